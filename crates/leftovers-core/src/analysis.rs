@@ -1,0 +1,125 @@
+//! From an inventory to findings: rules, then guards, then the rules that build on other findings.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use crate::config::Settings;
+use crate::graph::{Graph, Propagation};
+use crate::grouping;
+use crate::guards::{self, Exemption};
+use crate::inventory::Inventory;
+use crate::kinds::{CRD, SECRET};
+use crate::labels::Selector;
+use crate::record::facts::Facts;
+use crate::record::suffix::Suffix;
+use crate::record::{Id, Record};
+use crate::report::{Evidence, Finding, Report};
+use crate::rules::{self, Context, Rule, stranded};
+use crate::verdict::{Verdict, Verdicts};
+
+pub struct Analysis<'a> {
+    pub(crate) context: Context<'a>,
+    pub(crate) settings: &'a Settings,
+    pub(crate) verdicts: Verdicts,
+    operators: HashMap<Id, String>,
+}
+
+/// Narrows what is reported or changed. The evidence is always the whole cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub namespace: Option<String>,
+    pub selector: Selector,
+    /// If any are given, only the findings of these operators.
+    pub owners: Vec<String>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
+        let conventions = settings.conventions();
+        let context = Context::new(Graph::new(inventory, &conventions), conventions);
+        let graph = &context.graph;
+        let eligible = |record: &Record| guards::exemption(graph, &settings.config.exclude, record).is_none();
+
+        let judged =
+            inventory.records().iter().filter_map(|r| Some((r.id, strongest(&context, settings, r)?)));
+        let mut verdicts: Verdicts = judged.collect();
+        guards::cap(graph, settings, &mut verdicts);
+
+        let mut derived = verdicts.clone();
+        if settings.runs(Rule::Stranded) {
+            stranded::spread(graph, &mut derived, eligible);
+        }
+        for crd in
+            inventory.of_kind(&CRD).iter().filter(|crd| settings.runs(Rule::AbandonedCrd) && eligible(crd))
+        {
+            if let Ok(verdict) = rules::abandoned_crd(graph, &derived, crd) {
+                derived.insert(crd.id, verdict);
+            }
+        }
+        derived.retain(|id, _| !verdicts.contains_key(id));
+        guards::note(graph, settings, &mut derived);
+        verdicts.append(&mut derived);
+
+        Self { operators: grouping::operators(graph, &verdicts), context, settings, verdicts }
+    }
+
+    pub fn report(&self, scope: &Scope) -> Report {
+        let findings = self.in_scope(scope).filter_map(|record| self.finding(record)).collect();
+        Report::new(findings, self.graph().inventory.blind_spots().to_vec())
+    }
+
+    /// The Secrets whose content would decide a verdict. No other Secret's content needs reading.
+    pub fn secrets_to_verify(&self) -> impl Iterator<Item = &'a Record> {
+        self.graph().inventory.of_kind(&SECRET).iter().filter(|secret| {
+            matches!(secret.facts, Facts::Config { suffix: Suffix::Unchecked, .. })
+                && self.verdicts.get(&secret.id).is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
+        })
+    }
+
+    pub(crate) fn graph(&self) -> &Graph<'a> {
+        &self.context.graph
+    }
+
+    pub(crate) fn exemption(&self, record: &Record) -> Option<Exemption> {
+        guards::exemption(self.graph(), &self.settings.config.exclude, record)
+    }
+
+    pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &'a Record> {
+        let reported = self.verdicts.iter().filter(|(_, verdict)| self.settings.reports(verdict.rule));
+        reported.map(|(id, _)| self.graph().inventory.record(*id)).filter(|record| {
+            let operator = self.operators.get(&record.id);
+            scope.namespace.as_ref().is_none_or(|namespace| *namespace == record.key.namespace)
+                && scope.selector.matches(&record.labels)
+                && (scope.owners.is_empty() || operator.is_some_and(|name| scope.owners.contains(name)))
+        })
+    }
+
+    pub(crate) fn cascade(&self, record: &'a Record, propagation: Propagation) -> Vec<&'a Record> {
+        self.graph().cascade(record, propagation, |other| self.verdicts.contains_key(&other.id))
+    }
+
+    pub(crate) fn finding(&self, record: &'a Record) -> Option<Finding> {
+        let verdict = self.verdicts.get(&record.id)?;
+        Some(Finding {
+            rule: verdict.rule,
+            confidence: verdict.confidence(),
+            object: record.into(),
+            owner: self.operators.get(&record.id).cloned().unwrap_or_default(),
+            summary: verdict.summary.clone(),
+            evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
+            doubts: verdict.doubts.clone(),
+            cascade: self.cascade(record, Propagation::Background).into_iter().map(Into::into).collect(),
+        })
+    }
+}
+
+fn strongest(context: &Context, settings: &Settings, record: &Record) -> Option<Verdict> {
+    let rules = match guards::exemption(&context.graph, &settings.config.exclude, record) {
+        None => Rule::ALL,
+        Some(Exemption::BeingRemoved) => &[Rule::StuckFinalizer],
+        Some(_) => return None,
+    };
+    (rules.iter().filter(|rule| settings.runs(**rule)))
+        .filter_map(|rule| context.check(*rule, record).ok())
+        .min_by_key(|verdict| Reverse((settings.reports(verdict.rule), verdict.confidence())))
+}

@@ -1,0 +1,34 @@
+//! Rollback history: the old revisions that a workload keeps for `kubectl rollout undo`.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use crate::inventory::Inventory;
+use crate::kinds::{CONTROLLER_REVISION, REPLICA_SET};
+use crate::record::facts::{Facts, Workload};
+use crate::record::{Id, Record};
+
+/// How far back each old revision lies; the newest old one is 1.
+pub(super) fn find(inventory: &Inventory) -> HashMap<Id, usize> {
+    let mut by_owner = HashMap::<Id, Vec<&Record>>::new();
+    for revision in inventory.of_kinds(&[&REPLICA_SET, &CONTROLLER_REVISION]) {
+        if let Some(owner) = revision.owner_references.first().and_then(|owner| inventory.by_uid(&owner.uid))
+        {
+            by_owner.entry(owner.id).or_default().push(revision);
+        }
+    }
+    let mut history = HashMap::new();
+    for (owner, mut revisions) in by_owner {
+        revisions.sort_by_key(|record| Reverse((workload(record).and_then(|w| w.revision), record.created)));
+        let pinned = workload(inventory.record(owner)).map(|owner| owner.pinned_revisions.as_slice());
+        let old = revisions.into_iter().skip(1).filter(|record| {
+            workload(record).is_some_and(|w| w.idle) && !pinned.unwrap_or_default().contains(&record.key.name)
+        });
+        history.extend(old.map(|record| record.id).zip(1..));
+    }
+    history
+}
+
+fn workload(record: &Record) -> Option<&Workload> {
+    if let Facts::Workload(workload) = &record.facts { Some(workload) } else { None }
+}

@@ -1,0 +1,65 @@
+//! Who uses, owns and runs what, worked out once for all rules.
+
+mod cascade;
+mod history;
+mod rbac;
+mod users;
+mod workloads;
+
+use std::collections::HashMap;
+
+use crate::inventory::Inventory;
+use crate::ownership::{Convention, Owner, Owners};
+use crate::record::{Id, Record};
+pub use cascade::Propagation;
+pub(crate) use rbac::Rbac;
+pub(crate) use users::Via;
+pub(crate) use workloads::{Workloads, is_living};
+
+pub(crate) struct Graph<'a> {
+    pub(crate) inventory: &'a Inventory,
+    pub(crate) rbac: Rbac<'a>,
+    pub(crate) workloads: Workloads<'a>,
+    users: Vec<Vec<(Id, Via)>>,
+    owners: Vec<Vec<Owner<'a>>>,
+    children: Vec<Vec<Id>>,
+    history: HashMap<Id, usize>,
+}
+
+/// An object that uses another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct User<'a> {
+    pub(crate) record: &'a Record,
+    pub(crate) via: Via,
+    /// Set if the user is only rollback history; the newest old revision is 1.
+    pub(crate) revisions_back: Option<usize>,
+}
+
+impl<'a> Graph<'a> {
+    pub(crate) fn new(inventory: &'a Inventory, conventions: &[Convention]) -> Self {
+        let workloads = Workloads::new(inventory);
+        let owners = Owners::new(inventory, conventions);
+        Self {
+            inventory,
+            rbac: Rbac::new(inventory),
+            users: users::find(inventory),
+            owners: inventory.records().iter().map(|record| owners.of(record)).collect(),
+            children: cascade::children(inventory),
+            history: history::find(inventory),
+            workloads,
+        }
+    }
+
+    pub(crate) fn users(&self, record: &Record) -> impl Iterator<Item = User<'a>> {
+        self.users[record.id.0].iter().map(|&(id, via)| User {
+            record: self.inventory.record(id),
+            via,
+            revisions_back: self.history.get(&id).copied(),
+        })
+    }
+
+    /// Every owner that a reference or a mark names, dead or alive.
+    pub(crate) fn owners(&self, record: &Record) -> &[Owner<'a>] {
+        &self.owners[record.id.0]
+    }
+}

@@ -1,0 +1,104 @@
+//! Which roles name a resource, and which workloads hold them.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::inventory::{Inventory, Lookup};
+use crate::key::ObjectKey;
+use crate::kinds::{BINDINGS, ROLES, Resource, SERVICE_ACCOUNT, WORKLOADS};
+use crate::record::Record;
+use crate::record::facts::{Binding, Facts};
+
+use super::is_living;
+
+pub(crate) struct Rbac<'a> {
+    inventory: &'a Inventory,
+    /// By `(group, plural)`.
+    roles_naming: HashMap<(&'a str, &'a str), Vec<&'a Record>>,
+    /// By role: the namespace in which a binding grants it (empty for all), and to which workload.
+    holders: HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>,
+    built_in_accounts: HashSet<&'a ObjectKey>,
+}
+
+impl<'a> Rbac<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let workloads = workloads_by_subject(inventory);
+        let (mut holders, mut built_in_accounts) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        for record in inventory.of_kinds(&BINDINGS) {
+            let Facts::Binding(binding) = &record.facts else { continue };
+            if record.labels.has("kubernetes.io/bootstrapping") {
+                built_in_accounts
+                    .extend(binding.accounts.iter().filter(|key| key.namespace == "kube-system"));
+            }
+            if let Some(workload) = subjects(binding).find_map(|subject| workloads.get(&subject)) {
+                holders.entry(&binding.role).or_default().push((record.key.namespace.as_str(), *workload));
+            }
+        }
+        Self { inventory, roles_naming: roles_by_resource(inventory), holders, built_in_accounts }
+    }
+
+    /// Kubernetes' own controllers have their accounts only under some flags, yet always exist.
+    pub(crate) fn is_built_in(&self, account: &ObjectKey) -> bool {
+        self.built_in_accounts.contains(account)
+    }
+
+    /// The roles that spell out a resource. A `*` in place of its name names nothing.
+    pub(crate) fn roles_naming(&self, group: &str, plural: &str) -> Vec<&'a Record> {
+        let in_group = |group| self.roles_naming.get(&(group, plural)).into_iter().flatten().copied();
+        let mut roles: Vec<_> = in_group(group).chain(in_group("*")).collect();
+        roles.sort_by_key(|role| role.id);
+        roles.dedup_by_key(|role| role.id);
+        roles
+    }
+
+    /// A workload whose ServiceAccount is granted `resource` by name in `namespace`.
+    pub(crate) fn workload_granted(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
+        let roles = self.roles_naming(&resource.kind.group, &resource.plural);
+        let mut grants = roles.iter().filter_map(|role| self.holders.get(&role.key)).flatten();
+        match grants.find(|(scope, _)| scope.is_empty() || *scope == namespace) {
+            Some((_, workload)) => Lookup::Present(workload),
+            None => self.inventory.missing(
+                &[&ROLES[..], &BINDINGS, &WORKLOADS].concat(),
+                format!("no workload's ServiceAccount is granted {} by name", resource.name()),
+            ),
+        }
+    }
+}
+
+fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<&Record>> {
+    let mut index = HashMap::<_, Vec<_>>::new();
+    for record in inventory.of_kinds(&ROLES).filter(|role| !inventory.is_terminating(&role.key.namespace)) {
+        let Facts::Role(role) = &record.facts else { continue };
+        for rule in &role.rules {
+            for resource in &rule.resources {
+                let plural = resource.split_once('/').map_or(resource.as_str(), |(plural, _)| plural);
+                for group in &rule.groups {
+                    index.entry((group.as_str(), plural)).or_default().push(record);
+                }
+            }
+        }
+    }
+    index
+}
+
+/// One workload for each user and group name under which some workload authenticates.
+fn workloads_by_subject(inventory: &Inventory) -> HashMap<String, &Record> {
+    let mut index = HashMap::new();
+    let running = |record: &&Record| is_living(record) && !inventory.is_terminating(&record.key.namespace);
+    for workload in inventory.of_kinds(&WORKLOADS).filter(running) {
+        for account in workload.references.typed.iter().filter(|key| key.kind == SERVICE_ACCOUNT) {
+            let namespace_group = format!("system:serviceaccounts:{}", account.namespace);
+            for subject in [user_name(account), namespace_group, "system:serviceaccounts".to_owned()] {
+                index.entry(subject).or_insert(workload);
+            }
+        }
+    }
+    index
+}
+
+fn subjects(binding: &Binding) -> impl Iterator<Item = String> {
+    binding.accounts.iter().map(user_name).chain(binding.people.iter().map(ToString::to_string))
+}
+
+fn user_name(account: &ObjectKey) -> String {
+    format!("system:serviceaccount:{}:{}", account.namespace, account.name)
+}

@@ -1,0 +1,87 @@
+//! Pods and the workloads that run them, by name, address and label.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use crate::inventory::{Inventory, Lookup};
+use crate::kinds::{NODE, POD, WORKLOADS};
+use crate::labels::Selector;
+use crate::record::Record;
+use crate::record::facts::{Facts, Phase};
+
+pub(crate) struct Workloads<'a> {
+    inventory: &'a Inventory,
+    living_pods: HashMap<&'a str, &'a Record>,
+    by_ip: HashMap<IpAddr, &'a Record>,
+    by_name: HashMap<&'a str, &'a Record>,
+    pod_ranges: Vec<IpNet>,
+}
+
+/// Anything but a Pod that has finished.
+pub(crate) fn is_living(record: &Record) -> bool {
+    !matches!(record.facts, Facts::Pod { phase: Phase::Succeeded | Phase::Failed, .. })
+}
+
+impl<'a> Workloads<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let (mut living_pods, mut by_ip, mut by_name) = (HashMap::new(), HashMap::new(), HashMap::new());
+        for record in inventory.of_kinds(&WORKLOADS).filter(|record| is_living(record)) {
+            let name = record.key.name.as_str();
+            // A Pod keeps running, and keeps its address, for a while after its namespace is deleted.
+            if let Facts::Pod { ips, .. } = &record.facts {
+                living_pods.insert(name, record);
+                by_ip.extend(ips.iter().map(|ip| (*ip, record)));
+            }
+            if !inventory.is_terminating(&record.key.namespace) {
+                // `web-5c9d8879fd-7xk2p` shows that `web` exists, whichever kind of controller it is.
+                let hash = record.labels.iter().find(|(key, _)| key.ends_with("pod-template-hash"));
+                let stem = hash.and_then(|(_, hash)| name.rsplit_once(&format!("-{hash}")));
+                by_name.entry(stem.map_or(name, |(stem, _)| stem)).or_insert(record);
+            }
+        }
+        let ranges = inventory.of_kind(&NODE).iter().flat_map(|node| match &node.facts {
+            Facts::Node { pod_ranges } => pod_ranges.as_slice(),
+            _ => &[],
+        });
+        Self { inventory, living_pods, by_ip, by_name, pod_ranges: ranges.copied().collect() }
+    }
+
+    /// A living Pod of this name, in any namespace.
+    pub(crate) fn living_pod(&self, name: &str) -> Option<&'a Record> {
+        self.living_pods.get(name).copied()
+    }
+
+    pub(crate) fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {
+        match self.by_ip.get(&ip) {
+            Some(pod) => Lookup::Present(pod),
+            None => self.inventory.missing(&[&POD], format!("no Pod has the address {ip}")),
+        }
+    }
+
+    pub(crate) fn is_pod_address(&self, ip: IpAddr) -> bool {
+        self.pod_ranges.iter().any(|range| range.contains(&ip))
+    }
+
+    /// A workload of this name, in any namespace. One that is scaled to zero exists.
+    pub(crate) fn named(&self, name: &str) -> Lookup<'a> {
+        match self.by_name.get(name) {
+            Some(workload) => Lookup::Present(workload),
+            None => self.inventory.missing(&WORKLOADS, format!("no namespace has a workload named {name}")),
+        }
+    }
+
+    /// A Pod that a Service would select, or a workload that would make one.
+    pub(crate) fn selected_by(&self, namespace: &str, selector: &Selector) -> Lookup<'a> {
+        let mut candidates = WORKLOADS.iter().flat_map(|kind| self.inventory.in_namespace(kind, namespace));
+        let selected = candidates.find(|record| match &record.facts {
+            Facts::Workload(workload) => selector.matches(&workload.pod_labels),
+            _ => selector.matches(&record.labels),
+        });
+        selected.map_or_else(
+            || self.inventory.missing(&WORKLOADS, "it selects no Pod".to_owned()),
+            Lookup::Present,
+        )
+    }
+}

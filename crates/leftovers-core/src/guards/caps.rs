@@ -1,0 +1,148 @@
+//! What keeps a verdict at `likely`, whichever rule gave it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{exemption, harmless};
+use crate::config::Settings;
+use crate::graph::{Graph, Propagation, User};
+use crate::inventory::BlindSpot;
+use crate::kinds::{
+    BINDINGS, CLUSTER_ROLE, CONFIGS, ENDPOINTS, NAMESPACE, ROLE, ROLE_BINDING, SECRET, VOLUME, WORKLOADS,
+};
+use crate::ownership::keep;
+use crate::record::{Id, Record};
+use crate::verdict::{Doubt, Reason, Verdict, Verdicts};
+
+/// A finding names this many of its staying users; `explain` lists them all.
+const USERS_NAMED: usize = 3;
+
+/// Adds the guards' doubts to every verdict.
+pub(crate) fn cap(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
+    let guard = Guard { graph, settings };
+    let mut users = BTreeMap::new();
+    let mut doubts = Vec::new();
+    for &id in verdicts.keys() {
+        let record = graph.inventory.record(id);
+        let cascade =
+            graph.cascade(record, Propagation::Background, |other| verdicts.contains_key(&other.id));
+        doubts.push([guard.doubts(record), guard.doubts_about_cascade(&cascade)].concat());
+        users.insert(id, guard.outside_users(record, &cascade));
+    }
+    verdicts.values_mut().zip(doubts).for_each(|(verdict, doubts)| verdict.doubts.extend(doubts));
+    cap_what_stays_in_use(&users, verdicts);
+}
+
+/// Adds the doubts that concern an object alone, to verdicts that are never certain anyway.
+pub(crate) fn note(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
+    for (id, verdict) in verdicts {
+        verdict.doubts.extend(Guard { graph, settings }.doubts(graph.inventory.record(*id)));
+    }
+}
+
+/// What is not certain stays, and so does all that it uses, and all that this uses in turn.
+fn cap_what_stays_in_use(users: &BTreeMap<Id, Vec<(User, &Record)>>, verdicts: &mut Verdicts) {
+    let mut relies_on = HashMap::<Id, Vec<_>>::new();
+    for (&id, users) in users {
+        for (user, used) in users {
+            relies_on.entry(user.record.id).or_default().push((id, *user, *used));
+        }
+    }
+    let stays = |id: &Id| !verdicts.get(id).is_some_and(Verdict::is_certain);
+    let mut staying: Vec<Id> = relies_on.keys().copied().filter(stays).collect();
+    staying.sort_unstable_by(|a, b| b.cmp(a));
+
+    while let Some(stayer) = staying.pop() {
+        for (id, user, used) in relies_on.remove(&stayer).unwrap_or_default() {
+            let Some(verdict) = verdicts.get_mut(&id) else { continue };
+            if verdict.is_certain() {
+                staying.push(id);
+            }
+            let doubt = use_as_doubt(user, used, id);
+            if verdict.doubts.iter().filter(|known| known.reason == doubt.reason).count() < USERS_NAMED {
+                verdict.doubts.push(doubt);
+            }
+        }
+    }
+}
+
+fn use_as_doubt(user: User, used: &Record, finding: Id) -> Doubt {
+    let used = if used.id == finding { "it".to_owned() } else { used.key.to_string() };
+    let name = &user.record.key;
+    match user.revisions_back {
+        Some(_) => Doubt::new(Reason::RollbackHistory, format!("a rollback to {name} would need {used}")),
+        None => Doubt::new(Reason::InUse, format!("{name}, which stays, {} {used}", user.via.verb())),
+    }
+}
+
+struct Guard<'g, 'a> {
+    graph: &'g Graph<'a>,
+    settings: &'g Settings,
+}
+
+impl<'a> Guard<'_, 'a> {
+    fn doubts(&self, record: &Record) -> Vec<Doubt> {
+        let inventory = self.graph.inventory;
+        let min_age = self.settings.min_age;
+        let recent = record
+            .last_write
+            .filter(|time| !min_age.is_zero() && inventory.now().duration_since(*time) < min_age);
+        let hiding = inventory.blind_spots().iter().find(|spot| could_hide_a_reason_to_stay(spot, record));
+        [
+            (Reason::UnsafeKind, harmless::why_not(self.graph, record)),
+            (
+                Reason::RecentlyWritten,
+                recent.map(|time| format!("it was written at {time}, less than {min_age:#} ago")),
+            ),
+            (Reason::KeepMark, keep::foreign_mark(record).map(|mark| format!("it is marked {mark}"))),
+            (
+                Reason::BlindSpot,
+                hiding.map(|spot| format!("{} were not read, and may need it", spot.resource)),
+            ),
+        ]
+        .into_iter()
+        .filter_map(|(reason, message)| Some(Doubt::new(reason, message?)))
+        .collect()
+    }
+
+    fn doubts_about_cascade(&self, cascade: &[&Record]) -> Vec<Doubt> {
+        let doubt_about = |dependent: &&Record| {
+            let wish =
+                exemption(self.graph, &self.settings.config.exclude, dependent).filter(|e| e.is_wish());
+            let doubt = wish.map(|wish| Doubt::new(Reason::KeepMark, wish.describe()));
+            let Doubt { reason, message } = doubt.or_else(|| self.doubts(dependent).into_iter().next())?;
+            Some(Doubt::new(reason, format!("it would take {} along, and {message}", dependent.key)))
+        };
+        let blind = self.graph.inventory.blind_spots().first().filter(|_| !cascade.is_empty());
+        let unseen = blind
+            .map(|spot| format!("it owns other objects, and may own {}, which were not read", spot.resource));
+        (cascade.iter().find_map(doubt_about).into_iter())
+            .chain(unseen.map(|message| Doubt::new(Reason::BlindSpot, message)))
+            .collect()
+    }
+
+    /// `(user, used)` for the object and its cascade, leaving out users that would go with it.
+    fn outside_users(&self, record: &'a Record, cascade: &[&'a Record]) -> Vec<(User<'a>, &'a Record)> {
+        let goes_too =
+            |id| id == record.id || cascade.binary_search_by_key(&id, |dependent| dependent.id).is_ok();
+        let all = [record].into_iter().chain(cascade.iter().copied());
+        all.flat_map(|used| self.graph.users(used).map(move |user| (user, used)))
+            .filter(|(user, _)| self.settings.counts(*user) && !goes_too(user.record.id))
+            .collect()
+    }
+}
+
+/// Whether the unread kind could hold a user of the object, or a keep mark for it.
+fn could_hide_a_reason_to_stay(spot: &BlindSpot, record: &Record) -> bool {
+    let is_any = |kinds: &[_]| spot.kind.as_ref().is_some_and(|kind| kinds.contains(&kind));
+    if is_any(&[&NAMESPACE]) && !record.key.namespace.is_empty() {
+        true
+    } else if record.is_any(&CONFIGS) {
+        !is_any(&[&SECRET])
+    } else if record.is(&CLUSTER_ROLE) {
+        is_any(&BINDINGS) || is_any(&[&CLUSTER_ROLE])
+    } else if record.is(&ROLE) {
+        is_any(&[&ROLE_BINDING])
+    } else {
+        record.is(&ENDPOINTS) && (is_any(&WORKLOADS) || is_any(&[&VOLUME]))
+    }
+}

@@ -1,0 +1,8 @@
+//! What overrules the rules: exemptions, which allow no finding, and caps, which allow no certainty.
+
+mod caps;
+mod exemptions;
+mod harmless;
+
+pub(crate) use caps::{cap, note};
+pub(crate) use exemptions::{Exemption, exemption};

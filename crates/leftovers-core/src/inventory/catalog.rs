@@ -1,0 +1,62 @@
+//! Which kinds exist, and which of them could be read.
+
+use std::collections::BTreeMap;
+
+use crate::kinds::{GroupKind, Resource};
+
+/// The kinds of a cluster, as discovery and listing found them.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub(super) kinds: BTreeMap<GroupKind, (Resource, Access)>,
+    /// `(group, version)` of each aggregated API that did not answer.
+    pub(super) unavailable: Vec<(String, String)>,
+    /// Only then does a kind that is not listed count as absent.
+    pub(super) complete: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Every object of the kind was read.
+    Read,
+    /// The kind holds no evidence, or offers no list.
+    Skipped,
+    Unreadable(String),
+}
+
+impl Catalog {
+    /// A catalog that will list every kind that the server serves.
+    pub fn discovered(unavailable: Vec<(String, String)>) -> Self {
+        Self { kinds: BTreeMap::new(), unavailable, complete: true }
+    }
+
+    pub fn insert(&mut self, resource: Resource, access: Access) {
+        self.kinds.insert(resource.kind.clone(), (resource, access));
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    /// Whether the APIService of this name, `version.group`, did not answer.
+    pub(crate) fn is_unavailable(&self, api_service: &str) -> bool {
+        self.unavailable.iter().any(|(group, version)| api_service.split_once('.') == Some((version, group)))
+    }
+
+    pub fn resource(&self, kind: &GroupKind) -> Option<&Resource> {
+        self.kinds.get(kind).map(|(resource, _)| resource)
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.kinds.values().map(|(resource, _)| resource)
+    }
+
+    /// The kinds that `spelling` could mean. As in kubectl, a built-in kind hides custom ones.
+    pub fn resolve(&self, spelling: &str) -> Vec<&Resource> {
+        let mut matching: Vec<_> =
+            self.resources().filter(|resource| resource.answers_to(spelling)).collect();
+        if let Some(built_in) = matching.iter().position(|resource| !resource.kind.is_custom()) {
+            return vec![matching.swap_remove(built_in)];
+        }
+        matching
+    }
+}

@@ -1,0 +1,221 @@
+//! One reading of a cluster, and look-ups in it that have three answers.
+
+mod catalog;
+mod dump;
+mod recording;
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::key::ObjectKey;
+use crate::kinds::{self, API_SERVICE, GroupKind, NAMESPACE};
+use crate::record::facts::Facts;
+use crate::record::{Id, Record};
+pub use catalog::{Access, Catalog};
+pub use dump::{Dump, NotAnObject};
+pub use recording::Recording;
+
+#[derive(Debug)]
+pub struct Inventory {
+    now: Timestamp,
+    catalog: Catalog,
+    /// Sorted by key, so that a kind, and a kind within a namespace, is one slice.
+    records: Vec<Record>,
+    by_uid: HashMap<String, Id>,
+    definitions: HashMap<GroupKind, Id>,
+    blind_spots: Vec<BlindSpot>,
+}
+
+/// Whether something exists. There is deliberately no way to ask for "not present".
+#[derive(Clone, Debug)]
+pub(crate) enum Lookup<'a> {
+    Present(&'a Record),
+    /// With the proof, as a sentence.
+    Absent(String),
+    /// With the reason, as a sentence.
+    Unknown(String),
+}
+
+/// A kind, or a whole API group, that may have objects which could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BlindSpot {
+    pub resource: String,
+    pub reason: String,
+    /// `None` for a group whose kinds are not known.
+    #[serde(skip)]
+    pub(crate) kind: Option<GroupKind>,
+}
+
+impl Inventory {
+    /// `now` is the server's time when the reading began.
+    pub fn new(now: Timestamp, catalog: Catalog, mut records: Vec<Record>) -> Self {
+        // Overlapping files can hold an object twice: the later version wins, whatever their order.
+        let recency = |record: &Record| (record.resource_version.len(), record.resource_version.clone());
+        records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
+        records.dedup_by(|later, first| later.key == first.key);
+
+        let (mut by_uid, mut definitions) = (HashMap::new(), HashMap::new());
+        for (index, record) in records.iter_mut().enumerate() {
+            record.id = Id(index);
+            // Some servers show a built-in object a second time, under a group of their own.
+            if !record.uid.is_empty() && (!record.key.kind.is_custom() || !by_uid.contains_key(&record.uid)) {
+                by_uid.insert(record.uid.clone(), record.id);
+            }
+            if let Facts::Crd(crd) = &record.facts {
+                definitions.insert(crd.defines.clone(), record.id);
+            }
+        }
+        let mut inventory = Self { now, catalog, records, by_uid, definitions, blind_spots: Vec::new() };
+        inventory.blind_spots = inventory.find_blind_spots();
+        inventory
+    }
+
+    /// Swaps in a fuller record of an object, unless the object has changed since it was listed.
+    pub fn refine(&mut self, fuller: Record) {
+        let Some(id) = self.get(&fuller.key).map(|listed| listed.id) else { return };
+        let listed = &mut self.records[id.0];
+        if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
+            *listed = Record { id, ..fuller };
+        }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    pub fn blind_spots(&self) -> &[BlindSpot] {
+        &self.blind_spots
+    }
+
+    pub fn of_kind(&self, kind: &GroupKind) -> &[Record] {
+        range(&self.records, |record| record.key.kind.cmp(kind))
+    }
+
+    /// The record of an object that was read. `None` proves nothing.
+    pub fn get(&self, key: &ObjectKey) -> Option<&Record> {
+        range(&self.records, |record| record.key.cmp(key)).first()
+    }
+
+    pub(crate) fn record(&self, id: Id) -> &Record {
+        &self.records[id.0]
+    }
+
+    pub(crate) fn of_kinds<'a>(&'a self, kinds: &[&GroupKind]) -> impl Iterator<Item = &'a Record> + use<'a> {
+        kinds.iter().map(|kind| self.of_kind(kind)).collect::<Vec<_>>().into_iter().flatten()
+    }
+
+    pub(crate) fn in_namespace(&self, kind: &GroupKind, namespace: &str) -> &[Record] {
+        range(self.of_kind(kind), |record| record.key.namespace.as_str().cmp(namespace))
+    }
+
+    /// Everything that a namespace holds.
+    pub(crate) fn contents<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Record> {
+        self.catalog.resources().flat_map(move |resource| self.in_namespace(&resource.kind, namespace))
+    }
+
+    pub(crate) fn by_uid(&self, uid: &str) -> Option<&Record> {
+        self.by_uid.get(uid).map(|id| self.record(*id))
+    }
+
+    /// The CustomResourceDefinition of a kind.
+    pub(crate) fn definition(&self, kind: &GroupKind) -> Option<&Record> {
+        self.definitions.get(kind).map(|id| self.record(*id))
+    }
+
+    pub(crate) fn namespace(&self, name: &str) -> Option<&Record> {
+        self.get(&ObjectKey::new(&NAMESPACE, "", name))
+    }
+
+    /// A terminating namespace counts as gone, with all that it holds.
+    pub(crate) fn is_terminating(&self, namespace: &str) -> bool {
+        self.namespace(namespace).is_some_and(|record| record.deleted.is_some())
+    }
+
+    pub(crate) fn lookup(&self, key: &ObjectKey) -> Lookup<'_> {
+        if key.kind == NAMESPACE && self.is_terminating(&key.name) {
+            return Lookup::Absent(format!("{key} is terminating"));
+        }
+        match self.get(key) {
+            Some(_) if self.is_terminating(&key.namespace) => {
+                Lookup::Absent(format!("{key} is going with its terminating namespace"))
+            }
+            Some(record) => Lookup::Present(record),
+            None => self.missing(&[&key.kind], format!("{key} does not exist")),
+        }
+    }
+
+    pub(crate) fn lookup_namespace(&self, name: &str) -> Lookup<'_> {
+        self.lookup(&ObjectKey::new(&NAMESPACE, "", name))
+    }
+
+    /// The answer when a search of `kinds` found nothing: absent only if all of them were read.
+    pub(crate) fn missing(&self, kinds: &[&GroupKind], proof: String) -> Lookup<'_> {
+        self.why_unknown(kinds).map_or(Lookup::Absent(proof), Lookup::Unknown)
+    }
+
+    /// Why objects of these kinds may exist unseen, if they may.
+    pub(crate) fn why_unknown(&self, kinds: &[&GroupKind]) -> Option<String> {
+        kinds.iter().find_map(|kind| match self.catalog.kinds.get(kind) {
+            Some((_, Access::Read)) => None,
+            Some((resource, _)) => Some(format!("{} were not read", resource.name())),
+            None if self.catalog.unavailable.iter().any(|(group, _)| *group == kind.group) => {
+                Some(format!("the API group {} is unavailable", kind.group))
+            }
+            // Discovery lags behind a new CustomResourceDefinition.
+            None if self.catalog.complete && self.definition(kind).is_none() => None,
+            None => Some(format!("objects of kind {kind} were not read")),
+        })
+    }
+
+    fn find_blind_spots(&self) -> Vec<BlindSpot> {
+        let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| match access {
+            Access::Unreadable(reason) => Some(BlindSpot {
+                resource: resource.name(),
+                reason: reason.clone(),
+                kind: Some(resource.kind.clone()),
+            }),
+            Access::Read | Access::Skipped => None,
+        });
+        let groups = (self.catalog.unavailable.iter())
+            .filter(|(group, version)| {
+                !kinds::stores_nothing(group) && !self.has_lost_its_service(group, version)
+            })
+            .map(|(group, version)| BlindSpot {
+                resource: kinds::api_version(group, version),
+                reason: "the aggregated API is unavailable".to_owned(),
+                kind: None,
+            });
+        let mut all: Vec<_> = kinds.chain(groups).collect();
+        all.sort_by(|a, b| a.resource.cmp(&b.resource));
+        all
+    }
+
+    /// Nothing can be asked of such an API any more, so it hides nothing that acts.
+    fn has_lost_its_service(&self, group: &str, version: &str) -> bool {
+        let registration = self.get(&ObjectKey::new(&API_SERVICE, "", &format!("{version}.{group}")));
+        let Some(Facts::Backends(backends)) = registration.map(|record| &record.facts) else { return false };
+        backends.services.iter().any(|service| matches!(self.lookup(service), Lookup::Absent(_)))
+    }
+
+    /// Whether an object is being removed along with its namespace or its CustomResourceDefinition.
+    pub(crate) fn is_being_swept(&self, record: &Record) -> bool {
+        self.is_terminating(&record.key.namespace)
+            || self.definition(&record.key.kind).is_some_and(|crd| crd.deleted.is_some())
+    }
+}
+
+fn range(sorted: &[Record], compare: impl Fn(&Record) -> std::cmp::Ordering) -> &[Record] {
+    let start = sorted.partition_point(|record| compare(record).is_lt());
+    let end = sorted.partition_point(|record| compare(record).is_le());
+    &sorted[start..end]
+}

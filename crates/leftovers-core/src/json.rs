@@ -1,0 +1,35 @@
+//! Reading objects whose shape nobody guarantees: a missing or mistyped field reads as empty.
+
+use compact_str::CompactString;
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub trait Json {
+    fn text(&self) -> &str;
+    fn items(&self) -> &[Value];
+    fn texts(&self) -> Vec<CompactString>;
+    fn time(&self) -> Option<Timestamp>;
+    fn fields(&self) -> impl Iterator<Item = (&str, &Value)>;
+}
+
+impl Json for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map(Vec::as_slice).unwrap_or_default()
+    }
+
+    fn texts(&self) -> Vec<CompactString> {
+        self.items().iter().filter_map(Value::as_str).map(CompactString::from).collect()
+    }
+
+    fn time(&self) -> Option<Timestamp> {
+        self.as_str()?.parse().ok()
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+    }
+}

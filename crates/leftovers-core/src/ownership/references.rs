@@ -1,0 +1,51 @@
+//! Owners named by `ownerReferences`, and whether the built-in collector can follow them.
+
+use super::Owner;
+use crate::inventory::{Inventory, Lookup};
+use crate::kinds::api_version;
+use crate::record::{OwnerReference, Record};
+
+pub(super) fn resolve<'a>(inventory: &'a Inventory, child: &Record, reference: &OwnerReference) -> Owner<'a> {
+    let name = format!("{} {}", reference.kind.kind, reference.name);
+    let obstacle = obstacle(inventory, child, reference);
+    let mut no_proof = Vec::new();
+
+    let lookup = if let Some(owner) = inventory.by_uid(&reference.uid) {
+        inventory.lookup(&owner.key)
+    } else {
+        // A kind can move to another group and keep its objects, as Deployment did.
+        let same_name =
+            inventory.catalog().resources().filter(|other| other.kind.kind == reference.kind.kind);
+        let kinds: Vec<_> = same_name.map(|resource| &resource.kind).chain([&reference.kind]).collect();
+        let namesake =
+            inventory.of_kinds(&kinds).find(|other| obstacle.is_some() && other.key.name == reference.name);
+        no_proof.extend(namesake.map(|other| format!("{} may be its owner, created anew", other.key)));
+        let why =
+            obstacle.as_ref().map(|why| format!(", and the built-in collector cannot tell, since {why}"));
+        inventory.missing(&kinds, format!("{name} does not exist{}", why.unwrap_or_default()))
+    };
+    Owner {
+        convention: None,
+        name,
+        operator: reference.name.to_string(),
+        collector_follows: obstacle.is_none() && !matches!(lookup, Lookup::Unknown(_)),
+        lookup,
+        no_proof,
+        remote: false,
+    }
+}
+
+/// Why the collector cannot resolve the reference, and so never removes the child.
+fn obstacle(inventory: &Inventory, child: &Record, reference: &OwnerReference) -> Option<String> {
+    let catalog = inventory.catalog();
+    match catalog.resource(&reference.kind) {
+        None => Some(format!("the kind {} is not served", reference.kind)),
+        Some(owner) if owner.namespaced && child.key.namespace.is_empty() => {
+            Some("the owner is namespaced and the child is not".to_owned())
+        }
+        Some(owner) if catalog.is_complete() && !owner.versions.iter().any(|v| *v == reference.version) => {
+            Some(format!("{} is not served", api_version(&reference.kind.group, &reference.version)))
+        }
+        Some(_) => None,
+    }
+}

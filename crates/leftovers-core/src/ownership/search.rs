@@ -1,0 +1,172 @@
+//! Looking for the owner that a claim names.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
+
+use super::convention::{Claim, Convention, Search};
+use super::olm::{self, Olm};
+use crate::inventory::{Inventory, Lookup};
+use crate::key::ObjectKey;
+use crate::kinds::{CONFIG_MAP, CONFIGS, DAEMON_SET, DEPLOYMENT, GroupKind, Resource, STATEFUL_SET};
+use crate::record::Record;
+
+/// Its indexes leave out what terminating namespaces hold.
+pub(super) struct Searcher<'a> {
+    inventory: &'a Inventory,
+    olm: Olm<'a>,
+    helm_releases: HashMap<&'a str, &'a Record>,
+    apply_sets: HashMap<&'a str, &'a Record>,
+    kapp_apps: Vec<&'a Record>,
+    by_name: OnceCell<HashMap<&'a str, Vec<&'a Record>>>,
+}
+
+fn staying(inventory: &Inventory) -> impl Iterator<Item = &Record> {
+    inventory.records().iter().filter(|record| !inventory.is_terminating(&record.key.namespace))
+}
+
+impl<'a> Searcher<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let apply_set = |record: &'a Record| Some((record.labels.get("applyset.kubernetes.io/id")?, record));
+        Self {
+            inventory,
+            olm: Olm::new(inventory),
+            helm_releases: installed_helm_releases(inventory),
+            apply_sets: staying(inventory).filter_map(apply_set).collect(),
+            kapp_apps: staying(inventory).filter(|record| record.labels.has("kapp.k14s.io/is-app")).collect(),
+            by_name: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn find(&self, convention: &Convention, claim: &Claim, child: &Record) -> Lookup<'a> {
+        let name = claim.name;
+        match convention.search {
+            Search::Olm if claim.kind.kind == olm::CSV => self.olm.find(claim, child),
+            Search::Named | Search::Olm => self.named(claim, convention.remote),
+            Search::OlmPackage => self.olm.find_package(claim),
+            Search::HelmRelease => self.answer(self.helm_releases.get(name).copied(), &CONFIGS, || {
+                format!("no namespace has a record of an installed Helm release {name}")
+            }),
+            Search::Application => self.application(claim, child),
+            Search::Instance => self.instance(claim),
+            Search::KappApp => {
+                let app = self.kapp_apps.iter().find(|app| app.references.tokens.mention(name));
+                self.answer(app.copied(), &[&CONFIG_MAP], || {
+                    format!("no ConfigMap records the kapp app {name}")
+                })
+            }
+            Search::ApplySetParent => {
+                let custom = self.kinds(GroupKind::is_custom);
+                self.answer(self.apply_sets.get(name).copied(), &[&CONFIGS[..], &custom].concat(), || {
+                    format!("no object is the parent of {name}")
+                })
+            }
+            Search::Nowhere => Lookup::Unknown("its mark does not say where".to_owned()),
+        }
+    }
+
+    /// The served kinds that a mark could mean. People misspell case and number, and leave out the group.
+    pub(super) fn resources(&self, kind: &GroupKind) -> Vec<&'a Resource> {
+        let catalog = self.inventory.catalog();
+        if let Some(exact) = catalog.resource(kind) {
+            return vec![exact];
+        }
+        let spelling = kind.to_string();
+        catalog.resources().filter(|resource| resource.answers_to(&spelling)).collect()
+    }
+
+    fn named(&self, claim: &Claim, remote: bool) -> Lookup<'a> {
+        let (kind, name) = (&claim.kind, claim.name);
+        let resources = self.resources(kind);
+        match (resources.as_slice(), claim.namespace) {
+            // Core kinds never vanish, so one that is not served is a slip of the pen.
+            ([], _) if remote || kind.group.is_empty() => {
+                Lookup::Unknown(format!("the kind {kind} is not served in this cluster"))
+            }
+            ([], _) => {
+                // The group may be the slip, while the owner lives under the right one.
+                let same_kind = self.kinds(|other| other.kind.eq_ignore_ascii_case(&kind.kind));
+                let namesake = self.find_named(name, |record| record.is_any(&same_kind));
+                self.answer(namesake, &[&same_kind[..], &[kind]].concat(), || {
+                    format!("the kind {kind} is not served, so {name} does not exist")
+                })
+            }
+            ([only], _) if !only.namespaced => self.inventory.lookup(&ObjectKey::new(&only.kind, "", name)),
+            ([only], Some(namespace)) => self.inventory.lookup(&ObjectKey::new(&only.kind, namespace, name)),
+            (all, _) => {
+                let kinds: Vec<_> = all.iter().map(|resource| &resource.kind).collect();
+                let found = self.find_named(name, |record| record.is_any(&kinds));
+                self.answer(found, &kinds, || format!("no {} is named {name}", kind.kind))
+            }
+        }
+    }
+
+    fn application(&self, claim: &Claim, child: &Record) -> Lookup<'a> {
+        let kinds = [&STATEFUL_SET, &DEPLOYMENT, &DAEMON_SET];
+        let model = claim.namespace.or(Some(child.key.namespace.as_str()).filter(|own| !own.is_empty()));
+        let in_model = |record: &Record| {
+            let namespace = self.inventory.namespace(&record.key.namespace);
+            model.is_none_or(|model| {
+                model == record.key.namespace
+                    || namespace
+                        .is_some_and(|namespace| namespace.labels.get("model.juju.is/name") == Some(model))
+            })
+        };
+        let found = self.find_named(claim.name, |record| record.is_any(&kinds) && in_model(record));
+        self.answer(found, &kinds, || {
+            format!("{} has no application {}", model.unwrap_or("the cluster"), claim.name)
+        })
+    }
+
+    fn instance(&self, claim: &Claim) -> Lookup<'a> {
+        let GroupKind { group, kind } = &claim.kind;
+        let kinds = self
+            .kinds(|other| other.group.ends_with(group.as_str()) || other.kind.eq_ignore_ascii_case(kind));
+        let found = (claim.uid.and_then(|uid| self.inventory.by_uid(uid)))
+            .or_else(|| self.find_named(claim.name, |record| record.is_any(&kinds)));
+        self.answer(found, &[&kinds[..], &[&claim.kind]].concat(), || {
+            format!("no {kind} is named {}", claim.name)
+        })
+    }
+
+    fn kinds(&self, wanted: impl Fn(&GroupKind) -> bool) -> Vec<&'a GroupKind> {
+        let kinds = self.inventory.catalog().resources().map(|resource| &resource.kind);
+        kinds.filter(|kind| wanted(kind) && !kind.is_ephemeral()).collect()
+    }
+
+    fn find_named(&self, name: &str, wanted: impl Fn(&Record) -> bool) -> Option<&'a Record> {
+        let index = self.by_name.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            staying(self.inventory)
+                .for_each(|record| index.entry(record.key.name.as_str()).or_default().push(record));
+            index
+        });
+        index.get(name)?.iter().copied().find(|record| wanted(record))
+    }
+
+    fn answer(
+        &self,
+        found: Option<&'a Record>,
+        searched: &[&GroupKind],
+        proof: impl Fn() -> String,
+    ) -> Lookup<'a> {
+        found.map_or_else(|| self.inventory.missing(searched, proof()), Lookup::Present)
+    }
+}
+
+/// By name alone, since a release's record can be in any namespace.
+fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, &Record> {
+    let revision =
+        |record: &Record| record.labels.get("version").and_then(|number| number.parse::<u64>().ok());
+    let mut newest = BTreeMap::<_, &Record>::new();
+    let is_release = |record: &&Record| record.is_any(&CONFIGS) && record.labels.get("owner") == Some("helm");
+    for record in staying(inventory).filter(is_release) {
+        let Some(name) = record.labels.get("name") else { continue };
+        let known = newest.entry((name, &record.key.namespace)).or_insert(record);
+        if revision(record) > revision(known) {
+            *known = record;
+        }
+    }
+    let installed =
+        newest.into_iter().filter(|(_, record)| record.labels.get("status") != Some("uninstalled"));
+    installed.map(|((name, _), record)| (name, record)).collect()
+}

@@ -1,0 +1,182 @@
+//! Every ownership convention that is built in. A new one is one entry here.
+
+use super::convention::NoProof::{Always, IfNamed, IfNoNamespaceIsNamed, UnlessNamespaceIsGone};
+use super::convention::{Convention, Mark, Search, Weight};
+
+const NAME: &[&str] = &["{name}"];
+const NAMESPACE: &[&str] = &["{namespace}"];
+const KIND: &[&str] = &["{kind}"];
+const ANYTHING: &[&str] = &["{_}"];
+
+const ARGO_APPLICATION: &str = "Application.argoproj.io";
+const ARGO_NAME: &[&str] = &["{namespace}_{name}", "{name}"];
+const ARGO_NO_PROOF: &str = "the Application may be in a hub cluster, or have been deleted without cascading";
+const FLUX_NO_PROOF: &str = "the owner may be in another cluster, or have been deleted without pruning";
+
+#[expect(clippy::too_many_lines, reason = "one table is easier to survey than several")]
+pub(crate) fn conventions() -> Vec<Convention> {
+    let (label, annotation) = (Mark::label, Mark::annotation);
+    vec![
+        Convention::new("leftovers", "", Search::Named, [annotation("leftovers/owner", &["{kind}/{namespace}/{name}"])]),
+        Convention::new(
+            "OLM",
+            "ClusterServiceVersion.operators.coreos.com",
+            Search::Olm,
+            [
+                label("olm.owner", NAME),
+                label("olm.owner.namespace", NAMESPACE).optional(),
+                label("olm.owner.kind", KIND).optional(),
+            ],
+        )
+        .no_proof(IfNoNamespaceIsNamed, "the label does not say in which namespace the owner would be")
+        .no_proof(IfNamed("packageserver"), "OLM re-creates packageserver by itself"),
+        Convention::new("OLM package", "", Search::OlmPackage, [Mark::label_key("operators.coreos.com/")])
+            .no_proof(Always, "OLM leaves labelled objects in place for the next install")
+            .weight(Weight::YieldsTo("OLM")),
+        Convention::new(
+            "OLM v1",
+            "ClusterExtension.olm.operatorframework.io",
+            Search::Named,
+            [label("olm.operatorframework.io/owner-name", NAME), label("olm.operatorframework.io/owner-kind", KIND)],
+        ),
+        Convention::new(
+            "Helm",
+            "",
+            Search::HelmRelease,
+            [
+                annotation("meta.helm.sh/release-name", NAME),
+                annotation("meta.helm.sh/release-namespace", NAMESPACE),
+                label("app.kubernetes.io/managed-by", &["Helm"]),
+            ],
+        )
+        .no_proof(
+            UnlessNamespaceIsGone,
+            "the release's namespace remains: its record may be in a database, or the marks set for an adoption",
+        )
+        .weight(Weight::YieldsTo("OLM v1")),
+        Convention::new(
+            "Argo CD",
+            ARGO_APPLICATION,
+            Search::Named,
+            [annotation(
+                "argocd.argoproj.io/tracking-id",
+                &[
+                    "{namespace}_{name}:{object.group}/{object.kind}:{object.namespace}/{object.name}",
+                    "{name}:{object.group}/{object.kind}:{object.namespace}/{object.name}",
+                ],
+            )],
+        )
+        .remote(ARGO_NO_PROOF),
+        Convention::new(
+            "Argo CD label",
+            ARGO_APPLICATION,
+            Search::Named,
+            [
+                label("argocd.argoproj.io/instance", ARGO_NAME),
+                annotation("argocd.argoproj.io/tracking-id", ANYTHING).forbidden(),
+            ],
+        )
+        .remote(ARGO_NO_PROOF),
+        Convention::new(
+            "Argo CD instance",
+            ARGO_APPLICATION,
+            Search::Named,
+            [
+                label("app.kubernetes.io/instance", ARGO_NAME),
+                annotation("argocd.argoproj.io/tracking-id", ANYTHING).forbidden(),
+            ],
+        )
+        .weight(Weight::OnlyIfAlive),
+        Convention::new(
+            "Flux Kustomization",
+            "Kustomization.kustomize.toolkit.fluxcd.io",
+            Search::Named,
+            [label("kustomize.toolkit.fluxcd.io/name", NAME), label("kustomize.toolkit.fluxcd.io/namespace", NAMESPACE)],
+        )
+        .remote(FLUX_NO_PROOF),
+        Convention::new(
+            "Flux HelmRelease",
+            "HelmRelease.helm.toolkit.fluxcd.io",
+            Search::Named,
+            [label("helm.toolkit.fluxcd.io/name", NAME), label("helm.toolkit.fluxcd.io/namespace", NAMESPACE)],
+        )
+        .remote(FLUX_NO_PROOF),
+        Convention::new(
+            "Juju",
+            "",
+            Search::Application,
+            [
+                label("app.juju.is/created-by", NAME),
+                label("model.juju.is/name", NAMESPACE).optional(),
+                label("juju-model", NAMESPACE).optional(),
+                label("operator.juju.is/target", &["model"]).forbidden(),
+            ],
+        )
+        .no_proof(Always, "Juju also sets this label on objects that a charm only edited"),
+        Convention::new(
+            "operator-sdk",
+            "",
+            Search::Named,
+            [
+                annotation("operator-sdk/primary-resource", &["{namespace}/{name}", "{name}"]),
+                annotation("operator-sdk/primary-resource-type", KIND),
+            ],
+        )
+        .no_proof(Always, "the annotation names only the last writer of an object that may be shared"),
+        Convention::new(
+            "Open Data Hub",
+            ".opendatahub.io",
+            Search::Instance,
+            [
+                label("platform.opendatahub.io/part-of", KIND),
+                annotation("platform.opendatahub.io/instance.name", NAME),
+                annotation("platform.opendatahub.io/instance.uid", &["{uid}"]).optional(),
+            ],
+        ),
+        Convention::new(
+            "kapp",
+            "",
+            Search::KappApp,
+            [
+                label("kapp.k14s.io/app", NAME),
+                annotation(
+                    "kapp.k14s.io/identity",
+                    &["v1;{object.namespace}/{object.group}/{object.kind}/{object.name};{_}"],
+                ),
+            ],
+        )
+        .no_proof(Always, "an app that kapp knows by its label alone has no ConfigMap"),
+        Convention::new("ApplySet", "", Search::ApplySetParent, [label("applyset.kubernetes.io/part-of", NAME)])
+            .no_proof(Always, "deleting the parent of an ApplySet is not meant to delete its members"),
+        Convention::new(
+            "Gardener",
+            "ManagedResource.resources.gardener.cloud",
+            Search::Named,
+            [annotation("resources.gardener.cloud/origin", &["{namespace}/{name}", "{_}:{namespace}/{name}"])],
+        )
+        .remote("the ManagedResource may be in another cluster, or have been deleted with keepObjects"),
+        Convention::new(
+            "Rancher",
+            "",
+            Search::Named,
+            [
+                annotation("objectset.rio.cattle.io/owner-name", NAME),
+                annotation("objectset.rio.cattle.io/owner-namespace", NAMESPACE).optional(),
+                annotation("objectset.rio.cattle.io/owner-gvk", &["{group}/{_}, Kind={kind}"]),
+            ],
+        )
+        .remote("the owner may be in the management cluster"),
+        Convention::new(
+            "Rancher object set",
+            "",
+            Search::Nowhere,
+            [
+                annotation("objectset.rio.cattle.io/id", ANYTHING),
+                annotation("objectset.rio.cattle.io/owner-name", &["{name}"]).forbidden(),
+            ],
+        )
+        .remote("the mark names no owner"),
+        Convention::new("addon-manager", "", Search::Nowhere, [label("addonmanager.kubernetes.io/mode", ANYTHING)])
+            .remote("the mark names no owner"),
+    ]
+}

@@ -1,0 +1,288 @@
+//! What the rules need to know about particular kinds.
+
+use std::net::IpAddr;
+
+use compact_str::CompactString;
+use ipnet::IpNet;
+use serde_json::Value;
+
+use super::suffix::Suffix;
+use crate::json::Json;
+use crate::key::ObjectKey;
+use crate::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE, SERVICE_ACCOUNT};
+use crate::labels::{Labels, Selector};
+use crate::ownership::olm::{self, Installer};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Facts {
+    None,
+    Backends(Backends),
+    Binding(Box<Binding>),
+    Claim { made_by_kubernetes: bool },
+    Config { has_data: bool, suffix: Suffix },
+    Crd(Box<Crd>),
+    Endpoints(Endpoints),
+    Installer(Box<Installer>),
+    Namespace { obstacles: Vec<String> },
+    Node { pod_ranges: Vec<IpNet> },
+    Pod { phase: Phase, ips: Vec<IpAddr> },
+    ReleasedVolume { claim: String },
+    Role(Role),
+    Service { selector: Selector, load_balancer: bool },
+    Workload(Workload),
+}
+
+/// Where an APIService or a webhook configuration sends requests.
+#[derive(Clone, Debug)]
+pub(crate) struct Backends {
+    pub(crate) services: Vec<ObjectKey>,
+    /// Some requests go to a URL, or to the API server itself.
+    pub(crate) elsewhere: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Binding {
+    pub(crate) role: ObjectKey,
+    pub(crate) accounts: Vec<ObjectKey>,
+    /// The names of its Users and Groups, which live outside the API.
+    pub(crate) people: Vec<CompactString>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Crd {
+    pub(crate) defines: GroupKind,
+    pub(crate) conversion: Option<ObjectKey>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Endpoints {
+    pub(crate) service: Option<CompactString>,
+    pub(crate) addresses: Vec<Address>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Address {
+    pub(crate) ip: Option<IpAddr>,
+    pub(crate) pod: Option<ObjectKey>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Living,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Role {
+    pub(crate) rules: Vec<PolicyRule>,
+    pub(crate) aggregates: Vec<Selector>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PolicyRule {
+    pub(crate) groups: Vec<CompactString>,
+    pub(crate) resources: Vec<CompactString>,
+}
+
+/// A workload, or one revision of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Workload {
+    pub(crate) pod_labels: Labels,
+    /// Set on a revision that runs no Pod.
+    pub(crate) idle: bool,
+    pub(crate) revision: Option<i64>,
+    /// The revisions from which a StatefulSet still makes Pods.
+    pub(crate) pinned_revisions: Vec<CompactString>,
+}
+
+impl Facts {
+    pub(super) fn read(key: &ObjectKey, object: &Value) -> Self {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        match (key.kind.group.as_str(), key.kind.kind.as_str()) {
+            ("", "ConfigMap" | "Secret") => Self::Config {
+                has_data: object["data"].fields().chain(object["binaryData"].fields()).next().is_some(),
+                suffix: Suffix::check(key, object),
+            },
+            ("", "Endpoints") => Self::Endpoints(Endpoints::read(key, object)),
+            ("", "Namespace") => Self::Namespace { obstacles: true_conditions(status) },
+            ("", "Node") => Self::Node { pod_ranges: parse_all(spec["podCIDRs"].items().iter()) },
+            ("", "PersistentVolume") if status["phase"] == "Released" => {
+                let claim = &spec["claimRef"];
+                Self::ReleasedVolume {
+                    claim: format!("{}/{}", claim["namespace"].text(), claim["name"].text()),
+                }
+            }
+            ("", "PersistentVolumeClaim") => Self::Claim { made_by_kubernetes: made_by_kubernetes(object) },
+            ("", "Pod") => Self::Pod {
+                phase: Phase::read(status),
+                ips: parse_all(status["podIPs"].items().iter().map(|ip| &ip["ip"]).chain([&status["podIP"]])),
+            },
+            ("", "Service") => Self::Service {
+                selector: Selector::from_map(&spec["selector"]),
+                load_balancer: spec["type"] == "LoadBalancer",
+            },
+            ("apps" | "batch", _) | ("", "ReplicationController") => Self::Workload(Workload::read(object)),
+            ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec))),
+            ("apiregistration.k8s.io", _) => Self::Backends(Backends::read([spec])),
+            ("admissionregistration.k8s.io", kind) if kind.ends_with("WebhookConfiguration") => {
+                Self::Backends(Backends::read(
+                    object["webhooks"].items().iter().map(|hook| &hook["clientConfig"]),
+                ))
+            }
+            ("discovery.k8s.io", _) => Self::Endpoints(Endpoints::read_slice(key, object)),
+            (RBAC, "ClusterRole" | "Role") => Self::Role(Role::read(object)),
+            (RBAC, _) => Self::Binding(Box::new(Binding::read(key, object))),
+            (olm::GROUP, kind) => {
+                Installer::read(kind, object).map_or(Self::None, |i| Self::Installer(Box::new(i)))
+            }
+            _ => Self::None,
+        }
+    }
+
+    /// The objects that these facts show to be in use. Endpoints do not use their Service.
+    pub(crate) fn uses(&self) -> Vec<&ObjectKey> {
+        match self {
+            Self::Backends(backends) => backends.services.iter().collect(),
+            Self::Binding(binding) => binding.accounts.iter().chain([&binding.role]).collect(),
+            Self::Crd(crd) => crd.conversion.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn parse_all<'a, T: std::str::FromStr>(values: impl Iterator<Item = &'a Value>) -> Vec<T> {
+    values.filter_map(|value| value.text().parse().ok()).collect()
+}
+
+fn true_conditions(status: &Value) -> Vec<String> {
+    let holding = status["conditions"].items().iter().filter(|condition| condition["status"] == "True");
+    holding.map(|condition| condition["message"].text().to_owned()).collect()
+}
+
+/// The controller manager also writes to claims that it only binds, but never their access modes.
+fn made_by_kubernetes(claim: &Value) -> bool {
+    claim["metadata"]["managedFields"].items().iter().any(|entry| {
+        entry["manager"] == "kube-controller-manager"
+            && entry["fieldsV1"]["f:spec"]["f:accessModes"].is_object()
+    })
+}
+
+fn service_of(client: &Value) -> Option<ObjectKey> {
+    let service = &client["service"];
+    Some(ObjectKey::new(&SERVICE, service["namespace"].as_str()?, service["name"].as_str()?))
+}
+
+impl Backends {
+    fn read<'a>(clients: impl IntoIterator<Item = &'a Value>) -> Self {
+        let targets: Vec<_> = clients.into_iter().map(service_of).collect();
+        let elsewhere = targets.contains(&None);
+        let mut services: Vec<_> = targets.into_iter().flatten().collect();
+        services.sort_unstable();
+        services.dedup();
+        Self { services, elsewhere }
+    }
+}
+
+impl Binding {
+    fn read(key: &ObjectKey, object: &Value) -> Self {
+        let role = &object["roleRef"];
+        let (kind, namespace) =
+            if role["kind"] == "Role" { (&ROLE, &*key.namespace) } else { (&CLUSTER_ROLE, "") };
+        let (accounts, people): (Vec<_>, Vec<_>) =
+            object["subjects"].items().iter().partition(|subject| subject["kind"] == "ServiceAccount");
+        let account = |subject: &Value| {
+            let namespace = subject["namespace"].as_str().filter(|name| !name.is_empty());
+            ObjectKey::new(&SERVICE_ACCOUNT, namespace.unwrap_or(&key.namespace), subject["name"].text())
+        };
+        Self {
+            role: ObjectKey::new(kind, namespace, role["name"].text()),
+            accounts: accounts.into_iter().map(account).collect(),
+            people: people.into_iter().map(|subject| subject["name"].text().into()).collect(),
+        }
+    }
+}
+
+impl Crd {
+    fn read(spec: &Value) -> Self {
+        Self {
+            defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),
+            conversion: service_of(&spec["conversion"]["webhook"]["clientConfig"]),
+        }
+    }
+}
+
+impl Endpoints {
+    fn read(key: &ObjectKey, object: &Value) -> Self {
+        let subsets = object["subsets"].items().iter();
+        let addresses =
+            subsets.flat_map(|subset| ["addresses", "notReadyAddresses"].map(|list| subset[list].items()));
+        Self {
+            service: Some(key.name.clone()),
+            addresses: addresses.flatten().map(|entry| Address::read(key, &entry["ip"], entry)).collect(),
+        }
+    }
+
+    fn read_slice(key: &ObjectKey, object: &Value) -> Self {
+        let addresses = object["endpoints"]
+            .items()
+            .iter()
+            .flat_map(|entry| entry["addresses"].items().iter().map(move |ip| Address::read(key, ip, entry)));
+        Self {
+            service: object["metadata"]["labels"]["kubernetes.io/service-name"].as_str().map(Into::into),
+            addresses: addresses.collect(),
+        }
+    }
+}
+
+impl Address {
+    fn read(key: &ObjectKey, ip: &Value, entry: &Value) -> Self {
+        let target = &entry["targetRef"];
+        let namespace = target["namespace"].as_str().unwrap_or(&key.namespace);
+        Self {
+            ip: ip.text().parse().ok(),
+            pod: (target["kind"] == "Pod").then(|| ObjectKey::new(&POD, namespace, target["name"].text())),
+        }
+    }
+}
+
+impl Phase {
+    fn read(status: &Value) -> Self {
+        match status["phase"].text() {
+            "Succeeded" => Self::Succeeded,
+            "Failed" => Self::Failed,
+            _ => Self::Living,
+        }
+    }
+}
+
+impl Role {
+    fn read(object: &Value) -> Self {
+        let rule = |rule: &Value| PolicyRule {
+            groups: rule["apiGroups"].texts(),
+            resources: rule["resources"].texts(),
+        };
+        let selectors = object["aggregationRule"]["clusterRoleSelectors"].items();
+        Self {
+            rules: object["rules"].items().iter().map(rule).collect(),
+            aggregates: selectors.iter().map(Selector::from_object).collect(),
+        }
+    }
+}
+
+impl Workload {
+    fn read(object: &Value) -> Self {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let template = &spec.pointer("/jobTemplate/spec").unwrap_or(spec)["template"];
+        let numbered = object["metadata"]["annotations"].fields().find(|(key, _)| key.ends_with("/revision"));
+        let runs_pods = spec["replicas"].as_i64().unwrap_or(1) > 0 || status["replicas"].as_i64() > Some(0);
+        let pinned =
+            ["currentRevision", "updateRevision"].into_iter().filter_map(|field| status[field].as_str());
+        Self {
+            pod_labels: Labels::read(&template["metadata"]["labels"]),
+            idle: spec.is_null() || !runs_pods,
+            revision: object["revision"].as_i64().or_else(|| numbered?.1.text().parse().ok()),
+            pinned_revisions: pinned.map(Into::into).collect(),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The compact form of an object: all that the rules need, and no Secret value.
+
+mod bookkeeping;
+pub(crate) mod facts;
+pub(crate) mod lock;
+pub(crate) mod references;
+pub(crate) mod suffix;
+pub(crate) mod tokens;
+
+use compact_str::CompactString;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::json::Json;
+use crate::key::ObjectKey;
+use crate::kinds::{self, GroupKind, SECRET, split_api_version};
+use crate::labels::{Labels, Selector};
+use facts::Facts;
+use lock::Lock;
+use references::References;
+
+/// An ownership mark is at most a kind, two names and some punctuation.
+const LONGEST_MARK: usize = 1024;
+
+/// A record's place in its inventory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Id(pub(crate) usize);
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub key: ObjectKey,
+    pub uid: String,
+    pub resource_version: CompactString,
+    pub(crate) id: Id,
+    pub(crate) version: CompactString,
+    pub(crate) created: Option<Timestamp>,
+    /// By the server's clock, rounded down to a second.
+    pub(crate) last_write: Option<Timestamp>,
+    pub(crate) deleted: Option<Timestamp>,
+    pub(crate) finalizers: Vec<CompactString>,
+    pub(crate) labels: Labels,
+    pub(crate) annotations: Labels,
+    pub(crate) owner_references: Vec<OwnerReference>,
+    pub(crate) references: References,
+    pub(crate) lock: Option<Box<Lock>>,
+    pub(crate) facts: Facts,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OwnerReference {
+    pub(crate) kind: GroupKind,
+    pub(crate) version: CompactString,
+    pub(crate) name: CompactString,
+    pub(crate) uid: String,
+}
+
+impl Record {
+    /// Kind and version are passed in because the items of a list do not carry them.
+    pub fn new(kind: &GroupKind, version: &str, object: &Value) -> Self {
+        let meta = &object["metadata"];
+        let key = ObjectKey::new(kind, meta["namespace"].text(), meta["name"].text());
+        let (created, deleted) = (meta["creationTimestamp"].time(), meta["deletionTimestamp"].time());
+        let writes = meta["managedFields"].items().iter().filter_map(|entry| entry["time"].time());
+        Self {
+            uid: meta["uid"].text().to_owned(),
+            resource_version: meta["resourceVersion"].text().into(),
+            id: Id::default(),
+            version: version.into(),
+            created,
+            last_write: writes.chain(created).max(),
+            deleted,
+            finalizers: meta["finalizers"].texts(),
+            labels: Labels::read(&meta["labels"]),
+            annotations: read_annotations(&meta["annotations"]),
+            owner_references: meta["ownerReferences"].items().iter().map(OwnerReference::read).collect(),
+            references: if *kind == SECRET { References::default() } else { References::read(&key, object) },
+            lock: Lock::read(kind, object).map(Box::new),
+            facts: Facts::read(&key, object),
+            key,
+        }
+    }
+
+    /// The record of a whole manifest.
+    pub fn of(object: &Value) -> Self {
+        let (group, version) = split_api_version(object["apiVersion"].text());
+        Self::new(&GroupKind::new(group, object["kind"].text()), version, object)
+    }
+
+    pub fn api_version(&self) -> String {
+        kinds::api_version(&self.key.kind.group, &self.version)
+    }
+
+    pub fn matches(&self, selector: &Selector) -> bool {
+        selector.matches(&self.labels)
+    }
+
+    pub(crate) fn is(&self, kind: &GroupKind) -> bool {
+        self.key.kind == *kind
+    }
+
+    pub(crate) fn is_any(&self, kinds: &[&GroupKind]) -> bool {
+        kinds.contains(&&self.key.kind)
+    }
+
+    /// The value of a label, or else of an annotation.
+    pub(crate) fn mark(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).or_else(|| self.annotations.get(key))
+    }
+}
+
+fn read_annotations(map: &Value) -> Labels {
+    map.fields()
+        .filter(|(key, _)| !bookkeeping::is_copy_of_object(key))
+        .map(|(key, value)| (key, if value.text().len() > LONGEST_MARK { "" } else { value.text() }))
+        .collect()
+}
+
+impl OwnerReference {
+    fn read(reference: &Value) -> Self {
+        let (group, version) = split_api_version(reference["apiVersion"].text());
+        Self {
+            kind: GroupKind::new(group, reference["kind"].text()),
+            version: version.into(),
+            name: reference["name"].text().into(),
+            uid: reference["uid"].text().to_owned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_holds_no_secret_value() {
+        let record = Record::of(&serde_json::json!({
+            "apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMg=="},
+            "metadata": {"name": "login", "annotations": {
+                "kubectl.kubernetes.io/last-applied-configuration": "{\"stringData\":{\"password\":\"hunter2\"}}",
+            }},
+        }));
+        let dump = format!("{record:?}");
+        assert!(dump.contains("login") && !dump.contains("hunter2") && !dump.contains("aHVudGVyMg"));
+    }
+}

@@ -1,0 +1,48 @@
+use super::dead_backend::{namespaces_gone, origin};
+use super::missing_owner::would_put_it_back;
+use super::{Checked, Pass, Rule, absent, cleared};
+use crate::graph::Graph;
+use crate::record::Record;
+use crate::record::facts::{Binding, Facts};
+use crate::verdict::{Origin, Verdict};
+
+pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
+    let Facts::Binding(binding) = &record.facts else { return Err(Pass::NotApplicable) };
+    let role = absent(graph.inventory.lookup(&binding.role)).ok();
+    let verdict = match (absent_subjects(graph, binding), binding.accounts.first()) {
+        (Ok(accounts), Some(first)) => {
+            let namespaces = namespaces_gone(graph, &binding.accounts);
+            let summary = format!("its ServiceAccount {}/{} is gone", first.namespace, first.name);
+            Verdict::new(Rule::DanglingBinding, summary, origin(graph, first))
+                .but(
+                    namespaces
+                        .is_none()
+                        .then_some("an account's namespace remains, so it may be created again"),
+                )
+                .because(accounts)
+                .because(namespaces.unwrap_or_default())
+        }
+        _ if role.is_some() => {
+            let name = binding.role.name.to_string();
+            Verdict::new(Rule::DanglingBinding, format!("its role {name} is gone"), Origin::Part(name))
+                .but(["it takes effect again as soon as the role is created"])
+        }
+        (Err(pass), _) => return Err(pass),
+        (Ok(_), None) => return cleared("it has no subject that could be gone"),
+    };
+    Ok(verdict.because(role).but(would_put_it_back(graph, record)))
+}
+
+/// The proofs, if every subject is an absent ServiceAccount.
+pub(crate) fn absent_subjects(graph: &Graph, binding: &Binding) -> Result<Vec<String>, Pass> {
+    if let Some(person) = binding.people.first() {
+        return cleared(format!("it binds the User or Group {person}, who lives outside the API"));
+    }
+    let proof = |account| {
+        if graph.rbac.is_built_in(account) {
+            return cleared(format!("{account} belongs to Kubernetes itself"));
+        }
+        absent(graph.inventory.lookup(account))
+    };
+    binding.accounts.iter().map(proof).collect()
+}
