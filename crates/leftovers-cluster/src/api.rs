@@ -1,0 +1,171 @@
+//! Requests to the API server, with deadlines, retries, and errors that keep the three kinds of 404 apart.
+
+use std::error::Error;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use http::{Method, Request, Response};
+use kube::client::Body;
+use leftovers_core::{Json, ObjectKey};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::connection::Cluster;
+
+const JSON: &str = "application/json";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    /// The only answer that proves an object absent. Other 404s mean that its kind is not served.
+    #[error("{0}")]
+    NoSuchObject(String),
+    #[error("{message}")]
+    Refused { code: u16, message: String, retry_after: Option<Duration> },
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("no answer within {0:?}")]
+    TimedOut(Duration),
+    /// Never quotes the answer, which may hold a Secret.
+    #[error("the server's answer is not {0}")]
+    Unexpected(&'static str),
+}
+
+impl ApiError {
+    pub(crate) fn has_code(&self, wanted: u16) -> bool {
+        matches!(self, Self::Refused { code, .. } if *code == wanted)
+    }
+
+    pub(crate) fn is_failed_conversion(&self) -> bool {
+        matches!(self, Self::Refused { message, .. } if message.contains("conversion webhook"))
+    }
+
+    fn is_transient(&self) -> bool {
+        let may_pass = matches!(self, Self::Unreachable(_) | Self::Refused { code: 429 | 500..=504, .. });
+        may_pass && !self.is_failed_conversion()
+    }
+
+    fn from_response(response: &Response<Vec<u8>>) -> Self {
+        let code = response.status();
+        let status: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        let message = status["message"].as_str().map_or_else(|| format!("HTTP {code}"), str::to_owned);
+        if code == 404 && !status["details"]["name"].text().is_empty() {
+            return Self::NoSuchObject(message);
+        }
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        Self::Refused { code: code.as_u16(), message, retry_after: seconds.map(Duration::from_secs) }
+    }
+
+    fn unreachable(error: &(dyn Error + 'static)) -> Self {
+        let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+        Self::Unreachable(root.to_string())
+    }
+}
+
+/// Where the objects of one kind, version and namespace are served.
+#[derive(Clone, Debug)]
+pub(crate) struct Collection(String);
+
+impl Collection {
+    pub(crate) fn new(api_version: &str, plural: &str, namespace: &str) -> Self {
+        let root = match api_version.split_once('/') {
+            Some((group, version)) => format!("/apis/{}/{}", escape(group), escape(version)),
+            None => format!("/api/{}", escape(api_version)),
+        };
+        let scope =
+            if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", escape(namespace)) };
+        Self(format!("{root}{scope}/{}", escape(plural)))
+    }
+
+    pub(crate) fn path(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn path_of(&self, key: &ObjectKey) -> String {
+        format!("{}/{}", self.0, escape(&key.name))
+    }
+}
+
+pub(crate) fn escape(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Call {
+    method: Method,
+    path: String,
+    accept: &'static str,
+    body: Vec<u8>,
+}
+
+impl Call {
+    pub(crate) fn get(path: impl Into<String>) -> Self {
+        Self { method: Method::GET, path: path.into(), accept: JSON, body: Vec::new() }
+    }
+
+    /// A PATCH is a merge patch.
+    pub(crate) fn with_body(method: Method, path: impl Into<String>, body: &Value) -> Self {
+        Self { method, body: body.to_string().into_bytes(), ..Self::get(path) }
+    }
+
+    pub(crate) fn accepting(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+}
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiError> {
+    serde_json::from_slice(body).map_err(|_| ApiError::Unexpected("the JSON that was asked for"))
+}
+
+impl Cluster {
+    pub(crate) async fn object(&self, call: Call) -> Result<Value, ApiError> {
+        parse(self.send(call).await?.body())
+    }
+
+    /// `None` only if the server says that this very object does not exist.
+    pub(crate) async fn find(&self, call: Call) -> Result<Option<Value>, ApiError> {
+        match self.object(call).await {
+            Err(ApiError::NoSuchObject(_)) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Repeating a write is safe: each has preconditions, or is a create.
+    pub(crate) async fn send(&self, call: Call) -> Result<Response<Vec<u8>>, ApiError> {
+        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(5);
+        let attempt = || self.send_without_retry(&call);
+        let pause = |error: &ApiError, planned: Option<Duration>| match error {
+            ApiError::Refused { retry_after: Some(asked), .. } => {
+                planned.map(|own| own.max(*asked).min(LONGEST_PAUSE))
+            }
+            _ => planned,
+        };
+        attempt.retry(backoff).when(ApiError::is_transient).adjust(pause).await
+    }
+
+    pub(crate) async fn send_without_retry(&self, call: &Call) -> Result<Response<Vec<u8>>, ApiError> {
+        let answer = tokio::time::timeout(self.timeout, self.exchange(call)).await;
+        answer.unwrap_or(Err(ApiError::TimedOut(self.timeout)))
+    }
+
+    // Not `Client::request`: that logs a body which it cannot parse, and merges the kinds of 404.
+    async fn exchange(&self, call: &Call) -> Result<Response<Vec<u8>>, ApiError> {
+        let content_type = if call.method == Method::PATCH { "application/merge-patch+json" } else { JSON };
+        let request = Request::builder()
+            .method(&call.method)
+            .uri(&call.path)
+            .header(ACCEPT, call.accept)
+            .header(CONTENT_TYPE, content_type)
+            .header(http::header::USER_AGENT, concat!("leftovers/", env!("CARGO_PKG_VERSION")))
+            .body(Body::from(call.body.clone()))
+            .map_err(|error| ApiError::unreachable(&error))?;
+        let (head, body) =
+            self.client.send(request).await.map_err(|error| ApiError::unreachable(&error))?.into_parts();
+        let body = body.collect_bytes().await.map_err(|error| ApiError::unreachable(&error))?;
+        let response = Response::from_parts(head, body.into());
+        if response.status().is_success() { Ok(response) } else { Err(ApiError::from_response(&response)) }
+    }
+}

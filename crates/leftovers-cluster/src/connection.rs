@@ -1,0 +1,115 @@
+//! From kubectl's connection flags to a client.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::{Client, Config};
+use leftovers_core::Json;
+use serde::{Deserialize, Serialize};
+
+use crate::api::Call;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
+
+/// How to reach a cluster. There is no fallback to in-cluster credentials.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub cluster: Option<String>,
+    pub user: Option<String>,
+    pub impersonate: Option<String>,
+    pub impersonate_groups: Vec<String>,
+    /// For each request. As in kubectl, zero means none.
+    pub request_timeout: Option<Duration>,
+}
+
+pub struct Cluster {
+    pub(crate) client: Client,
+    pub(crate) timeout: Duration,
+    server: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    // The parser's own message quotes the file, and so could print a credential.
+    #[error("the kubeconfig is not valid; `kubectl config view` says where")]
+    Malformed,
+    #[error("cannot load the kubeconfig; pass --kubeconfig or set KUBECONFIG")]
+    Kubeconfig(#[source] KubeconfigError),
+    #[error("cannot set up a client")]
+    Client(#[source] Box<kube::Error>),
+}
+
+impl From<KubeconfigError> for ConnectError {
+    fn from(error: KubeconfigError) -> Self {
+        match error {
+            KubeconfigError::Parse(_) => Self::Malformed,
+            other => Self::Kubeconfig(other),
+        }
+    }
+}
+
+/// Tells one cluster from another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub server: String,
+    /// Of the namespace `kube-system`, if the caller may read it. It outlives a change of address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uid: Option<String>,
+}
+
+impl Identity {
+    pub fn is_same_cluster(&self, other: &Self) -> bool {
+        match (&self.uid, &other.uid) {
+            (Some(mine), Some(theirs)) => mine == theirs,
+            _ => self.server == other.server,
+        }
+    }
+}
+
+impl Connection {
+    pub async fn open(&self) -> Result<Cluster, ConnectError> {
+        let kubeconfig = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            cluster: self.cluster.clone(),
+            user: self.user.clone(),
+        };
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+        if self.impersonate.is_some() {
+            config.auth_info.impersonate.clone_from(&self.impersonate);
+            config.auth_info.impersonate_groups = Some(self.impersonate_groups.clone());
+        }
+        // Retries and deadlines are ours: the client's would stall a scan on one unavailable API.
+        config.default_retry = false;
+        Ok(Cluster {
+            server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+            timeout: match self.request_timeout {
+                Some(Duration::ZERO) => Duration::MAX,
+                timeout => timeout.unwrap_or(DEFAULT_TIMEOUT),
+            },
+            client: Client::try_from(config).map_err(|error| ConnectError::Client(Box::new(error)))?,
+        })
+    }
+}
+
+impl Cluster {
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub async fn identity(&self) -> Identity {
+        let namespace = self.object(Call::get("/api/v1/namespaces/kube-system")).await;
+        Identity {
+            server: self.server.clone(),
+            uid: namespace.ok().map(|namespace| namespace["metadata"]["uid"].text().to_owned()),
+        }
+    }
+}

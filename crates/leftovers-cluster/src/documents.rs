@@ -1,0 +1,66 @@
+//! YAML and JSON files, as dumps, backups and configuration all are.
+
+use std::io::{self, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Far above a dump of the largest cluster that Kubernetes supports, kind by kind.
+const MOST_BYTES: u64 = 2 << 30;
+
+/// Its message gives the line, and never quotes it: the line may be a Secret's.
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    #[error(transparent)]
+    Read(#[from] io::Error),
+    #[error("it is larger than 2 GiB")]
+    TooLarge,
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error("{0}")]
+    Yaml(String),
+}
+
+/// UTF-8, or whatever a byte-order mark announces.
+pub fn read_text(source: impl Read) -> Result<String, DocumentError> {
+    let mut limited = source.take(MOST_BYTES + 1);
+    let text = io::read_to_string(
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&mut limited),
+    )?;
+    if limited.limit() == 0 { Err(DocumentError::TooLarge) } else { Ok(text) }
+}
+
+/// Every document of a YAML stream, or every value of a JSON one.
+pub fn parse_all(text: &str) -> Result<Vec<Value>, DocumentError> {
+    let is_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    if is_json && !text.contains("\n---") {
+        return Ok(serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>()?);
+    }
+    serde_saphyr::from_str_multiple_with_options(text, options()).map_err(|error| yaml_error(&error))
+}
+
+/// The single document of a YAML file.
+pub fn parse_one<T: DeserializeOwned>(text: &str) -> Result<T, DocumentError> {
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| yaml_error(&error))
+}
+
+fn yaml_error(error: &serde_saphyr::Error) -> DocumentError {
+    DocumentError::Yaml(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+}
+
+fn options() -> serde_saphyr::Options {
+    // The size of the file bounds these. The limits on aliases stay, since aliases multiply.
+    let unbounded = usize::MAX;
+    serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        budget: serde_saphyr::budget! {
+            max_depth: 128,
+            max_documents: unbounded,
+            max_events: unbounded,
+            max_nodes: unbounded,
+            max_total_scalar_bytes: unbounded,
+        },
+    }
+}

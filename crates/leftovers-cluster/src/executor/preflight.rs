@@ -1,0 +1,81 @@
+//! Asking, before anything is removed, whether the caller could put it back.
+
+use std::collections::BTreeMap;
+
+use futures_util::{StreamExt, stream};
+use http::Method;
+use leftovers_core::kinds::RBAC;
+use leftovers_core::{Catalog, ObjectRef, Plan};
+use serde_json::json;
+
+use super::collection_of;
+use crate::api::{ApiError, Call};
+use crate::backup::take_server_fields;
+use crate::collect::CONCURRENCY;
+use crate::connection::Cluster;
+
+impl Cluster {
+    /// A warning for each part of `plan` that the caller could not restore. Changes nothing.
+    pub async fn restore_warnings(&self, catalog: &Catalog, plan: &Plan) -> Vec<String> {
+        let findings = plan.actions.iter().map(|action| &action.finding);
+        // Whether one may create depends on kind and namespace alone, except in RBAC.
+        let mut questions = BTreeMap::new();
+        for object in findings.flat_map(|finding| finding.cascade.iter().chain([&finding.object])) {
+            let mut topic = object.key();
+            if topic.kind.group != RBAC {
+                topic.name.clear();
+            }
+            questions.entry(topic).or_insert((object, 0_usize)).1 += 1;
+        }
+        let ask = async |(object, alike): (&ObjectRef, usize)| {
+            let others =
+                if alike > 1 { format!(" and {} more of its kind", alike - 1) } else { String::new() };
+            let refusal = if object.key().kind.group == RBAC {
+                self.why_not_grant(catalog, object).await
+            } else {
+                self.why_not_create(catalog, object).await
+            };
+            match refusal {
+                Ok(refusal) => refusal.map(|why| format!("you could not restore {object}{others}: {why}")),
+                Err(error) => {
+                    Some(format!("cannot tell whether you could restore {object}{others}: {error}"))
+                }
+            }
+        };
+        let answers = stream::iter(questions.into_values()).map(ask).buffered(CONCURRENCY);
+        answers.collect::<Vec<_>>().await.into_iter().flatten().collect()
+    }
+
+    async fn why_not_create(
+        &self,
+        catalog: &Catalog,
+        object: &ObjectRef,
+    ) -> Result<Option<String>, ApiError> {
+        let (_, plural) = collection_of(catalog, object)?;
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": {
+                "verb": "create", "group": object.key().kind.group, "resource": plural, "namespace": object.namespace,
+            }},
+        });
+        let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+        let answer = self.object(Call::with_body(Method::POST, path, &review)).await?;
+        Ok((answer["status"]["allowed"] != true).then(|| format!("you may not create {plural}")))
+    }
+
+    /// Creating a role or binding also takes the rights that it grants, which only a dry run checks.
+    async fn why_not_grant(&self, catalog: &Catalog, object: &ObjectRef) -> Result<Option<String>, ApiError> {
+        let Some(mut copy) = self.fetch(catalog, object).await? else { return Ok(None) };
+        take_server_fields(&mut copy.body);
+        let call =
+            Call::with_body(Method::POST, format!("{}?dryRun=All", copy.collection().path()), &copy.body);
+        // A conflict means yes. So may a failure: the dead webhook behind it is restored last.
+        Ok(match self.send_without_retry(&call).await {
+            Err(error) if error.has_code(403) => error.to_string().lines().next().map(str::to_owned),
+            Err(ApiError::NoSuchObject(_)) => {
+                Some("binding a role that is absent takes the verb bind".to_owned())
+            }
+            _ => None,
+        })
+    }
+}

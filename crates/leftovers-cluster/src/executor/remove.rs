@@ -1,0 +1,131 @@
+//! Taking the saved actions, in order, and waiting until each object is gone.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures_util::{StreamExt, stream};
+use http::Method;
+use leftovers_core::kinds::EXTENSION_POINTS;
+use leftovers_core::{Change, Json};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::save::{Saved, Step};
+use super::{Outcome, Status};
+use crate::api::{ApiError, Call};
+use crate::backup::SavedObject;
+use crate::collect::CONCURRENCY;
+use crate::connection::Cluster;
+
+/// How long an object and its dependents may take to go.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+impl Saved<'_> {
+    /// Reports one outcome for each action of the approved plan, as it happens.
+    pub async fn execute(self, mut report: impl FnMut(Outcome)) {
+        let mut staying = HashSet::new();
+        for (uid, outcome) in self.dropped {
+            staying.insert(uid);
+            report(outcome);
+        }
+        for wave in waves(&self.steps) {
+            let stayed_before = staying.clone();
+            let take = async |step: &Step| {
+                let outcome = if step.action.after.iter().any(|user| stayed_before.contains(user)) {
+                    Outcome::new(step.copy.key(), Status::Skipped, "an object that uses it was not removed")
+                } else {
+                    self.cluster.remove(step).await
+                };
+                (step.copy.uid().to_owned(), outcome)
+            };
+            let mut outcomes = stream::iter(wave).map(take).buffered(CONCURRENCY);
+            while let Some((uid, outcome)) = outcomes.next().await {
+                staying.extend((!outcome.status.is_done()).then_some(uid));
+                report(outcome);
+            }
+        }
+    }
+}
+
+/// Runs of steps that may be taken side by side: none waits for another, or for a webhook to go.
+fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
+    let unblocks = |step: &Step| EXTENSION_POINTS.contains(&&step.copy.key().kind);
+    let mut under_way = HashSet::new();
+    steps.chunk_by(move |previous, next| {
+        under_way.insert(previous.copy.uid().to_owned());
+        let independent = unblocks(previous) == unblocks(next)
+            && !next.action.after.iter().any(|user| under_way.contains(user));
+        if !independent {
+            under_way.clear();
+        }
+        independent
+    })
+}
+
+impl Cluster {
+    async fn remove(&self, step: &Step) -> Outcome {
+        let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
+        let answer = match self.object(guarded_call(step)).await {
+            Ok(answer) => answer,
+            Err(ApiError::NoSuchObject(_)) => {
+                return outcome(Status::Removed, vec!["it was gone already".to_owned()]);
+            }
+            Err(error) if error.has_code(409) => {
+                return outcome(Status::Skipped, vec!["it was changed".to_owned()]);
+            }
+            Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
+        };
+        let deadline = Instant::now() + PATIENCE;
+        // An answer that is the object itself does not mean that it is gone.
+        if answer["kind"] != "Status" && !self.wait_until_gone(&step.copy, deadline).await {
+            return outcome(Status::Terminating, vec![format!("it is still there after {PATIENCE:?}")]);
+        }
+        // A restore that overtook the collector would find them present, and then lose them.
+        let mut lingering = Vec::new();
+        for dependent in &step.dependents {
+            if !self.wait_until_gone(dependent, deadline).await {
+                lingering.push(format!("{} is still there", dependent.key()));
+            }
+        }
+        outcome(Status::Removed, lingering)
+    }
+
+    async fn wait_until_gone(&self, object: &SavedObject, deadline: Instant) -> bool {
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(20))
+            .with_max_delay(Duration::from_secs(1))
+            .without_max_times();
+        for pause in pauses.build() {
+            match self.find(Call::get(object.path())).await {
+                Ok(found) if found.as_ref().is_none_or(|found| found["metadata"]["uid"] != object.uid()) => {
+                    return true;
+                }
+                // Its kind went too, with its CustomResourceDefinition.
+                Err(error) if error.has_code(404) && object.key().kind.is_custom() => return true,
+                _ if Instant::now() >= deadline => break,
+                _ => tokio::time::sleep(pause).await,
+            }
+        }
+        false
+    }
+}
+
+/// A request that the server refuses unless the object is still the saved copy.
+fn guarded_call(Step { action, copy, .. }: &Step) -> Call {
+    let metadata = &copy.body["metadata"];
+    let mut guard = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
+    match &action.change {
+        Change::Delete(propagation) => {
+            let options = json!({
+                "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": guard, "propagationPolicy": propagation,
+            });
+            Call::with_body(Method::DELETE, copy.path(), &options)
+        }
+        Change::RemoveFinalizers(removed) => {
+            let all = metadata["finalizers"].items().iter().map(Json::text);
+            guard["finalizers"] = all.filter(|name| !removed.iter().any(|gone| gone == name)).collect();
+            Call::with_body(Method::PATCH, copy.path(), &json!({"metadata": guard}))
+        }
+    }
+}
