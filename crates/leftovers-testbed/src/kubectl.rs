@@ -1,0 +1,77 @@
+//! Setting up and inspecting a testbed, through the real kubectl.
+
+use std::io::Write;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::Testbed;
+
+/// What a command prints. Failing is an error that quotes its stderr.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    let arguments: Vec<_> = command.get_args().collect();
+    ensure!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Polls a condition that no watch can express.
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_mins(2);
+    while !holds()? {
+        ensure!(Instant::now() < deadline, "gave up waiting: {what}");
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    Ok(())
+}
+
+impl Testbed {
+    /// The arguments are split at white space.
+    pub fn kubectl(&self, arguments: &str) -> Result<String> {
+        output_of(self.tool("kubectl").args(arguments.split_whitespace()))
+    }
+
+    /// Applies YAML or JSON manifests on the server side.
+    pub fn apply(&self, manifests: &str) -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
+        file.write_all(manifests.as_bytes())?;
+        let mut kubectl = self.tool("kubectl");
+        output_of(kubectl.args(["apply", "--server-side", "--field-manager=test", "-f"]).arg(file.path()))
+            .map(drop)
+    }
+
+    /// `object` is what follows `kubectl get`, such as `cm/settings -n shop`.
+    pub fn get(&self, object: &str) -> Result<Option<Value>> {
+        let text = self.kubectl(&format!("get {object} -o json --ignore-not-found --show-managed-fields"))?;
+        Ok(if text.is_empty() { None } else { Some(serde_json::from_str(&text)?) })
+    }
+
+    /// Waits on a watch: `arguments` is what follows `kubectl wait`.
+    pub fn wait(&self, arguments: &str) -> Result<()> {
+        self.kubectl(&format!("wait --timeout=2m {arguments}")).map(drop)
+    }
+
+    /// Creates a namespace, and waits until it admits Pods.
+    pub fn create_namespace(&self, name: &str) -> Result<()> {
+        self.kubectl(&format!("create namespace {name}"))?;
+        self.wait(&format!("--for=create serviceaccount/default -n {name}"))
+    }
+
+    /// Defines a namespaced kind with no schema, and waits until it is served.
+    pub fn define(&self, api_version: &str, kind: &str) -> Result<()> {
+        let (group, version) = api_version.split_once('/').unwrap_or_default();
+        let plural = format!("{}s", kind.to_lowercase());
+        let definition = json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.{group}")},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}, "versions": [{
+                "name": version, "served": true, "storage": true, "subresources": {"status": {}},
+                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+            }]},
+        });
+        self.apply(&definition.to_string())?;
+        wait_until("a new kind is served", || Ok(self.kubectl(&format!("get {plural}.{group}")).is_ok()))
+    }
+}

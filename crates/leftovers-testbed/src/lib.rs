@@ -1,0 +1,76 @@
+//! A real Kubernetes control plane on loopback: etcd, kube-apiserver and kube-controller-manager.
+//!
+//! There is no kubelet, so Pods stay Pending. Every command that a [`Testbed`] makes has an environment in
+//! which no other cluster can be found.
+
+mod kubectl;
+mod servers;
+mod tools;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub use kubectl::{output_of, wait_until};
+use servers::Server;
+
+/// Stops its servers and removes its files when dropped.
+pub struct Testbed {
+    // Declared first, so that they stop before their folder goes.
+    servers: Vec<Server>,
+    folder: TempDir,
+    tools: PathBuf,
+}
+
+impl Testbed {
+    /// Fetches the programs on first use, unless `LEFTOVERS_TEST_TOOLS` names a folder that has them.
+    pub fn start() -> Result<Self> {
+        Self::start_with(&[])
+    }
+
+    /// With further flags for the API server.
+    pub fn start_with(flags: &[&str]) -> Result<Self> {
+        let tools = tools::folder()?;
+        let attempt = || {
+            let mut testbed = Self { servers: Vec::new(), folder: TempDir::new()?, tools: tools.clone() };
+            testbed.start_servers(flags).map(|()| testbed)
+        };
+        // A free port can be taken between choosing it and a server binding it.
+        attempt().or_else(|_| attempt())
+    }
+
+    /// A folder for the test's own files.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// An administrator whose requests are recorded, for the product under test.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder().join("product.kubeconfig")
+    }
+
+    /// A command that can reach only this cluster, and whose home is [`Self::folder`].
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().env("HOME", self.folder()).env("KUBECONFIG", self.kubeconfig());
+        command.current_dir(self.folder()).stdin(Stdio::null());
+        command
+    }
+
+    /// `kubectl`, `helm` or `kustomize`, as an administrator whose requests are not recorded.
+    pub fn tool(&self, name: &str) -> Command {
+        let mut command = self.command(self.tools.join(name));
+        command.env("KUBECONFIG", self.folder().join("admin.kubeconfig"));
+        command
+    }
+
+    /// The audit events of every request made with [`Self::kubeconfig`].
+    pub fn requests(&self) -> Result<Vec<Value>> {
+        let log = std::fs::read_to_string(self.folder().join("audit.log"))?;
+        Ok(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    }
+}

@@ -1,0 +1,98 @@
+//! The Kubernetes programs, from conda-forge, fetched once and cached.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use etcetera::BaseStrategy;
+use rattler_conda_types::{Channel, ChannelConfig, Subdir};
+use ureq::tls::{RootCerts, TlsConfig};
+
+const READY_FOLDER: &str = "LEFTOVERS_TEST_TOOLS";
+
+struct Package {
+    file: &'static str,
+    sha256: &'static str,
+    programs: &'static [&'static str],
+}
+
+/// All are static binaries, so none of their dependencies is needed.
+const PACKAGES: [Package; 5] = [
+    Package {
+        file: "etcd-3.4.16-ha8f183a_0.tar.bz2",
+        sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
+        programs: &["etcd"],
+    },
+    Package {
+        file: "kubernetes-server-1.34.3-h6950dcc_0.conda",
+        sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        programs: &["kube-apiserver", "kube-controller-manager"],
+    },
+    Package {
+        file: "kubernetes-client-1.34.3-h6950dcc_0.conda",
+        sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+        programs: &["kubectl"],
+    },
+    Package {
+        file: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
+        sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
+        programs: &["helm"],
+    },
+    Package {
+        file: "kustomize-5.8.1-ha8f183a_0.conda",
+        sha256: "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
+        programs: &["kustomize"],
+    },
+];
+
+/// A folder that holds every program.
+pub(crate) fn folder() -> Result<PathBuf> {
+    if let Some(ready) = std::env::var_os(READY_FOLDER) {
+        let ready = std::path::absolute(ready)?;
+        for program in PACKAGES.iter().flat_map(|package| package.programs) {
+            ensure!(ready.join(program).is_file(), "{READY_FOLDER}: {} has no {program}", ready.display());
+        }
+        return Ok(ready);
+    }
+    ensure!(
+        cfg!(all(target_os = "linux", target_arch = "x86_64")),
+        "the Kubernetes servers are fetched only for Linux on x86-64; set {READY_FOLDER} to a folder that has them"
+    );
+    let pins: Vec<_> = PACKAGES.iter().map(|package| &package.sha256[..4]).collect();
+    let cache = etcetera::choose_base_strategy()?.cache_dir().join("leftovers-testbed").join(pins.concat());
+    fs::create_dir_all(&cache)?;
+
+    // Tests start side by side, and only one should fetch.
+    let lock = File::create(cache.join("lock"))?;
+    lock.lock()?;
+    for package in PACKAGES.iter().filter(|package| !package.programs.iter().all(|p| cache.join(p).exists()))
+    {
+        install(package, &cache)
+            .with_context(|| format!("cannot fetch {}; or set {READY_FOLDER}", package.file))?;
+    }
+    Ok(cache)
+}
+
+fn install(package: &Package, cache: &Path) -> Result<()> {
+    let channel = Channel::from_str("conda-forge", &ChannelConfig::default_with_root_dir(cache.to_owned()))?;
+    let url = channel.platform_url(Subdir::Linux64).join(package.file)?;
+    #[expect(deprecated, reason = "kube builds ring already, and the checksum vouches for the download")]
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let agent = ureq::Agent::config_builder().tls_config(tls.build()).build().new_agent();
+
+    let scratch = tempfile::tempdir_in(cache)?;
+    let (archive, unpacked) = (scratch.path().join(package.file), scratch.path().join("unpacked"));
+    std::io::copy(
+        &mut agent.get(url.as_str()).call()?.into_body().into_reader(),
+        &mut File::create(&archive)?,
+    )?;
+    let sha256 = hex::encode(rattler_package_streaming::fs::extract(&archive, &unpacked)?.sha256);
+    ensure!(sha256 == package.sha256, "its SHA-256 is {sha256}, not {}", package.sha256);
+    for program in package.programs {
+        fs::rename(unpacked.join("bin").join(program), cache.join(program))?;
+    }
+    Ok(())
+}
