@@ -1,0 +1,28 @@
+use anyhow::Result;
+use clap::Args;
+use leftovers_core::Rule;
+
+use super::Exit;
+use crate::flags::rule_parser;
+use crate::output::{self, BOLD, Line, align};
+
+#[derive(Args)]
+pub(crate) struct Rules {
+    /// Show this rule's meaning, evidence and limits
+    #[arg(value_parser = rule_parser())]
+    rule: Option<Rule>,
+}
+
+impl Rules {
+    pub(super) fn run(self) -> Result<Exit> {
+        let name = |rule: Rule| Line::styled(BOLD, rule.name());
+        output::print(match self.rule {
+            Some(rule) => [name(rule)]
+                .into_iter()
+                .chain(rule.doc().replace("**", "").lines().map(Line::plain))
+                .collect(),
+            None => align(Rule::ALL.iter().map(|&rule| vec![name(rule), Line::plain(rule.summary())]))?,
+        })?;
+        Ok(Exit::Done)
+    }
+}

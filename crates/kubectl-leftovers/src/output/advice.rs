@@ -1,0 +1,63 @@
+//! The closing lines of a scan: what to run next.
+
+use leftovers_core::{Confidence, Finding, Reason, Report, Rule};
+
+use super::{Line, count, findings, suggest};
+use crate::target;
+
+/// The scan's own flags, which a suggestion must repeat to mean the same.
+pub(crate) struct Invocation {
+    /// `-f` or `--demo`; empty for a live cluster.
+    pub(crate) source: Vec<String>,
+    pub(crate) scope: Vec<String>,
+    pub(crate) rule_choices: Vec<String>,
+    pub(crate) connection_and_guards: Vec<String>,
+}
+
+pub(crate) fn closing_lines(report: &Report, invocation: Invocation) -> Vec<Line> {
+    let Invocation { source, scope, rule_choices, connection_and_guards: common } = invocation;
+    let incomplete = match report.blind_spots.len() {
+        0 => String::new(),
+        spots => format!(", with {}", count(spots, "blind spot")),
+    };
+    let Some(first) = report.findings.iter().min_by_key(|finding| std::cmp::Reverse(finding.confidence))
+    else {
+        return vec![Line::plain(&format!("No leftovers found{incomplete}."))];
+    };
+    let held_only_by = |reasons: &'static [Reason]| {
+        let held =
+            move |f: &&Finding| !f.doubts.is_empty() && f.doubts.iter().all(|d| reasons.contains(&d.reason));
+        report.findings.iter().filter(held)
+    };
+    let mut lines = Vec::new();
+    let to_remove = if source.is_empty() { "To remove" } else { "On a live cluster, to remove" };
+
+    let young = held_only_by(&[Reason::RecentlyWritten]).count();
+    if young > 0 {
+        lines.push(format!("{} will be certain once older than --min-age.", count(young, "finding")));
+    }
+    let next = if source.is_empty() && first.confidence == Confidence::Certain {
+        format!(
+            "To remove what is certain: {}",
+            suggest("clean", &[scope.clone(), rule_choices, common.clone()])
+        )
+    } else {
+        let object = target::spelled(&first.object.key());
+        format!("To see why: {}", suggest("explain", &[object, source, rule_choices, common.clone()]))
+    };
+    lines.push(format!("{}{incomplete}. {next}", findings::totals(report.findings.iter())));
+
+    let for_rollback = held_only_by(&[Reason::RollbackHistory, Reason::RecentlyWritten])
+        .filter(|f| {
+            f.rule == Rule::SupersededConfig && f.doubts.iter().any(|d| d.reason == Reason::RollbackHistory)
+        })
+        .count();
+    if for_rollback > 0 {
+        lines.push(format!(
+            "{to_remove} {} kept for rollback, at the cost of `kubectl rollout undo` to those revisions: {}",
+            count(for_rollback, "old generation"),
+            suggest("clean --rule superseded-config --keep-revisions 0", &[scope, common]),
+        ));
+    }
+    lines.iter().map(|line| Line::plain(line)).collect()
+}

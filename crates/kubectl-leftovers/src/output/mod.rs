@@ -1,0 +1,81 @@
+//! The terminal. Results go to stdout; progress and warnings to stderr.
+
+pub(crate) mod advice;
+pub(crate) mod findings;
+mod progress;
+mod text;
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use leftovers_cluster::{Outcome, Status};
+use leftovers_core::BlindSpot;
+
+pub(crate) use progress::ProgressBar;
+pub(crate) use text::{Line, align, count, suggest};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const RED: Style = AnsiColor::Red.on_default();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+
+pub(crate) fn print(lines: impl IntoIterator<Item = Line>) -> io::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    lines.into_iter().try_for_each(|line| writeln!(stdout, "{line}"))
+}
+
+/// For use once the cluster is being changed: a closed pipe must not stop a run halfway.
+pub(crate) fn print_regardless(line: Line) {
+    let _ = print([line]);
+}
+
+pub(crate) fn tell(line: &Line) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+pub(crate) fn warn(message: &str) {
+    tell(&Line::styled(YELLOW, "warning: ").then(message));
+}
+
+pub(crate) fn error(error: &anyhow::Error) {
+    // Some libraries repeat their cause in their own message.
+    let mut causes: Vec<_> = error.chain().map(ToString::to_string).collect();
+    causes.dedup_by(|cause, outer| outer.contains(cause.as_str()));
+    tell(&Line::styled(RED, "error: ").then(&causes.join(": ")));
+}
+
+/// Blind spots with one reason, such as the kinds that a dump lacks, share a line.
+pub(crate) fn warn_of_blind_spots(spots: &[BlindSpot]) {
+    let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for spot in spots {
+        by_reason.entry(&spot.reason).or_default().push(spot.resource.as_str());
+    }
+    for (reason, resources) in by_reason {
+        warn(&format!("blind spot: {}: {reason}", resources.join(", ")));
+    }
+}
+
+/// Prints outcomes as they come, and counts them.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(crate) done: usize,
+    pub(crate) not_done: usize,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, outcome: &Outcome) {
+        let (style, word) = match outcome.status {
+            Status::Removed => (GREEN, "removed"),
+            Status::Restored => (GREEN, "restored"),
+            Status::Unchanged => (DIM, "unchanged"),
+            Status::Skipped => (YELLOW, "skipped"),
+            Status::Terminating => (YELLOW, "terminating"),
+            Status::Failed => (RED, "failed"),
+        };
+        let notes =
+            if outcome.notes.is_empty() { String::new() } else { format!(": {}", outcome.notes.join("; ")) };
+        print_regardless(Line::styled(style, word).then(&format!(" {}{notes}", outcome.object)));
+        *(if outcome.status.is_done() { &mut self.done } else { &mut self.not_done }) += 1;
+    }
+}

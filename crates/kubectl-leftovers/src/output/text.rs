@@ -1,0 +1,77 @@
+//! Text that is safe to show: whatever a cluster sends stays text in a terminal, and in a shell.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use anstyle::Style;
+use tabwriter::TabWriter;
+
+/// One line, in which the only control codes are our own styles.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Line(String);
+
+impl Line {
+    pub(crate) fn plain(text: &str) -> Self {
+        Self::default().then(text)
+    }
+
+    pub(crate) fn styled(style: Style, text: &str) -> Self {
+        Self(format!("{style}{}{style:#}", Self::plain(text)))
+    }
+
+    pub(crate) fn then(mut self, text: &str) -> Self {
+        for c in text.chars() {
+            let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if c.is_control() || reorders { self.0.extend(c.escape_default()) } else { self.0.push(c) }
+        }
+        self
+    }
+
+    pub(crate) fn indented(self) -> Self {
+        Self(format!("  {self}"))
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// One line for each row, with the cells in columns.
+pub(crate) fn align(rows: impl IntoIterator<Item = Vec<Line>>) -> io::Result<Vec<Line>> {
+    let mut columns = TabWriter::new(Vec::new()).ansi(true);
+    for row in rows {
+        writeln!(columns, "{}", row.into_iter().map(|cell| cell.0).collect::<Vec<_>>().join("\t"))?;
+    }
+    let bytes = columns.into_inner().map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(String::from_utf8_lossy(&bytes).lines().map(|line| Line(line.to_owned())).collect())
+}
+
+/// A command to paste into a shell.
+pub(crate) fn suggest(command: &str, arguments: &[Vec<String>]) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let quoted = arguments.iter().flatten().map(|word| quoter.quote(word).unwrap_or_default());
+    quoted.fold(format!("kubectl leftovers {command}"), |line, word| format!("{line} {word}"))
+}
+
+/// `1 object`, `2 objects`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_codes_are_shown_rather_than_obeyed() {
+        assert_eq!(Line::plain("a\u{1b}[2J\n\tb\u{202e}é").to_string(), r"a\u{1b}[2J\n\tb\u{202e}é");
+    }
+
+    #[test]
+    fn a_suggestion_quotes_what_a_shell_would_run() {
+        let command = suggest("clean", &[vec!["clusterrole/$(reboot); x".to_owned()]]);
+        assert_eq!(command, "kubectl leftovers clean 'clusterrole/$(reboot); x'");
+    }
+}
