@@ -1,0 +1,152 @@
+//! Small clusters written as YAML lists. An entry is a manifest's body, plus:
+//!
+//! - `object: Kind[.group]/namespace/name`, which is also its UID;
+//! - `labels`, `annotations` and `finalizers`, and `owners` as a list of such names;
+//! - `age` in seconds (a day by default), and `deleted: true`;
+//! - `expect: CONFIDENCE RULE`, and `group` for the operator that it must be listed under.
+//!
+//! `serves: Kind.group` declares a kind with no objects. A namespace exists if it holds an object.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use leftovers_core::kinds::{GroupKind, Resource, api_version, known_resources};
+use leftovers_core::{
+    Access, Analysis, Catalog, Config, Inventory, Json, ObjectKey, Record, Report, Scope, Settings,
+};
+use serde_json::{Value, json};
+
+pub(crate) fn settings() -> Settings {
+    Settings {
+        config: Config::default(),
+        only: Vec::new(),
+        skip: Vec::new(),
+        min_age: SignedDuration::from_mins(10),
+        keep_revisions: None,
+    }
+}
+
+fn now() -> Timestamp {
+    "2026-06-01T12:00:00Z".parse().unwrap()
+}
+
+pub(crate) fn key(name: &str) -> ObjectKey {
+    let [kind, namespace, name] = name.splitn(3, '/').collect::<Vec<_>>()[..] else {
+        panic!("bad name {name}")
+    };
+    let known = known_resources().into_iter().find(|resource| resource.kind.kind == kind);
+    ObjectKey::new(&known.map_or_else(|| GroupKind::parse(kind), |resource| resource.kind), namespace, name)
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Fixture {
+    pub(crate) resources: Vec<Resource>,
+    pub(crate) objects: Vec<Value>,
+    pub(crate) hidden: Vec<GroupKind>,
+}
+
+impl Fixture {
+    pub(crate) fn load(name: &str) -> Self {
+        let path = format!("{}/tests/rules/fixtures/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+        Self::parse(&std::fs::read_to_string(path).unwrap())
+    }
+
+    pub(crate) fn parse(yaml: &str) -> Self {
+        let mut fixture = Self { resources: known_resources(), objects: Vec::new(), hidden: Vec::new() };
+        for entry in serde_saphyr::from_str::<Vec<Value>>(yaml).unwrap() {
+            match entry["serves"].as_str() {
+                Some(kind) => fixture.serve(GroupKind::parse(kind), true),
+                None => fixture.add(entry),
+            }
+        }
+        fixture
+    }
+
+    fn serve(&mut self, kind: GroupKind, namespaced: bool) {
+        if !self.resources.iter().any(|resource| resource.kind == kind) {
+            let plural = format!("{}s", kind.kind.to_lowercase());
+            self.resources.push(Resource {
+                kind,
+                plural,
+                namespaced,
+                versions: vec!["v1".into()],
+                short_names: vec![],
+            });
+        }
+    }
+
+    fn add(&mut self, mut entry: Value) {
+        let mut take = |field| entry.as_object_mut().unwrap().remove(field).unwrap_or_default();
+        let uid = take("object");
+        let ObjectKey { kind, namespace, name } = key(uid.text());
+        let created = now() - SignedDuration::from_secs(take("age").as_i64().unwrap_or(86_400));
+        let reference = |owner: &Value| {
+            let ObjectKey { kind, name, .. } = key(owner.text());
+            json!({"apiVersion": api_version(&kind.group, "v1"), "kind": kind.kind, "name": name, "uid": owner})
+        };
+        let metadata = json!({
+            "name": name, "namespace": namespace, "uid": uid, "resourceVersion": "1", "creationTimestamp": created,
+            "deletionTimestamp": take("deleted").as_bool().map(|_| created),
+            "labels": take("labels"), "annotations": take("annotations"), "finalizers": take("finalizers"),
+            "ownerReferences": take("owners").items().iter().map(reference).collect::<Vec<_>>(),
+            "test": {"expect": take("expect"), "group": take("group")},
+        });
+        entry["metadata"] = metadata;
+        entry["apiVersion"] = api_version(&kind.group, "v1").into();
+        entry["kind"] = kind.kind.as_str().into();
+
+        self.serve(kind, !namespace.is_empty());
+        let home = format!("Namespace//{namespace}");
+        if !namespace.is_empty() && !self.objects.iter().any(|object| object["metadata"]["uid"] == home) {
+            self.add(json!({"object": home}));
+        }
+        self.objects.push(entry);
+    }
+
+    /// The same cluster, read by someone who may not list `kind`.
+    pub(crate) fn hiding(&self, kind: &GroupKind) -> Self {
+        let mut blind = self.clone();
+        blind.objects.retain(|object| ObjectKey::of(object).kind != *kind);
+        blind.hidden.push(kind.clone());
+        blind
+    }
+
+    pub(crate) fn inventory(&self) -> Inventory {
+        let mut catalog = Catalog::discovered(Vec::new());
+        for resource in &self.resources {
+            let hidden = self.hidden.contains(&resource.kind);
+            catalog.insert(
+                resource.clone(),
+                if hidden { Access::Unreadable("forbidden".into()) } else { Access::Read },
+            );
+        }
+        Inventory::new(now(), catalog, self.objects.iter().map(Record::of).collect())
+    }
+
+    pub(crate) fn report(&self, settings: &Settings) -> Report {
+        Analysis::new(&self.inventory(), settings).report(&Scope::default())
+    }
+
+    /// `CONFIDENCE RULE` by UID.
+    pub(crate) fn verdicts(&self, settings: &Settings) -> BTreeMap<String, String> {
+        let findings = self.report(settings).findings.into_iter();
+        findings
+            .map(|finding| (finding.object.uid, format!("{} {}", finding.confidence, finding.rule)))
+            .collect()
+    }
+
+    pub(crate) fn assert_verdicts(&self, settings: &Settings) {
+        let (report, mut faults) = (self.report(settings), Vec::new());
+        for metadata in self.objects.iter().map(|object| &object["metadata"]) {
+            let finding = report.findings.iter().find(|finding| metadata["uid"] == finding.object.uid);
+            let verdict = finding.map(|finding| format!("{} {}", finding.confidence, finding.rule));
+            let (expected, group) = (metadata["test"]["expect"].as_str(), metadata["test"]["group"].as_str());
+            let misfiled =
+                finding.is_some_and(|f| f.evidence.is_empty() || group.is_some_and(|name| name != f.owner));
+            if verdict.as_deref() != expected || misfiled {
+                faults.push(format!("{}: expected {expected:?} {group:?}, got {finding:?}", metadata["uid"]));
+            }
+        }
+        assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    }
+}

@@ -1,0 +1,126 @@
+use leftovers_core::kinds::CLAIM;
+use leftovers_core::{Analysis, Change, Confidence, Plan, Propagation, Scope, Selection};
+
+use crate::fixture::{Fixture, key, settings};
+
+pub(crate) fn selection() -> Selection {
+    Selection {
+        scope: Scope::default(),
+        named: Vec::new(),
+        at_least: Confidence::Certain,
+        delete_data: false,
+    }
+}
+
+fn including_likely() -> Selection {
+    Selection { at_least: Confidence::Likely, ..selection() }
+}
+
+fn plan(fixture: &Fixture, selection: &Selection) -> Plan {
+    Analysis::new(&fixture.inventory(), &settings()).plan(selection)
+}
+
+fn planned(plan: &Plan) -> Vec<&str> {
+    plan.actions.iter().map(|action| action.finding.object.uid.as_str()).collect()
+}
+
+const ANCHOR: &str = "
+- {object: ClusterRole//anchor, annotations: {leftovers/owner: Deployment.apps/apps/gone}}
+- {object: PersistentVolumeClaim/apps/data, owners: [ClusterRole//anchor]}
+";
+
+const OPERATOR: &str = "
+- {object: ClusterRole//manager, annotations: {leftovers/owner: Deployment.apps/gone/manager}}
+- object: RoleBinding/apps/manager
+  roleRef: {kind: ClusterRole, name: manager}
+  subjects: [{kind: ServiceAccount, namespace: gone, name: manager}]
+- object: ValidatingWebhookConfiguration//policy
+  labels: {part: webhook}
+  webhooks: [{clientConfig: {service: {namespace: gone, name: webhook}}}]
+";
+
+#[test]
+fn webhooks_go_first_and_users_before_what_they_use() {
+    let plan = plan(&Fixture::parse(OPERATOR), &selection());
+    let expected =
+        ["ValidatingWebhookConfiguration//policy", "RoleBinding/apps/manager", "ClusterRole//manager"];
+    assert_eq!(planned(&plan), expected);
+    assert_eq!(plan.actions[2].after, ["RoleBinding/apps/manager"]);
+}
+
+#[test]
+fn an_object_stays_if_the_scope_leaves_its_user() {
+    let scope = Scope { owners: vec!["manager".to_owned()], ..Scope::default() };
+    let plan = plan(&Fixture::parse(OPERATOR), &Selection { scope, ..selection() });
+    assert_eq!(planned(&plan), [""; 0]);
+    assert_eq!(plan.left_out[0].object.uid, "ClusterRole//manager");
+}
+
+#[test]
+fn namespace_and_selector_narrow_the_plan() {
+    let narrowed = |scope| plan(&Fixture::parse(OPERATOR), &Selection { scope, ..selection() });
+    let in_apps = narrowed(Scope { namespace: Some("apps".to_owned()), ..Scope::default() });
+    assert_eq!(planned(&in_apps), ["RoleBinding/apps/manager"]);
+    let labelled = narrowed(Scope { selector: "part=webhook".parse().unwrap(), ..Scope::default() });
+    assert_eq!(planned(&labelled), ["ValidatingWebhookConfiguration//policy"]);
+}
+
+#[test]
+fn data_goes_only_on_request_even_by_cascade() {
+    let fixture = Fixture::parse(ANCHOR);
+    for selection in
+        [including_likely(), Selection { named: vec![key("ClusterRole//anchor")], ..selection() }]
+    {
+        let plan = plan(&fixture, &selection);
+        assert!(plan.actions.is_empty() && plan.left_out[0].reason.contains("--delete-data"));
+    }
+    let plan = plan(&fixture, &Selection { delete_data: true, ..including_likely() });
+    assert!(plan.actions[0].irreversible.is_some());
+    assert_eq!(plan.deletions(), 2);
+}
+
+#[test]
+fn naming_a_definition_covers_its_instances() {
+    let named = vec![key("CustomResourceDefinition//gadgets.example.com")];
+    let plan = plan(&Fixture::load("abandoned_crd"), &Selection { named, ..selection() });
+    assert_eq!(plan.actions[0].finding.cascade[0].uid, "Gadget.example.com/apps/one");
+}
+
+#[test]
+fn a_kept_object_is_not_taken_along_even_on_request() {
+    let fixture = Fixture::parse(&ANCHOR.replace("owners:", "labels: {leftovers/keep: x}, owners:"));
+    let plan = plan(&fixture, &Selection { delete_data: true, ..including_likely() });
+    assert!(plan.actions.is_empty() && plan.left_out[0].reason.contains("leftovers/keep"));
+}
+
+#[test]
+fn a_deletion_spares_children_that_a_blind_spot_could_hide() {
+    let plan = plan(&Fixture::parse(ANCHOR).hiding(&CLAIM), &selection());
+    assert_eq!(plan.actions[0].change, Change::Delete(Propagation::Orphan));
+}
+
+#[test]
+fn only_foreign_finalizers_are_removed() {
+    let named = vec![key("Gadget.example.com/apps/stuck")];
+    let plan = plan(&Fixture::load("stuck_finalizer"), &Selection { named, ..selection() });
+    assert_eq!(plan.actions[0].change, Change::RemoveFinalizers(vec!["example.com/cleanup".to_owned()]));
+}
+
+#[test]
+fn a_second_reading_drops_what_changed_and_adds_nothing() {
+    let fixture =
+        "- {object: ConfigMap/apps/old, annotations: {leftovers/owner: Deployment.apps/apps/gone}}\n";
+    let confirmed = |later: &str| {
+        let second = plan(&Fixture::parse(&format!("{fixture}{later}")), &including_likely());
+        plan(&Fixture::parse(fixture), &including_likely()).confirmed_by(second)
+    };
+    assert_eq!(planned(&confirmed(&fixture.replace("old", "other"))), ["ConfigMap/apps/old"]);
+    for change in [
+        "- {object: Deployment/apps/gone}",
+        "- {object: Pod/apps/reader, spec: {volumes: [{configMap: {name: old}}]}}",
+        "- {object: ConfigMap/apps/child, owners: [ConfigMap/apps/old]}",
+    ] {
+        let plan = confirmed(change);
+        assert!(plan.actions.is_empty() && plan.left_out.len() == 1, "{change}");
+    }
+}

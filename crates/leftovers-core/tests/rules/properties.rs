@@ -1,0 +1,65 @@
+//! What must hold for any cluster, tried on random mixtures of the fixtures' objects.
+
+use std::collections::BTreeSet;
+
+use leftovers_core::{Analysis, Confidence, Json, ObjectKey, Report};
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
+
+use crate::FIXTURES;
+use crate::fixture::{Fixture, settings};
+use crate::plans::selection;
+
+fn clusters() -> impl Strategy<Value = Fixture> {
+    let fixtures: Vec<_> = FIXTURES.iter().map(|name| Fixture::load(name)).collect();
+    (select(fixtures.clone()), select(fixtures)).prop_flat_map(|(mut mixed, other)| {
+        mixed.resources.extend(other.resources);
+        mixed.objects.extend(other.objects);
+        let mut seen = BTreeSet::new();
+        mixed.objects.retain(|object| seen.insert(ObjectKey::of(object)));
+        let size = mixed.objects.len();
+        subsequence(mixed.objects.clone(), size / 2..=size)
+            .prop_map(move |objects| Fixture { objects, ..mixed.clone() })
+    })
+}
+
+fn certain(report: &Report) -> BTreeSet<String> {
+    let findings = report.findings.iter().filter(|finding| finding.confidence == Confidence::Certain);
+    findings.map(|finding| finding.object.uid.clone()).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 200, max_shrink_iters: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn hiding_a_kind_never_adds_a_certain_finding(cluster in clusters()) {
+        let seeing = cluster.report(&settings());
+        // A hidden child cannot hold its owner back. `plans` shows that the deletion then spares it.
+        let children: BTreeSet<_> = seeing.findings.iter().flat_map(|f| &f.cascade).map(|child| child.key().kind).collect();
+        let kinds: BTreeSet<_> = cluster.objects.iter().map(|object| ObjectKey::of(object).kind).collect();
+        for kind in kinds.difference(&children) {
+            let added = &certain(&cluster.hiding(kind).report(&settings())) - &certain(&seeing);
+            prop_assert!(added.is_empty(), "hiding {kind} made {added:?} certain");
+        }
+    }
+
+    #[test]
+    fn input_order_changes_nothing(
+        (cluster, shuffled) in clusters().prop_flat_map(|c| (Just(c.clone()), Just(c.objects).prop_shuffle()))
+    ) {
+        let reordered = Fixture { objects: shuffled, ..cluster.clone() };
+        prop_assert_eq!(reordered.report(&settings()), cluster.report(&settings()));
+    }
+
+    #[test]
+    fn after_clean_nothing_is_certain(mut cluster in clusters()) {
+        let plan = Analysis::new(&cluster.inventory(), &settings()).plan(&selection());
+        let findings = plan.actions.iter().map(|action| &action.finding);
+        let removed: BTreeSet<_> = findings.flat_map(|f| f.cascade.iter().chain([&f.object])).map(|o| &*o.uid).collect();
+        cluster.objects.retain(|object| !removed.contains(object["metadata"]["uid"].text()));
+        prop_assert_eq!(certain(&cluster.report(&settings())), BTreeSet::new());
+    }
+}
