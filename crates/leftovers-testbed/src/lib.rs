@@ -4,6 +4,7 @@
 //! which no other cluster can be found.
 
 mod kubectl;
+mod proxy;
 mod servers;
 mod tools;
 
@@ -16,6 +17,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use kubectl::{output_of, wait_until};
+pub use proxy::Request;
 use servers::Server;
 
 /// Stops its servers and removes its files when dropped.

@@ -10,8 +10,8 @@ use serde_json::json;
 use crate::{Testbed, wait_until};
 
 pub(crate) struct Server {
-    name: &'static str,
-    process: Child,
+    pub(crate) name: &'static str,
+    pub(crate) process: Child,
 }
 
 impl Drop for Server {

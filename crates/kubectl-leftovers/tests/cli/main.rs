@@ -1,0 +1,12 @@
+//! The binary, as an administrator runs it. Each test that needs a cluster starts a real one of its own.
+#![cfg(test)]
+
+mod blind_spots;
+mod manifests;
+mod offline;
+mod real_tools;
+mod restoring;
+mod safeguards;
+mod situations;
+mod support;
+mod wedged;

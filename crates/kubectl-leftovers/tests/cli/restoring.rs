@@ -1,0 +1,185 @@
+//! Backups, and putting them back.
+
+use leftovers_testbed::wait_until;
+use serde_json::{Value, json};
+
+use crate::manifests::{binding, cluster_role, config_map, deployment, object, orphaned, owned_by, service};
+use crate::support::{BINARY, CLEAN, Cluster, Run};
+
+const CLEAN_ALL: &str = "clean --yes --min-age 0s --settle 0s --include likely --delete-data";
+
+fn owner_uid(object: &Value) -> &Value {
+    &object["metadata"]["ownerReferences"][0]["uid"]
+}
+
+#[test]
+fn a_cascade_comes_back_under_its_owners_new_uid_and_with_its_field_managers() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&orphaned(config_map("parent"))]);
+    cluster.apply(&[&owned_by(config_map("child"), &cluster.get("cm/parent").unwrap())]);
+    cluster.run(CLEAN).exits(0).says("takes along: ConfigMap apps/child");
+    assert!(!cluster.has("cm/child"));
+
+    cluster.run("restore latest --dry-run").exits(0).says("ConfigMap apps/child");
+    assert!(!cluster.has("cm/parent"));
+    cluster.run("restore latest --yes").exits(0);
+    assert_eq!(
+        owner_uid(&cluster.get("cm/child").unwrap()),
+        &cluster.get("cm/parent").unwrap()["metadata"]["uid"]
+    );
+    cluster.run("restore latest --yes").exits(0).says("unchanged ConfigMap apps/child");
+
+    // This would conflict if the restore had kept the fields for itself.
+    let mut changed = orphaned(config_map("parent"));
+    changed["data"]["level"] = "info".into();
+    cluster.apply(&[&changed]);
+    cluster
+        .run("restore latest --yes")
+        .exits(3)
+        .says("skipped ConfigMap apps/parent: a different object has its name");
+    assert_eq!(cluster.get("cm/parent").unwrap()["data"]["level"], "info");
+
+    cluster.kubectl("delete cm/parent -n apps --cascade=foreground");
+    cluster.run("restore latest cm/child --yes").exits(0).says("its owner parent is gone");
+    assert!(owner_uid(&cluster.get("cm/child").unwrap()).is_null() && !cluster.has("cm/parent"));
+}
+
+#[test]
+fn kubectl_can_apply_a_backup() {
+    let cluster = Cluster::start();
+    let mut awkward = orphaned(config_map("awkward"));
+    let texts = [
+        "on",
+        "0755",
+        "1_000",
+        "1e3",
+        "12:30:45",
+        "2020-01-01",
+        "~",
+        "=",
+        "<<",
+        " a\n\tb \r\n\n",
+        "\u{1b}é",
+        "",
+    ];
+    awkward["data"] =
+        texts.iter().enumerate().map(|(index, text)| (index.to_string(), json!(text))).collect();
+    awkward["data"]["y"] = "n".into();
+    std::fs::write(cluster.0.folder().join("awkward.json"), awkward.to_string()).unwrap();
+    cluster.kubectl("create -f awkward.json");
+    let before = cluster.contents(&["cm/awkward"]);
+
+    cluster.run(&format!("{CLEAN} --backup-dir saved")).exits(0);
+    cluster.kubectl("apply --server-side -f saved");
+    assert_eq!(cluster.contents(&["cm/awkward"]), before);
+    cluster.kubectl("delete -f saved");
+    cluster.kubectl("apply -f saved");
+    assert_eq!(cluster.get("cm/awkward").unwrap()["data"], awkward["data"]);
+}
+
+#[test]
+fn a_backup_of_format_1_restores_but_in_another_cluster_only_by_force() {
+    let cluster = Cluster::start();
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/fixtures/format-1");
+    let run = |arguments: &str| {
+        Run::of(cluster.0.command(BINARY).args(arguments.split(' ')).args(["--backup-dir", folder]))
+    };
+    run("backups").exits(0).says("https://127.0.0.1");
+    run("restore latest --yes").exits(2).warns("of another cluster");
+    assert_eq!(cluster.writes(), [""; 0]);
+    run("restore latest --yes --force").exits(0).says("Restored 2 of 2");
+    assert_eq!(
+        owner_uid(&cluster.get("cm/child").unwrap()),
+        &cluster.get("clusterrole/parent").unwrap()["metadata"]["uid"]
+    );
+}
+
+#[test]
+fn a_plan_warns_of_what_the_caller_could_delete_but_not_restore() {
+    let cluster = Cluster::start();
+    cluster.apply(&[
+        &cluster_role("manager"),
+        &binding("manager", "removed"),
+        &orphaned(config_map("settings")),
+    ]);
+    let create_bindings = json!({"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["clusterrolebindings"], "verbs": ["create"]});
+    cluster.grant("cleaner", &["get", "list", "delete"], "", &[create_bindings]);
+
+    assert_eq!(cluster.run("clean --dry-run --min-age 0s").exits(0).stderr, "");
+    (cluster.run("clean --dry-run --min-age 0s --as cleaner").exits(0))
+        .warns("you could not restore ConfigMap apps/settings: you may not create configmaps")
+        .warns("is attempting to grant RBAC permissions not currently held");
+}
+
+#[test]
+fn a_definition_comes_back_with_its_instances_and_their_status() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    cluster.apply(&[&object("example.com/v1", "Widget", "main", json!({"spec": {"size": 3}}))]);
+    cluster.kubectl(
+        r#"patch widget/main -n apps --subresource=status --type=merge -p {"status":{"ready":true}}"#,
+    );
+    cluster.kubectl("annotate crd/widgets.example.com leftovers/owner=Deployment.apps/apps/operator");
+
+    cluster.run(&format!("{CLEAN} --include likely")).exits(0).says("pass --delete-data");
+    cluster.run(&format!("{CLEAN} crd/widgets.example.com")).exits(0).says("cannot be fully undone");
+    assert!(!cluster.has("crd/widgets.example.com"));
+    cluster.run("restore latest --yes").exits(0);
+    let widget = cluster.get("widget/main").unwrap();
+    assert_eq!((&widget["spec"], &widget["status"]), (&json!({"size": 3}), &json!({"ready": true})));
+}
+
+#[test]
+fn objects_that_the_server_would_refuse_as_saved_come_back() {
+    let cluster = Cluster::start();
+    let mut pod = deployment("report", &[])["spec"]["template"].clone();
+    pod["spec"]["restartPolicy"] = "Never".into();
+    let token = json!({
+        "type": "kubernetes.io/service-account-token",
+        "metadata": {"annotations": {"kubernetes.io/service-account.name": "robot"}},
+    });
+    cluster.apply(&[
+        &orphaned(object("batch/v1", "Job", "report", json!({"spec": {"suspend": true, "template": pod}}))),
+        &orphaned(object("v1", "ServiceAccount", "robot", json!({}))),
+        &object("v1", "Secret", "robot", token),
+        &orphaned(service("web")),
+        &orphaned(deployment("web", &[])),
+    ]);
+    cluster.wait("secret/robot -n apps --for=jsonpath={.data.token}");
+    cluster.wait("deployment/web -n apps --for=jsonpath={.status.conditions[?(@.type=='Progressing')].reason}=ReplicaSetUpdated");
+    let mut squatter = service("squatter");
+    squatter["spec"]["clusterIP"] = cluster.get("service/web").unwrap()["spec"]["clusterIP"].clone();
+
+    cluster.run(CLEAN_ALL).exits(0).says("takes along: Secret apps/robot");
+    wait_until("the address is free", || Ok(cluster.0.apply(&squatter.to_string()).is_ok())).unwrap();
+    cluster.run("restore latest --yes").exits(0).says("its address or node port was taken");
+    cluster.wait("secret/robot -n apps --for=jsonpath={.data.token}");
+    cluster.wait("deployment/web -n apps --for=jsonpath={.status.replicas}=1");
+    assert!(cluster.has("job/report") && cluster.has("service/web"));
+}
+
+#[test]
+fn a_claim_made_for_a_removed_stateful_set_and_its_volume_go_only_on_request() {
+    let cluster = Cluster::start();
+    let storage = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let mut set = deployment("postgres", &[]);
+    set["kind"] = "StatefulSet".into();
+    set["metadata"]["name"] = "db".into();
+    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": storage}]);
+    let disk = json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "local": {"path": "/disk"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": "disk", "operator": "Exists"}]}]}}});
+    cluster.apply(&[&object("v1", "PersistentVolume", "disk", json!({"spec": disk})), &set]);
+    cluster.wait("pv/disk --for=jsonpath={.status.phase}=Bound");
+    cluster.wait("pvc/data-db-0 -n apps --for=jsonpath={.status.phase}=Bound");
+    assert_eq!(cluster.scan("").verdicts(), [""; 0]);
+
+    cluster.kubectl("delete statefulset/db -n apps --cascade=foreground");
+    cluster.await_verdicts(&["persistentvolumeclaim/data-db-0 likely"]);
+    cluster.run(&format!("{CLEAN} --include likely")).exits(0).says("Nothing to remove");
+    cluster.run(CLEAN_ALL).exits(0);
+    cluster.await_verdicts(&["persistentvolume/disk likely"]);
+
+    cluster.run("restore latest --yes").exits(0).says("with no spec.claimRef.uid");
+    cluster.kubectl(r#"patch pv/disk --type=merge -p {"spec":{"claimRef":{"uid":null}}}"#);
+    cluster.wait("pvc/data-db-0 -n apps --for=jsonpath={.status.phase}=Bound");
+}

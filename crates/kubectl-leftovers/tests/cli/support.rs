@@ -1,0 +1,170 @@
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use leftovers_testbed::{Request, Testbed, wait_until};
+use serde_json::{Value, json};
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_kubectl-leftovers");
+pub(crate) const CLEAN: &str = "clean --yes --min-age 0s --settle 0s";
+
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Run {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn says(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no `{text}` in:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn warns(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no `{text}` in:\n{}", self.stderr);
+        self
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+
+    /// `kind/name confidence` of each finding in a JSON report, sorted.
+    pub(crate) fn verdicts(&self) -> Vec<String> {
+        let describe = |finding: &Value| {
+            let [kind, name, confidence] =
+                [&finding["object"]["kind"], &finding["object"]["name"], &finding["confidence"]]
+                    .map(|field| field.as_str().unwrap());
+            format!("{}/{name} {confidence}", kind.to_lowercase())
+        };
+        let mut verdicts: Vec<_> = self.json()["findings"].as_array().unwrap().iter().map(describe).collect();
+        verdicts.sort();
+        verdicts
+    }
+}
+
+/// A testbed with the namespace `apps`, whose helpers fail the test rather than return errors.
+pub(crate) struct Cluster(pub(crate) Testbed);
+
+impl Cluster {
+    pub(crate) fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    pub(crate) fn start_with(flags: &[&str]) -> Self {
+        let testbed = Testbed::start_with(flags).unwrap();
+        testbed.create_namespace("apps").unwrap();
+        Self(testbed)
+    }
+
+    pub(crate) fn run(&self, arguments: &str) -> Run {
+        Run::of(self.0.command(BINARY).args(arguments.split_whitespace()))
+    }
+
+    /// Runs the binary, and calls `before` ahead of each of its requests.
+    pub(crate) fn run_intercepted(&self, arguments: &str, before: impl FnMut(&Request) + Send) -> Run {
+        let run = |kubeconfig: &_| {
+            Run::of(self.0.command(BINARY).args(arguments.split_whitespace()).env("KUBECONFIG", kubeconfig))
+        };
+        self.0.intercept(before, run).unwrap()
+    }
+
+    pub(crate) fn scan(&self, flags: &str) -> Run {
+        self.run(&format!("scan -o json --min-age 0s {flags}"))
+    }
+
+    /// For verdicts that rest on a controller's work, or on a lock running out.
+    #[track_caller]
+    pub(crate) fn await_verdicts(&self, expected: &[&str]) {
+        let mut seen = Vec::new();
+        let reached = wait_until("the verdicts", || {
+            seen = self.scan("").verdicts();
+            Ok(seen == expected)
+        });
+        assert!(reached.is_ok(), "expected {expected:?}, got {seen:?}");
+    }
+
+    #[track_caller]
+    pub(crate) fn apply(&self, manifests: &[&Value]) {
+        self.0.apply(&json!({"apiVersion": "v1", "kind": "List", "items": manifests}).to_string()).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn kubectl(&self, arguments: &str) -> String {
+        self.0.kubectl(arguments).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn wait(&self, arguments: &str) {
+        self.0.wait(arguments).unwrap();
+    }
+
+    /// Namespaced objects are looked for in `apps`.
+    #[track_caller]
+    pub(crate) fn get(&self, object: &str) -> Option<Value> {
+        self.0.get(&format!("-n apps {object}")).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn has(&self, object: &str) -> bool {
+        self.get(object).is_some()
+    }
+
+    /// What a restore must bring back of each object.
+    pub(crate) fn contents(&self, objects: &[&str]) -> BTreeMap<String, Value> {
+        let content = |name: &&str| {
+            let mut object = self.get(name).unwrap_or_else(|| panic!("{name} does not exist"));
+            object["metadata"] = json!([object["metadata"]["labels"], object["metadata"]["annotations"]]);
+            object["status"] = Value::Null;
+            ((*name).to_owned(), object)
+        };
+        objects.iter().map(content).collect()
+    }
+
+    /// The binary's requests that could have changed something.
+    pub(crate) fn writes(&self) -> Vec<String> {
+        let requests = self
+            .0
+            .requests()
+            .unwrap()
+            .into_iter()
+            .filter(|event| event["verb"] != "get" && event["verb"] != "list");
+        let described = requests.map(|event| format!("{} {}", event["verb"], event["requestURI"]));
+        described
+            .filter(|request| !request.contains("dryRun=All") && !request.contains("accessreviews"))
+            .collect()
+    }
+
+    /// Gives the user `name` these verbs on everything but `except`, plus any further rules.
+    pub(crate) fn grant(&self, name: &str, verbs: &[&str], except: &str, further: &[Value]) {
+        let resources = self.kubectl("api-resources -o name");
+        let allowed = resources.lines().filter(|resource| *resource != except).map(|resource| {
+            let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
+            json!({"apiGroups": [group], "resources": [plural], "verbs": verbs})
+        });
+        let rules: Vec<_> = allowed.chain(further.iter().cloned()).collect();
+        self.apply(&[&crate::manifests::object(
+            "rbac.authorization.k8s.io/v1",
+            "ClusterRole",
+            name,
+            json!({"rules": rules}),
+        )]);
+        self.kubectl(&format!("create clusterrolebinding {name} --clusterrole={name} --user={name}"));
+        wait_until("the grant", || Ok(self.0.kubectl(&format!("get namespaces --as={name}")).is_ok()))
+            .unwrap();
+    }
+}
