@@ -19,8 +19,10 @@ pub(super) const CSV: &str = "ClusterServiceVersion";
 pub(crate) struct Installer {
     /// The CSVs that it is, replaces, or will install.
     stands_for: Vec<CompactString>,
-    /// The packages that it is still installing.
-    installing: Vec<CompactString>,
+    /// The packages that it installs, for as long as it has not settled.
+    packages: Vec<CompactString>,
+    /// The CSV whose existence shows that it has settled.
+    settled_on: Option<CompactString>,
     api_services: Vec<String>,
     /// A CSV that OLM copied into a namespace which the original watches.
     is_copy: bool,
@@ -36,20 +38,19 @@ impl Installer {
         let (meta, spec, status) = (&object["metadata"], &object["spec"], &object["status"]);
         let texts =
             |values: &[&Value]| values.iter().filter_map(|v| v.as_str()).map(Into::into).collect::<Vec<_>>();
-        let (stands_for, installing) = match kind {
+        let (stands_for, installs, settled_on) = match kind {
             CSV => (
                 [texts(&[&meta["name"], &spec["replaces"]]), spec["skips"].texts()].concat(),
-                if status["phase"] == "Succeeded" { Vec::new() } else { texts(&[&meta["name"]]) },
+                texts(&[&meta["name"]]),
+                meta["name"].as_str().filter(|_| status["phase"] == "Succeeded"),
             ),
             "Subscription" => {
                 let (current, installed) = (&status["currentCSV"], &status["installedCSV"]);
-                let settled = installed.is_string() && current == installed;
-                let unsettled =
-                    if settled { Vec::new() } else { texts(&[&spec["name"], &spec["startingCSV"], current]) };
-                (texts(&[current, installed]), unsettled)
+                let installs = texts(&[&spec["name"], &spec["startingCSV"], current]);
+                (texts(&[current, installed]), installs, installed.as_str().filter(|_| current == installed))
             }
             "InstallPlan" if !matches!(status["phase"].text(), "Complete" | "Failed") => {
-                (Vec::new(), spec["clusterServiceVersionNames"].texts())
+                (Vec::new(), spec["clusterServiceVersionNames"].texts(), None)
             }
             _ => return None,
         };
@@ -57,7 +58,8 @@ impl Installer {
         let home = meta["annotations"]["olm.operatorNamespace"].as_str();
         Some(Self {
             stands_for,
-            installing: installing.iter().map(|name: &CompactString| package(name).into()).collect(),
+            packages: installs.iter().map(|name: &CompactString| package(name).into()).collect(),
+            settled_on: settled_on.map(Into::into),
             api_services: owned
                 .map(|api| format!("{}.{}", api["version"].text(), api["group"].text()))
                 .collect(),
@@ -99,7 +101,8 @@ impl<'a> Olm<'a> {
         let anywhere = claim.namespace.is_none_or(|namespace| namespace == child.key.namespace);
         let successor = self.originals.iter().find(|(record, installer)| {
             let succeeds = installer.stands_for.iter().any(|csv| csv == claim.name)
-                || installer.installing.iter().any(|name| name == package(claim.name));
+                || (installer.packages.iter().any(|name| name == package(claim.name))
+                    && !self.has_settled(record, installer));
             let takes_over =
                 child.is(&API_SERVICE) && installer.api_services.iter().any(|api| *api == child.key.name);
             takes_over || (succeeds && (anywhere || record.key.namespace == named.namespace))
@@ -110,6 +113,11 @@ impl<'a> Olm<'a> {
                 self.inventory.missing(&self.kinds.each_ref(), format!("{proof}, and nothing succeeds it"))
             }
         }
+    }
+
+    fn has_settled(&self, record: &Record, installer: &Installer) -> bool {
+        let csv = |name| ObjectKey::new(&GroupKind::new(GROUP, CSV), &record.key.namespace, name);
+        installer.settled_on.as_deref().is_some_and(|name| self.inventory.get(&csv(name)).is_some())
     }
 
     /// The `Operator` that this label names is no sign of life: OLM keeps it for as long as the label exists.

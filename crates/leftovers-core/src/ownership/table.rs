@@ -91,14 +91,14 @@ pub(crate) fn conventions() -> Vec<Convention> {
             "Flux Kustomization",
             "Kustomization.kustomize.toolkit.fluxcd.io",
             Search::Named,
-            [label("kustomize.toolkit.fluxcd.io/name", NAME), label("kustomize.toolkit.fluxcd.io/namespace", NAMESPACE)],
+            [label("kustomize.toolkit.fluxcd.io/name", NAME), label("kustomize.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )
         .remote(FLUX_NO_PROOF),
         Convention::new(
             "Flux HelmRelease",
             "HelmRelease.helm.toolkit.fluxcd.io",
             Search::Named,
-            [label("helm.toolkit.fluxcd.io/name", NAME), label("helm.toolkit.fluxcd.io/namespace", NAMESPACE)],
+            [label("helm.toolkit.fluxcd.io/name", NAME), label("helm.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )
         .remote(FLUX_NO_PROOF),
         Convention::new(
@@ -172,7 +172,6 @@ pub(crate) fn conventions() -> Vec<Convention> {
             Search::Nowhere,
             [
                 annotation("objectset.rio.cattle.io/id", ANYTHING),
-                annotation("objectset.rio.cattle.io/owner-name", &["{name}"]).forbidden(),
             ],
         )
         .remote("the mark names no owner"),
