@@ -36,6 +36,11 @@ impl GroupKind {
         }
     }
 
+    /// How much a dead object of this kind blocks. A webhook can even block removing an APIService.
+    pub fn power_to_block(&self) -> u8 {
+        if *self == API_SERVICE { 1 } else { 2 * u8::from(EXTENSION_POINTS.contains(&self)) }
+    }
+
     /// Whether objects of this kind are fleeting or computed on request, so that no evidence lies in them.
     pub fn is_ephemeral(&self) -> bool {
         let core = self.group.is_empty() && matches!(self.kind.as_str(), "Event" | "ComponentStatus");
@@ -182,7 +187,8 @@ pub(crate) static BINDINGS: [&GroupKind; 2] = [&CLUSTER_ROLE_BINDING, &ROLE_BIND
 pub(crate) static CONFIGS: [&GroupKind; 2] = [&CONFIG_MAP, &SECRET];
 
 /// The kinds that the API server calls out to. A dead one blocks other requests.
-pub static EXTENSION_POINTS: [&GroupKind; 3] = [&API_SERVICE, &MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];
+pub(crate) static EXTENSION_POINTS: [&GroupKind; 3] =
+    [&API_SERVICE, &MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];
 
 #[cfg(test)]
 mod tests {

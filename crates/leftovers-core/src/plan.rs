@@ -1,11 +1,12 @@
 //! From findings to actions, and the check that a second reading still supports them.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::analysis::{Analysis, Scope};
 use crate::graph::Propagation;
 use crate::key::ObjectKey;
-use crate::kinds::{BINDINGS, CLAIM, CRD, EXTENSION_POINTS, NAMESPACE, VOLUME};
+use crate::kinds::{BINDINGS, CLAIM, CRD, NAMESPACE, VOLUME};
 use crate::record::facts::Facts;
 use crate::record::{Id, Record};
 use crate::report::{Finding, ObjectRef};
@@ -144,7 +145,7 @@ impl<'a> Analysis<'a> {
     fn users_first(&self, mut chosen: BTreeMap<Id, Action>) -> Vec<(Id, Action)> {
         let graph = self.graph();
         let mut pending: Vec<_> = chosen.keys().map(|id| (graph.inventory.record(*id), false)).collect();
-        pending.sort_by_key(|(record, _)| std::cmp::Reverse((stage(record), record.id)));
+        pending.sort_by_key(|(record, _)| Reverse((stage(record), record.id)));
         let (mut ordered, mut visited) = (Vec::new(), HashSet::new());
         while let Some((record, users_done)) = pending.pop() {
             if users_done {
@@ -159,10 +160,8 @@ impl<'a> Analysis<'a> {
 }
 
 /// Dead webhooks and APIServices go first, since they block other requests; containers go last.
-fn stage(record: &Record) -> usize {
-    let stages =
-        [record.is_any(&EXTENSION_POINTS), record.is_any(&BINDINGS), !record.is_any(&[&CRD, &NAMESPACE])];
-    stages.iter().position(|fits| *fits).unwrap_or(stages.len())
+fn stage(record: &Record) -> impl Ord + use<> {
+    (Reverse(record.key.kind.power_to_block()), !record.is_any(&BINDINGS), record.is_any(&[&CRD, &NAMESPACE]))
 }
 
 fn holds_data(record: &Record) -> bool {

@@ -104,7 +104,8 @@ impl Clean {
         store: &Store,
         connection: &ConnectionFlags,
     ) -> Result<Tally> {
-        output::tell(&Line::plain(&format!("Waiting {:?}, then reading the cluster again.", self.settle)));
+        let settle = jiff::SignedDuration::try_from(self.settle)?;
+        output::tell(&Line::plain(&format!("Waiting {settle:#}, then reading the cluster again.")));
         let confirmed = {
             let bar = ProgressBar::start();
             let confirmed = cluster.confirm(plan, self.settle, choice, |progress| bar.show(progress));

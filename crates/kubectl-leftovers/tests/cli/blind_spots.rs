@@ -49,6 +49,8 @@ fn an_unavailable_api_is_a_blind_spot_until_its_service_is_gone() {
     cluster.await_verdicts(&["configmap/settings likely"]);
     assert_eq!(blind_spots(&cluster.scan("").exits(3)), ["hats.example.com/v1"]);
     cluster.scan("--fail-on likely").exits(1);
+    cluster.apply(&[&orphaned(cluster_role("dead"))]);
+    cluster.run(CLEAN).exits(0).says("Removed 1 of 1");
 
     cluster.kubectl("delete service/hats -n apps");
     cluster.await_verdicts(&["apiservice/v1.hats.example.com certain", "configmap/settings certain"]);
@@ -86,6 +88,8 @@ fn a_dead_conversion_webhook_hides_a_kind_only_if_no_version_lists_it() {
     redefine(false);
     cluster.await_verdicts(&["configmap/dead likely", "configmap/wanted likely", definition]);
     assert_eq!(blind_spots(&cluster.scan("").exits(3)), ["widgets.example.com"]);
+    cluster.apply(&[&orphaned(cluster_role("dead"))]);
+    cluster.run(CLEAN).exits(0).says("Removed 1 of 1");
 }
 
 #[test]

@@ -48,14 +48,20 @@ fn the_commands_that_explain_names_free_a_terminating_namespace() {
 fn a_dead_webhook_goes_first_and_comes_back_last() {
     let cluster = Cluster::start();
     cluster.apply(&[&cluster_role("manager"), &binding("manager", "removed")]);
-    cluster.apply(&[&dead_webhook("policy", "clusterrolebindings")]);
+    cluster.apply(&[&api_service("hats.example.com", "removed", "hats"), &dead_webhook("policy", "*")]);
     let refused = || cluster.0.kubectl("delete clusterrolebinding/manager --dry-run=server").is_err();
     wait_until("the webhook is in force", || Ok(refused())).unwrap();
 
-    let all = ["clusterrole/manager", "clusterrolebinding/manager", "validatingwebhookconfiguration/policy"];
+    let all = [
+        "apiservice/v1.hats.example.com",
+        "clusterrole/manager",
+        "clusterrolebinding/manager",
+        "validatingwebhookconfiguration/policy",
+    ];
     let before = cluster.contents(&all);
-    cluster.run("scan --min-age 0s").says("removed: 2 certain, 1 likely");
-    cluster.run(&format!("{CLEAN} --include likely --owner removed")).exits(0).says("Removed 3 of 3");
-    cluster.run("restore latest --yes").exits(0);
+    cluster.run("scan --min-age 0s").says("removed: 3 certain, 1 likely");
+    cluster.run(&format!("{CLEAN} --include likely --owner removed")).exits(0).says("Removed 4 of 4");
+    let restore = cluster.run("restore latest --yes").exits(0);
+    assert_eq!(restore.stdout.lines().nth_back(1), Some("restored ValidatingWebhookConfiguration policy"));
     assert_eq!(cluster.contents(&all), before);
 }

@@ -2,9 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use leftovers_core::kinds::{
-    CLAIM, CLUSTER_ROLE, CRD, ENDPOINT_SLICE, ENDPOINTS, EXTENSION_POINTS, JOB, NAMESPACE,
-};
+use leftovers_core::kinds::{CLAIM, CLUSTER_ROLE, CRD, ENDPOINT_SLICE, ENDPOINTS, JOB, NAMESPACE};
 use leftovers_core::kinds::{POD, ROLE, SECRET, SERVICE_ACCOUNT, VOLUME};
 use leftovers_core::{Json, ObjectKey};
 use serde_json::Value;
@@ -16,7 +14,7 @@ pub(super) fn in_order(objects: &[SavedObject]) -> Vec<&SavedObject> {
     let stage = |object: &SavedObject| {
         let stages: [&[_]; 3] = [&[&NAMESPACE], &[&CRD], &[&SERVICE_ACCOUNT, &CLUSTER_ROLE, &ROLE, &VOLUME]];
         let kind = &object.key().kind;
-        let rest = stages.len() + usize::from(EXTENSION_POINTS.contains(&kind));
+        let rest = stages.len() + usize::from(kind.power_to_block());
         stages.iter().position(|kinds| kinds.contains(&kind)).unwrap_or(rest)
     };
     let by_uid: HashMap<_, _> = objects.iter().map(|object| (object.uid(), object)).collect();

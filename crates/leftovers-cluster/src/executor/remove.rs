@@ -6,7 +6,6 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::{StreamExt, stream};
 use http::Method;
-use leftovers_core::kinds::EXTENSION_POINTS;
 use leftovers_core::{Change, Json};
 use serde_json::json;
 use tokio::time::Instant;
@@ -50,12 +49,12 @@ impl Saved<'_> {
 
 /// Runs of steps that may be taken side by side: none waits for another, or for a webhook to go.
 fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
-    let unblocks = |step: &Step| EXTENSION_POINTS.contains(&&step.copy.key().kind);
+    let power = |step: &Step| step.copy.key().kind.power_to_block();
     let mut under_way = HashSet::new();
     steps.chunk_by(move |previous, next| {
         under_way.insert(previous.copy.uid().to_owned());
-        let independent = unblocks(previous) == unblocks(next)
-            && !next.action.after.iter().any(|user| under_way.contains(user));
+        let independent =
+            power(previous) == power(next) && !next.action.after.iter().any(|user| under_way.contains(user));
         if !independent {
             under_way.clear();
         }
