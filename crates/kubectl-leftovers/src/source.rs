@@ -12,7 +12,7 @@ use leftovers_core::{Dump, Inventory, Recording, Settings};
 use walkdir::WalkDir;
 
 use crate::flags::{ConnectionFlags, spell};
-use crate::output::ProgressBar;
+use crate::output::{self, ProgressBar};
 
 /// Made by `cargo xtask demo`.
 const DEMO: &str = include_str!("../demo.json");
@@ -114,9 +114,12 @@ fn read_file(path: &Path, dump: &mut Dump) -> Result<Timestamp> {
         let file = File::open(path)?;
         (documents::read_text(&file)?, file.metadata()?.modified()?.try_into()?)
     };
-    for (document, number) in
-        documents::parse_all(&text)?.iter().filter(|document| !document.is_null()).zip(1..)
-    {
+    let mut documents = documents::parse_all(&text)?;
+    documents.retain(|document| !document.is_null());
+    if documents.is_empty() {
+        output::warn(&format!("{} is empty; did the command that wrote it fail?", path.display()));
+    }
+    for (document, number) in documents.iter().zip(1..) {
         dump.add(document).with_context(|| format!("document {number}"))?;
     }
     Ok(written)

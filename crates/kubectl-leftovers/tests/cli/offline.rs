@@ -129,6 +129,7 @@ fn a_bad_file_is_named_but_not_quoted() {
     ];
     assert!(!format!("{runs:?}").contains("hunter2"));
     home.run("scan -f values.yaml").exits(2).warns("values.yaml: document 1: not a Kubernetes object");
+    Home::with(&[("empty.yaml", b"")]).run("scan -f empty.yaml").exits(3).warns("empty.yaml is empty");
     home.run("scan -f absent.yaml").exits(2).warns("absent.yaml: No such file");
     home.run("scan").exits(2).warns("pass --kubeconfig or set KUBECONFIG");
 }
