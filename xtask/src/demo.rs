@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use leftovers_cluster::Connection;
-use leftovers_core::{Json, ObjectKey, Recording};
+use leftovers_core::{Json, ObjectKey, Settings};
 use leftovers_testbed::{Testbed, wait_until};
 use serde_json::Value;
 
@@ -20,19 +20,23 @@ pub(crate) fn record() -> Result<()> {
     let connection = Connection { kubeconfig: Some(testbed.kubeconfig()), ..Connection::default() };
     let cluster = runtime.block_on(connection.open())?;
 
-    let fresh: HashSet<_> = runtime.block_on(cluster.record())?.objects.iter().map(ObjectKey::of).collect();
+    let snapshot = || -> Result<Value> {
+        Ok(serde_json::to_value(runtime.block_on(cluster.snapshot(&Settings::default(), drop))?.0)?)
+    };
+    let fresh: HashSet<_> = snapshot()?["objects"].items().iter().map(ObjectKey::of).collect();
     play(&testbed)?;
-    let mut recording = runtime.block_on(cluster.record())?;
+    let mut demo = snapshot()?;
 
     // What every cluster has would make the recording ten times larger, and show nothing.
-    recording.objects.retain(|object| {
+    let is_shown = |object: &&Value| {
         let key = ObjectKey::of(object);
         let needed = key.kind.kind == "Namespace" || key.name == "extension-apiserver-authentication-reader";
         needed || !(fresh.contains(&key) || key.name == "kube-root-ca.crt")
-    });
-    recording.objects.iter_mut().for_each(drop_field_lists);
-    recording.now = recording.now.checked_add(AGE)?;
-    Ok(std::fs::write(in_repository("crates/kubectl-leftovers/demo.json"), one_line_an_entry(&recording)?)?)
+    };
+    demo["objects"] = demo["objects"].items().iter().filter(is_shown).cloned().collect();
+    demo["taken"] =
+        demo["taken"].time().context("the snapshot has no time")?.checked_add(AGE)?.to_string().into();
+    Ok(std::fs::write(in_repository("crates/kubectl-leftovers/demo.json"), one_line_an_entry(&demo))?)
 }
 
 fn play(testbed: &Testbed) -> Result<()> {
@@ -50,23 +54,13 @@ fn play(testbed: &Testbed) -> Result<()> {
     testbed.kubectl("delete replicasets -n shop -l revision=1").map(drop)
 }
 
-fn drop_field_lists(object: &mut Value) {
-    let managers = object["metadata"]["managedFields"].items().len();
-    for index in 0..managers {
-        if let Some(Value::Object(entry)) = object.pointer_mut(&format!("/metadata/managedFields/{index}")) {
-            entry.remove("fieldsV1");
-        }
-    }
-}
-
-fn one_line_an_entry(recording: &Recording) -> Result<String> {
-    let resources: Vec<_> =
-        recording.resources.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
-    let objects: Vec<_> = recording.objects.iter().map(ToString::to_string).collect();
-    Ok(format!(
-        "{{\"now\": \"{}\",\n\"resources\": [\n{}\n],\n\"objects\": [\n{}\n]}}\n",
-        recording.now,
-        resources.join(",\n"),
-        objects.join(",\n"),
-    ))
+fn one_line_an_entry(snapshot: &Value) -> String {
+    let field = |(name, value): (&str, &Value)| match value.items() {
+        [] => format!("\"{name}\": {value}"),
+        entries => format!(
+            "\"{name}\": [\n{}\n]",
+            entries.iter().map(ToString::to_string).collect::<Vec<_>>().join(",\n")
+        ),
+    };
+    format!("{{{}}}\n", snapshot.fields().map(field).collect::<Vec<_>>().join(",\n"))
 }

@@ -1,16 +1,14 @@
 //! The flags that several commands share. Each group can spell itself again, for suggested commands.
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use etcetera::BaseStrategy;
 use jiff::SignedDuration;
-use leftovers_cluster::{Cluster, Connection, Store, documents};
+use leftovers_cluster::{Cluster, Connection, documents};
 use leftovers_core::{Config, Rule, Scope, Selector, Settings};
 
 const DEFAULT_MIN_AGE: Duration = Duration::from_mins(10);
@@ -59,7 +57,11 @@ pub(crate) struct ConnectionFlags {
 
 impl ConnectionFlags {
     pub(crate) async fn open(&self) -> Result<Cluster> {
-        let connection = Connection {
+        Ok(self.connection().open().await?)
+    }
+
+    pub(crate) fn connection(&self) -> Connection {
+        Connection {
             kubeconfig: self.kubeconfig.clone(),
             context: self.context.clone(),
             cluster: self.cluster.clone(),
@@ -67,8 +69,7 @@ impl ConnectionFlags {
             impersonate: self.impersonate.clone(),
             impersonate_groups: self.as_group.clone(),
             request_timeout: self.request_timeout,
-        };
-        Ok(connection.open().await?)
+        }
     }
 
     /// A suggested command without these would reach another cluster.
@@ -112,6 +113,10 @@ impl ScopeFlags {
         Ok(Scope { namespace: self.namespace.namespace.clone(), selector, owners: owners.to_vec() })
     }
 
+    pub(crate) fn has_selector(&self) -> bool {
+        self.selector.is_some()
+    }
+
     pub(crate) fn spelled(&self) -> Vec<String> {
         [spell("-n", &self.namespace.namespace), spell("-l", &self.selector)].concat()
     }
@@ -132,24 +137,25 @@ pub(crate) struct RuleFlags {
     /// An object written within this time is at most likely [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     min_age: Option<Duration>,
-    /// A configuration file: rules, exclusions and ownership conventions
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigFlags,
 }
 
 impl RuleFlags {
     pub(crate) fn settings(&self) -> Result<Settings> {
-        let load = |path: &Path| -> Result<Option<Config>> {
-            Ok(documents::parse_one(&documents::read_text(File::open(path)?)?)?)
-        };
-        let config =
-            self.config.as_deref().map(|path| load(path).with_context(|| path.display().to_string()));
         Ok(Settings {
-            config: config.transpose()?.flatten().unwrap_or_default(),
+            min_age: self.min_age.unwrap_or(DEFAULT_MIN_AGE).try_into()?,
+            ..self.settings_ignoring_age()?
+        })
+    }
+
+    /// For commands that look at what has only just happened.
+    pub(crate) fn settings_ignoring_age(&self) -> Result<Settings> {
+        Ok(Settings {
             only: self.rule.clone(),
             skip: self.skip_rule.clone(),
-            min_age: self.min_age.unwrap_or(DEFAULT_MIN_AGE).try_into()?,
             keep_revisions: self.keep_revisions,
+            ..self.config.settings()?
         })
     }
 
@@ -159,63 +165,37 @@ impl RuleFlags {
     }
 
     pub(crate) fn spelled_guards(&self) -> Vec<String> {
+        self.spelled_guards_with(self.min_age)
+    }
+
+    pub(crate) fn spelled_guards_ignoring_age(&self) -> Vec<String> {
+        self.spelled_guards_with(Some(Duration::ZERO))
+    }
+
+    fn spelled_guards_with(&self, min_age: Option<Duration>) -> Vec<String> {
         [
             spell("--skip-rule", &self.skip_rule),
-            spell("--min-age", self.min_age.map(|age| format!("{}s", age.as_secs()))),
-            spell("--config", self.config.as_deref().map(Path::display)),
+            spell("--min-age", min_age.map(|age| format!("{}s", age.as_secs()))),
+            spell("--config", self.config.config.as_deref().map(Path::display)),
         ]
         .concat()
     }
 }
 
 #[derive(Args)]
-pub(crate) struct StoreFlags {
-    /// The folder of backups [default: leftovers/backups in the user's state folder]
-    #[arg(long, value_name = "DIR")]
-    backup_dir: Option<PathBuf>,
+pub(crate) struct ConfigFlags {
+    /// A configuration file: rules, exclusions and ownership conventions
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
-impl StoreFlags {
-    pub(crate) fn store(&self) -> Result<Store> {
-        if let Some(folder) = &self.backup_dir {
-            return Ok(Store::new(folder.clone()));
-        }
-        let home = etcetera::choose_base_strategy().context("there is no home folder; pass --backup-dir")?;
-        Ok(Store::new(home.state_dir().unwrap_or_else(|| home.data_dir()).join("leftovers").join("backups")))
-    }
-
-    pub(crate) fn spelled(&self) -> Vec<String> {
-        spell("--backup-dir", self.backup_dir.as_deref().map(Path::display))
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Writing")]
-pub(crate) struct WriteFlags {
-    /// Show the plan, and change nothing
-    #[arg(long)]
-    pub(crate) dry_run: bool,
-    /// Do not ask
-    #[arg(short, long)]
-    yes: bool,
-    #[command(flatten)]
-    pub(crate) store: StoreFlags,
-}
-
-impl WriteFlags {
-    /// Called first, so that a script learns of its mistake before the cluster is read.
-    pub(crate) fn ensure_consent_is_possible(&self) -> Result<()> {
-        let can_ask = io::stdin().is_terminal() && io::stderr().is_terminal();
-        ensure!(
-            self.dry_run || self.yes || can_ask,
-            "there is no terminal to ask on; pass --yes, or --dry-run"
-        );
-        Ok(())
-    }
-
-    pub(crate) fn ask(&self, question: &str) -> Result<()> {
-        let prompt = dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true);
-        ensure!(self.yes || prompt.interact()?, "declined; nothing was changed");
-        Ok(())
+impl ConfigFlags {
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let load = |path: &Path| -> Result<Option<Config>> {
+            Ok(documents::parse_one(&documents::read_text(File::open(path)?)?)?)
+        };
+        let config =
+            self.config.as_deref().map(|path| load(path).with_context(|| path.display().to_string()));
+        Ok(Settings { config: config.transpose()?.flatten().unwrap_or_default(), ..Settings::default() })
     }
 }

@@ -5,6 +5,7 @@ mod flags;
 mod output;
 mod source;
 mod target;
+mod writing;
 
 use std::io;
 use std::process::ExitCode;

@@ -1,14 +1,14 @@
 //! Where an inventory comes from: a cluster, files, or the embedded recording.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use leftovers_cluster::{Cluster, documents};
-use leftovers_core::{Dump, Inventory, Recording, Settings};
+use leftovers_core::{Dump, Inventory, Settings, Snapshot};
 use walkdir::WalkDir;
 
 use crate::flags::{ConnectionFlags, spell};
@@ -16,11 +16,12 @@ use crate::output::{self, ProgressBar};
 
 /// Made by `cargo xtask demo`.
 const DEMO: &str = include_str!("../demo.json");
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Args)]
 #[command(next_help_heading = "Without a cluster")]
 pub(crate) struct SourceFlags {
-    /// Read kubectl dumps: YAML or JSON files, folders, or - for standard input
+    /// Read a snapshot, or kubectl dumps: YAML or JSON files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", num_args = 1..)]
     filename: Vec<PathBuf>,
     /// Read a small built-in recording of a cluster
@@ -41,11 +42,8 @@ impl SourceFlags {
             let inventory = read_cluster(&cluster, settings).await?;
             return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
         }
-        let inventory = if self.demo {
-            serde_json::from_str::<Recording>(DEMO)?.inventory()
-        } else {
-            read_files(&self.filename)?
-        };
+        let inventory =
+            if self.demo { Snapshot::parse(DEMO)?.inventory()? } else { read_files(&self.filename)? };
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
     }
 
@@ -73,17 +71,29 @@ pub(crate) fn cannot_read(cluster: &Cluster) -> String {
     format!("cannot read the cluster at {}", cluster.server())
 }
 
-fn read_files(paths: &[PathBuf]) -> Result<Inventory> {
+pub(crate) fn read_files(paths: &[PathBuf]) -> Result<Inventory> {
+    let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
     let mut dump = Dump::default();
-    let mut written = None;
-    for path in paths {
-        for file in files_at(path)? {
-            written =
-                written.max(Some(read_file(&file, &mut dump).with_context(|| file.display().to_string())?));
+    let mut newest = None;
+    for path in &files {
+        let mut read = || {
+            let (mut content, written) = open(path)?;
+            newest = newest.max(Some(written));
+            if content.fill_buf()?.starts_with(&GZIP_MAGIC) {
+                ensure!(
+                    files.len() == 1,
+                    "a snapshot is a whole cluster, so it cannot be read with other files"
+                );
+                return Ok(Some(Snapshot::parse(&documents::decompress(content)?)?.inventory()?));
+            }
+            add_documents(&documents::read_text(content)?, path, &mut dump).map(|()| None)
+        };
+        if let Some(snapshot) = read().with_context(|| path.display().to_string())? {
+            return Ok(snapshot);
         }
     }
     // Judged by today's clock, every lock in yesterday's dump would have expired.
-    Ok(dump.into_inventory(written.unwrap_or_else(Timestamp::now)))
+    Ok(dump.into_inventory(newest.unwrap_or_else(Timestamp::now)))
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
@@ -106,15 +116,18 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Returns when the file was written.
-fn read_file(path: &Path, dump: &mut Dump) -> Result<Timestamp> {
-    let (text, written) = if path == Path::new("-") {
-        (documents::read_text(io::stdin())?, Timestamp::now())
-    } else {
-        let file = File::open(path)?;
-        (documents::read_text(&file)?, file.metadata()?.modified()?.try_into()?)
-    };
-    let mut documents = documents::parse_all(&text)?;
+/// With the time when it was written.
+fn open(path: &Path) -> Result<(Box<dyn BufRead>, Timestamp)> {
+    if path == Path::new("-") {
+        return Ok((Box::new(io::stdin().lock()), Timestamp::now()));
+    }
+    let file = File::open(path)?;
+    let written = file.metadata()?.modified()?.try_into()?;
+    Ok((Box::new(BufReader::new(file)), written))
+}
+
+fn add_documents(text: &str, path: &Path, dump: &mut Dump) -> Result<()> {
+    let mut documents = documents::parse_all(text)?;
     documents.retain(|document| !document.is_null());
     if documents.is_empty() {
         output::warn(&format!("{} is empty; did the command that wrote it fail?", path.display()));
@@ -122,5 +135,5 @@ fn read_file(path: &Path, dump: &mut Dump) -> Result<Timestamp> {
     for (document, number) in documents.iter().zip(1..) {
         dump.add(document).with_context(|| format!("document {number}"))?;
     }
-    Ok(written)
+    Ok(())
 }

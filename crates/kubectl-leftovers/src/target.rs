@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use leftovers_core::kinds::{GroupKind, Resource};
 use leftovers_core::{Inventory, ObjectKey, Record};
 
 use crate::flags::{NamespaceFlags, spell};
@@ -40,31 +41,60 @@ impl Target {
         flags: &NamespaceFlags,
         default_namespace: &str,
     ) -> Result<&'a Record> {
-        let resource = match inventory.catalog().resolve(&self.kind).as_slice() {
-            [] => bail!("no kind is called {}; `kubectl api-resources` lists them", self.kind),
-            [only] => *only,
-            several => {
-                bail!("{} is ambiguous; write one of {}", self.kind, join(several.iter().map(|r| r.name())))
-            }
-        };
-        let namesakes: Vec<_> =
-            inventory.of_kind(&resource.kind).iter().filter(|r| r.key.name == self.name).collect();
+        let resource = resolve_if_installed(inventory, &self.kind)?;
+        let resource = resource.with_context(|| {
+            format!("no kind is called {}; `kubectl api-resources` lists them", self.kind)
+        })?;
+        let is_named = |record: &&Record| record.key.name == self.name;
+        let namesakes: Vec<_> = inventory.of_kind(&resource.kind).iter().filter(is_named).collect();
         let namespace = flags.namespace.as_deref().unwrap_or(default_namespace);
-        let in_scope = |record: &&&Record| {
-            !resource.namespaced || flags.all_namespaces || record.key.namespace == namespace
-        };
         let homes = join(namesakes.iter().map(|record| record.key.namespace.to_string()));
-        match namesakes.iter().filter(in_scope).collect::<Vec<_>>().as_slice() {
+        match flags
+            .instances(inventory, resource, default_namespace)
+            .into_iter()
+            .filter(is_named)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
             [only] => Ok(only),
             [] if !namesakes.is_empty() => {
                 bail!("{self} is not in namespace {namespace}; pass -n with one of: {homes}")
             }
-            [] => match inventory.blind_spots().iter().find(|spot| spot.resource == resource.name()) {
-                Some(spot) => bail!("{} were not read: {}", spot.resource, spot.reason),
-                None => bail!("{self} was not found"),
-            },
+            [] => bail!("{self} was not found"),
             _ => bail!("{self} is in several namespaces; pass -n with one of: {homes}"),
         }
+    }
+}
+
+impl NamespaceFlags {
+    pub(crate) fn instances<'a>(
+        &self,
+        inventory: &'a Inventory,
+        resource: &Resource,
+        default_namespace: &str,
+    ) -> Vec<&'a Record> {
+        let namespace = self.namespace.as_deref().unwrap_or(default_namespace);
+        let in_scope = |record: &&Record| {
+            !resource.namespaced || self.all_namespaces || record.key.namespace == namespace
+        };
+        inventory.of_kind(&resource.kind).iter().filter(in_scope).collect()
+    }
+}
+
+/// `None` only if the kind is known not to exist. One that could not be read is an error.
+pub(crate) fn resolve_if_installed<'a>(
+    inventory: &'a Inventory,
+    spelling: &str,
+) -> Result<Option<&'a Resource>> {
+    let resource = match inventory.catalog().resolve(spelling).as_slice() {
+        [] => None,
+        [only] => Some(*only),
+        several => bail!("{spelling} is ambiguous; write one of {}", join(several.iter().map(|r| r.name()))),
+    };
+    let kind = resource.map_or_else(|| GroupKind::parse(spelling), |resource| resource.kind.clone());
+    match inventory.why_unknown(&[&kind]) {
+        Some(reason) => bail!("cannot look for {spelling}: {reason}"),
+        None => Ok(resource),
     }
 }
 

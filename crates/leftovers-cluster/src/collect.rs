@@ -1,8 +1,9 @@
 //! Reading every kind, cluster-wide and in pages, into an inventory.
 
 use futures_util::{StreamExt, stream};
-use leftovers_core::kinds::{Resource, SECRET, api_version};
-use leftovers_core::{Access, Analysis, Catalog, Inventory, Record, Recording, Settings};
+use jiff::Timestamp;
+use leftovers_core::kinds::{GroupKind, Resource, SECRET, api_version};
+use leftovers_core::{Access, Analysis, Catalog, Inventory, Record, Settings, Snapshot};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,7 +14,7 @@ use crate::discovery::Served;
 
 const PAGE_SIZE: usize = 500;
 pub(crate) const CONCURRENCY: usize = 8;
-const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+pub(crate) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 /// How far a reading has come.
 #[derive(Clone, Copy, Debug)]
@@ -45,54 +46,60 @@ impl Cluster {
         settings: &Settings,
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
+        let (now, catalog, records) =
+            self.list_all(|kind, version, object| Record::new(kind, version, &object), progress).await?;
+        let mut inventory = Inventory::new(now, catalog, records);
+        self.verify_secrets(&mut inventory, settings).await;
+        Ok(inventory)
+    }
+
+    /// The same reading, in a form that can be stored, and the inventory that it gives.
+    pub async fn snapshot(
+        &self,
+        settings: &Settings,
+        progress: impl Fn(Progress),
+    ) -> Result<(Snapshot, Inventory), ApiError> {
+        let redact = Snapshot::redactor(settings);
+        let reduce =
+            |kind: &_, version: &_, object| serde_json::value::to_raw_value(&redact(kind, version, object));
+        let (now, catalog, objects) = self.list_all(reduce, progress).await?;
+        let unstorable = ApiError::Unexpected("an object that can be stored");
+        let objects = objects.into_iter().collect::<Result<_, _>>().map_err(|_| unstorable.clone())?;
+        let mut snapshot = Snapshot::new(now, catalog, objects);
+        let mut inventory = snapshot.inventory().map_err(|_| unstorable)?;
+        self.verify_secrets(&mut inventory, settings).await;
+        snapshot.note_verified_secrets(&inventory);
+        Ok((snapshot, inventory))
+    }
+
+    /// Reduces each object as its page arrives.
+    async fn list_all<T>(
+        &self,
+        reduce: impl Fn(&GroupKind, &str, Value) -> T,
+        progress: impl Fn(Progress),
+    ) -> Result<(Timestamp, Catalog, Vec<T>), ApiError> {
         let discovery = self.discover().await?;
         let kinds = discovery.kinds.len();
         let mut catalog = Catalog::discovered(discovery.unavailable);
-        let mut records = Vec::new();
+        let mut reduced = Vec::new();
 
         let list = async |Served { resource, listable }| {
-            let reduce = |version: &str, object| Record::new(&resource.kind, version, &object);
+            let reduce = |version: &str, object| reduce(&resource.kind, version, object);
             let wanted = listable && !resource.kind.is_ephemeral();
             let listed = if wanted { Some(self.list(&resource, reduce).await) } else { None };
             (resource, listed)
         };
         let mut lists = stream::iter(discovery.kinds).map(list).buffer_unordered(CONCURRENCY).enumerate();
         while let Some((index, (resource, listed))) = lists.next().await {
-            let access = match listed.map(|listed| listed.map(|found| records.extend(found))) {
+            let access = match listed.map(|listed| listed.map(|found| reduced.extend(found))) {
                 Some(Ok(())) => Access::Read,
                 Some(Err(error)) => Access::Unreadable(error.to_string()),
                 None => Access::Skipped,
             };
             catalog.insert(resource, access);
-            progress(Progress { kinds_read: index + 1, kinds, objects: records.len() });
+            progress(Progress { kinds_read: index + 1, kinds, objects: reduced.len() });
         }
-
-        let mut inventory = Inventory::new(discovery.now, catalog, records);
-        self.verify_secrets(&mut inventory, settings).await;
-        Ok(inventory)
-    }
-
-    /// Every object whole, except that Secrets have only their metadata.
-    pub async fn record(&self) -> Result<Recording, ApiError> {
-        let discovery = self.discover().await?;
-        let mut recording = Recording { now: discovery.now, resources: Vec::new(), objects: Vec::new() };
-        for Served { resource, listable } in discovery.kinds {
-            if listable && !resource.kind.is_ephemeral() {
-                let name_its_kind = |version: &str, mut object: Value| {
-                    if let Some(fields) = object.as_object_mut() {
-                        fields.insert(
-                            "apiVersion".to_owned(),
-                            api_version(&resource.kind.group, version).into(),
-                        );
-                        fields.insert("kind".to_owned(), resource.kind.kind.as_str().into());
-                    }
-                    object
-                };
-                recording.objects.extend(self.list(&resource, name_its_kind).await?);
-                recording.resources.push(resource);
-            }
-        }
-        Ok(recording)
+        Ok((discovery.now, catalog, reduced))
     }
 
     /// A Secret that cannot be fetched stays unverified, and so at most likely.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 use leftovers_core::Json;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use crate::api::Call;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 
-/// How to reach a cluster. There is no fallback to in-cluster credentials.
+/// How to reach a cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Connection {
     pub kubeconfig: Option<PathBuf>,
@@ -25,6 +25,7 @@ pub struct Connection {
     pub request_timeout: Option<Duration>,
 }
 
+#[derive(Clone)]
 pub struct Cluster {
     pub(crate) client: Client,
     pub(crate) timeout: Duration,
@@ -38,6 +39,8 @@ pub enum ConnectError {
     Malformed,
     #[error("cannot load the kubeconfig; pass --kubeconfig or set KUBECONFIG")]
     Kubeconfig(#[source] KubeconfigError),
+    #[error("cannot use the Pod's credentials")]
+    InCluster(#[from] InClusterError),
     #[error("cannot set up a client")]
     Client(#[source] Box<kube::Error>),
 }
@@ -70,14 +73,38 @@ impl Identity {
 }
 
 impl Connection {
-    pub async fn open(&self) -> Result<Cluster, ConnectError> {
+    /// Whether the Pod's own credentials will be used.
+    pub fn is_in_cluster(&self) -> bool {
+        let default_file =
+            std::env::home_dir().is_some_and(|home| home.join(".kube").join("config").exists());
+        self.falls_back_to_pod(
+            |name| std::env::var_os(name).is_some_and(|value| !value.is_empty()),
+            default_file,
+        )
+    }
+
+    /// Only if nothing names a kubeconfig: one that is broken must not lead to another cluster.
+    fn falls_back_to_pod(&self, is_set: impl Fn(&str) -> bool, has_default_file: bool) -> bool {
+        let by_flag = self.kubeconfig.is_some()
+            || [&self.context, &self.cluster, &self.user].iter().any(|flag| flag.is_some());
+        is_set("KUBERNETES_SERVICE_HOST") && !by_flag && !is_set("KUBECONFIG") && !has_default_file
+    }
+
+    async fn load(&self) -> Result<Config, ConnectError> {
+        if self.is_in_cluster() {
+            return Ok(Config::incluster()?);
+        }
         let kubeconfig = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
         let options = KubeConfigOptions {
             context: self.context.clone(),
             cluster: self.cluster.clone(),
             user: self.user.clone(),
         };
-        let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+        Ok(Config::from_custom_kubeconfig(kubeconfig, &options).await?)
+    }
+
+    pub async fn open(&self) -> Result<Cluster, ConnectError> {
+        let mut config = self.load().await?;
         if self.impersonate.is_some() {
             config.auth_info.impersonate.clone_from(&self.impersonate);
             config.auth_info.impersonate_groups = Some(self.impersonate_groups.clone());
@@ -111,5 +138,22 @@ impl Cluster {
             server: self.server.clone(),
             uid: namespace.ok().map(|namespace| namespace["metadata"]["uid"].text().to_owned()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pods_credentials_are_used_only_when_nothing_names_a_kubeconfig() {
+        let (plain, in_pod) = (Connection::default(), |name: &str| name == "KUBERNETES_SERVICE_HOST");
+        assert!(plain.falls_back_to_pod(in_pod, false));
+        assert!(!plain.falls_back_to_pod(in_pod, true));
+        assert!(!plain.falls_back_to_pod(|_| true, false));
+        assert!(!plain.falls_back_to_pod(|_| false, false));
+        assert!(
+            !Connection { context: Some("staging".to_owned()), ..plain }.falls_back_to_pod(in_pod, false)
+        );
     }
 }

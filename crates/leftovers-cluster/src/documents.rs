@@ -1,6 +1,8 @@
-//! YAML and JSON files, as dumps, backups and configuration all are.
+//! YAML and JSON files, as dumps, snapshots, backups and configuration all are.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
@@ -29,6 +31,27 @@ pub fn read_text(source: impl Read) -> Result<String, DocumentError> {
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&mut limited),
     )?;
     if limited.limit() == 0 { Err(DocumentError::TooLarge) } else { Ok(text) }
+}
+
+pub fn decompress(gzip: impl Read) -> Result<String, DocumentError> {
+    read_text(flate2::read::GzDecoder::new(gzip))
+}
+
+pub fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all(bytes)?;
+    gzip.finish()
+}
+
+/// With mode 0600, synced to disk, and under its name only once it is complete.
+pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 /// Every document of a YAML stream, or every value of a JSON one.

@@ -14,4 +14,4 @@ pub use api::ApiError;
 pub use backup::{Backup, BackupError, SavedObject, Store};
 pub use collect::Progress;
 pub use connection::{Cluster, ConnectError, Connection, Identity};
-pub use executor::{Confirmed, Outcome, Saved, Status};
+pub use executor::{Event, Outcome, Run, RunError, Status};

@@ -33,6 +33,14 @@ pub struct Scope {
     pub owners: Vec<String>,
 }
 
+impl Scope {
+    /// By namespace and labels.
+    pub fn covers(&self, record: &Record) -> bool {
+        self.namespace.as_ref().is_none_or(|namespace| *namespace == record.key.namespace)
+            && record.matches(&self.selector)
+    }
+}
+
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
         let conventions = settings.conventions();
@@ -56,9 +64,12 @@ impl<'a> Analysis<'a> {
                 derived.insert(crd.id, verdict);
             }
         }
-        derived.retain(|id, _| !verdicts.contains_key(id));
-        guards::note(graph, settings, &mut derived);
-        verdicts.append(&mut derived);
+        for (id, mut verdict) in derived {
+            verdicts.entry(id).or_insert_with(|| {
+                verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(id)));
+                verdict
+            });
+        }
 
         Self { operators: grouping::operators(graph, &verdicts), context, settings, verdicts }
     }
@@ -88,14 +99,24 @@ impl<'a> Analysis<'a> {
         let reported = self.verdicts.iter().filter(|(_, verdict)| self.settings.reports(verdict.rule));
         reported.map(|(id, _)| self.graph().inventory.record(*id)).filter(|record| {
             let operator = self.operators.get(&record.id);
-            scope.namespace.as_ref().is_none_or(|namespace| *namespace == record.key.namespace)
-                && scope.selector.matches(&record.labels)
+            scope.covers(record)
                 && (scope.owners.is_empty() || operator.is_some_and(|name| scope.owners.contains(name)))
         })
     }
 
     pub(crate) fn cascade(&self, record: &'a Record, propagation: Propagation) -> Vec<&'a Record> {
         self.graph().cascade(record, propagation, |other| self.verdicts.contains_key(&other.id))
+    }
+
+    /// What the administrator asked to keep is never taken along.
+    pub(crate) fn ensure_none_is_kept(&self, cascade: &[&Record]) -> Result<(), String> {
+        let wish = |record: &&Record| {
+            Some((self.exemption(record).filter(|found| found.is_wish())?, record.key.clone()))
+        };
+        match cascade.iter().find_map(wish) {
+            Some((wish, key)) => Err(format!("it would take {key} along, and {}", wish.describe())),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn finding(&self, record: &'a Record) -> Option<Finding> {

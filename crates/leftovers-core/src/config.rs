@@ -14,7 +14,8 @@ use crate::ownership::{self, Convention, Mark, NoProof, Search, placeholders};
 use crate::record::Record;
 use crate::rules::Rule;
 
-#[derive(Clone, Debug)]
+/// By default every rule runs, and age counts for nothing.
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub config: Config,
     /// If any are given, only these rules report.

@@ -54,6 +54,11 @@ struct Requirement {
 pub struct InvalidSelector(String);
 
 impl Selector {
+    /// Matches the objects that have this label, whatever its value.
+    pub fn having(key: &str) -> Self {
+        Self(vec![Requirement { key: key.into(), values: None, negated: false }])
+    }
+
     /// A Service's selector: a plain map.
     pub(crate) fn from_map(map: &Value) -> Self {
         let equal = |(key, value): (&str, &Value)| Requirement {

@@ -6,7 +6,9 @@
 
 mod analysis;
 mod config;
+mod diff;
 mod explain;
+mod footprint;
 mod graph;
 mod grouping;
 mod guards;
@@ -25,15 +27,18 @@ mod verdict;
 
 pub use analysis::{Analysis, Scope};
 pub use config::{Config, Settings};
+pub use diff::{Diff, Duplicate};
 pub use explain::{Blocker, Explanation};
+pub use footprint::{Branch, Footprint, Refusal, Schedule, Stage, Subject, Uninstall};
 pub use graph::Propagation;
-pub use inventory::{Access, BlindSpot, Catalog, Dump, Inventory, NotAnObject, Recording};
+pub use inventory::{Access, BlindSpot, Catalog, Dump, Inventory, NotAnObject, Snapshot, SnapshotError};
 pub use json::Json;
 pub use key::ObjectKey;
 pub use labels::Selector;
 pub use manual::rules_page;
-pub use plan::{Action, Change, LeftOut, Plan, Selection};
-pub use record::Record;
+pub use ownership::keep::{BACKUP_LABEL, KEEP};
+pub use plan::{Action, Adoption, Change, LeftOut, Plan, Selection};
+pub use record::{OwnerReference, Record};
 pub use report::{Finding, ObjectRef, Report};
 pub use rules::Rule;
 pub use verdict::{Confidence, Reason};

@@ -94,6 +94,11 @@ impl Verdict {
         self
     }
 
+    pub(crate) fn doubting(mut self, reason: Reason, message: String) -> Self {
+        self.doubts.push(Doubt::new(reason, message));
+        self
+    }
+
     pub(crate) fn confidence(&self) -> Confidence {
         if self.doubts.is_empty() { Confidence::Certain } else { Confidence::Likely }
     }

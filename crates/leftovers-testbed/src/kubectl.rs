@@ -61,12 +61,20 @@ impl Testbed {
 
     /// Defines a namespaced kind with no schema, and waits until it is served.
     pub fn define(&self, api_version: &str, kind: &str) -> Result<()> {
+        self.define_in_scope(api_version, kind, "Namespaced")
+    }
+
+    pub fn define_cluster_scoped(&self, api_version: &str, kind: &str) -> Result<()> {
+        self.define_in_scope(api_version, kind, "Cluster")
+    }
+
+    fn define_in_scope(&self, api_version: &str, kind: &str, scope: &str) -> Result<()> {
         let (group, version) = api_version.split_once('/').unwrap_or_default();
         let plural = format!("{}s", kind.to_lowercase());
         let definition = json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": format!("{plural}.{group}")},
-            "spec": {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}, "versions": [{
+            "spec": {"group": group, "scope": scope, "names": {"plural": plural, "kind": kind}, "versions": [{
                 "name": version, "served": true, "storage": true, "subresources": {"status": {}},
                 "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
             }]},

@@ -2,8 +2,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Exit;
-use crate::flags::StoreFlags;
+use crate::flags::ConnectionFlags;
 use crate::output::{self, DIM, Line, align};
+use crate::writing::StoreFlags;
 
 #[derive(Args)]
 pub(crate) struct Backups {
@@ -12,18 +13,18 @@ pub(crate) struct Backups {
 }
 
 impl Backups {
-    pub(super) fn run(self) -> Result<Exit> {
-        let store = self.store.store()?;
-        let ids = store.ids()?;
+    pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+        let store = self.store.open(connection).await?;
+        let ids = store.ids().await?;
         if ids.is_empty() {
-            output::tell(&Line::plain(&format!("{} holds no backup.", store.folder().display())));
+            output::tell(&Line::plain(&format!("{store} holds no backup.")));
             return Ok(Exit::Done);
         }
         let mut rows =
             vec![["ID", "CREATED", "OBJECTS", "CLUSTER"].map(|title| Line::styled(DIM, title)).to_vec()];
         let mut all_read = true;
         for id in ids {
-            match store.load(&id) {
+            match store.load(&id).await {
                 Ok(backup) => {
                     let cells = [
                         id,

@@ -1,11 +1,15 @@
 //! One file a command.
 
+mod adopt;
 mod backups;
 mod clean;
+mod diff;
 mod explain;
 mod restore;
 mod rules;
 mod scan;
+mod snapshot;
+mod uninstall;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -20,7 +24,15 @@ pub(crate) enum Command {
     Explain(explain::Explain),
     /// Show a plan, ask, back up, and remove
     Clean(clean::Clean),
-    /// Undo a run of clean
+    /// Move children to a new owner, then retire the old
+    Adopt(adopt::Adopt),
+    /// Remove an operator with its whole footprint, in order
+    Uninstall(uninstall::UninstallCommand),
+    /// Save the state of the cluster, with no Secret value, for diff
+    Snapshot(snapshot::Snapshot),
+    /// Show what an upgrade or uninstall added, duplicated or left
+    Diff(diff::DiffCommand),
+    /// Undo a run of clean, adopt or uninstall
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
@@ -51,7 +63,11 @@ impl Command {
             Self::Explain(explain) => explain.run(connection).await,
             Self::Clean(clean) => clean.run(connection).await,
             Self::Restore(restore) => restore.run(connection).await,
-            Self::Backups(backups) => backups.run(),
+            Self::Backups(backups) => backups.run(connection).await,
+            Self::Adopt(adopt) => adopt.run(connection).await,
+            Self::Uninstall(uninstall) => uninstall.run(connection).await,
+            Self::Snapshot(snapshot) => snapshot.run(connection).await,
+            Self::Diff(diff) => diff.run(connection).await,
             Self::Rules(rules) => rules.run(),
         }
     }

@@ -5,10 +5,11 @@ use leftovers_core::Scope;
 use leftovers_core::kinds::known_resources;
 
 use super::Exit;
-use crate::flags::{ConnectionFlags, ScopeFlags, WriteFlags};
+use crate::flags::{ConnectionFlags, ScopeFlags};
 use crate::output::{self, Line, Tally, count};
 use crate::source::cannot_read;
 use crate::target::Target;
+use crate::writing::WriteFlags;
 
 #[derive(Args)]
 pub(crate) struct Restore {
@@ -29,24 +30,21 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (store, scope) = (self.write.store.store()?, self.scope.scope(&[])?);
-        self.write.ensure_consent_is_possible()?;
-        let cluster = connection.open().await?;
-        let Backup { id, objects, .. } = self.choose_backup(&store, &cluster.identity().await)?;
+        let scope = self.scope.scope(&[])?;
+        let (cluster, store) = self.write.open(connection).await?;
+        let Backup { id, objects, .. } = self.choose_backup(&store, &cluster.identity().await).await?;
         let objects = self.choose_objects(objects, &scope)?;
 
         let title = format!(
-            "Plan: restore {} from backup {id} to {}",
-            count(objects.len(), "object"),
-            cluster.server()
+            "Plan for {}: restore {} from backup {id}",
+            cluster.server(),
+            count(objects.len(), "object")
         );
         let listed = objects.iter().map(|object| Line::plain(&object.key().to_string()).indented());
         output::print([Line::plain(&title)].into_iter().chain(listed).chain([Line::default()]))?;
-        if self.write.dry_run {
-            output::print([Line::plain("Dry run: nothing was changed.")])?;
+        if !self.write.consents(&format!("Restore {}?", count(objects.len(), "object")))? {
             return Ok(Exit::Done);
         }
-        self.write.ask(&format!("Restore {}?", count(objects.len(), "object")))?;
 
         let mut tally = Tally::default();
         cluster
@@ -57,11 +55,11 @@ impl Restore {
         Ok(Exit::done_if(tally.not_done == 0))
     }
 
-    fn choose_backup(&self, store: &Store, cluster: &Identity) -> Result<Backup> {
-        let ids = if self.id == "latest" { store.ids()? } else { vec![self.id.clone()] };
+    async fn choose_backup(&self, store: &Store, cluster: &Identity) -> Result<Backup> {
+        let ids = if self.id == "latest" { store.ids().await? } else { vec![self.id.clone()] };
         let mut foreign = None;
         for id in ids {
-            let backup = store.load(&id)?;
+            let backup = store.load(&id).await?;
             if self.force || backup.cluster.is_same_cluster(cluster) {
                 return Ok(backup);
             }
@@ -71,7 +69,7 @@ impl Restore {
             Some(Backup { id, cluster, .. }) => {
                 bail!("backup {id} is of another cluster, at {}; --force restores it here", cluster.server)
             }
-            None => bail!("{} holds no backup", store.folder().display()),
+            None => bail!("{store} holds no backup"),
         }
     }
 

@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -7,8 +7,7 @@ use leftovers_core::{Analysis, Confidence, Report};
 use super::Exit;
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
 use crate::output::advice::{self, Invocation};
-use crate::output::findings::{self, Row};
-use crate::output::{self, Line};
+use crate::output::{self, Line, findings};
 use crate::source::SourceFlags;
 
 #[derive(Args)]
@@ -63,8 +62,8 @@ impl Scan {
         output::warn_of_blind_spots(&report.blind_spots);
         match self.output {
             Format::Table | Format::Wide => self.print_table(&report, connection)?,
-            Format::Json => writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&report)?)?,
-            Format::Yaml => write!(io::stdout(), "{}", serde_saphyr::to_string(&report)?)?,
+            Format::Json => output::print_json(&report)?,
+            Format::Yaml => output::print_yaml(&report)?,
             Format::Name => {
                 output::print(report.findings.iter().map(|f| Line::plain(&f.object.key().kubectl_name())))?;
             }
@@ -75,22 +74,18 @@ impl Scan {
     }
 
     fn print_table(&self, report: &Report, connection: &ConnectionFlags) -> io::Result<()> {
-        let wide = self.output == Format::Wide;
-        let row = |finding| {
-            let reasons = if wide {
-                [findings::evidence(finding), findings::doubts(finding)].concat()
-            } else {
-                Vec::new()
-            };
-            Row { finding, details: [reasons, findings::cascade(finding, wide)].concat() }
-        };
-        output::print(findings::table(report.findings.iter().map(row).collect())?)?;
+        output::print(findings::report(&report.findings, self.output == Format::Wide)?)?;
         let invocation = Invocation {
             source: self.source.spelled(),
             scope: [self.scope.spelled(), spell("--owner", &self.owner)].concat(),
             rule_choices: self.rules.spelled_choices(),
             connection_and_guards: [self.rules.spelled_guards(), connection.spelled()].concat(),
         };
-        output::print(advice::closing_lines(report, invocation))
+        output::print(advice::closing_lines(
+            &report.findings,
+            report.blind_spots.len(),
+            "leftovers",
+            invocation,
+        ))
     }
 }

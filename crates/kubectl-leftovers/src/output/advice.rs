@@ -1,11 +1,11 @@
-//! The closing lines of a scan: what to run next.
+//! The closing lines of a scan or a diff: what to run next.
 
-use leftovers_core::{Confidence, Finding, Reason, Report, Rule};
+use leftovers_core::{Confidence, Finding, Reason, Rule};
 
 use super::{Line, count, findings, suggest};
 use crate::target;
 
-/// The scan's own flags, which a suggestion must repeat to mean the same.
+/// The command's own flags, which a suggestion must repeat to mean the same.
 pub(crate) struct Invocation {
     /// `-f` or `--demo`; empty for a live cluster.
     pub(crate) source: Vec<String>,
@@ -14,20 +14,24 @@ pub(crate) struct Invocation {
     pub(crate) connection_and_guards: Vec<String>,
 }
 
-pub(crate) fn closing_lines(report: &Report, invocation: Invocation) -> Vec<Line> {
+pub(crate) fn closing_lines(
+    found: &[Finding],
+    blind_spots: usize,
+    sought: &str,
+    invocation: Invocation,
+) -> Vec<Line> {
     let Invocation { source, scope, rule_choices, connection_and_guards: common } = invocation;
-    let incomplete = match report.blind_spots.len() {
+    let incomplete = match blind_spots {
         0 => String::new(),
         spots => format!(", with {}", count(spots, "blind spot")),
     };
-    let Some(first) = report.findings.iter().min_by_key(|finding| std::cmp::Reverse(finding.confidence))
-    else {
-        return vec![Line::plain(&format!("No leftovers found{incomplete}."))];
+    let Some(first) = found.iter().min_by_key(|finding| std::cmp::Reverse(finding.confidence)) else {
+        return vec![Line::plain(&format!("No {sought} found{incomplete}."))];
     };
     let held_only_by = |reasons: &'static [Reason]| {
         let held =
             move |f: &&Finding| !f.doubts.is_empty() && f.doubts.iter().all(|d| reasons.contains(&d.reason));
-        report.findings.iter().filter(held)
+        found.iter().filter(held)
     };
     let mut lines = Vec::new();
     let to_remove = if source.is_empty() { "To remove" } else { "On a live cluster, to remove" };
@@ -45,7 +49,7 @@ pub(crate) fn closing_lines(report: &Report, invocation: Invocation) -> Vec<Line
         let object = target::spelled(&first.object.key());
         format!("To see why: {}", suggest("explain", &[object, source, rule_choices, common.clone()]))
     };
-    lines.push(format!("{}{incomplete}. {next}", findings::totals(report.findings.iter())));
+    lines.push(format!("{}{incomplete}. {next}", findings::totals(found.iter())));
 
     let for_rollback = held_only_by(&[Reason::RollbackHistory, Reason::RecentlyWritten])
         .filter(|f| {

@@ -17,6 +17,15 @@ pub(crate) struct Row<'a> {
     pub(crate) details: Vec<Line>,
 }
 
+/// A wide one adds the evidence and the doubts.
+pub(crate) fn report(findings: &[Finding], wide: bool) -> io::Result<Vec<Line>> {
+    let row = |finding| {
+        let reasons = if wide { [evidence(finding), doubts(finding)].concat() } else { Vec::new() };
+        Row { finding, details: [reasons, cascade(finding, wide)].concat() }
+    };
+    table(findings.iter().map(row).collect())
+}
+
 pub(crate) fn table(mut rows: Vec<Row>) -> io::Result<Vec<Line>> {
     if rows.is_empty() {
         return Ok(Vec::new());
@@ -65,7 +74,7 @@ pub(crate) fn totals<'a>(findings: impl Iterator<Item = &'a Finding>) -> String 
     [certain, likely].into_iter().filter_map(total).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) fn evidence(finding: &Finding) -> Vec<Line> {
+fn evidence(finding: &Finding) -> Vec<Line> {
     finding.evidence.iter().map(|evidence| detail("evidence", &evidence.message)).collect()
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod findings;
+pub(crate) mod plans;
 mod progress;
 mod text;
 
@@ -10,6 +11,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use leftovers_cluster::{Outcome, Status};
 use leftovers_core::BlindSpot;
+use serde::Serialize;
 
 pub(crate) use progress::ProgressBar;
 pub(crate) use text::{Line, align, count, suggest};
@@ -23,6 +25,14 @@ const GREEN: Style = AnsiColor::Green.on_default();
 pub(crate) fn print(lines: impl IntoIterator<Item = Line>) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     lines.into_iter().try_for_each(|line| writeln!(stdout, "{line}"))
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
+pub(crate) fn print_yaml(value: &impl Serialize) -> anyhow::Result<()> {
+    Ok(write!(io::stdout(), "{}", serde_saphyr::to_string(value)?)?)
 }
 
 /// For use once the cluster is being changed: a closed pipe must not stop a run halfway.
@@ -67,9 +77,10 @@ impl Tally {
     pub(crate) fn add(&mut self, outcome: &Outcome) {
         let (style, word) = match outcome.status {
             Status::Removed => (GREEN, "removed"),
+            Status::Moved => (GREEN, "moved"),
             Status::Restored => (GREEN, "restored"),
             Status::Unchanged => (DIM, "unchanged"),
-            Status::Skipped => (YELLOW, "skipped"),
+            Status::Conflict | Status::Skipped => (YELLOW, "skipped"),
             Status::Terminating => (YELLOW, "terminating"),
             Status::Failed => (RED, "failed"),
         };

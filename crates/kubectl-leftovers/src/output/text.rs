@@ -16,7 +16,11 @@ impl Line {
     }
 
     pub(crate) fn styled(style: Style, text: &str) -> Self {
-        Self(format!("{style}{}{style:#}", Self::plain(text)))
+        Self::default().then_styled(style, text)
+    }
+
+    pub(crate) fn then_styled(self, style: Style, text: &str) -> Self {
+        Self(format!("{self}{style}{}{style:#}", Self::plain(text)))
     }
 
     pub(crate) fn then(mut self, text: &str) -> Self {

@@ -1,6 +1,7 @@
 //! The binary, as an administrator runs it. Each test that needs a cluster starts a real one of its own.
 #![cfg(test)]
 
+mod adopting;
 mod blind_spots;
 mod manifests;
 mod offline;
@@ -8,5 +9,7 @@ mod real_tools;
 mod restoring;
 mod safeguards;
 mod situations;
+mod snapshots;
 mod support;
+mod uninstalling;
 mod wedged;

@@ -21,8 +21,9 @@ pub(crate) fn orphaned(mut object: Value) -> Value {
 
 pub(crate) fn owned_by(mut child: Value, owner: &Value) -> Value {
     let (name, uid) = (&owner["metadata"]["name"], &owner["metadata"]["uid"]);
-    child["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid}]);
+    let mut owners = child["metadata"]["ownerReferences"].as_array().cloned().unwrap_or_default();
+    owners.push(json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid}));
+    child["metadata"]["ownerReferences"] = owners.into();
     child
 }
 

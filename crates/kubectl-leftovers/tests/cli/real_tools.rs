@@ -15,7 +15,7 @@ fn write(cluster: &Cluster, path: &str, content: impl AsRef<[u8]>) {
 }
 
 /// Client-side apply, which also copies each Secret's values into an annotation.
-fn release(cluster: &Cluster, version: u32) {
+pub(crate) fn release(cluster: &Cluster, version: u32) {
     let mut web = deployment("web", &["settings", "binary", "empty"]);
     web["spec"]["strategy"] = json!({"type": "Recreate"});
     web["spec"]["template"]["spec"]["volumes"] =
@@ -29,7 +29,7 @@ fn release(cluster: &Cluster, version: u32) {
         "configMapGenerator": [
             {"name": "settings", "literals": ["z=1", "A=2"], "files": ["page.html"]},
             {"name": "binary", "files": ["logo.bin"]},
-            {"name": "empty", "literals": (version > 1).then(|| ["now=filled"])},
+            {"name": "empty", "literals": (version > 1).then_some(["now=filled"])},
         ],
         "secretGenerator": [{"name": "login", "literals": [format!("password=hunter{version}")]}],
     });

@@ -183,3 +183,31 @@ fn a_claim_made_for_a_removed_stateful_set_and_its_volume_go_only_on_request() {
     cluster.kubectl(r#"patch pv/disk --type=merge -p {"spec":{"claimRef":{"uid":null}}}"#);
     cluster.wait("pvc/data-db-0 -n apps --for=jsonpath={.status.phase}=Bound");
 }
+
+#[test]
+fn a_backup_in_secrets_is_split_under_their_size_limit() {
+    let cluster = Cluster::start();
+    let mut random = fastrand::Rng::with_seed(1);
+    for name in ["one", "two"] {
+        let mut large = orphaned(config_map(name));
+        large["data"]["noise"] = (0..900_000).map(|_| random.alphanumeric()).collect::<String>().into();
+        cluster.apply(&[&large]);
+    }
+    let before = cluster.contents(&["cm/one", "cm/two"]);
+    cluster
+        .run(&format!("{CLEAN} --backup-namespace absent"))
+        .exits(2)
+        .warns("cannot write a backup in namespace absent");
+    cluster.run(&format!("{CLEAN} --backup-namespace default")).exits(0).says("--backup-namespace default");
+    assert_eq!(cluster.kubectl("get secrets -o name").lines().count(), 2);
+    assert_eq!(cluster.run("backups --backup-namespace default").exits(0).stdout.lines().count(), 2);
+    assert_eq!(cluster.scan("").verdicts(), [""; 0]);
+
+    cluster.run("restore latest --yes --backup-namespace default").exits(0);
+    assert!(cluster.contents(&["cm/one", "cm/two"]) == before);
+    cluster.kubectl("delete secrets -l leftovers/part=2");
+    cluster
+        .run("restore latest --yes --backup-namespace default")
+        .exits(2)
+        .warns("one of its Secrets is missing");
+}

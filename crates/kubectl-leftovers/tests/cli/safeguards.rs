@@ -7,32 +7,11 @@ use leftovers_testbed::Request;
 use serde_json::{Value, json};
 
 use crate::manifests::{binding, cluster_role, config_map, deployment, lease, orphaned, owned_by};
-use crate::support::{CLEAN, Cluster, Run};
-
-/// Cleans, and runs `change` once, just before the first request for which `moment` holds.
-fn clean_with_change(
-    cluster: &Cluster,
-    flags: &str,
-    mut moment: impl FnMut(&Request) -> bool + Send,
-    change: impl FnOnce() + Send,
-) -> Run {
-    let mut change = Some(change);
-    let run = cluster.run_intercepted(&format!("{CLEAN} {flags}"), |request| {
-        if let Some(change) = change.take_if(|_| moment(request)) {
-            change();
-        }
-    });
-    assert!(change.is_none(), "the moment never came: {run:?}");
-    run
-}
+use crate::support::{CLEAN, Cluster, at_reading};
 
 /// The last instant of `--settle`: the second reading is about to begin.
 fn while_settling() -> impl FnMut(&Request) -> bool + Send {
-    let mut readings = 0;
-    move |request| {
-        readings += usize::from(request.path == "/api");
-        readings == 2
-    }
+    at_reading(2)
 }
 
 #[test]
@@ -48,7 +27,7 @@ fn a_lock_renewed_while_settling_is_spared() {
         renewed["spec"]["leaseDurationSeconds"] = 600.into();
         cluster.apply(&[&renewed]);
     };
-    let run = clean_with_change(&cluster, "", while_settling(), renew);
+    let run = cluster.run_with_change(CLEAN, while_settling(), renew);
     assert!(cluster.has("lease/renewed") && !cluster.has("lease/dead"));
     run.exits(3).says("skipped Lease apps/renewed: it is gone, or no longer qualifies");
 }
@@ -58,7 +37,7 @@ fn an_object_whose_owner_returns_while_settling_is_spared() {
     let cluster = Cluster::start();
     cluster.apply(&[&orphaned(config_map("settings"))]);
     let run =
-        clean_with_change(&cluster, "", while_settling(), || cluster.apply(&[&deployment("operator", &[])]));
+        cluster.run_with_change(CLEAN, while_settling(), || cluster.apply(&[&deployment("operator", &[])]));
     assert!(cluster.has("cm/settings"));
     run.exits(3);
 }
@@ -69,7 +48,7 @@ fn an_object_that_gains_a_user_while_settling_is_spared() {
     cluster.apply(&[&orphaned(config_map("wanted")), &orphaned(config_map("dead"))]);
     // With likely findings included, it would still be in the second plan.
     let add_user = || cluster.apply(&[&deployment("reader", &["wanted"])]);
-    let run = clean_with_change(&cluster, "--include likely", while_settling(), add_user);
+    let run = cluster.run_with_change(&format!("{CLEAN} --include likely"), while_settling(), add_user);
     assert!(cluster.has("cm/wanted") && !cluster.has("cm/dead"));
     run.exits(3);
 }
@@ -79,7 +58,7 @@ fn an_object_that_gains_a_child_while_settling_is_spared() {
     let cluster = Cluster::start();
     cluster.apply(&[&orphaned(config_map("parent"))]);
     let child = owned_by(config_map("child"), &cluster.get("cm/parent").unwrap());
-    let run = clean_with_change(&cluster, "", while_settling(), || cluster.apply(&[&child]));
+    let run = cluster.run_with_change(CLEAN, while_settling(), || cluster.apply(&[&child]));
     assert!(cluster.has("cm/parent") && cluster.has("cm/child"));
     run.exits(3).says("it has a new dependent");
 }
@@ -89,7 +68,7 @@ fn edit_and_recreate_at(moment: impl FnMut(&Request) -> bool + Send) {
     let [edited, recreated, untouched] =
         ["edited", "recreated", "untouched"].map(|name| orphaned(config_map(name)));
     cluster.apply(&[&edited, &recreated, &untouched]);
-    let run = clean_with_change(&cluster, "", moment, || {
+    let run = cluster.run_with_change(CLEAN, moment, || {
         cluster.kubectl("label cm/edited -n apps wanted=yes");
         cluster.kubectl("delete cm/recreated -n apps");
         cluster.apply(&[&recreated]);
@@ -118,7 +97,7 @@ fn a_role_stays_when_its_binding_is_revived_at_the_last_moment() {
     let cluster = Cluster::start();
     cluster.apply(&[&orphaned(cluster_role("manager")), &binding("manager", "removed")]);
     let revive = || cluster.apply(&[&binding("manager", "apps")]);
-    let run = clean_with_change(&cluster, "", |request| request.method == "DELETE", revive);
+    let run = cluster.run_with_change(CLEAN, |request| request.method == "DELETE", revive);
     assert!(cluster.has("clusterrole/manager") && cluster.has("clusterrolebinding/manager"));
     run.exits(3).says("an object that uses it was not removed");
 }

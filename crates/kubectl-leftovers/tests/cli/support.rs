@@ -57,6 +57,15 @@ impl Run {
     }
 }
 
+/// The moment at which the binary begins to read the cluster for the `nth` time.
+pub(crate) fn at_reading(nth: usize) -> impl FnMut(&Request) -> bool + Send {
+    let mut readings = 0;
+    move |request| {
+        readings += usize::from(request.path == "/api");
+        request.path == "/api" && readings == nth
+    }
+}
+
 /// A testbed with the namespace `apps`, whose helpers fail the test rather than return errors.
 pub(crate) struct Cluster(pub(crate) Testbed);
 
@@ -81,6 +90,23 @@ impl Cluster {
             Run::of(self.0.command(BINARY).args(arguments.split_whitespace()).env("KUBECONFIG", kubeconfig))
         };
         self.0.intercept(before, run).unwrap()
+    }
+
+    /// Runs the binary, and `change` once, just before the first request for which `moment` holds.
+    pub(crate) fn run_with_change(
+        &self,
+        arguments: &str,
+        mut moment: impl FnMut(&Request) -> bool + Send,
+        change: impl FnOnce() + Send,
+    ) -> Run {
+        let mut change = Some(change);
+        let run = self.run_intercepted(arguments, |request| {
+            if let Some(change) = change.take_if(|_| moment(request)) {
+                change();
+            }
+        });
+        assert!(change.is_none(), "the moment never came: {run:?}");
+        run
     }
 
     pub(crate) fn scan(&self, flags: &str) -> Run {

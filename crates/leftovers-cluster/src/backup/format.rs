@@ -1,7 +1,5 @@
 //! Format 1 of a backup: one YAML `List`, which `kubectl apply` accepts. See `docs/backups.md`.
 
-use std::path::Path;
-
 use jiff::Timestamp;
 use leftovers_core::ObjectKey;
 use serde::{Deserialize, Serialize};
@@ -22,6 +20,9 @@ struct File {
     items: Vec<Value>,
     /// One for each item.
     originals: Vec<Original>,
+    /// Not among the items: applying one would point a living child at an owner that is gone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    moved: Vec<Moved>,
     /// Last, so that a file which was cut short lacks it.
     count: usize,
 }
@@ -32,6 +33,16 @@ struct Header {
     id: String,
     created: Timestamp,
     cluster: Identity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    uninstalls: Option<String>,
+}
+
+/// A child as it was before it was given other owners.
+#[derive(Serialize, Deserialize)]
+struct Moved {
+    resource: String,
+    to: Vec<String>,
+    object: Value,
 }
 
 /// What an item lacks so that it can be applied.
@@ -48,46 +59,60 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
         let metadata = take_server_fields(&mut item);
         (item, Original { object: saved.key(), resource: saved.plural.clone(), metadata })
     };
-    let (items, originals) = backup.objects.iter().map(split).unzip();
-    let Backup { id, created, cluster, .. } = backup.clone();
+    let (items, originals) =
+        backup.objects.iter().filter(|saved| saved.moved_to.is_none()).map(split).unzip();
+    let moved = |saved: &SavedObject| {
+        Some(Moved {
+            to: saved.moved_to.clone()?,
+            resource: saved.plural.clone(),
+            object: saved.body.clone(),
+        })
+    };
+    let Backup { id, created, cluster, uninstalls, .. } = backup.clone();
     let file = File {
         api_version: "v1".to_owned(),
         kind: "List".to_owned(),
-        backup: Header { format: FORMAT, id, created, cluster },
+        backup: Header { format: FORMAT, id, created, cluster, uninstalls },
         items,
         originals,
+        moved: backup.objects.iter().filter_map(moved).collect(),
         count: backup.objects.len(),
     };
     let yaml = serde_saphyr::to_string(&file)?;
     Ok(format!(
-        "# Objects that leftovers removed. To put them back: kubectl leftovers restore {}\n{yaml}",
+        "# What one run of leftovers changed. To undo it: kubectl leftovers restore {}\n{yaml}",
         backup.id
     ))
 }
 
-/// `path` is only for error messages.
-pub(super) fn decode(text: &str, path: &Path) -> Result<Backup, BackupError> {
-    let damaged = |why: &str| BackupError::Damaged { path: path.to_owned(), why: why.to_owned() };
+/// `place` is only for error messages.
+pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
+    let damaged = |why: &str| BackupError::Damaged { place: place.to_owned(), why: why.to_owned() };
     let document: Value = documents::parse_one(text).map_err(|error| damaged(&error.to_string()))?;
     match document["backup"]["format"].as_u64() {
         Some(FORMAT) => {}
-        Some(format) if format > FORMAT => return Err(BackupError::TooNew { path: path.to_owned(), format }),
+        Some(format) if format > FORMAT => {
+            return Err(BackupError::TooNew { place: place.to_owned(), format });
+        }
         _ => return Err(damaged("it has no backup.format")),
     }
     // The error is dropped because it could quote a value.
     let file = File::deserialize(document).map_err(|_| damaged("a part is missing; was it cut short?"))?;
-    if [file.items.len(), file.originals.len()] != [file.count; 2] {
+    if file.items.len() != file.originals.len() || file.items.len() + file.moved.len() != file.count {
         return Err(damaged("its items, originals and count disagree"));
     }
     let join = |(mut body, original): (Value, Original)| {
         let is_its_own = ObjectKey::of(&body) == original.object;
         let metadata = body.get_mut("metadata").and_then(Value::as_object_mut).filter(|_| is_its_own);
         metadata.ok_or_else(|| damaged(&format!("it lacks {}", original.object)))?.extend(original.metadata);
-        Ok(SavedObject { plural: original.resource, body })
+        Ok(SavedObject { plural: original.resource, body, moved_to: None })
     };
-    let Header { id, created, cluster, .. } = file.backup;
-    let objects = file.items.into_iter().zip(file.originals).map(join).collect::<Result<_, _>>()?;
-    Ok(Backup { id, created, cluster, objects })
+    let Header { id, created, cluster, uninstalls, .. } = file.backup;
+    let removed = file.items.into_iter().zip(file.originals).map(join);
+    let moved = file.moved.into_iter().map(|child| {
+        Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to) })
+    });
+    Ok(Backup { id, created, cluster, uninstalls, objects: removed.chain(moved).collect::<Result<_, _>>()? })
 }
 
 #[cfg(test)]
@@ -102,7 +127,10 @@ mod tests {
         let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data,
             "metadata": {"name": "a", "namespace": "b", "uid": "1", "resourceVersion": "2"}});
         let cluster = Identity { server: "https://127.0.0.1".to_owned(), uid: None };
-        Backup::new(cluster, vec![SavedObject { plural: "configmaps".to_owned(), body }])
+        Backup {
+            objects: vec![SavedObject { plural: "configmaps".to_owned(), body, moved_to: None }],
+            ..Backup::new(cluster, None)
+        }
     }
 
     const AWKWARD: &str = "( |\n|\r|\t|#|:|-|---|'|\"|\\\\|~|<<|null|on|0x1|1e3|0|7|\\.|_|é|\u{85}|\u{2028}|\u{feff}|\u{1b}|\
@@ -114,7 +142,7 @@ mod tests {
         #[test]
         fn any_text_comes_back_as_it_was(key in AWKWARD, text in AWKWARD) {
             let backup = backup_of(&json!({key: text, "nested": [[text], {"in": text}, 1.5, 7, null, {}]}));
-            let decoded = decode(&encode(&backup).unwrap(), Path::new("")).unwrap();
+            let decoded = decode(&encode(&backup).unwrap(), "").unwrap();
             prop_assert_eq!(&decoded.objects[0].body, &backup.objects[0].body);
         }
     }
@@ -123,13 +151,13 @@ mod tests {
     fn a_file_cut_short_anywhere_is_refused() {
         let text = encode(&backup_of(&json!({"level": "debug"}))).unwrap();
         for end in 0..text.trim_end().len() {
-            assert!(decode(&text[..end], Path::new("")).is_err(), "accepted {end} bytes");
+            assert!(decode(&text[..end], "").is_err(), "accepted {end} bytes");
         }
     }
 
     #[test]
     fn a_later_format_is_named_as_such() {
         let text = encode(&backup_of(&json!({}))).unwrap().replace("format: 1", "format: 2");
-        assert!(matches!(decode(&text, Path::new("")), Err(BackupError::TooNew { format: 2, .. })));
+        assert!(matches!(decode(&text, ""), Err(BackupError::TooNew { format: 2, .. })));
     }
 }

@@ -1,9 +1,11 @@
 //! What a run saves before it changes anything.
 
+mod folder;
 mod format;
+mod secrets;
 mod store;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use leftovers_core::kinds::{Resource, split_api_version};
@@ -12,7 +14,6 @@ use serde_json::Value;
 
 use crate::api::Collection;
 use crate::connection::Identity;
-use crate::documents::DocumentError;
 pub use store::Store;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +22,8 @@ pub struct Backup {
     pub id: String,
     pub created: Timestamp,
     pub cluster: Identity,
+    /// The target of the `uninstall` that made it, if one did.
+    pub uninstalls: Option<String>,
     pub objects: Vec<SavedObject>,
 }
 
@@ -29,26 +32,40 @@ pub struct Backup {
 pub struct SavedObject {
     pub(crate) plural: String,
     pub(crate) body: Value,
+    /// If it was not removed but given other owners: their UIDs.
+    pub(crate) moved_to: Option<Vec<String>>,
 }
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BackupError {
-    #[error("cannot write a backup in {}", folder.display())]
-    Write { folder: PathBuf, source: std::io::Error },
-    #[error("cannot read {}", path.display())]
-    Read { path: PathBuf, source: DocumentError },
-    #[error("{} is not a whole backup: {why}", path.display())]
-    Damaged { path: PathBuf, why: String },
-    #[error("{} has format {format}, which needs a newer version of leftovers", path.display())]
-    TooNew { path: PathBuf, format: u64 },
-    #[error("{} has no backup {id}; `backups` lists them", folder.display())]
-    NotFound { folder: PathBuf, id: String },
+    #[error("cannot write a backup in {place}")]
+    Write { place: String, source: Cause },
+    #[error("cannot read {place}")]
+    Read { place: String, source: Cause },
+    #[error("{place} is not a whole backup: {why}")]
+    Damaged { place: String, why: String },
+    #[error("{place} has format {format}, which needs a newer version of leftovers")]
+    TooNew { place: String, format: u64 },
+    #[error("{place} has no backup {id}; `backups` lists them")]
+    NotFound { place: String, id: String },
 }
 
 impl Backup {
-    pub(crate) fn new(cluster: Identity, objects: Vec<SavedObject>) -> Self {
+    pub(crate) fn new(cluster: Identity, uninstalls: Option<String>) -> Self {
         let created = Timestamp::now();
-        Self { id: created.strftime("%Y%m%d-%H%M%S-%3f").to_string(), created, cluster, objects }
+        // Two runs can begin in the same millisecond, and neither may replace the other's backup.
+        let id = format!("{}-{:04x}", created.strftime("%Y%m%d-%H%M%S-%3f"), fastrand::u16(..));
+        Self { id, created, cluster, uninstalls, objects: Vec::new() }
+    }
+
+    /// In whatever order.
+    fn has_objects_of(&self, other: &Self) -> bool {
+        let by_key = |backup: &Self| {
+            backup.objects.iter().map(|saved| (saved.key(), saved.clone())).collect::<BTreeMap<_, _>>()
+        };
+        by_key(self) == by_key(other)
     }
 }
 
@@ -73,7 +90,7 @@ impl SavedObject {
         Record::of(&self.body).matches(selector)
     }
 
-    pub(crate) fn uid(&self) -> &str {
+    pub fn uid(&self) -> &str {
         self.body["metadata"]["uid"].text()
     }
 

@@ -1,81 +1,93 @@
-//! A folder of backups, one file a run.
+//! Where backups are kept: in a folder, or in the cluster.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::folder::Folder;
+use super::secrets::Secrets;
 use super::{Backup, BackupError, format};
-use crate::documents;
+use crate::connection::{Cluster, Identity};
 
-const EXTENSION: &str = "yaml";
+pub struct Store(Place);
 
-pub struct Store {
-    folder: PathBuf,
+enum Place {
+    Folder(Folder),
+    Secrets(Secrets),
 }
 
 impl Store {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+    pub fn in_folder(folder: PathBuf) -> Self {
+        Self(Place::Folder(Folder(folder)))
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    pub fn path(&self, id: &str) -> PathBuf {
-        self.folder.join(format!("{id}.{EXTENSION}"))
+    pub fn in_namespace(cluster: Cluster, namespace: String) -> Self {
+        Self(Place::Secrets(Secrets { cluster, namespace }))
     }
 
     /// The newest first.
-    pub fn ids(&self) -> Result<Vec<String>, BackupError> {
-        let entries = match fs::read_dir(&self.folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            entries => entries
-                .map_err(|error| BackupError::Read { path: self.folder.clone(), source: error.into() })?,
+    pub async fn ids(&self) -> Result<Vec<String>, BackupError> {
+        let ids = match &self.0 {
+            Place::Folder(folder) => folder.ids().map_err(Into::into),
+            Place::Secrets(secrets) => secrets.ids().await,
         };
-        let id = |entry: fs::DirEntry| {
-            let id = entry.file_name().to_str()?.strip_suffix(EXTENSION)?.strip_suffix('.')?.to_owned();
-            id.starts_with(|c: char| c.is_ascii_digit()).then_some(id)
-        };
-        let mut ids: Vec<_> = entries.into_iter().filter_map(id).collect();
+        let mut ids = ids.map_err(|source| BackupError::Read { place: self.to_string(), source })?;
         ids.sort_unstable_by(|a, b| b.cmp(a));
+        ids.dedup();
         Ok(ids)
     }
 
-    pub fn load(&self, id: &str) -> Result<Backup, BackupError> {
-        let path = self.path(id);
-        let text = match File::open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return Err(BackupError::NotFound { folder: self.folder.clone(), id: id.to_owned() });
-            }
-            file => file.map_err(Into::into).and_then(documents::read_text),
+    pub async fn load(&self, id: &str) -> Result<Backup, BackupError> {
+        let text = match &self.0 {
+            Place::Folder(folder) => folder.read(id).map_err(Into::into),
+            Place::Secrets(secrets) => secrets.read(id).await,
         };
-        format::decode(&text.map_err(|source| BackupError::Read { path: path.clone(), source })?, &path)
+        let text = text.map_err(|source| BackupError::Read { place: self.locate(id), source })?;
+        let text =
+            text.ok_or_else(|| BackupError::NotFound { place: self.to_string(), id: id.to_owned() })?;
+        format::decode(&text, &self.locate(id))
     }
 
-    /// When this returns, the backup is on disk and is known to read back whole.
-    pub(crate) fn save(&self, backup: &Backup) -> Result<(), BackupError> {
-        self.write(backup).map_err(|source| BackupError::Write { folder: self.folder.clone(), source })
-    }
-
-    fn write(&self, backup: &Backup) -> io::Result<()> {
-        let path = self.path(&backup.id);
-        let text = format::encode(backup).map_err(io::Error::other)?;
-        if !format::decode(&text, &path).is_ok_and(|decoded| decoded == *backup) {
-            return Err(io::Error::other("it would not read back as it was written"));
+    /// The newest backup of `cluster` in which `name` was uninstalled. One that cannot be read is passed over.
+    pub async fn last_uninstall(&self, cluster: &Identity, name: &str) -> Option<Backup> {
+        for id in self.ids().await.ok()? {
+            let fits = |backup: &Backup| {
+                backup.uninstalls.as_deref() == Some(name) && backup.cluster.is_same_cluster(cluster)
+            };
+            if let Some(backup) = self.load(&id).await.ok().filter(fits) {
+                return Some(backup);
+            }
         }
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(&self.folder)?;
+        None
+    }
 
-        // A temporary file has mode 0600, and gets its name only once it is complete.
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(&path)?;
-        #[cfg(unix)]
-        File::open(&self.folder)?.sync_all()?;
-        Ok(())
+    /// Where a person can find a backup.
+    pub fn locate(&self, id: &str) -> String {
+        match &self.0 {
+            Place::Folder(folder) => folder.path(id).display().to_string(),
+            Place::Secrets(_) => format!("{id} in {self}"),
+        }
+    }
+
+    /// When this returns, the backup is durable and is known to read back whole. It replaces one of its ID.
+    pub(crate) async fn save(&self, backup: &Backup) -> Result<(), BackupError> {
+        let write = async {
+            let text = format::encode(backup)?;
+            if !format::decode(&text, "").is_ok_and(|decoded| decoded.has_objects_of(backup)) {
+                return Err("it would not read back as it was written".into());
+            }
+            match &self.0 {
+                Place::Folder(folder) => Ok(folder.write(&backup.id, &text)?),
+                Place::Secrets(secrets) => secrets.write(&backup.id, &text).await,
+            }
+        };
+        write.await.map_err(|source| BackupError::Write { place: self.to_string(), source })
+    }
+}
+
+impl std::fmt::Display for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.0 {
+            Place::Folder(folder) => folder.0.display().fmt(f),
+            Place::Secrets(secrets) => write!(f, "namespace {}", secrets.namespace),
+        }
     }
 }

@@ -1,20 +1,37 @@
 //! The only code that writes to a cluster.
 //!
-//! Each step returns the one value that the next accepts, so none can be left out:
-//! a plan, a second reading ([`Confirmed`]), a backup on disk ([`Saved`]), and then the [`Outcome`]s.
+//! A [`Run`] works in rounds. Each step of a round returns the one value that the next accepts, so none can be
+//! left out: a plan from a fresh reading (`Confirmed`), a backup that holds its objects (`Saved`), and then
+//! the [`Outcome`]s.
 
-mod confirm;
+mod act;
+mod adopt;
 mod preflight;
 mod recreate;
-mod remove;
 mod restore;
+mod run;
 mod save;
+mod uninstall;
 
-use leftovers_core::{Catalog, ObjectKey, ObjectRef};
+use std::time::Duration;
+
+use leftovers_core::{Catalog, LeftOut, ObjectKey, ObjectRef};
 
 use crate::api::{ApiError, Collection};
-pub use confirm::Confirmed;
-pub use save::Saved;
+use crate::collect::Progress;
+pub use run::{Run, RunError};
+
+/// What a run tells as it goes.
+#[derive(Debug)]
+pub enum Event {
+    Settling(Duration),
+    Reading(Progress),
+    /// The backup with this ID is in place, and the first change is next.
+    Saved(String),
+    Outcome(Outcome),
+    /// An object with no owner that appeared while one was being retired, and may have been its child.
+    Ownerless(ObjectKey),
+}
 
 /// What became of one object.
 #[derive(Clone, Debug)]
@@ -28,25 +45,39 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Removed,
+    /// It has a new owner.
+    Moved,
     Restored,
     /// It was as wanted already.
     Unchanged,
-    /// A safeguard held it back.
+    /// It was written to after it was judged.
+    Conflict,
+    /// Another safeguard held it back.
     Skipped,
-    /// The server accepted the deletion, but the object is still there.
+    /// The server accepted the deletion, but the object or its Pods are still there.
     Terminating,
     Failed,
 }
 
 impl Status {
     pub fn is_done(self) -> bool {
-        matches!(self, Self::Removed | Self::Restored | Self::Unchanged)
+        matches!(self, Self::Removed | Self::Moved | Self::Restored | Self::Unchanged)
     }
 }
 
 impl Outcome {
     fn new(object: ObjectKey, status: Status, note: impl Into<String>) -> Self {
         Self { object, status, notes: vec![note.into()] }
+    }
+
+    fn conflict(object: ObjectKey) -> Self {
+        Self::new(object, Status::Conflict, "it was changed")
+    }
+}
+
+impl From<LeftOut> for Outcome {
+    fn from(left: LeftOut) -> Self {
+        Self::new(left.object.key(), Status::Skipped, left.reason)
     }
 }
 

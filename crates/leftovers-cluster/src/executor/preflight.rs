@@ -1,11 +1,11 @@
-//! Asking, before anything is removed, whether the caller could put it back.
+//! Asking, before anything is changed, whether the server would allow it, and its undoing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use futures_util::{StreamExt, stream};
 use http::Method;
 use leftovers_core::kinds::RBAC;
-use leftovers_core::{Catalog, ObjectRef, Plan};
+use leftovers_core::{Action, Catalog, Change, ObjectRef, OwnerReference, Plan};
 use serde_json::json;
 
 use super::collection_of;
@@ -17,10 +17,9 @@ use crate::connection::Cluster;
 impl Cluster {
     /// A warning for each part of `plan` that the caller could not restore. Changes nothing.
     pub async fn restore_warnings(&self, catalog: &Catalog, plan: &Plan) -> Vec<String> {
-        let findings = plan.actions.iter().map(|action| &action.finding);
         // Whether one may create depends on kind and namespace alone, except in RBAC.
         let mut questions = BTreeMap::new();
-        for object in findings.flat_map(|finding| finding.cascade.iter().chain([&finding.object])) {
+        for object in plan.removals().flat_map(Action::objects) {
             let mut topic = object.key();
             if topic.kind.group != RBAC {
                 topic.name.clear();
@@ -43,6 +42,29 @@ impl Cluster {
             }
         };
         let answers = stream::iter(questions.into_values()).map(ask).buffered(CONCURRENCY);
+        answers.collect::<Vec<_>>().await.into_iter().flatten().collect()
+    }
+
+    /// By UID, why the server would refuse to give a child its new owners. Changes nothing.
+    pub async fn vetoes(&self, catalog: &Catalog, plan: &Plan) -> HashMap<String, String> {
+        let ask = async |action: &Action| {
+            let Change::SetOwners(owners) = &action.change else { return None };
+            let owners: Vec<_> = owners.iter().map(OwnerReference::to_json).collect();
+            let path = collection_of(catalog, &action.object).ok()?.0.path_of(&action.object.key());
+            let call = Call::with_body(
+                Method::PATCH,
+                format!("{path}?dryRun=All"),
+                &json!({"metadata": {"ownerReferences": owners}}),
+            );
+            match self.send(call).await {
+                // A webhook with side effects refuses every dry run, which says nothing about the real one.
+                Err(ApiError::Refused { message, .. }) if !message.contains("does not support dry run") => {
+                    Some((action.object.uid.clone(), message))
+                }
+                _ => None,
+            }
+        };
+        let answers = stream::iter(&plan.actions).map(ask).buffered(CONCURRENCY);
         answers.collect::<Vec<_>>().await.into_iter().flatten().collect()
     }
 

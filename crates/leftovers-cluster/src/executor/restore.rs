@@ -1,4 +1,4 @@
-//! Putting saved objects back. It only ever creates, so it cannot overwrite anything.
+//! Putting saved objects back. It creates, and undoes changes of owner; it overwrites nothing.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -51,6 +51,11 @@ impl Cluster {
 
 impl<'a> Restorer<'a> {
     async fn restore(&mut self, saved: &'a SavedObject, notes: &mut Vec<String>) -> Result<Status, ApiError> {
+        if let Some(moved_to) = &saved.moved_to
+            && let Some(child) = self.cluster.find(Call::get(saved.path())).await?
+        {
+            return self.move_back(saved, moved_to, &child, notes).await;
+        }
         if recreate::comes_back_by_itself(saved, &self.restored_uids) {
             notes.push("Kubernetes makes it again".to_owned());
             return Ok(Status::Unchanged);
@@ -136,26 +141,91 @@ impl<'a> Restorer<'a> {
         Ok(())
     }
 
+    /// Takes away the references that the run added, and gives back those that it took. Others stay.
+    async fn move_back(
+        &self,
+        saved: &SavedObject,
+        moved_to: &[String],
+        child: &Value,
+        notes: &mut Vec<String>,
+    ) -> Result<Status, ApiError> {
+        let (before, now) = (recreate::owner_references(&saved.body), recreate::owner_references(child));
+        let is_kept = |reference: &Value| moved_to.iter().any(|uid| reference["uid"] == *uid);
+        let was_added = |reference: &Value| {
+            is_kept(reference) && !before.iter().any(|old| old["uid"] == reference["uid"])
+        };
+        let mut owners: Vec<_> = now.iter().filter(|reference| !was_added(reference)).cloned().collect();
+        for taken in before.iter().filter(|reference| !is_kept(reference)) {
+            let Some(uid) = self.returned_owner(saved, taken).await? else {
+                notes.push(format!("its old owner {} is not back", taken["name"].text()));
+                return Ok(Status::Skipped);
+            };
+            if !owners.iter().any(|present| present["uid"] == uid) {
+                owners.push(
+                    taken
+                        .fields()
+                        .map(|(field, value)| (field, if field == "uid" { &uid } else { value }.clone()))
+                        .collect(),
+                );
+            }
+        }
+        if owners == now {
+            return Ok(Status::Unchanged);
+        }
+        let metadata =
+            json!({"resourceVersion": child["metadata"]["resourceVersion"], "ownerReferences": owners});
+        self.cluster
+            .send(Call::with_body(Method::PATCH, saved.path(), &json!({"metadata": metadata})))
+            .await?;
+        Ok(Status::Restored)
+    }
+
+    /// The UID of a child's old owner. By name too, since another backup may be what brought it back.
+    async fn returned_owner(
+        &self,
+        child: &SavedObject,
+        reference: &Value,
+    ) -> Result<Option<Value>, ApiError> {
+        if let Some(uid) = self.present_uid(&child.key(), reference).await? {
+            return Ok(Some(uid.into()));
+        }
+        let Some(path) = self.owner_path(&child.key(), reference) else { return Ok(None) };
+        Ok(self.staying_uid(path).await?.map(Value::from))
+    }
+
+    /// An owner that is being deleted would take the child along.
+    async fn staying_uid(&self, path: String) -> Result<Option<String>, ApiError> {
+        let owner = self
+            .cluster
+            .find(Call::get(path))
+            .await?
+            .filter(|owner| owner["metadata"]["deletionTimestamp"].is_null());
+        Ok(owner.map(|owner| owner["metadata"]["uid"].text().to_owned()))
+    }
+
     /// The UID that a reference must now carry, or `None` if it must be dropped.
     async fn present_uid(&self, child: &ObjectKey, reference: &Value) -> Result<Option<String>, ApiError> {
-        let (old_uid, api_version) = (reference["uid"].text(), reference["apiVersion"].text());
+        let old_uid = reference["uid"].text();
         if let Some(new_uid) = self.new_uids.get(old_uid) {
             return Ok(Some(new_uid.clone()));
         }
+        // A reference that the collector cannot follow does no harm, and stays as it was.
+        let Some(path) = self.owner_path(child, reference) else { return Ok(Some(old_uid.to_owned())) };
+        Ok(self.staying_uid(path).await?.filter(|uid| uid == old_uid))
+    }
+
+    /// Where the collector would look for an owner, if it can.
+    fn owner_path(&self, child: &ObjectKey, reference: &Value) -> Option<String> {
+        let api_version = reference["apiVersion"].text();
         let kind = GroupKind::of(api_version, reference["kind"].text());
-        let followed = self.served.iter().map(|served| &served.resource).find(|owner| {
+        let resource = self.served.iter().map(|served| &served.resource).find(|owner| {
             owner.kind == kind
                 && owner.versions.iter().any(|version| version == split_api_version(api_version).1)
                 && (!owner.namespaced || !child.namespace.is_empty())
-        });
-        // A reference that the collector cannot follow does no harm, and stays as it was.
-        let Some(resource) = followed else { return Ok(Some(old_uid.to_owned())) };
+        })?;
         let namespace = if resource.namespaced { child.namespace.as_str() } else { "" };
         let key = ObjectKey::new(&kind, namespace, reference["name"].text());
-        let owner = self
-            .cluster
-            .find(Call::get(Collection::new(api_version, &resource.plural, namespace).path_of(&key)));
-        Ok(owner.await?.filter(|owner| owner["metadata"]["uid"] == old_uid).map(|_| old_uid.to_owned()))
+        Some(Collection::new(api_version, &resource.plural, namespace).path_of(&key))
     }
 
     /// A create drops a custom resource's status, and gives every field to its creator, so that the

@@ -1,23 +1,23 @@
 //! Fetching each object whole and writing the backup. No backup, no change.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use futures_util::{StreamExt, stream};
-use leftovers_core::{Action, Catalog, Json, ObjectRef};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use leftovers_core::{Action, Catalog, Change, Json, ObjectRef};
 
-use super::{Confirmed, Outcome, Status, collection_of};
+use super::run::Confirmed;
+use super::{Event, Outcome, Run, RunError, Status, collection_of};
 use crate::api::{ApiError, Call};
-use crate::backup::{Backup, BackupError, SavedObject, Store};
+use crate::backup::{Backup, BackupError, SavedObject};
 use crate::collect::CONCURRENCY;
 use crate::connection::Cluster;
 
-/// Actions whose objects are in a backup on disk.
-pub struct Saved<'a> {
+/// Actions whose objects are in a backup.
+pub(super) struct Saved<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) steps: Vec<Step>,
     /// The actions that fell away, with their objects' UIDs.
     pub(super) dropped: Vec<(String, Outcome)>,
-    backup_id: Option<String>,
 }
 
 /// An action with the saved copy on whose UID and resourceVersion it is taken.
@@ -27,68 +27,84 @@ pub(super) struct Step {
     pub(super) dependents: Vec<SavedObject>,
 }
 
-impl Saved<'_> {
-    /// `None` if nothing is left to do.
-    pub fn backup_id(&self) -> Option<&str> {
-        self.backup_id.as_deref()
-    }
-}
-
-impl<'a> Confirmed<'a> {
-    pub async fn save(self, store: &Store) -> Result<Saved<'a>, BackupError> {
-        let Self { cluster, catalog, plan } = self;
-        let mut dropped: Vec<_> = (plan.left_out.into_iter())
-            .map(|left| {
-                (left.object.uid.clone(), Outcome::new(left.object.key(), Status::Skipped, left.reason))
-            })
-            .collect();
+impl<'a> Run<'a> {
+    pub(super) async fn save(&mut self, confirmed: &Confirmed) -> Result<Saved<'a>, BackupError> {
+        let (cluster, catalog, plan) = (self.cluster, confirmed.inventory.catalog(), &confirmed.plan);
+        let mut dropped: Vec<_> =
+            plan.left_out.iter().map(|left| (left.object.uid.clone(), left.clone().into())).collect();
         let mut steps = Vec::new();
-        let mut fetches = stream::iter(plan.actions)
-            .map(async |action| (action.finding.object.clone(), cluster.fetch_step(&catalog, action).await))
+        let mut fetches = stream::iter(&plan.actions)
+            .map(async |action| (&action.object, cluster.fetch_step(catalog, action).await))
             .buffered(CONCURRENCY);
         while let Some((object, fetched)) = fetches.next().await {
-            let (status, note) = match fetched {
-                Ok(Some(step)) => {
-                    steps.push(step);
-                    continue;
+            match fetched {
+                Ok(Some(step)) => steps.push(step),
+                Ok(None) => dropped.push((object.uid.clone(), Outcome::conflict(object.key()))),
+                Err(error) => {
+                    let note = format!("it could not be backed up: {error}");
+                    dropped.push((object.uid.clone(), Outcome::new(object.key(), Status::Failed, note)));
                 }
-                Ok(None) => (Status::Skipped, "it was changed".to_owned()),
-                Err(error) => (Status::Failed, format!("it could not be backed up: {error}")),
-            };
-            dropped.push((object.uid.clone(), Outcome::new(object.key(), status, note)));
+            }
         }
+        let dependents = steps.iter().flat_map(|step| &step.dependents);
+        self.add_to_backup(dependents.chain(steps.iter().map(|step| &step.copy)).cloned().collect()).await?;
+        Ok(Saved { cluster, steps, dropped })
+    }
 
-        let mut backup_id = None;
-        if !steps.is_empty() {
-            let mut seen = HashSet::new();
-            let copies =
-                steps.iter().map(|step| &step.copy).chain(steps.iter().flat_map(|step| &step.dependents));
-            let backup = Backup::new(
-                cluster.identity().await,
-                copies.filter(|c| seen.insert(c.uid())).cloned().collect(),
-            );
-            store.save(&backup)?;
-            backup_id = Some(backup.id);
+    /// Saves what later rounds will remove, so that the backup also records what the run set out to do.
+    pub(super) async fn save_ahead(&mut self, confirmed: &Confirmed) -> Result<(), RunError> {
+        let objects = stream::iter(confirmed.plan.actions.iter().flat_map(Action::objects));
+        let fetches = objects.map(|object| self.cluster.fetch(confirmed.inventory.catalog(), object));
+        let copies: Vec<_> = fetches.buffered(CONCURRENCY).try_collect().await?;
+        Ok(self.add_to_backup(copies.into_iter().flatten().collect()).await?)
+    }
+
+    /// A later copy of an object replaces the earlier one.
+    async fn add_to_backup(&mut self, copies: Vec<SavedObject>) -> Result<(), BackupError> {
+        if copies.is_empty() {
+            return Ok(());
         }
-        Ok(Saved { cluster, steps, dropped, backup_id })
+        let mut backup = match &self.backup {
+            Some(earlier) => earlier.clone(),
+            None => Backup::new(self.cluster.identity().await, self.uninstalls.clone()),
+        };
+        let mut places: HashMap<_, _> = backup.objects.iter().map(SavedObject::key).zip(0..).collect();
+        for copy in copies {
+            let place = *places.entry(copy.key()).or_insert(backup.objects.len());
+            match backup.objects.get_mut(place) {
+                Some(earlier) => *earlier = copy,
+                None => backup.objects.push(copy),
+            }
+        }
+        if self.backup.as_ref() != Some(&backup) {
+            self.store.save(&backup).await?;
+            let id = backup.id.clone();
+            if self.backup.replace(backup).is_none() {
+                (self.tell)(Event::Saved(id));
+            }
+        }
+        Ok(())
     }
 }
 
 impl Cluster {
     /// `None` if the object is no longer the one that was judged.
-    async fn fetch_step(&self, catalog: &Catalog, action: Action) -> Result<Option<Step>, ApiError> {
+    async fn fetch_step(&self, catalog: &Catalog, action: &Action) -> Result<Option<Step>, ApiError> {
         let is_as_judged = |copy: &SavedObject| {
-            copy.uid() == action.finding.object.uid
+            copy.uid() == action.object.uid
                 && copy.body["metadata"]["resourceVersion"].text() == action.resource_version
         };
-        let Some(copy) = self.fetch(catalog, &action.finding.object).await?.filter(is_as_judged) else {
+        let Some(mut copy) = self.fetch(catalog, &action.object).await?.filter(is_as_judged) else {
             return Ok(None);
         };
+        if let Change::SetOwners(owners) = &action.change {
+            copy.moved_to = Some(owners.iter().map(|owner| owner.uid.clone()).collect());
+        }
         let mut dependents = Vec::new();
-        for dependent in &action.finding.cascade {
+        for dependent in &action.cascade {
             dependents.extend(self.fetch(catalog, dependent).await?);
         }
-        Ok(Some(Step { action, copy, dependents }))
+        Ok(Some(Step { action: action.clone(), copy, dependents }))
     }
 
     pub(super) async fn fetch(
@@ -97,9 +113,7 @@ impl Cluster {
         object: &ObjectRef,
     ) -> Result<Option<SavedObject>, ApiError> {
         let (collection, plural) = collection_of(catalog, object)?;
-        Ok(self
-            .find(Call::get(collection.path_of(&object.key())))
-            .await?
-            .map(|body| SavedObject { plural, body }))
+        let found = self.find(Call::get(collection.path_of(&object.key()))).await?;
+        Ok(found.map(|body| SavedObject { plural, body, moved_to: None }))
     }
 }

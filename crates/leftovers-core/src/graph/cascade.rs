@@ -7,7 +7,7 @@ use crate::inventory::Inventory;
 use crate::key::ObjectKey;
 use crate::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
 use crate::record::facts::Facts;
-use crate::record::{Id, Record};
+use crate::record::{ACCOUNT_OF_TOKEN, Id, Record};
 
 /// What a deletion does to the objects whose `ownerReferences` name the deleted one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -73,7 +73,7 @@ impl<'a> Graph<'a> {
                 self.inventory.get(&ObjectKey::new(&ENDPOINTS, namespace, name)).into_iter().collect()
             }
             _ if parent.is(&SERVICE_ACCOUNT) => (self.inventory.in_namespace(&SECRET, namespace).iter())
-                .filter(|token| token.annotations.get("kubernetes.io/service-account.name") == Some(name))
+                .filter(|token| token.annotations.get(ACCOUNT_OF_TOKEN) == Some(name))
                 .collect(),
             _ => Vec::new(),
         }

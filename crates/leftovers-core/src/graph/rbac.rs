@@ -42,12 +42,21 @@ impl<'a> Rbac<'a> {
     }
 
     /// The roles that spell out a resource. A `*` in place of its name names nothing.
-    pub(crate) fn roles_naming(&self, group: &str, plural: &str) -> Vec<&'a Record> {
+    fn roles_naming(&self, group: &str, plural: &str) -> Vec<&'a Record> {
         let in_group = |group| self.roles_naming.get(&(group, plural)).into_iter().flatten().copied();
         let mut roles: Vec<_> = in_group(group).chain(in_group("*")).collect();
         roles.sort_by_key(|role| role.id);
         roles.dedup_by_key(|role| role.id);
         roles
+    }
+
+    /// The roles that spell out what a CustomResourceDefinition, named `plural.group`, defines.
+    pub(crate) fn roles_naming_definition(&self, crd: &Record) -> Vec<&'a Record> {
+        crd.key
+            .name
+            .split_once('.')
+            .map(|(plural, group)| self.roles_naming(group, plural))
+            .unwrap_or_default()
     }
 
     /// A workload whose ServiceAccount is granted `resource` by name in `namespace`.

@@ -43,6 +43,10 @@ pub(super) fn find(inventory: &Inventory) -> Vec<Vec<(Id, Via)>> {
             }
         }
     }
+    // Messages name the first user, and a Deployment says more than its Pod.
+    for known in &mut users {
+        known.sort_by_key(|(user, _)| inventory.record(*user).has_owner_reference());
+    }
     users
 }
 

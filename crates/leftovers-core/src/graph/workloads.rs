@@ -10,6 +10,8 @@ use crate::kinds::{NODE, POD, WORKLOADS};
 use crate::labels::Selector;
 use crate::record::Record;
 use crate::record::facts::{Facts, Phase};
+use crate::record::holder::possible_pod_names;
+use crate::record::lock::Lock;
 
 pub(crate) struct Workloads<'a> {
     inventory: &'a Inventory,
@@ -48,9 +50,9 @@ impl<'a> Workloads<'a> {
         Self { inventory, living_pods, by_ip, by_name, pod_ranges: ranges.copied().collect() }
     }
 
-    /// A living Pod of this name, in any namespace.
-    pub(crate) fn living_pod(&self, name: &str) -> Option<&'a Record> {
-        self.living_pods.get(name).copied()
+    /// The living Pod that holds a lock, in any namespace.
+    pub(crate) fn holder_of(&self, lock: &Lock) -> Option<&'a Record> {
+        possible_pod_names(&lock.holder).find_map(|name| self.living_pods.get(name).copied())
     }
 
     pub(crate) fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {
@@ -72,16 +74,21 @@ impl<'a> Workloads<'a> {
         }
     }
 
-    /// A Pod that a Service would select, or a workload that would make one.
-    pub(crate) fn selected_by(&self, namespace: &str, selector: &Selector) -> Lookup<'a> {
-        let mut candidates = WORKLOADS.iter().flat_map(|kind| self.inventory.in_namespace(kind, namespace));
-        let selected = candidates.find(|record| match &record.facts {
+    /// The Pods that a Service would select, and the workloads that would make such Pods.
+    pub(crate) fn all_selected_by(
+        &self,
+        namespace: &str,
+        selector: &Selector,
+    ) -> impl Iterator<Item = &'a Record> {
+        let candidates = WORKLOADS.iter().flat_map(|kind| self.inventory.in_namespace(kind, namespace));
+        candidates.filter(|record| match &record.facts {
             Facts::Workload(workload) => selector.matches(&workload.pod_labels),
             _ => selector.matches(&record.labels),
-        });
-        selected.map_or_else(
-            || self.inventory.missing(&WORKLOADS, "it selects no Pod".to_owned()),
-            Lookup::Present,
-        )
+        })
+    }
+
+    pub(crate) fn selected_by(&self, namespace: &str, selector: &Selector) -> Lookup<'a> {
+        let nothing = || self.inventory.missing(&WORKLOADS, "it selects no Pod".to_owned());
+        self.all_selected_by(namespace, selector).next().map_or_else(nothing, Lookup::Present)
     }
 }

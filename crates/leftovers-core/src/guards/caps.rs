@@ -32,11 +32,9 @@ pub(crate) fn cap(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
     cap_what_stays_in_use(&users, verdicts);
 }
 
-/// Adds the doubts that concern an object alone, to verdicts that are never certain anyway.
-pub(crate) fn note(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
-    for (id, verdict) in verdicts {
-        verdict.doubts.extend(Guard { graph, settings }.doubts(graph.inventory.record(*id)));
-    }
+/// The doubts that concern an object alone, whoever uses it and whatever it owns.
+pub(crate) fn doubts(graph: &Graph, settings: &Settings, record: &Record) -> Vec<Doubt> {
+    Guard { graph, settings }.doubts(record)
 }
 
 /// What is not certain stays, and so does all that it uses, and all that this uses in turn.
@@ -86,8 +84,18 @@ impl<'a> Guard<'_, 'a> {
         let recent = record
             .last_write
             .filter(|time| !min_age.is_zero() && inventory.now().duration_since(*time) < min_age);
+        let held =
+            record.lock.as_ref().is_some_and(|lock| !lock.has_expired(record.last_write, inventory.now()));
         let hiding = inventory.blind_spots().iter().find(|spot| could_hide_a_reason_to_stay(spot, record));
         [
+            (Reason::InUse, held.then(|| "it is a lock that is being renewed".to_owned())),
+            (
+                Reason::NoProof,
+                record
+                    .labels
+                    .has(keep::RESTORED)
+                    .then(|| "a Velero restore may not have reached its owner yet".to_owned()),
+            ),
             (Reason::UnsafeKind, harmless::why_not(self.graph, record)),
             (
                 Reason::RecentlyWritten,

@@ -44,17 +44,26 @@ pub(crate) fn exemption(graph: &Graph, exclusions: &Exclusions, record: &Record)
         Some(Exemption::Kept)
     } else if exclusions.cover(record) {
         Some(Exemption::Excluded)
-    } else if is_kubernetes_own(record) || follows_a_selector(graph, record) {
+    } else {
+        inherent_exemption(graph, record)
+    }
+}
+
+/// The exemptions that hold whatever the administrator wishes.
+pub(crate) fn inherent_exemption(graph: &Graph, record: &Record) -> Option<Exemption> {
+    if is_kubernetes_own(record) || follows_a_selector(graph, record) {
         Some(Exemption::Kubernetes)
+    } else if graph.inventory.by_uid(&record.uid).is_some_and(|original| original.id != record.id) {
+        Some(Exemption::Alias)
     } else if keep::is_synced_copy(record) {
         Some(Exemption::SyncedCopy)
-    } else if inventory.by_uid(&record.uid).is_some_and(|original| original.id != record.id) {
-        Some(Exemption::Alias)
-    } else if record.deleted.is_some() || inventory.is_being_swept(record) || is_collectable(graph, record) {
-        Some(Exemption::BeingRemoved)
     } else {
-        None
+        is_being_removed(graph, record).then_some(Exemption::BeingRemoved)
     }
+}
+
+pub(crate) fn is_being_removed(graph: &Graph, record: &Record) -> bool {
+    record.deleted.is_some() || graph.inventory.is_being_swept(record) || is_collectable(graph, record)
 }
 
 fn is_collectable(graph: &Graph, record: &Record) -> bool {

@@ -11,9 +11,6 @@ use crate::rules::{Pass, absent_subjects};
 
 /// Why deleting the object could matter even though nothing refers to it.
 pub(super) fn why_not(graph: &Graph, record: &Record) -> Option<String> {
-    if record.lock.as_ref().is_some_and(|lock| !lock.has_expired(record.last_write, graph.inventory.now())) {
-        return Some("it is a lock that is being renewed".to_owned());
-    }
     match &record.facts {
         Facts::Endpoints(_) | Facts::Config { suffix: Suffix::Verified, .. } => None,
         _ if record.is_any(&[&CONFIG_MAP, &LEASE]) => None,

@@ -14,7 +14,8 @@ pub struct Catalog {
     pub(super) complete: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Access {
     /// Every object of the kind was read.
     Read,

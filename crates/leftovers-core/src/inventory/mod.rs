@@ -2,9 +2,9 @@
 
 mod catalog;
 mod dump;
-mod recording;
+mod snapshot;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::record::facts::Facts;
 use crate::record::{Id, Record};
 pub use catalog::{Access, Catalog};
 pub use dump::{Dump, NotAnObject};
-pub use recording::Recording;
+pub use snapshot::{Snapshot, SnapshotError};
 
 #[derive(Debug)]
 pub struct Inventory {
@@ -36,6 +36,13 @@ pub(crate) enum Lookup<'a> {
     Absent(String),
     /// With the reason, as a sentence.
     Unknown(String),
+}
+
+impl<'a> Lookup<'a> {
+    /// `None` proves nothing.
+    pub(crate) fn present(&self) -> Option<&'a Record> {
+        if let Self::Present(record) = self { Some(record) } else { None }
+    }
 }
 
 /// A kind, or a whole API group, that may have objects which could not be read.
@@ -79,6 +86,18 @@ impl Inventory {
         if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
             *listed = Record { id, ..fuller };
         }
+    }
+
+    /// The cluster as it would be with only these records. An API goes with its APIService.
+    pub(crate) fn with_only(&self, records: impl Iterator<Item = Record>) -> Self {
+        let mut remaining = Self::new(self.now, self.catalog.clone(), records.collect());
+        let unregistered = |spot: &BlindSpot| {
+            let Some((group, version)) = spot.resource.split_once('/') else { return false };
+            self.registration(group, version).is_some() && remaining.registration(group, version).is_none()
+        };
+        remaining.blind_spots =
+            remaining.blind_spots.iter().filter(|spot| !unregistered(spot)).cloned().collect();
+        remaining
     }
 
     pub fn now(&self) -> Timestamp {
@@ -127,6 +146,17 @@ impl Inventory {
         self.by_uid.get(uid).map(|id| self.record(*id))
     }
 
+    /// The object itself, and all its owners by reference, near and far.
+    pub(crate) fn ancestors<'a>(&'a self, record: &'a Record) -> Vec<&'a Record> {
+        let (mut all, mut seen, mut next) = (vec![record], HashSet::from([record.id]), 0);
+        while let Some(child) = all.get(next).copied() {
+            let owners = child.owner_references.iter().filter_map(|owner| self.by_uid(&owner.uid));
+            all.extend(owners.filter(|owner| seen.insert(owner.id)));
+            next += 1;
+        }
+        all
+    }
+
     /// The CustomResourceDefinition of a kind.
     pub(crate) fn definition(&self, kind: &GroupKind) -> Option<&Record> {
         self.definitions.get(kind).map(|id| self.record(*id))
@@ -164,7 +194,7 @@ impl Inventory {
     }
 
     /// Why objects of these kinds may exist unseen, if they may.
-    pub(crate) fn why_unknown(&self, kinds: &[&GroupKind]) -> Option<String> {
+    pub fn why_unknown(&self, kinds: &[&GroupKind]) -> Option<String> {
         kinds.iter().find_map(|kind| match self.catalog.kinds.get(kind) {
             Some((_, Access::Read)) => None,
             Some((resource, _)) => Some(format!("{} were not read", resource.name())),
@@ -200,9 +230,13 @@ impl Inventory {
         all
     }
 
+    fn registration(&self, group: &str, version: &str) -> Option<&Record> {
+        self.get(&ObjectKey::new(&API_SERVICE, "", &format!("{version}.{group}")))
+    }
+
     /// Nothing can be asked of such an API any more, so it hides nothing that acts.
     fn has_lost_its_service(&self, group: &str, version: &str) -> bool {
-        let registration = self.get(&ObjectKey::new(&API_SERVICE, "", &format!("{version}.{group}")));
+        let registration = self.registration(group, version);
         let Some(Facts::Backends(backends)) = registration.map(|record| &record.facts) else { return false };
         backends.services.iter().any(|service| matches!(self.lookup(service), Lookup::Absent(_)))
     }

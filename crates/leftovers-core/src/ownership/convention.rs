@@ -117,6 +117,10 @@ impl Convention {
         Self { weight, ..self }
     }
 
+    pub(crate) fn reads_annotation(&self, key: &str) -> bool {
+        self.marks.iter().any(|mark| matches!(mark.place, Place::Annotation) && mark.key == key)
+    }
+
     pub(crate) fn only_spares(&self) -> bool {
         matches!(self.weight, Weight::OnlyIfAlive)
     }
@@ -180,10 +184,6 @@ impl Mark {
 
     pub(super) fn forbidden(self) -> Self {
         Self { need: Need::Forbidden, ..self }
-    }
-
-    pub(crate) fn is_annotation(&self, key: &str) -> bool {
-        matches!(self.place, Place::Annotation) && self.key == key
     }
 
     pub(crate) fn describe(&self) -> Option<String> {

@@ -3,10 +3,16 @@
 use crate::record::Record;
 
 /// Ours, on an object or its Namespace, whatever the value.
-pub(crate) const KEEP: &str = "leftovers/keep";
+pub const KEEP: &str = "leftovers/keep";
+
+/// On the Secrets that hold our own backups, with the backup's ID.
+pub const BACKUP_LABEL: &str = "leftovers/backup";
+
+/// The restore that set it may not have reached the object's owner or backend yet.
+pub(crate) const RESTORED: &str = "velero.io/restore-name";
 
 /// Other tools' marks: a label or annotation, and the values that mean "keep" (none: any value).
-pub(crate) const FOREIGN: [(&str, &[&str]); 12] = [
+pub(crate) const FOREIGN: [(&str, &[&str]); 11] = [
     ("helm.sh/resource-policy", &["keep"]),
     ("argocd.argoproj.io/sync-options", &["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"]),
     ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
@@ -19,8 +25,6 @@ pub(crate) const FOREIGN: [(&str, &[&str]); 12] = [
     // Gardener collects these itself.
     ("resources.gardener.cloud/garbage-collectable-reference", &["true"]),
     ("objectset.rio.cattle.io/prune", &["false"]),
-    // A restore may not have reached the object's owner or backend yet.
-    ("velero.io/restore-name", &[]),
 ];
 
 /// Prefixes of the marks on copies whose originals, and owners, are in another cluster.
@@ -40,6 +44,10 @@ pub(crate) fn foreign_mark(record: &Record) -> Option<String> {
             .any(|(known, values)| *known == key && (values.is_empty() || values.iter().any(listed)))
     };
     marks(record).find(keeps).map(|(key, value)| format!("{key}={value}"))
+}
+
+pub(crate) fn is_foreign_key(key: &str) -> bool {
+    FOREIGN.iter().any(|(known, _)| *known == key)
 }
 
 pub(crate) fn is_synced_copy(record: &Record) -> bool {

@@ -30,9 +30,13 @@ pub(crate) struct Owner<'a> {
     pub(crate) collector_follows: bool,
 }
 
-impl Owner<'_> {
+impl<'a> Owner<'a> {
+    pub(crate) fn record(&self) -> Option<&'a Record> {
+        self.lookup.present()
+    }
+
     pub(crate) fn lives(&self) -> bool {
-        matches!(self.lookup, Lookup::Present(_))
+        self.record().is_some()
     }
 
     /// The proof that it is absent, as a line of evidence.

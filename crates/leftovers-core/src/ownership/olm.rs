@@ -33,6 +33,25 @@ pub(super) fn package(csv: &str) -> &str {
     csv.split_once('.').map_or(csv, |(package, _)| package)
 }
 
+pub(crate) fn is_csv(key: &ObjectKey) -> bool {
+    key.kind.group == GROUP && key.kind.kind == CSV
+}
+
+/// Whether `record` is a copy of `csv`, or a Subscription or InstallPlan that would install it again.
+pub(crate) fn accompanies(record: &Record, csv: &Record) -> bool {
+    let Facts::Installer(installer) = &record.facts else { return false };
+    let ObjectKey { namespace, name, .. } = &csv.key;
+    if is_csv(&record.key) {
+        installer.is_copy
+            && record.key.name == name
+            && record.labels.get("olm.copiedFrom").is_none_or(|home| home == namespace)
+    } else {
+        record.key.namespace == namespace
+            && (installer.stands_for.contains(name)
+                || installer.packages.iter().any(|own| own == package(name)))
+    }
+}
+
 impl Installer {
     pub(crate) fn read(kind: &str, object: &Value) -> Option<Self> {
         let (meta, spec, status) = (&object["metadata"], &object["spec"], &object["status"]);

@@ -21,7 +21,7 @@ const INVENTORIES: [(&str, &str, &str); 11] = [
 ];
 
 /// Whether a top-level field of `object` is a deploy tool's inventory.
-pub(super) fn is_inventory(kind: &GroupKind, object: &Value, field: &str) -> bool {
+pub(crate) fn is_inventory(kind: &GroupKind, object: &Value, field: &str) -> bool {
     let labels = &object["metadata"]["labels"];
     let in_config_map = labels["cli-utils.sigs.k8s.io/inventory-id"].is_string()
         || (labels["owner"].text() == "helm" && object["data"]["release"].is_string());
@@ -29,7 +29,7 @@ pub(super) fn is_inventory(kind: &GroupKind, object: &Value, field: &str) -> boo
 }
 
 /// Whether an annotation holds an earlier copy of its own object, Secret values included.
-pub(super) fn is_copy_of_object(annotation: &str) -> bool {
+pub(crate) fn is_copy_of_object(annotation: &str) -> bool {
     annotation.contains("last-applied")
         || matches!(annotation, "kapp.k14s.io/original" | "objectset.rio.cattle.io/applied")
 }

@@ -1,7 +1,8 @@
 //! The compact form of an object: all that the rules need, and no Secret value.
 
-mod bookkeeping;
+pub(crate) mod bookkeeping;
 pub(crate) mod facts;
+pub(crate) mod holder;
 pub(crate) mod lock;
 pub(crate) mod references;
 pub(crate) mod suffix;
@@ -9,7 +10,7 @@ pub(crate) mod tokens;
 
 use compact_str::CompactString;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::json::Json;
 use crate::key::ObjectKey;
@@ -21,6 +22,9 @@ use references::References;
 
 /// An ownership mark is at most a kind, two names and some punctuation.
 const LONGEST_MARK: usize = 1024;
+
+/// The annotation by which a token Secret names its ServiceAccount.
+pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
 
 /// A record's place in its inventory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,12 +50,14 @@ pub struct Record {
     pub(crate) facts: Facts,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct OwnerReference {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OwnerReference {
     pub(crate) kind: GroupKind,
     pub(crate) version: CompactString,
     pub(crate) name: CompactString,
-    pub(crate) uid: String,
+    pub uid: String,
+    pub(crate) controller: Option<bool>,
+    pub(crate) block_owner_deletion: Option<bool>,
 }
 
 impl Record {
@@ -94,6 +100,16 @@ impl Record {
         selector.matches(&self.labels)
     }
 
+    pub fn has_owner_reference(&self) -> bool {
+        !self.owner_references.is_empty()
+    }
+
+    /// A copy whose lock, if it is one, ran out long ago.
+    pub(crate) fn with_expired_lock(&self) -> Self {
+        let expired = |lock: &Lock| Box::new(Lock { renewed: Timestamp::UNIX_EPOCH, ..lock.clone() });
+        Self { lock: self.lock.as_deref().map(expired), last_write: None, ..self.clone() }
+    }
+
     pub(crate) fn is(&self, kind: &GroupKind) -> bool {
         self.key.kind == *kind
     }
@@ -123,7 +139,23 @@ impl OwnerReference {
             version: version.into(),
             name: reference["name"].text().into(),
             uid: reference["uid"].text().to_owned(),
+            controller: reference["controller"].as_bool(),
+            block_owner_deletion: reference["blockOwnerDeletion"].as_bool(),
         }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let api_version = kinds::api_version(&self.kind.group, &self.version);
+        let mut reference =
+            json!({"apiVersion": api_version, "kind": self.kind.kind, "name": self.name, "uid": self.uid});
+        for (field, flag) in
+            [("controller", self.controller), ("blockOwnerDeletion", self.block_owner_deletion)]
+        {
+            if let Some(flag) = flag {
+                reference[field] = flag.into();
+            }
+        }
+        reference
     }
 }
 
@@ -133,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_record_holds_no_secret_value() {
-        let record = Record::of(&serde_json::json!({
+        let record = Record::of(&json!({
             "apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMg=="},
             "metadata": {"name": "login", "annotations": {
                 "kubectl.kubernetes.io/last-applied-configuration": "{\"stringData\":{\"password\":\"hunter2\"}}",

@@ -77,6 +77,10 @@ impl Walk<'_> {
             "imagePullSecrets" => value.items().iter().for_each(|item| self.local(&SECRET, item)),
             "secretName" => self.named(&SECRET, value.text()),
             "persistentVolumeClaim" => self.named(&CLAIM, value["claimName"].text()),
+            "priorityClassName" => {
+                let class = GroupKind::new("scheduling.k8s.io", "PriorityClass");
+                self.typed.push(ObjectKey::new(&class, "", value.text()));
+            }
             "glusterfs" => self.named(&ENDPOINTS, value["endpoints"].text()),
             "containers" if value.is_array() => {
                 self.named(&SERVICE_ACCOUNT, parent["serviceAccountName"].as_str().unwrap_or("default"));

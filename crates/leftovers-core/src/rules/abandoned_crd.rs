@@ -20,8 +20,7 @@ pub(crate) fn check(graph: &Graph, verdicts: &Verdicts, record: &Record) -> Chec
     {
         signs.push((vec![format!("its conversion webhook is dead: {proof}")], origin(graph, service)));
     }
-    let plural = record.key.name.split('.').next().unwrap_or_default();
-    let roles = graph.rbac.roles_naming(&crd.defines.group, plural);
+    let roles = graph.rbac.roles_naming_definition(record);
     if let Some(first) = roles.first()
         && roles.iter().all(|role| verdicts.contains_key(&role.id))
         && inventory.why_unknown(&ROLES).is_none()

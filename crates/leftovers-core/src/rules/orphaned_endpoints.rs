@@ -54,8 +54,7 @@ fn pod_behind<'a>(graph: &Graph<'a>, address: &Address) -> Option<Lookup<'a>> {
 }
 
 fn state_annotation<'a>(record: &'a Record, conventions: &[Convention]) -> Option<&'a str> {
-    let is_ownership_mark =
-        |key| conventions.iter().flat_map(|c| &c.marks).any(|mark| mark.is_annotation(key));
+    let is_ownership_mark = |key| conventions.iter().any(|convention| convention.reads_annotation(key));
     let mut keys = record.annotations.iter().map(|(key, _)| key);
     keys.find(|key| !key.starts_with("endpoints.kubernetes.io/") && !is_ownership_mark(key))
 }

@@ -5,8 +5,9 @@ use crate::key::ObjectKey;
 use crate::kinds::{CONFIG_MAP, LEASE, NODE, POD};
 use crate::record::Record;
 use crate::record::facts::{Facts, Phase};
+use crate::record::holder::{deployments_of, is_pod_of};
 use crate::record::lock::Lock;
-use crate::verdict::{Origin, Verdict};
+use crate::verdict::{Origin, Reason, Verdict};
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     match &record.lock {
@@ -57,7 +58,7 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
     if lock.holder.is_empty() {
         return Ok(verdict.but(["it was released, so there is no holder to ask about"]));
     }
-    if let Some(pod) = possible_pod_names(&lock.holder).find_map(|name| graph.workloads.living_pod(name)) {
+    if let Some(pod) = graph.workloads.holder_of(lock) {
         return cleared(format!("its holder is {}, which lives", pod.key));
     }
     let proof =
@@ -75,10 +76,9 @@ fn carries_data(record: &Record) -> bool {
 
 /// A lock is dead for certain only when the workload that would take it again is gone.
 fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &str) -> Verdict {
-    let host = holder.split('_').next().unwrap_or_default();
     let marked = graph.owners(record).iter().filter(|owner| owner.convention.is_some());
-    let mut names = deployments_of(host);
-    names.extend(marked.map(|owner| owner.name.as_str()).filter(|name| is_pod_of(host, name)));
+    let mut names = deployments_of(holder);
+    names.extend(marked.map(|owner| owner.name.as_str()).filter(|name| is_pod_of(holder, name)));
     let Some(name) = names.first() else {
         return verdict
             .but(["its holder is not named like a workload's Pod, and may be outside the cluster"]);
@@ -86,57 +86,9 @@ fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &
     verdict.origin = Origin::Part((*name).to_owned());
     names.into_iter().fold(verdict, |verdict, name| match graph.workloads.named(name) {
         Lookup::Absent(proof) => verdict.because([proof]),
-        Lookup::Present(workload) => verdict.but([format!("{} exists, and may take it again", workload.key)]),
-        Lookup::Unknown(reason) => verdict.but([reason]),
-    })
-}
-
-/// Libraries put a Pod's name first and add what they like: `POD_UUID`, `POD-external-x`, `ns/POD`.
-fn possible_pod_names(holder: &str) -> impl Iterator<Item = &str> {
-    holder
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '.')
-        .flat_map(|part| part.match_indices(['-', '.']).map(move |(end, _)| &part[..end]).chain([part]))
-}
-
-/// Each `NAME` under which `host` reads as `NAME-HASH-xxxxx`, less any suffix.
-fn deployments_of(host: &str) -> Vec<&str> {
-    let host = host.rsplit(['/', ':', '@']).next().unwrap_or_default();
-    let starts_pod_suffix = |rest: &str| {
-        let mut parts = rest.split(['-', '.']);
-        parts.next().is_some_and(|hash| (6..=10).contains(&hash.len()) && is_generated(hash))
-            && parts.next().is_some_and(|tail| tail.len() == 5 && is_generated(tail))
-    };
-    let dashes = host.match_indices('-').map(|(at, _)| at);
-    dashes.filter(|&at| at > 0 && starts_pod_suffix(&host[at + 1..])).map(|at| &host[..at]).collect()
-}
-
-/// Whether `host` is named as a StatefulSet or DaemonSet called `workload` names its Pods.
-fn is_pod_of(host: &str, workload: &str) -> bool {
-    let rest = host.strip_prefix(workload).and_then(|rest| rest.strip_prefix('-')?.split(['-', '.']).next());
-    rest.is_some_and(|tail| tail.parse::<u32>().is_ok() || (tail.len() == 5 && is_generated(tail)))
-}
-
-/// Kubernetes makes up names without vowels and look-alike digits.
-fn is_generated(text: &str) -> bool {
-    text.chars().all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_deployment_is_read_from_its_pods_name() {
-        assert_eq!(deployments_of("db-operator-5c9d8879fd-7xk2p"), ["db-operator"]);
-        assert_eq!(deployments_of("certs-5c9d8879fd-7xk2p-external-certs-controller"), ["certs"]);
-    }
-
-    #[test]
-    fn a_machine_is_not_taken_for_a_pod() {
-        for host in
-            ["ip-10-0-12-7.internal", "build-server-alpha", "8b4f9c5d-7b55-4f6d-9d55-2f9b4c5b7d44", "-"]
-        {
-            assert_eq!(deployments_of(host), [""; 0], "{host}");
+        Lookup::Present(workload) => {
+            verdict.doubting(Reason::InUse, format!("{} exists, and may take it again", workload.key))
         }
-    }
+        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+    })
 }

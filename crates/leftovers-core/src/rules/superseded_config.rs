@@ -91,7 +91,7 @@ fn find_users<'a>(graph: &Graph<'a>) -> HashMap<Id, &'a Record> {
         for user in generated {
             named_by.entry(user.id).or_default().push(config);
         }
-        if let Some(user) = others.into_iter().min_by_key(|user| user.owner_references.len()) {
+        if let Some(user) = others.first().copied() {
             users.insert(config.id, user);
             pending.push(config);
         }

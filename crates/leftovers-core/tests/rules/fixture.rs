@@ -12,18 +12,12 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use leftovers_core::kinds::{GroupKind, Resource, api_version, known_resources};
 use leftovers_core::{
-    Access, Analysis, Catalog, Config, Inventory, Json, ObjectKey, Record, Report, Scope, Settings,
+    Access, Analysis, Catalog, Inventory, Json, ObjectKey, Record, Report, Scope, Settings,
 };
 use serde_json::{Value, json};
 
 pub(crate) fn settings() -> Settings {
-    Settings {
-        config: Config::default(),
-        only: Vec::new(),
-        skip: Vec::new(),
-        min_age: SignedDuration::from_mins(10),
-        keep_revisions: None,
-    }
+    Settings { min_age: SignedDuration::from_mins(10), ..Settings::default() }
 }
 
 fn now() -> Timestamp {

@@ -21,7 +21,7 @@ fn plan(fixture: &Fixture, selection: &Selection) -> Plan {
 }
 
 fn planned(plan: &Plan) -> Vec<&str> {
-    plan.actions.iter().map(|action| action.finding.object.uid.as_str()).collect()
+    plan.actions.iter().map(|action| action.object.uid.as_str()).collect()
 }
 
 const ANCHOR: &str = "
@@ -83,7 +83,7 @@ fn data_goes_only_on_request_even_by_cascade() {
 fn naming_a_definition_covers_its_instances() {
     let named = vec![key("CustomResourceDefinition//gadgets.example.com")];
     let plan = plan(&Fixture::load("abandoned_crd"), &Selection { named, ..selection() });
-    assert_eq!(plan.actions[0].finding.cascade[0].uid, "Gadget.example.com/apps/one");
+    assert_eq!(plan.actions[0].cascade[0].uid, "Gadget.example.com/apps/one");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use leftovers_core::{Analysis, Confidence, Json, ObjectKey, Report};
+use leftovers_core::{Action, Analysis, Confidence, Json, ObjectKey, Report};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
@@ -57,8 +57,7 @@ proptest! {
     #[test]
     fn after_clean_nothing_is_certain(mut cluster in clusters()) {
         let plan = Analysis::new(&cluster.inventory(), &settings()).plan(&selection());
-        let findings = plan.actions.iter().map(|action| &action.finding);
-        let removed: BTreeSet<_> = findings.flat_map(|f| f.cascade.iter().chain([&f.object])).map(|o| &*o.uid).collect();
+        let removed: BTreeSet<_> = plan.actions.iter().flat_map(Action::objects).map(|object| &*object.uid).collect();
         cluster.objects.retain(|object| !removed.contains(object["metadata"]["uid"].text()));
         prop_assert_eq!(certain(&cluster.report(&settings())), BTreeSet::new());
     }

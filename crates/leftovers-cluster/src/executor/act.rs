@@ -6,7 +6,8 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::{StreamExt, stream};
 use http::Method;
-use leftovers_core::{Change, Json};
+use leftovers_core::kinds::POD;
+use leftovers_core::{Change, Json, OwnerReference};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -22,7 +23,7 @@ const PATIENCE: Duration = Duration::from_mins(1);
 
 impl Saved<'_> {
     /// Reports one outcome for each action of the approved plan, as it happens.
-    pub async fn execute(self, mut report: impl FnMut(Outcome)) {
+    pub(super) async fn execute(self, mut report: impl FnMut(Outcome)) {
         let mut staying = HashSet::new();
         for (uid, outcome) in self.dropped {
             staying.insert(uid);
@@ -34,7 +35,7 @@ impl Saved<'_> {
                 let outcome = if step.action.after.iter().any(|user| stayed_before.contains(user)) {
                     Outcome::new(step.copy.key(), Status::Skipped, "an object that uses it was not removed")
                 } else {
-                    self.cluster.remove(step).await
+                    self.cluster.take(step).await
                 };
                 (step.copy.uid().to_owned(), outcome)
             };
@@ -63,16 +64,20 @@ fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
 }
 
 impl Cluster {
-    async fn remove(&self, step: &Step) -> Outcome {
+    async fn take(&self, step: &Step) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
+        let moves = matches!(step.action.change, Change::SetOwners(_));
         let answer = match self.object(guarded_call(step)).await {
+            Ok(_) if moves => return outcome(Status::Moved, Vec::new()),
             Ok(answer) => answer,
             Err(ApiError::NoSuchObject(_)) => {
-                return outcome(Status::Removed, vec!["it was gone already".to_owned()]);
+                return Outcome::new(
+                    step.copy.key(),
+                    if moves { Status::Unchanged } else { Status::Removed },
+                    "it was gone already",
+                );
             }
-            Err(error) if error.has_code(409) => {
-                return outcome(Status::Skipped, vec!["it was changed".to_owned()]);
-            }
+            Err(error) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
             Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
         };
         let deadline = Instant::now() + PATIENCE;
@@ -81,13 +86,17 @@ impl Cluster {
             return outcome(Status::Terminating, vec![format!("it is still there after {PATIENCE:?}")]);
         }
         // A restore that overtook the collector would find them present, and then lose them.
-        let mut lingering = Vec::new();
+        let (mut status, mut lingering) = (Status::Removed, Vec::new());
         for dependent in &step.dependents {
             if !self.wait_until_gone(dependent, deadline).await {
                 lingering.push(format!("{} is still there", dependent.key()));
+                // Another child may have a second owner and stay for good, but a Pod that stays still acts.
+                if dependent.key().kind == POD {
+                    status = Status::Terminating;
+                }
             }
         }
-        outcome(Status::Removed, lingering)
+        outcome(status, lingering)
     }
 
     async fn wait_until_gone(&self, object: &SavedObject, deadline: Instant) -> bool {
@@ -120,6 +129,10 @@ fn guarded_call(Step { action, copy, .. }: &Step) -> Call {
                 "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": guard, "propagationPolicy": propagation,
             });
             Call::with_body(Method::DELETE, copy.path(), &options)
+        }
+        Change::SetOwners(owners) => {
+            guard["ownerReferences"] = owners.iter().map(OwnerReference::to_json).collect();
+            Call::with_body(Method::PATCH, copy.path(), &json!({"metadata": guard}))
         }
         Change::RemoveFinalizers(removed) => {
             let all = metadata["finalizers"].items().iter().map(Json::text);

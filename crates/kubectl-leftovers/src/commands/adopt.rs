@@ -1,0 +1,124 @@
+use std::collections::HashMap;
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use leftovers_core::{Adoption, Analysis, Inventory, ObjectRef, Plan, Record, Scope};
+
+use super::Exit;
+use crate::flags::{ConfigFlags, ConnectionFlags, ScopeFlags};
+use crate::output::{self, Line, RED, count, plans};
+use crate::source::read_cluster;
+use crate::target::{self, Target};
+use crate::writing::RunFlags;
+
+#[derive(Args)]
+pub(crate) struct Adopt {
+    /// An old owner, or every instance of a kind; repeatable
+    #[arg(long, required = true, value_name = "KIND[/NAME]")]
+    from: Vec<String>,
+    /// The new owner
+    #[arg(long, value_name = "KIND/NAME")]
+    to: Target,
+    /// Take all the instances of a bare KIND
+    #[arg(long)]
+    all: bool,
+    /// Make the new owner the children's controller
+    #[arg(long)]
+    controller: bool,
+    /// Then delete each old owner that is left with no child
+    #[arg(long)]
+    retire: bool,
+    #[command(flatten)]
+    config: ConfigFlags,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    scope: ScopeFlags,
+}
+
+impl Adopt {
+    pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+        let (settings, scope) = (self.config.settings()?, self.scope.scope(&[])?);
+        let writer = self.run.open(connection).await?;
+        let cluster = &writer.cluster;
+        let inventory = read_cluster(cluster, &settings).await?;
+        output::warn_of_blind_spots(inventory.blind_spots());
+        let Some(mut adoption) = self.adoption(&inventory, &scope, cluster.default_namespace())? else {
+            return nothing_to_do("there is no old owner");
+        };
+
+        let analysis = Analysis::new(&inventory, &settings);
+        adoption.vetoes = cluster.vetoes(inventory.catalog(), &adoption.moves(&analysis)).await;
+        let moves = adoption.moves(&analysis);
+        adoption.give_up_on(&moves.left_out);
+        let refusals =
+            moves.left_out.iter().map(|left| format!("{} keeps its children: {}", left.object, left.reason));
+        refusals.for_each(|refusal| output::tell(&Line::styled(RED, "refused: ").then(&refusal)));
+        ensure!(!adoption.from.is_empty(), "every old owner was refused; nothing was changed");
+
+        let retirements =
+            if self.retire { adoption.retirements(&analysis, &moves.actions) } else { Plan::default() };
+        let is_whole = moves.left_out.is_empty();
+        let plan =
+            Plan { actions: [moves.actions, retirements.actions].concat(), left_out: retirements.left_out };
+        if plan.actions.is_empty() {
+            output::print(plans::left_out("Left out", &plan.left_out))?;
+            return nothing_to_do("no old owner has a child")
+                .map(|_| Exit::done_if(is_whole && plan.left_out.is_empty()));
+        }
+        output::print(plans::adoption(&plan, &adoption.to, cluster.server()))?;
+        if !writer
+            .approves(&plan, inventory.catalog(), &format!("Make {}?", count(plan.actions.len(), "change")))
+            .await?
+        {
+            return Ok(Exit::done_if(is_whole && plan.left_out.is_empty()));
+        }
+        // What was shown as staying must stay, whatever a later reading says.
+        let retire: Vec<_> = plan.removals().map(|action| action.object.clone()).collect();
+        let finished =
+            writer.run(&settings, "Carried out", async |run| run.adopt(adoption, retire).await).await?;
+        Ok(Exit::done_if(finished && is_whole && plan.left_out.is_empty()))
+    }
+
+    /// `None` if no old owner exists, as on a second run.
+    fn adoption(
+        &self,
+        inventory: &Inventory,
+        scope: &Scope,
+        default_namespace: &str,
+    ) -> Result<Option<Adoption>> {
+        let heir = self.to.find(inventory, &self.scope.namespace, default_namespace);
+        let is_heir = |record: &Record| heir.as_ref().is_ok_and(|heir| heir.uid == record.uid);
+        let mut from = Vec::<ObjectRef>::new();
+        for spelling in &self.from {
+            let (kind, name) =
+                spelling.split_once('/').map_or((spelling.as_str(), None), |(kind, name)| (kind, Some(name)));
+            let Some(resource) = target::resolve_if_installed(inventory, kind)? else { continue };
+            let mut owners = self.scope.namespace.instances(inventory, resource, default_namespace);
+            owners.retain(|owner| {
+                name.is_none_or(|name| owner.key.name == name) && owner.matches(&scope.selector)
+            });
+            ensure!(
+                name.is_none() || !owners.iter().any(|owner| is_heir(owner)),
+                "{spelling} is both an old owner and the new one"
+            );
+            owners.retain(|owner| !is_heir(owner));
+            if owners.len() > 1 && !self.all && !self.scope.has_selector() {
+                let names: Vec<_> = owners.iter().map(|owner| owner.key.to_string()).collect();
+                bail!("{spelling} could mean {}; name one, or pass -l or --all", names.join(", "));
+            }
+            from.extend(owners.into_iter().map(Into::into));
+        }
+        from.sort_by_key(ObjectRef::key);
+        from.dedup();
+        if from.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Adoption { from, to: heir?.into(), controller: self.controller, vetoes: HashMap::new() }))
+    }
+}
+
+fn nothing_to_do(why: &str) -> Result<Exit> {
+    output::print([Line::plain(&format!("Nothing to do: {why}."))])?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,110 @@
+use std::io;
+use std::path::PathBuf;
+use std::slice;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use leftovers_core::{Analysis, Confidence, Diff};
+
+use super::Exit;
+use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
+use crate::output::advice::{self, Invocation};
+use crate::output::{self, BOLD, Line, findings};
+use crate::source::{read_cluster, read_files};
+
+#[derive(Args)]
+pub(crate) struct DiffCommand {
+    /// A snapshot
+    before: PathBuf,
+    /// A later snapshot [default: the live cluster]
+    after: Option<PathBuf>,
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
+    output: Format,
+    /// Exit with 1 if a new finding is at least this sure; `added` also fails on any added object
+    #[arg(long, value_enum, value_name = "LEVEL")]
+    fail_on: Option<Gate>,
+    #[command(flatten)]
+    scope: ScopeFlags,
+    #[command(flatten)]
+    rules: RuleFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Table,
+    Wide,
+    Json,
+    Yaml,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Gate {
+    Certain,
+    Likely,
+    Added,
+}
+
+impl DiffCommand {
+    pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+        let (settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
+        let before = read_files(slice::from_ref(&self.before))?;
+        let after = match &self.after {
+            Some(path) => read_files(slice::from_ref(path))?,
+            None => read_cluster(&connection.open().await?, &settings).await?,
+        };
+        let diff =
+            Diff::between(&Analysis::new(&before, &settings), &Analysis::new(&after, &settings), &scope);
+
+        output::warn_of_blind_spots(&diff.blind_spots);
+        match self.output {
+            Format::Table | Format::Wide => self.print_table(&diff, connection)?,
+            Format::Json => output::print_json(&diff)?,
+            Format::Yaml => output::print_yaml(&diff)?,
+        }
+        let fails = self.fail_on.is_some_and(|gate| match gate {
+            Gate::Certain => diff.findings.iter().any(|finding| finding.confidence == Confidence::Certain),
+            Gate::Likely => !diff.findings.is_empty(),
+            Gate::Added => !diff.findings.is_empty() || !diff.added.is_empty(),
+        });
+        Ok(if fails { Exit::Findings } else { Exit::done_if(diff.blind_spots.is_empty()) })
+    }
+
+    fn print_table(&self, diff: &Diff, connection: &ConnectionFlags) -> io::Result<()> {
+        let sections: [(_, Vec<_>); 3] = [
+            ("Added", diff.added.iter().map(|object| format!("+ {object}")).collect()),
+            ("Removed", diff.removed.iter().map(|object| format!("- {object}")).collect()),
+            (
+                "Duplicated",
+                diff.duplicated
+                    .iter()
+                    .map(|twin| format!("{} stands beside {}", twin.object, twin.of.name))
+                    .collect(),
+            ),
+        ];
+        for (title, entries) in sections.into_iter().filter(|(_, entries)| !entries.is_empty()) {
+            let entries = entries.iter().map(|entry| Line::plain(entry).indented());
+            output::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
+        }
+        output::print(findings::report(&diff.findings, self.output == Format::Wide)?)?;
+        let totals = format!(
+            "{} added, {} removed, {} duplicated.",
+            diff.added.len(),
+            diff.removed.len(),
+            diff.duplicated.len()
+        );
+        let invocation = Invocation {
+            source: spell("-f", self.after.iter().map(|path| path.display())),
+            scope: self.scope.spelled(),
+            rule_choices: self.rules.spelled_choices(),
+            connection_and_guards: [self.rules.spelled_guards_ignoring_age(), connection.spelled()].concat(),
+        };
+        output::print([Line::plain(&totals)])?;
+        output::print(advice::closing_lines(
+            &diff.findings,
+            diff.blind_spots.len(),
+            "new leftovers",
+            invocation,
+        ))
+    }
+}

@@ -1,0 +1,178 @@
+//! An upgrade drops `FeatureTracker` in favour of `Kserve`, with the real garbage collector running.
+
+use leftovers_testbed::Request;
+use serde_json::{Value, json};
+
+use crate::manifests::{cluster_role, config_map, object, owned_by};
+use crate::support::{Cluster, at_reading};
+
+const API: &str = "example.com/v1";
+const ADOPT: &str = "adopt -n apps --to kserve/main --yes --settle 0s";
+
+/// Returns the cluster with its `FeatureTracker` and its `Kserve`.
+fn upgraded() -> (Cluster, Value, Value) {
+    let cluster = Cluster::start();
+    cluster.0.define_cluster_scoped(API, "FeatureTracker").unwrap();
+    for kind in ["Kserve", "Gateway"] {
+        cluster.0.define(API, kind).unwrap();
+    }
+    let (old, new) = (create(&cluster, "FeatureTracker", "serving"), create(&cluster, "Kserve", "main"));
+    (cluster, old, new)
+}
+
+fn create(cluster: &Cluster, kind: &str, name: &str) -> Value {
+    cluster.apply(&[&object(API, kind, name, json!({"metadata": {"labels": {"feature": name}}}))]);
+    cluster.get(&format!("{kind}/{name}")).unwrap()
+}
+
+fn controlled_by(child: Value, owner: &Value) -> Value {
+    let mut child = owned_by(child, owner);
+    child["metadata"]["ownerReferences"].as_array_mut().unwrap().last_mut().unwrap()["controller"] =
+        true.into();
+    child
+}
+
+/// The names of an object's owners, each checked against the UID of the living owner. `*` marks the controller.
+fn owners(cluster: &Cluster, child: &str) -> Vec<String> {
+    let child = cluster.get(child).unwrap_or_else(|| panic!("{child} was deleted"));
+    let describe = |reference: &Value| {
+        let [kind, name] = ["kind", "name"].map(|field| reference[field].as_str().unwrap());
+        assert_eq!(cluster.get(&format!("{kind}/{name}")).unwrap()["metadata"]["uid"], reference["uid"]);
+        format!("{name}{}", if reference["controller"] == true { "*" } else { "" })
+    };
+    child["metadata"]["ownerReferences"].as_array().into_iter().flatten().map(describe).collect()
+}
+
+#[test]
+fn children_move_in_one_patch_each_and_a_restore_moves_them_back() {
+    let (cluster, old, new) = upgraded();
+    cluster.apply(&[&config_map("bystander")]);
+    let bystander = cluster.get("cm/bystander").unwrap();
+    cluster.apply(&[
+        &controlled_by(object(API, "Gateway", "custom", json!({})), &old),
+        &owned_by(owned_by(config_map("shared"), &bystander), &old),
+        &owned_by(owned_by(config_map("both"), &old), &new),
+    ]);
+    let children = ["gateway/custom", "cm/shared", "cm/both"];
+    let uids = || children.map(|child| cluster.get(child).unwrap()["metadata"]["uid"].clone());
+    let before = uids();
+
+    let adopt = format!("{ADOPT} --from featuretracker --controller --retire --backup-namespace default");
+    cluster.run(&format!("{adopt} --dry-run")).exits(0).says("retire FeatureTracker serving");
+    assert_eq!(cluster.writes(), [""; 0]);
+    cluster.run(&adopt).exits(0).says("Carried out 4 of 4");
+    assert_eq!(
+        children.map(|child| owners(&cluster, child)),
+        [vec!["main*"], vec!["bystander", "main*"], vec!["main"]]
+    );
+    assert!(!cluster.has("featuretracker/serving") && uids() == before);
+    let writes = cluster.writes();
+    assert_eq!(writes.iter().filter(|write| write.contains("patch")).count(), 3);
+
+    cluster.run(&adopt).exits(0).says("Nothing to do");
+    cluster
+        .run(&format!("{ADOPT} --from NeverInstalled.example.org --retire"))
+        .exits(0)
+        .says("Nothing to do");
+    assert_eq!(cluster.writes(), writes);
+
+    for _ in 0..2 {
+        cluster.run("restore latest --yes --backup-namespace default").exits(0);
+        let restored = children.map(|child| owners(&cluster, child));
+        assert_eq!(restored, [vec!["serving*"], vec!["bystander", "serving"], vec!["main", "serving"]]);
+    }
+}
+
+#[test]
+fn an_owner_with_one_child_that_cannot_move_keeps_them_all() {
+    let (cluster, old, _) = upgraded();
+    cluster.0.create_namespace("elsewhere").unwrap();
+    let stranger = create(&cluster, "Gateway", "stranger");
+    cluster.apply(&[&owned_by(config_map("innocent"), &old)]);
+    let refuses = |why: &str| {
+        cluster
+            .run(&format!("{ADOPT} --from featuretracker/serving --controller --retire"))
+            .exits(2)
+            .warns(why);
+    };
+
+    cluster.grant("reader", &["get", "list"], "", &[]);
+    let forbidden = cluster.run(&format!("{ADOPT} --from featuretracker/serving --as reader"));
+    forbidden.exits(2).warns("ConfigMap apps/innocent cannot be changed");
+    cluster.apply(&[&owned_by(controlled_by(config_map("taken"), &stranger), &old)]);
+    refuses("ConfigMap apps/taken has another controller, Gateway stranger");
+    let mut far = owned_by(config_map("far"), &old);
+    far["metadata"]["namespace"] = "elsewhere".into();
+    cluster.apply(&[&far, &owned_by(cluster_role("wide"), &old)]);
+    refuses("ConfigMap elsewhere/far cannot have an owner in another namespace");
+    refuses("ClusterRole wide is cluster-scoped");
+    cluster.apply(&[&owned_by(object(API, "Gateway", "stranger", json!({})), &old)]);
+    cluster.apply(&[&owned_by(
+        object(API, "Kserve", "main", json!({"metadata": {"finalizers": ["example.com/hold"]}})),
+        &stranger,
+    )]);
+    refuses("Gateway apps/stranger is the new owner or one of its owners");
+    assert_eq!(cluster.writes(), [""; 0]);
+
+    // Another old owner is not held back by this one, but must be asked for.
+    let other = create(&cluster, "FeatureTracker", "mesh");
+    cluster.apply(&[&owned_by(config_map("free"), &other)]);
+    cluster.run(&format!("{ADOPT} --from featuretracker")).exits(2).warns("pass -l or --all");
+    cluster.run(&format!("{ADOPT} --from featuretracker -l feature=mesh --dry-run")).exits(0);
+    cluster.run(&format!("{ADOPT} --from featuretracker --all")).exits(3).says("moved ConfigMap apps/free");
+    assert_eq!([owners(&cluster, "cm/free"), owners(&cluster, "cm/innocent")], [["main"], ["serving"]]);
+
+    cluster.kubectl("delete kserve/main -n apps --wait=false");
+    refuses("the new owner, Kserve apps/main, is being deleted");
+}
+
+#[test]
+fn an_old_owner_stays_if_it_may_still_have_a_child() {
+    let (cluster, old, _) = upgraded();
+    let adopt = format!("{ADOPT} --from featuretracker/serving --retire");
+    let child = owned_by(config_map("child"), &old);
+    cluster.apply(&[&child]);
+
+    // The old controller applies its version again, between the move and the retirement.
+    let run = cluster.run_with_change(&adopt, at_reading(3), || cluster.apply(&[&child]));
+    run.exits(3).says("it is not retired, since it owns ConfigMap apps/child");
+    assert_eq!(owners(&cluster, "cm/child").len(), 2);
+
+    cluster.grant("mover", &["get", "list", "patch", "delete"], "secrets", &[]);
+    cluster.run(&format!("{adopt} --as mover")).exits(3).says("it may own secrets, which were not read");
+    assert!(cluster.has("featuretracker/serving") && owners(&cluster, "cm/child") == ["main"]);
+}
+
+#[test]
+fn children_born_during_the_run_survive() {
+    let (cluster, old, _) = upgraded();
+    cluster.apply(&[&owned_by(config_map("first"), &old)]);
+    let (mut second_reading, mut retiring) = (at_reading(2), false);
+    let run =
+        cluster.run_intercepted(&format!("{ADOPT} --from featuretracker/serving --retire"), |request| {
+            if second_reading(request) {
+                cluster.apply(&[&owned_by(config_map("while-settling"), &old)]);
+            }
+            if request.method == "DELETE" && !std::mem::replace(&mut retiring, true) {
+                cluster.apply(&[&owned_by(config_map("last-instant"), &old)]);
+            }
+        });
+    run.exits(0).says("ownerless ConfigMap apps/last-instant");
+    assert!(!cluster.has("featuretracker/serving"));
+    let children = ["cm/first", "cm/while-settling", "cm/last-instant"].map(|child| owners(&cluster, child));
+    assert_eq!(children, [vec!["main"], vec!["main"], vec![]]);
+}
+
+#[test]
+fn a_child_that_is_written_meanwhile_is_judged_again_and_keeps_that_write() {
+    let (cluster, old, _) = upgraded();
+    let latecomer = create(&cluster, "Gateway", "latecomer");
+    let child = owned_by(config_map("child"), &old);
+    cluster.apply(&[&child]);
+    let is_the_move = |request: &Request| request.method == "PATCH" && !request.path.contains("dryRun");
+    let gain_an_owner = || cluster.apply(&[&owned_by(child.clone(), &latecomer)]);
+    cluster
+        .run_with_change(&format!("{ADOPT} --from featuretracker/serving"), is_the_move, gain_an_owner)
+        .exits(0);
+    assert_eq!(owners(&cluster, "cm/child"), ["latecomer", "main"]);
+}

@@ -1,0 +1,257 @@
+//! Removing an operator with its footprint.
+
+use jiff::Timestamp;
+use leftovers_testbed::Request;
+use serde_json::{Value, json};
+
+use crate::manifests::{
+    api_service, binding, cluster_role, config_map, dead_webhook, deployment, lease, object, owned_by,
+    service,
+};
+use crate::support::{Cluster, at_reading};
+
+const UNINSTALL: &str = "uninstall -n apps --yes --settle 0s";
+const PARTS: [&str; 8] = [
+    "apiservice/v1.hats.metrics.k8s.io",
+    "clusterrole/operator",
+    "clusterrolebinding/operator",
+    "cm/settings",
+    "deployment/operator",
+    "service/operator",
+    "serviceaccount/manager",
+    "validatingwebhookconfiguration/operator",
+];
+
+/// The Deployment `operator` and all its [`PARTS`]. Its role names widgets, and its webhook guards `guarded`.
+fn install(cluster: &Cluster, guarded: &str) {
+    let mut operator = deployment("operator", &["settings", "shared"]);
+    operator["spec"]["template"]["spec"]["serviceAccountName"] = "manager".into();
+    let mut role = cluster_role("operator");
+    role["rules"] = json!([
+        {"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": ["*"]},
+        {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["apps", "cluster-login"], "verbs": ["get"]},
+    ]);
+    let mut webhook = dead_webhook("operator", guarded);
+    webhook["webhooks"][0]["clientConfig"]["service"] = json!({"namespace": "apps", "name": "operator"});
+    cluster.apply(&[
+        &object("v1", "ServiceAccount", "manager", json!({})),
+        &config_map("settings"),
+        &config_map("shared"),
+        &config_map("cluster-login"),
+        &operator,
+        &deployment("neighbour", &["shared"]),
+        &service("operator"),
+        &role,
+        &binding("operator", "apps"),
+        &api_service("hats.metrics.k8s.io", "apps", "operator"),
+        &webhook,
+    ]);
+    cluster.wait("deployment/operator deployment/neighbour -n apps --for=jsonpath={.status.replicas}=1");
+}
+
+fn held_lease(name: &str, holder: &str) -> Value {
+    let mut held = lease(name, holder);
+    held["spec"]["leaseDurationSeconds"] = 600.into();
+    held["spec"]["renewTime"] = format!("{:.6}", Timestamp::now()).into();
+    held
+}
+
+/// The resources of the binary's deletions, in order.
+fn deletions(cluster: &Cluster) -> Vec<String> {
+    let deletes = cluster.0.requests().unwrap().into_iter().filter(|event| event["verb"] == "delete");
+    deletes.map(|event| event["objectRef"]["resource"].as_str().unwrap().to_owned()).collect()
+}
+
+#[track_caller]
+fn assert_order(deleted: &[String], expected: &[&str]) {
+    let places: Vec<_> =
+        expected.iter().map(|resource| deleted.iter().rposition(|d| d == resource).unwrap()).collect();
+    assert!(places.is_sorted(), "{deleted:?}");
+}
+
+#[test]
+fn a_workload_goes_with_its_footprint_in_order_and_comes_back() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    install(&cluster, "ingresses");
+    cluster
+        .apply(&[&object("example.com/v1", "Widget", "mine", json!({})), &binding("unrelated", "removed")]);
+    cluster.kubectl("label deployment/operator -n apps kustomize.toolkit.fluxcd.io/name=fleet");
+    let before = cluster.contents(&PARTS);
+
+    (cluster.run(&format!("{UNINSTALL} deploy/operator --dry-run")).exits(0))
+        .says("─ ServiceAccount apps/manager")
+        .says("Kept: ConfigMap apps/shared: ")
+        .says("Kept: ConfigMap apps/cluster-login: ClusterRole operator only names it")
+        .says("Kept: CustomResourceDefinition widgets.example.com: no backup holds")
+        .warns("Deployment apps/operator is managed by Flux Kustomization (fleet)");
+    assert_eq!(cluster.writes(), [""; 0]);
+
+    cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0).says("Removed 8 of 8");
+    assert!(!PARTS.iter().any(|part| cluster.has(part)));
+    let spared = [
+        "cm/shared",
+        "cm/cluster-login",
+        "widget/mine",
+        "deployment/neighbour",
+        "clusterrolebinding/unrelated",
+    ];
+    assert!(spared.iter().all(|object| cluster.has(object)));
+    assert_order(
+        &deletions(&cluster),
+        &["validatingwebhookconfigurations", "apiservices", "deployments", "services"],
+    );
+    cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0).says("Nothing to remove");
+    cluster.run(&format!("{UNINSTALL} deploy/operatr")).exits(2).warns("was not found");
+
+    cluster.run("restore latest --yes").exits(0);
+    assert_eq!(cluster.contents(&PARTS), before);
+}
+
+#[test]
+fn a_charm_goes_with_the_lock_that_it_makes_again_until_its_pod_is_gone() {
+    let cluster = Cluster::start();
+    let mut charm = deployment("seldon", &[]);
+    charm["kind"] = "StatefulSet".into();
+    charm["metadata"]["labels"] =
+        json!({"app.kubernetes.io/name": "seldon", "app.kubernetes.io/managed-by": "juju"});
+    let made_by_charm = |mut object: Value| {
+        object["metadata"]["labels"] = json!({"app.juju.is/created-by": "seldon"});
+        object
+    };
+    let lock = made_by_charm(held_lease("a33bd623.seldon.io", "seldon-0_1"));
+    cluster.apply(&[
+        &charm,
+        &lock,
+        &made_by_charm(cluster_role("seldon")),
+        &held_lease("neighbour", "laptop_1"),
+    ]);
+    cluster.wait("--for=create pod/seldon-0 -n apps");
+    cluster.run("snapshot before.gz").exits(0);
+
+    // As long as its Pod exists, it renews the lock, or makes it anew.
+    let run = cluster.run_intercepted(&format!("{UNINSTALL} -l app.kubernetes.io/name=seldon"), |request| {
+        let is_a_step = request.path == "/api" || request.method == "DELETE";
+        if is_a_step && cluster.has("pod/seldon-0") {
+            cluster.kubectl("delete lease/a33bd623.seldon.io -n apps --ignore-not-found");
+            cluster.apply(&[&lock]);
+        }
+    });
+    run.exits(0).says("removed Lease apps/a33bd623.seldon.io");
+    assert!(
+        !cluster.has("lease/a33bd623.seldon.io")
+            && !cluster.has("clusterrole/seldon")
+            && cluster.has("lease/neighbour")
+    );
+    cluster.run("diff before.gz --fail-on added").exits(0).says("0 added, 3 removed");
+}
+
+#[test]
+fn instances_go_while_their_controller_can_still_finalize_them() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    install(&cluster, "ingresses");
+    cluster.apply(&[&object(
+        "example.com/v1",
+        "Widget",
+        "mine",
+        json!({"metadata": {"finalizers": ["example.com/cleanup"]}}),
+    )]);
+
+    let mut deleted = false;
+    let is_waiting_for_it = |request: &Request| {
+        request.path.ends_with("/widgets/mine") && std::mem::replace(&mut deleted, request.method == "DELETE")
+    };
+    let run = cluster.run_with_change(
+        &format!("{UNINSTALL} deploy/operator --delete-data"),
+        is_waiting_for_it,
+        || {
+            assert!(PARTS.iter().all(|part| cluster.has(part)));
+            cluster.kubectl(r#"patch widget/mine -n apps --type=merge -p {"metadata":{"finalizers":null}}"#);
+        },
+    );
+    run.exits(0).says("cannot be fully undone");
+    assert_order(&deletions(&cluster), &["widgets", "deployments", "customresourcedefinitions"]);
+}
+
+#[test]
+fn a_namespace_that_holds_data_goes_only_on_request_and_past_its_own_dead_webhook() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    cluster.apply(&[&object("example.com/v1", "Widget", "mine", json!({}))]);
+    cluster.run("snapshot before.gz").exits(0);
+    install(&cluster, "widgets");
+    let uninstall = format!("{UNINSTALL} namespace/apps");
+
+    cluster
+        .run(&format!("{uninstall} --dry-run"))
+        .exits(0)
+        .says("Kept: Namespace apps: no backup holds what Widget apps/mine");
+    cluster
+        .run(&format!("{uninstall} --delete-data --backup-namespace apps"))
+        .exits(2)
+        .warns("cannot hold the backup");
+    cluster.run(&format!("{UNINSTALL} namespace/kube-system")).exits(2).warns("Kubernetes itself");
+    cluster.run(&format!("{UNINSTALL} cm/settings")).exits(2).warns("is not a workload");
+    cluster.kubectl("label cm/shared -n apps leftovers/keep=true");
+    cluster
+        .run(&format!("{uninstall} --delete-data --dry-run"))
+        .exits(0)
+        .says("Kept: Namespace apps: it would take ConfigMap apps/shared");
+    cluster.kubectl("label cm/shared -n apps leftovers/keep-");
+
+    cluster.run(&format!("{uninstall} --delete-data")).exits(0).says("removed Namespace apps");
+    cluster.run("diff before.gz --fail-on added").exits(0).says("0 added, 3 removed");
+    cluster.run("restore latest --yes").exits(0);
+    assert!(cluster.has("widget/mine") && PARTS.iter().all(|part| cluster.has(part)));
+}
+
+#[test]
+fn a_subscription_goes_before_its_csv() {
+    const OLM: &str = "operators.coreos.com/v1alpha1";
+    let cluster = Cluster::start();
+    for kind in ["ClusterServiceVersion", "Subscription"] {
+        cluster.0.define(OLM, kind).unwrap();
+    }
+    let subscription = |name| object(OLM, "Subscription", name, json!({"spec": {"name": name}}));
+    cluster.apply(&[
+        &object(OLM, "ClusterServiceVersion", "hats.v1", json!({})),
+        &subscription("hats"),
+        &subscription("boots"),
+    ]);
+    let mut role = cluster_role("hats");
+    role["metadata"]["labels"] = json!({"olm.owner": "hats.v1", "olm.owner.namespace": "apps"});
+    cluster.apply(&[
+        &owned_by(deployment("hats", &[]), &cluster.get("clusterserviceversion/hats.v1").unwrap()),
+        &role,
+    ]);
+    cluster.wait("deployment/hats -n apps --for=jsonpath={.status.replicas}=1");
+
+    cluster.run(&format!("{UNINSTALL} clusterserviceversion/hats.v1")).exits(0);
+    assert_eq!(deletions(&cluster), ["subscriptions", "clusterserviceversions", "clusterroles"]);
+    assert!(!cluster.has("deployment/hats") && cluster.has("subscription/boots"));
+}
+
+#[test]
+fn a_run_stops_for_a_new_user_and_the_next_one_goes_on_without_the_workload() {
+    let cluster = Cluster::start();
+    install(&cluster, "ingresses");
+    let uninstall = format!("{UNINSTALL} deploy/operator");
+
+    let mut latecomer = dead_webhook("latecomer", "ingresses");
+    latecomer["webhooks"][0]["clientConfig"]["service"] = json!({"namespace": "apps", "name": "operator"});
+    let run = cluster.run_with_change(&uninstall, at_reading(2), || cluster.apply(&[&latecomer]));
+    run.exits(3).says("the footprint has gained ValidatingWebhookConfiguration latecomer");
+    assert_eq!(cluster.writes(), [""; 0]);
+
+    let is_the_workload =
+        |request: &Request| request.method == "DELETE" && request.path.contains("deployments");
+    let run = cluster.run_with_change(&uninstall, is_the_workload, || {
+        cluster.apply(&[&deployment("reader", &["settings"])]);
+    });
+    run.exits(3).says("skipped ConfigMap apps/settings: Deployment apps/reader now uses it");
+    assert!(!cluster.has("deployment/operator") && cluster.has("serviceaccount/manager"));
+
+    cluster.run(&uninstall).exits(0).says("Kept: ConfigMap apps/settings");
+    assert_eq!(PARTS.into_iter().filter(|part| cluster.has(part)).collect::<Vec<_>>(), ["cm/settings"]);
+}

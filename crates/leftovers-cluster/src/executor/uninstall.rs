@@ -1,0 +1,88 @@
+//! Removing a footprint stage by stage, with a fresh reading before each.
+
+use std::collections::BTreeSet;
+
+use leftovers_core::{Analysis, ObjectKey, Plan, Schedule, Stage, Uninstall};
+
+use super::{Event, Outcome, Run, RunError, Status};
+
+impl Run<'_> {
+    /// `name` goes into the backup, by which a later run finds what this one left unfinished.
+    pub async fn uninstall(
+        mut self,
+        uninstall: &Uninstall,
+        approved: &Schedule,
+        name: String,
+    ) -> Result<(), RunError> {
+        self.uninstalls = Some(name);
+        self.settle().await;
+        let mut again = Err(String::new());
+        let judge = |analysis: &Analysis| {
+            again = confirm(analysis, uninstall, approved);
+            again.as_ref().map(Schedule::plan).unwrap_or_default()
+        };
+        let confirmed = self.read_again(judge).await?;
+        let schedule = match again {
+            Ok(schedule) => schedule,
+            Err(reason) => {
+                self.report_all(keys(&approved.plan()), Status::Skipped, &reason);
+                return Ok(());
+            }
+        };
+        let mut pending = keys(&confirmed.plan);
+        let dropped = keys(&approved.plan()).into_iter().filter(|key| !pending.contains(key));
+        let (spared, gone): (Vec<_>, Vec<_>) =
+            dropped.partition(|key| confirmed.inventory.get(key).is_some());
+        self.report_all(spared, Status::Skipped, "it is no longer part of the footprint");
+        self.report_all(gone, Status::Removed, "it was gone already");
+        self.save_ahead(&confirmed).await?;
+        drop(confirmed);
+
+        let (tell, stages) = (self.tell, schedule.stages());
+        for &stage in &stages {
+            let done = |outcome: Outcome| {
+                pending.remove(&outcome.object);
+                tell(Event::Outcome(outcome));
+            };
+            let (_, undone) = self.converge(|analysis| schedule.due(analysis, stage), done).await?;
+            // The operator's own webhook may be what refuses. The next stage removes it, and tries again.
+            let may_recover = stage < Stage::Webhooks
+                && stages.contains(&Stage::Webhooks)
+                && undone.iter().all(|outcome| {
+                    outcome.status == Status::Failed
+                        && outcome.notes.concat().contains("failed calling webhook")
+                });
+            if !undone.is_empty() && !may_recover {
+                for outcome in undone {
+                    pending.remove(&outcome.object);
+                    self.report(outcome);
+                }
+                self.report_all(
+                    pending,
+                    Status::Skipped,
+                    "an earlier step did not finish; run again to go on",
+                );
+                return Ok(());
+            }
+        }
+        self.report_all(pending, Status::Removed, "it was gone already");
+        Ok(())
+    }
+
+    fn report_all(&self, objects: impl IntoIterator<Item = ObjectKey>, status: Status, note: &str) {
+        objects.into_iter().for_each(|object| self.report(Outcome::new(object, status, note)));
+    }
+}
+
+/// A footprint may shrink. One that has grown needs a new approval, since half of it could wedge the cluster.
+fn confirm(analysis: &Analysis, uninstall: &Uninstall, approved: &Schedule) -> Result<Schedule, String> {
+    let later = analysis.footprint(uninstall).map_err(|refusal| refusal.to_string())?.schedule;
+    match approved.growth(&later) {
+        Some(new) => Err(format!("the footprint has gained {new}; run again to see it")),
+        None => Ok(later),
+    }
+}
+
+fn keys(plan: &Plan) -> BTreeSet<ObjectKey> {
+    plan.actions.iter().map(|action| action.object.key()).collect()
+}

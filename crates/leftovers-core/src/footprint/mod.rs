@@ -1,0 +1,135 @@
+//! An operator's footprint: what it holds, and what would be a leftover once it is gone.
+
+mod holdings;
+mod schedule;
+mod search;
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::analysis::{Analysis, Scope};
+use crate::key::ObjectKey;
+use crate::kinds::{CONFIGS, NAMESPACE, WORKLOADS};
+use crate::ownership::olm;
+use crate::plan::LeftOut;
+use crate::record::{Id, Record};
+use crate::report::ObjectRef;
+pub use schedule::{Schedule, Stage};
+use search::Search;
+
+/// What to uninstall.
+#[derive(Clone, Debug)]
+pub struct Uninstall {
+    pub subject: Subject,
+    /// The UIDs that an earlier run set out to remove. With the workload gone, nothing else ties them to it.
+    pub unfinished: HashSet<String>,
+    pub delete_data: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Object(ObjectKey),
+    Matching(Scope),
+}
+
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    /// Depth first.
+    pub tree: Vec<Branch>,
+    /// What is tied to the operator, but stays.
+    pub kept: Vec<LeftOut>,
+    /// The tools that still manage it, and may put it back.
+    pub managers: Vec<String>,
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub object: ObjectRef,
+    pub depth: usize,
+    /// What ties it to its parent.
+    pub why: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} is not a workload, a Namespace or a ClusterServiceVersion")]
+    WrongKind(ObjectKey),
+    #[error("{0} cannot be uninstalled: {1}")]
+    Kept(ObjectKey, String),
+}
+
+impl Analysis<'_> {
+    pub fn footprint(&self, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
+        let inventory = self.graph().inventory;
+        let mut search = Search::new(self, uninstall);
+        match &uninstall.subject {
+            Subject::Object(key)
+                if key.kind != NAMESPACE && !WORKLOADS.contains(&&key.kind) && !olm::is_csv(key) =>
+            {
+                return Err(Refusal::WrongKind(key.clone()));
+            }
+            Subject::Object(key) => {
+                let admitted = inventory.get(key).map(|target| search.add_target(target));
+                admitted.transpose().map_err(|why| Refusal::Kept(key.clone(), why))?;
+            }
+            Subject::Matching(scope) => search.add_matches(scope),
+        }
+        search.grow();
+        Ok(Footprint {
+            tree: search.tree(),
+            kept: search
+                .kept
+                .iter()
+                .map(|(id, reason)| LeftOut::new(inventory.record(*id), reason))
+                .collect(),
+            managers: search.managers(),
+            schedule: Schedule::new(&search),
+        })
+    }
+}
+
+impl Search<'_, '_> {
+    fn tree(&self) -> Vec<Branch> {
+        let mut children = BTreeMap::<Option<Id>, Vec<_>>::new();
+        for (id, tie) in self.going.iter().rev() {
+            children
+                .entry(tie.parent.filter(|parent| self.going.contains_key(parent)))
+                .or_default()
+                .push((*id, tie));
+        }
+        let (mut pending, mut tree) = (Vec::new(), Vec::new());
+        loop {
+            // The roots come first. Whatever is left after them is in a cycle of owners, and is shown too.
+            if pending.is_empty() {
+                pending
+                    .extend(children.pop_first().into_iter().flat_map(|(_, tops)| tops).map(|top| (top, 0)));
+            }
+            let Some(((id, tie), depth)) = pending.pop() else { return tree };
+            let record = self.inventory().record(id);
+            let shown = !self.is_kubernetes_own(record);
+            tree.extend(shown.then(|| Branch { object: record.into(), depth, why: tie.why.clone() }));
+            let below = children.remove(&Some(id)).into_iter().flatten();
+            pending.extend(below.map(|child| (child, depth + usize::from(shown))));
+        }
+    }
+
+    fn managers(&self) -> Vec<String> {
+        let is_top =
+            |record: &&Record| record.is_any(&WORKLOADS) || record.is(&NAMESPACE) || olm::is_csv(&record.key);
+        let mut managers = BTreeMap::new();
+        for record in self.records().filter(is_top) {
+            for owner in self.analysis.graph().owners(record) {
+                // A Helm release counts even if its record goes too, since its other parts may be anywhere.
+                let goes_too =
+                    owner.record().is_some_and(|found| self.is_going(found) && !found.is_any(&CONFIGS));
+                if !goes_too && (owner.lives() || owner.remote) {
+                    let tool = owner.convention.as_deref().unwrap_or("its owner");
+                    managers.entry((tool, &owner.name)).or_insert(&record.key);
+                }
+            }
+        }
+        let warning =
+            |((tool, name), key)| format!("{key} is managed by {tool} ({name}), which may put it back");
+        managers.into_iter().map(warning).collect()
+    }
+}

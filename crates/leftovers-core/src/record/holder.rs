@@ -1,0 +1,56 @@
+//! What the identity of a lock's holder tells about its Pod and its workload.
+
+/// Libraries put a Pod's name first and add what they like: `POD_UUID`, `POD-external-x`, `ns/POD`.
+pub(crate) fn possible_pod_names(holder: &str) -> impl Iterator<Item = &str> {
+    holder
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '.')
+        .flat_map(|part| part.match_indices(['-', '.']).map(move |(end, _)| &part[..end]).chain([part]))
+}
+
+/// Each `NAME` under which `holder` reads as `NAME-HASH-xxxxx`, less any suffix.
+pub(crate) fn deployments_of(holder: &str) -> Vec<&str> {
+    let host = host_of(holder).rsplit(['/', ':', '@']).next().unwrap_or_default();
+    let starts_pod_suffix = |rest: &str| {
+        let mut parts = rest.split(['-', '.']);
+        parts.next().is_some_and(|hash| (6..=10).contains(&hash.len()) && is_generated(hash))
+            && parts.next().is_some_and(|tail| tail.len() == 5 && is_generated(tail))
+    };
+    let dashes = host.match_indices('-').map(|(at, _)| at);
+    dashes.filter(|&at| at > 0 && starts_pod_suffix(&host[at + 1..])).map(|at| &host[..at]).collect()
+}
+
+/// Whether `holder` is named as a StatefulSet or DaemonSet called `workload` names its Pods.
+pub(crate) fn is_pod_of(holder: &str, workload: &str) -> bool {
+    let host = host_of(holder);
+    let rest = host.strip_prefix(workload).and_then(|rest| rest.strip_prefix('-')?.split(['-', '.']).next());
+    rest.is_some_and(|tail| tail.parse::<u32>().is_ok() || (tail.len() == 5 && is_generated(tail)))
+}
+
+fn host_of(holder: &str) -> &str {
+    holder.split('_').next().unwrap_or_default()
+}
+
+/// Kubernetes makes up names without vowels and look-alike digits.
+fn is_generated(text: &str) -> bool {
+    text.chars().all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deployment_is_read_from_its_pods_name() {
+        assert_eq!(deployments_of("db-operator-5c9d8879fd-7xk2p"), ["db-operator"]);
+        assert_eq!(deployments_of("certs-5c9d8879fd-7xk2p-external-certs-controller"), ["certs"]);
+    }
+
+    #[test]
+    fn a_machine_is_not_taken_for_a_pod() {
+        for host in
+            ["ip-10-0-12-7.internal", "build-server-alpha", "8b4f9c5d-7b55-4f6d-9d55-2f9b4c5b7d44", "-"]
+        {
+            assert_eq!(deployments_of(host), [""; 0], "{host}");
+        }
+    }
+}
