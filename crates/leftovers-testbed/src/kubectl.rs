@@ -38,8 +38,12 @@ impl Testbed {
         let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
         file.write_all(manifests.as_bytes())?;
         let mut kubectl = self.tool("kubectl");
-        output_of(kubectl.args(["apply", "--server-side", "--field-manager=test", "-f"]).arg(file.path()))
-            .map(drop)
+        output_of(
+            kubectl
+                .args(["apply", "--server-side", "--validate=false", "--field-manager=test", "-f"])
+                .arg(file.path()),
+        )
+        .map(drop)
     }
 
     /// `object` is what follows `kubectl get`, such as `cm/settings -n shop`.

@@ -67,6 +67,8 @@ impl Testbed {
     pub fn tool(&self, name: &str) -> Command {
         let mut command = self.command(self.tools.join(name));
         command.env("KUBECONFIG", self.folder().join("admin.kubeconfig"));
+        // These Go programs live for seconds, and collect far too eagerly for that.
+        command.env("GOGC", "300");
         command
     }
 
