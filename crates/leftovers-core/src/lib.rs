@@ -23,6 +23,7 @@ mod plan;
 mod record;
 mod report;
 mod rules;
+mod tenure;
 mod verdict;
 
 pub use analysis::{Analysis, Scope};
@@ -41,4 +42,5 @@ pub use plan::{Action, Adoption, Change, LeftOut, Plan, Selection};
 pub use record::{OwnerReference, Record};
 pub use report::{Finding, ObjectRef, Report};
 pub use rules::Rule;
+pub use tenure::{Tenure, Withdrawal};
 pub use verdict::{Confidence, Reason};

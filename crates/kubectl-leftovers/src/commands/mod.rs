@@ -5,6 +5,7 @@ mod backups;
 mod clean;
 mod diff;
 mod explain;
+mod release;
 mod restore;
 mod rules;
 mod scan;
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Snapshot(snapshot::Snapshot),
     /// Show what an upgrade or uninstall added, duplicated or left
     Diff(diff::DiffCommand),
+    /// Delete a lock or Endpoints at once, from a shutdown or removal hook
+    Release(release::Release),
     /// Undo a run of clean, adopt or uninstall
     Restore(restore::Restore),
     /// List the runs that can be undone
@@ -64,6 +67,7 @@ impl Command {
             Self::Clean(clean) => clean.run(connection).await,
             Self::Restore(restore) => restore.run(connection).await,
             Self::Backups(backups) => backups.run(connection).await,
+            Self::Release(release) => release.run(connection).await,
             Self::Adopt(adopt) => adopt.run(connection).await,
             Self::Uninstall(uninstall) => uninstall.run(connection).await,
             Self::Snapshot(snapshot) => snapshot.run(connection).await,

@@ -77,6 +77,7 @@ impl Tally {
     pub(crate) fn add(&mut self, outcome: &Outcome) {
         let (style, word) = match outcome.status {
             Status::Removed => (GREEN, "removed"),
+            Status::Emptied => (GREEN, "emptied"),
             Status::Moved => (GREEN, "moved"),
             Status::Restored => (GREEN, "restored"),
             Status::Unchanged => (DIM, "unchanged"),

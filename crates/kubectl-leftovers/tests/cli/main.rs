@@ -6,6 +6,7 @@ mod blind_spots;
 mod manifests;
 mod offline;
 mod real_tools;
+mod releasing;
 mod restoring;
 mod safeguards;
 mod situations;

@@ -8,6 +8,7 @@ mod act;
 mod adopt;
 mod preflight;
 mod recreate;
+mod release;
 mod restore;
 mod run;
 mod save;
@@ -45,6 +46,8 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Removed,
+    /// It was released, but not deleted.
+    Emptied,
     /// It has a new owner.
     Moved,
     Restored,
@@ -61,7 +64,7 @@ pub enum Status {
 
 impl Status {
     pub fn is_done(self) -> bool {
-        matches!(self, Self::Removed | Self::Moved | Self::Restored | Self::Unchanged)
+        matches!(self, Self::Removed | Self::Emptied | Self::Moved | Self::Restored | Self::Unchanged)
     }
 }
 

@@ -26,6 +26,19 @@ pub(crate) fn is_pod_of(holder: &str, workload: &str) -> bool {
     rest.is_some_and(|tail| tail.parse::<u32>().is_ok() || (tail.len() == 5 && is_generated(tail)))
 }
 
+/// Whether `holder` is surely this very Pod. `manager-1` is neither `manager-10` nor `manager-1-0`.
+pub(crate) fn is_identity_of(holder: &str, pod: &str) -> bool {
+    let ends_like_a_deployments = deployments_of(pod)
+        .iter()
+        .any(|name| pod.strip_prefix(name).is_some_and(|rest| rest.matches('-').count() == 2));
+    holder.strip_prefix(pod).is_some_and(|suffix| {
+        suffix.is_empty()
+            || suffix.starts_with('_')
+            || suffix.starts_with("-external-")
+            || (ends_like_a_deployments && suffix.starts_with(['-', '.']))
+    })
+}
+
 fn host_of(holder: &str) -> &str {
     holder.split('_').next().unwrap_or_default()
 }
@@ -43,6 +56,13 @@ mod tests {
     fn a_deployment_is_read_from_its_pods_name() {
         assert_eq!(deployments_of("db-operator-5c9d8879fd-7xk2p"), ["db-operator"]);
         assert_eq!(deployments_of("certs-5c9d8879fd-7xk2p-external-certs-controller"), ["certs"]);
+    }
+
+    #[test]
+    fn a_holder_is_a_pod_only_up_to_a_suffix_that_no_other_pod_could_have() {
+        assert!(is_identity_of("manager-1_7f3a", "manager-1"));
+        assert!(is_identity_of("web-5c9d8879fd-7xk2p-leader", "web-5c9d8879fd-7xk2p"));
+        assert!(!is_identity_of("manager-10", "manager-1") && !is_identity_of("manager-1-0", "manager-1"));
     }
 
     #[test]

@@ -1,0 +1,109 @@
+//! `release`, as a hook runs it.
+
+use leftovers_testbed::Request;
+use serde_json::{Value, json};
+
+use crate::manifests::{config_map, deployment, lease, object};
+use crate::support::Cluster;
+
+fn annotated(mut object: Value, holder: &str) -> Value {
+    object["metadata"]["annotations"]["control-plane.alpha.kubernetes.io/leader"] =
+        lease("", holder)["spec"].to_string().into();
+    object
+}
+
+fn endpoints(name: &str, address: &Value) -> Value {
+    object("v1", "Endpoints", name, json!({"subsets": [{"addresses": [address], "ports": [{"port": 443}]}]}))
+}
+
+fn start_pod(cluster: &Cluster, name: &str) {
+    cluster.apply(&[&object(
+        "v1",
+        "Pod",
+        name,
+        json!({"spec": deployment(name, &[])["spec"]["template"]["spec"]}),
+    )]);
+}
+
+#[test]
+fn only_what_the_named_pod_holds_is_released() {
+    let cluster = Cluster::start();
+    for (pod, ip) in [("manager-1", "192.0.2.1"), ("manager-10", "192.0.2.10")] {
+        start_pod(&cluster, pod);
+        let status = json!({"status": {"podIP": ip, "podIPs": [{"ip": ip}]}});
+        cluster.kubectl(&format!("patch pod/{pod} -n apps --subresource=status --type=merge -p {status}"));
+    }
+    let by_name = json!({"ip": "192.0.2.99", "targetRef": {"kind": "Pod", "name": "manager-10"}});
+    let mut declared = endpoints("declared", &by_name);
+    declared["metadata"]["annotations"] = json!({"leftovers/declared": "true"});
+    cluster.apply(&[
+        &lease("lock", "manager-10_1"),
+        &annotated(object("v1", "ConfigMap", "lock", json!({})), "manager-10"),
+        &endpoints("by-name", &by_name),
+        &endpoints("by-ip", &json!({"ip": "192.0.2.10"})),
+        &annotated(config_map("with-data"), "manager-10"),
+        &declared,
+    ]);
+    let all = ["lease/lock", "cm/lock", "ep/by-name", "ep/by-ip", "cm/with-data", "ep/declared"];
+
+    for target in all.iter().chain(&["lease/absent", "cm/kube-root-ca.crt"]) {
+        for other in ["manager-1", "manager"] {
+            cluster.run(&format!("release {target} -n apps --holder {other}")).exits(0).says("unchanged");
+        }
+    }
+    cluster.run("release deploy/manager -n apps").exits(2).warns("is not a Lease");
+    assert_eq!(cluster.writes(), [""; 0]);
+
+    for target in all {
+        cluster.run(&format!("release {target} -n apps --holder manager-10")).exits(0).says("released");
+    }
+    assert_eq!(
+        all.into_iter().filter(|target| cluster.has(target)).collect::<Vec<_>>(),
+        ["cm/with-data", "ep/declared"]
+    );
+    let (data, emptied) = (cluster.get("cm/with-data").unwrap(), cluster.get("ep/declared").unwrap());
+    assert!(
+        data["data"]["level"] == "debug"
+            && data["metadata"]["annotations"].is_null()
+            && emptied["subsets"].is_null()
+    );
+
+    // A successor takes it in the last instant.
+    cluster.apply(&[&lease("lock", "manager-10_1")]);
+    let is_delete = |request: &Request| request.method == "DELETE";
+    let take_over = || cluster.apply(&[&lease("lock", "manager-1_1")]);
+    cluster.run_with_change("release lease/lock -n apps --holder manager-10", is_delete, take_over).exits(0);
+    assert!(cluster.has("lease/lock"));
+}
+
+#[test]
+fn with_no_holder_it_waits_for_the_pod_but_not_for_the_term() {
+    let cluster = Cluster::start();
+    start_pod(&cluster, "manager-1");
+    let mut held = lease("lock", "manager-1_1");
+    held["spec"]["leaseDurationSeconds"] = 3600.into();
+    held["spec"]["renewTime"] = format!("{:.6}", jiff::Timestamp::now()).into();
+    cluster.apply(&[&held]);
+
+    cluster.run("release lease/lock -n apps --timeout 2s").exits(3).says("Pod manager-1, still exists");
+    cluster.grant("blind", &["get", "list", "delete"], "pods", &[]);
+    cluster.run("release lease/lock -n apps --as blind").exits(2).warns("cannot list resource \"pods\"");
+    assert!(cluster.has("lease/lock"));
+
+    // With the rights that the manual gives a hook.
+    cluster.kubectl("create role hook-pods -n apps --verb=list --resource=pods");
+    cluster.kubectl("create role hook-lock -n apps --verb=get,delete --resource=leases --resource-name=lock");
+    for role in ["hook-pods", "hook-lock"] {
+        cluster.kubectl(&format!("create rolebinding {role} -n apps --role={role} --user=hook"));
+    }
+    let mut looks = 0;
+    let on_second_look = |request: &Request| {
+        looks += usize::from(request.path.ends_with("/leases/lock"));
+        looks == 2
+    };
+    let remove_pod = || drop(cluster.kubectl("delete pod/manager-1 -n apps"));
+    cluster
+        .run_with_change("release lease/lock -n apps --as hook --timeout 2m", on_second_look, remove_pod)
+        .exits(0);
+    assert!(!cluster.has("lease/lock"));
+}
