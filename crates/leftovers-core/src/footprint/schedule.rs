@@ -7,8 +7,12 @@ use super::search::{Search, is_data};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::guards::Exemption;
+use crate::inventory::{BlindSpot, Inventory};
 use crate::key::ObjectKey;
-use crate::kinds::{CLAIM, CRD, ENDPOINT_SLICE, ENDPOINTS, LEASE, NAMESPACE, VOLUME, WORKLOADS};
+use crate::kinds::{
+    API_SERVICE, CLAIM, CRD, ENDPOINT_SLICE, ENDPOINTS, LEASE, NAMESPACE, VOLUME, WORKLOADS,
+    split_api_version,
+};
 use crate::ownership::olm;
 use crate::plan::{Action, Change, LeftOut, Plan};
 use crate::record::Record;
@@ -74,13 +78,16 @@ impl Schedule {
                 .filter(|_| !cascade.is_empty())
                 .map(|spot| format!("it may own {}, which were not read", spot.resource));
             action.irreversible = action.irreversible.or(unseen);
+            let graph = search.analysis.graph();
+            let users = graph.users(record).map(|user| user.record);
+            let staying_holder = graph.holder_of(record).filter(|pod| !search.is_going(pod));
             Step {
                 stage: stage(record),
                 action,
                 made_at_run_time: record.lock.is_some()
                     || record.is_any(&[&LEASE, &ENDPOINTS, &ENDPOINT_SLICE])
                     || record.key.kind.power_to_block() > 0,
-                users: search.analysis.graph().users(record).map(|user| user.record.key.clone()).collect(),
+                users: users.chain(staying_holder).map(|user| user.key.clone()).collect(),
             }
         };
         let own = search
@@ -125,7 +132,7 @@ impl Schedule {
     /// If one of them no longer holds there are none, since the others may rest on it.
     pub fn due(&self, analysis: &Analysis, stage: Stage) -> Plan {
         let inventory = analysis.graph().inventory;
-        let unread = inventory.blind_spots().iter().find(|spot| !self.blind_spots.contains(&spot.resource));
+        let unread = inventory.blind_spots().iter().find(|spot| !self.is_known(spot, inventory));
         let mut steps: Vec<_> = self.steps.iter().take_while(|step| step.stage <= stage).collect();
         steps.sort_by_key(|step| Reverse(step.action.object.key().kind.power_to_block()));
         let mut plan = Plan::default();
@@ -148,6 +155,19 @@ impl Schedule {
         plan
     }
 
+    /// Discovery still lists a kind for a moment after the run has removed what served it.
+    fn is_known(&self, spot: &BlindSpot, inventory: &Inventory) -> bool {
+        let group =
+            spot.kind.as_ref().map_or_else(|| split_api_version(&spot.resource).0, |kind| &kind.group);
+        let served_it = |key: &&ObjectKey| {
+            (key.kind == CRD && key.name == spot.resource)
+                || (key.kind == API_SERVICE
+                    && key.name.split_once('.').is_some_and(|(_, served)| served == group))
+        };
+        self.blind_spots.contains(&spot.resource)
+            || self.members.iter().filter(served_it).any(|key| inventory.get(key).is_none())
+    }
+
     fn check<'a>(&self, analysis: &Analysis<'a>, step: &Step, record: &'a Record) -> Result<Action, String> {
         let graph = analysis.graph();
         if record.uid != step.action.object.uid && !step.made_at_run_time {
@@ -157,11 +177,11 @@ impl Schedule {
             return Err(wish.describe().to_owned());
         }
         let users: Vec<_> = graph.users(record).map(|user| user.record).collect();
-        let holder = record.lock.as_ref().and_then(|lock| graph.workloads.holder_of(lock));
+        let holder = graph
+            .holder_of(record)
+            .filter(|pod| step.stage > Stage::Workloads && !step.users.contains(&pod.key));
         let is_stranger = |user: &&Record| !self.is_part(analysis, user) && !step.users.contains(&user.key);
-        if let Some(user) =
-            users.iter().copied().find(is_stranger).or(holder.filter(|_| step.stage > Stage::Workloads))
-        {
+        if let Some(user) = users.iter().copied().find(is_stranger).or(holder) {
             return Err(format!("{} now uses it", user.key));
         }
 

@@ -222,7 +222,7 @@ impl<'s, 'a> Search<'s, 'a> {
     /// The part of the footprint without which `record` is a leftover.
     fn cause_of(&self, record: &Record) -> Option<&'a Record> {
         let graph = self.analysis.graph();
-        let holder = record.lock.as_ref().and_then(|lock| graph.workloads.holder_of(lock));
+        let holder = graph.holder_of(record);
         let names = record.lock.as_ref().map(|lock| deployments_of(&lock.holder)).unwrap_or_default();
         let workloads = names.into_iter().filter_map(|name| graph.workloads.named(name).present());
         let pointed_at = record.facts.uses().into_iter().filter_map(|key| self.inventory().get(key));
@@ -260,8 +260,7 @@ impl<'s, 'a> Search<'s, 'a> {
             let is_stranger =
                 |user: &&Record| !self.is_going(user) && !self.uninstall.unfinished.contains(&user.uid);
             let mut users = self.analysis.graph().users(record).map(|user| user.record);
-            let holder =
-                record.lock.as_ref().and_then(|lock| self.analysis.graph().workloads.holder_of(lock));
+            let holder = self.analysis.graph().holder_of(record);
             match users
                 .find(is_stranger)
                 .or(holder.filter(is_stranger))

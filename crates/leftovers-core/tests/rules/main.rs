@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod fixture;
+mod footprints;
 mod plans;
 mod properties;
 mod settings;

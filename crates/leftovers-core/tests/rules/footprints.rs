@@ -1,0 +1,76 @@
+use std::collections::HashSet;
+
+use leftovers_core::kinds::{CRON_JOB, GroupKind};
+use leftovers_core::{Analysis, Footprint, Plan, Settings, Stage, Subject, Uninstall};
+
+use crate::fixture::{Fixture, key};
+
+fn footprint(yaml: &str, target: &str) -> Footprint {
+    let uninstall =
+        Uninstall { subject: Subject::Object(key(target)), unfinished: HashSet::new(), delete_data: true };
+    Analysis::new(&Fixture::parse(yaml).inventory(), &Settings::default()).footprint(&uninstall).unwrap()
+}
+
+fn due(footprint: &Footprint, later: &Fixture, stage: Stage) -> Plan {
+    footprint.schedule.due(&Analysis::new(&later.inventory(), &Settings::default()), stage)
+}
+
+fn members(footprint: &Footprint) -> Vec<&str> {
+    footprint.tree.iter().map(|branch| branch.object.uid.as_str()).collect()
+}
+
+#[test]
+fn what_another_workload_shares_stays() {
+    let footprint = footprint(
+        "
+- {object: Deployment/apps/operator, spec: {template: {metadata: {labels: {tier: x}}, spec: {containers: [], serviceAccountName: both}}}}
+- {object: CronJob/apps/other, spec: {jobTemplate: {spec: {template: {metadata: {labels: {tier: x}}, spec: {containers: [], serviceAccountName: both}}}}}}
+- {object: ServiceAccount/apps/both}
+- {object: Service/apps/both, spec: {selector: {tier: x}}}
+- {object: Deployment/twin/operator}
+- {object: Lease/apps/twins, spec: {holderIdentity: operator-6d4cf56db6-x2x8q, leaseDurationSeconds: 15, renewTime: '2026-01-01T00:00:00Z'}}",
+        "Deployment/apps/operator",
+    );
+    assert_eq!(members(&footprint), ["Deployment/apps/operator"]);
+    let kept: Vec<_> = footprint.kept.iter().map(|kept| kept.object.uid.as_str()).collect();
+    assert!(kept.contains(&"Service/apps/both") && kept.contains(&"ServiceAccount/apps/both"), "{kept:?}");
+}
+
+#[test]
+fn a_service_that_the_leader_pointed_at_itself_goes_with_what_it_serves() {
+    let footprint = footprint(
+        "
+- {object: Pod/apps/leader}
+- {object: Service/apps/metrics}
+- {object: Endpoints/apps/metrics, subsets: [{addresses: [{ip: 192.0.2.1, targetRef: {kind: Pod, name: leader}}]}]}
+- {object: APIService//v1.example.com, spec: {service: {namespace: apps, name: metrics}}}",
+        "Pod/apps/leader",
+    );
+    assert!(members(&footprint).contains(&"Service/apps/metrics"));
+    assert_eq!(footprint.schedule.plan().actions[0].object.uid, "APIService//v1.example.com");
+}
+
+#[test]
+fn a_new_blind_spot_stops_a_run_unless_its_kind_has_just_been_removed() {
+    let definition = "- {object: CustomResourceDefinition//widgets.example.com, owners: [Namespace//apps], spec: {group: example.com, names: {kind: Widget}}}";
+    let rest = "- {object: Namespace//apps}\n- {serves: Widget.example.com}";
+    let footprint = footprint(&format!("{rest}\n{definition}"), "Namespace//apps");
+    let actions = |hidden: &GroupKind| {
+        due(&footprint, &Fixture::parse(rest).hiding(hidden), Stage::Namespaces).actions.len()
+    };
+    assert_eq!(actions(&CRON_JOB), 0);
+    assert_eq!(actions(&GroupKind::parse("Widget.example.com")), 1);
+}
+
+#[test]
+fn a_lock_that_was_approved_with_its_holder_elsewhere_does_not_stop_a_run() {
+    let yaml = "
+- {object: Pod/other/guest}
+- {object: Lease/apps/lock, spec: {holderIdentity: guest, leaseDurationSeconds: 15, renewTime: '2026-06-01T11:59:59Z'}}";
+    let footprint = footprint(yaml, "Namespace//apps");
+    assert_eq!(due(&footprint, &Fixture::parse(yaml), Stage::Remains).actions.len(), 1);
+    assert_eq!(
+        due(&footprint, &Fixture::parse(&yaml.replace("guest", "newcomer")), Stage::Remains).actions.len(),
+        0
+    );
+}
