@@ -67,6 +67,17 @@ fn scope_narrows_the_report_and_the_exit_code() {
 }
 
 #[test]
+fn a_snapshot_of_format_1_opens_and_a_later_format_is_named() {
+    let later = leftovers_cluster::documents::compress(br#"{"format": 2, "objects": "elsewhere"}"#).unwrap();
+    let home =
+        Home::with(&[("first.gz", include_bytes!("fixtures/format-1.snapshot.gz")), ("later.gz", &later)]);
+    assert_eq!(home.run("scan -f first.gz -o json").exits(0).verdicts().len(), 9);
+    home.run("diff first.gz first.gz --fail-on added").exits(0);
+    home.run("scan -f later.gz").exits(2).warns("format 2, which needs a newer version");
+    home.run("scan -f first.gz first.gz").exits(2).warns("cannot be read with other files");
+}
+
+#[test]
 fn explain_says_why_and_why_not() {
     let home = Home::with(&[]);
     home.run("explain --demo cm/web-config-hhkmfcgk2k")
