@@ -12,6 +12,7 @@ use crate::target::{self, Target};
 use crate::writing::RunFlags;
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command")]
 pub(crate) struct Adopt {
     /// An old owner, or every instance of a kind; repeatable
     #[arg(long, required = true, value_name = "KIND[/NAME]")]
@@ -28,6 +29,9 @@ pub(crate) struct Adopt {
     /// Then delete each old owner that is left with no child
     #[arg(long)]
     retire: bool,
+    /// Changes nothing: --from and --retire already name all that is deleted
+    #[arg(long = "delete-data", hide = true)]
+    _delete_data: bool,
     #[command(flatten)]
     config: ConfigFlags,
     #[command(flatten)]
