@@ -3,6 +3,7 @@
 mod holdings;
 mod schedule;
 mod search;
+mod unfinished;
 
 use std::collections::{BTreeMap, HashSet};
 

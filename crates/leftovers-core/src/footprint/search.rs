@@ -35,7 +35,7 @@ impl Tie {
         Self { parent: Some(parent.id), why: why.into() }
     }
 
-    fn root(why: &str) -> Self {
+    pub(super) fn root(why: &str) -> Self {
         Self { parent: None, why: why.to_owned() }
     }
 }
@@ -241,33 +241,19 @@ impl<'s, 'a> Search<'s, 'a> {
             if applies && self.analysis.verdicts.get(&record.id).is_none_or(|before| differs(before, verdict))
             {
                 let parent = self.cause_of(record).map(|cause| cause.id);
-                match must_stay(&verdict.doubts) {
+                // Removing Argo CD or Flux must not remove all that it has deployed.
+                let owners = after.graph().owners(after.graph().inventory.record(*id));
+                let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
+                let deployed =
+                    deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));
+                let deployed = deployed.map(|owner| format!("{} only deployed it", owner.name));
+                match must_stay(&verdict.doubts).or(deployed) {
                     None => self.consider(
                         record,
                         Tie { parent, why: format!("would be left behind ({})", verdict.rule) },
                     ),
                     reason => self.keep(record, reason),
                 }
-            }
-        }
-    }
-
-    fn add_unfinished(&mut self) {
-        let mut records: Vec<_> =
-            self.uninstall.unfinished.iter().filter_map(|uid| self.inventory().by_uid(uid)).collect();
-        records.sort_by_key(|record| record.id);
-        for record in records {
-            let is_stranger =
-                |user: &&Record| !self.is_going(user) && !self.uninstall.unfinished.contains(&user.uid);
-            let mut users = self.analysis.graph().users(record).map(|user| user.record);
-            let holder = self.analysis.graph().holder_of(record);
-            match users
-                .find(is_stranger)
-                .or(holder.filter(is_stranger))
-                .or(self.staying_backend(record).filter(is_stranger))
-            {
-                None => self.consider(record, Tie::root("an earlier run did not get to it")),
-                Some(user) => self.keep(record, Some(format!("{}, which stays, uses it", user.key))),
             }
         }
     }

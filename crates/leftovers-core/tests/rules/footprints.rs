@@ -74,3 +74,40 @@ fn a_lock_that_was_approved_with_its_holder_elsewhere_does_not_stop_a_run() {
         0
     );
 }
+
+#[test]
+fn what_a_deploy_tool_applied_is_no_part_of_that_tool() {
+    let footprint = footprint(
+        "
+- {object: Application.argoproj.io/argocd/shop}
+- {object: Deployment/shop/web, annotations: {argocd.argoproj.io/tracking-id: 'shop:apps/Deployment:shop/web'}}",
+        "Namespace//argocd",
+    );
+    assert_eq!(members(&footprint), ["Namespace//argocd", "Application.argoproj.io/argocd/shop"]);
+    assert_eq!(footprint.kept[0].object.uid, "Deployment/shop/web");
+}
+
+#[test]
+fn a_later_run_leaves_an_account_that_has_found_a_user_with_its_rights() {
+    let fixture = Fixture::parse(
+        "
+- {object: Pod/apps/newcomer, spec: {containers: [], serviceAccountName: manager}}
+- {object: ServiceAccount/apps/manager}
+- {object: ClusterRole//manager}
+- {object: ClusterRoleBinding//manager, roleRef: {name: manager}, subjects: [{kind: ServiceAccount, namespace: apps, name: manager}]}
+- {object: ConfigMap/apps/settings}",
+    );
+    let unfinished = [
+        "ServiceAccount/apps/manager",
+        "ClusterRole//manager",
+        "ClusterRoleBinding//manager",
+        "ConfigMap/apps/settings",
+    ];
+    let uninstall = Uninstall {
+        subject: Subject::Object(key("Deployment/apps/gone")),
+        unfinished: unfinished.map(str::to_owned).into(),
+        delete_data: false,
+    };
+    let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).unwrap();
+    assert_eq!(members(&footprint), ["ConfigMap/apps/settings"]);
+}
