@@ -255,3 +255,25 @@ fn a_run_stops_for_a_new_user_and_the_next_one_goes_on_without_the_workload() {
     cluster.run(&uninstall).exits(0).says("Kept: ConfigMap apps/settings");
     assert_eq!(PARTS.into_iter().filter(|part| cluster.has(part)).collect::<Vec<_>>(), ["cm/settings"]);
 }
+
+#[test]
+fn an_aggregating_role_that_kubernetes_writes_back_goes_again_and_is_restored_as_it_was() {
+    let cluster = Cluster::start();
+    let shell = object("rbac.authorization.k8s.io/v1", "ClusterRole", "operator", json!({}));
+    let mut role = shell.clone();
+    role["metadata"]["labels"] = json!({"app": "operator"});
+    role["aggregationRule"] = json!({"clusterRoleSelectors": [{"matchLabels": {"part-of": "operator"}}]});
+    cluster.apply(&[&role]);
+
+    // The aggregation controller applies rules from its cache, which creates the role if it has just gone.
+    let mut deleted = false;
+    let after_the_delete = |request: &Request| {
+        deleted |= request.method == "DELETE";
+        deleted && request.path == "/api"
+    };
+    let uninstall = "uninstall -l app=operator --yes --settle 0s";
+    cluster.run_with_change(uninstall, after_the_delete, || cluster.apply(&[&shell])).exits(0);
+    assert!(!cluster.has("clusterrole/operator"));
+    cluster.run("restore latest --yes").exits(0);
+    assert_eq!(cluster.get("clusterrole/operator").unwrap()["aggregationRule"], role["aggregationRule"]);
+}

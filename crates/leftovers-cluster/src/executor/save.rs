@@ -59,7 +59,8 @@ impl<'a> Run<'a> {
         Ok(self.add_to_backup(copies.into_iter().flatten().collect()).await?)
     }
 
-    /// A later copy of an object replaces the earlier one.
+    /// A later copy of an object replaces the earlier one. If it was made anew during the run, the original
+    /// is what a restore must bring back, and only one can have the name.
     async fn add_to_backup(&mut self, copies: Vec<SavedObject>) -> Result<(), BackupError> {
         if copies.is_empty() {
             return Ok(());
@@ -72,7 +73,8 @@ impl<'a> Run<'a> {
         for copy in copies {
             let place = *places.entry(copy.key()).or_insert(backup.objects.len());
             match backup.objects.get_mut(place) {
-                Some(earlier) => *earlier = copy,
+                Some(earlier) if earlier.uid() == copy.uid() => *earlier = copy,
+                Some(_) => {}
                 None => backup.objects.push(copy),
             }
         }

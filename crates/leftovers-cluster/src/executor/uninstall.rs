@@ -39,7 +39,8 @@ impl Run<'_> {
         drop(confirmed);
 
         let (tell, stages) = (self.tell, schedule.stages());
-        for &stage in &stages {
+        // The last stage runs twice, for whatever was made again while it was under way.
+        for &stage in stages.iter().chain(stages.last()) {
             let done = |outcome: Outcome| {
                 pending.remove(&outcome.object);
                 tell(Event::Outcome(outcome));

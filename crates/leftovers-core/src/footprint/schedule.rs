@@ -48,6 +48,8 @@ struct Step {
     action: Action,
     /// A lock, Endpoints or a webhook, which a running operator writes by itself.
     made_at_run_time: bool,
+    /// Kubernetes fills in such a role by applying it, which brings it back if it has only just gone.
+    aggregates: bool,
     /// Those that it was approved in spite of.
     users: HashSet<ObjectKey>,
 }
@@ -87,6 +89,7 @@ impl Schedule {
                 made_at_run_time: record.lock.is_some()
                     || record.is_any(&[&LEASE, &ENDPOINTS, &ENDPOINT_SLICE])
                     || record.key.kind.power_to_block() > 0,
+                aggregates: matches!(&record.facts, Facts::Role(role) if !role.aggregates.is_empty()),
                 users: users.chain(staying_holder).map(|user| user.key.clone()).collect(),
             }
         };
@@ -170,7 +173,7 @@ impl Schedule {
 
     fn check<'a>(&self, analysis: &Analysis<'a>, step: &Step, record: &'a Record) -> Result<Action, String> {
         let graph = analysis.graph();
-        if record.uid != step.action.object.uid && !step.made_at_run_time {
+        if record.uid != step.action.object.uid && !step.made_at_run_time && !step.aggregates {
             return Err("it was created anew".to_owned());
         }
         if let Some(wish) = analysis.exemption(record).filter(|found| found.is_wish()) {
