@@ -95,6 +95,16 @@ impl<'a> Analysis<'a> {
         guards::exemption(self.graph(), &self.settings.config.exclude, record)
     }
 
+    /// The exemption that forbids deleting an object. That it is going anyway does not.
+    pub(crate) fn protection(&self, record: &Record) -> Option<Exemption> {
+        self.exemption(record).filter(|found| *found != Exemption::BeingRemoved)
+    }
+
+    /// The administrator's request to leave an object alone, if there is one.
+    pub(crate) fn wish(&self, record: &Record) -> Option<Exemption> {
+        self.exemption(record).filter(|found| found.is_wish())
+    }
+
     pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &'a Record> {
         let reported = self.verdicts.iter().filter(|(_, verdict)| self.settings.reports(verdict.rule));
         reported.map(|(id, _)| self.graph().inventory.record(*id)).filter(|record| {
@@ -110,9 +120,7 @@ impl<'a> Analysis<'a> {
 
     /// What the administrator asked to keep is never taken along.
     pub(crate) fn ensure_none_is_kept(&self, cascade: &[&Record]) -> Result<(), String> {
-        let wish = |record: &&Record| {
-            Some((self.exemption(record).filter(|found| found.is_wish())?, record.key.clone()))
-        };
+        let wish = |record: &&Record| Some((self.wish(record)?, record.key.clone()));
         match cascade.iter().find_map(wish) {
             Some((wish, key)) => Err(format!("it would take {key} along, and {}", wish.describe())),
             None => Ok(()),

@@ -176,7 +176,7 @@ impl Schedule {
         if record.uid != step.action.object.uid && !step.made_at_run_time && !step.aggregates {
             return Err("it was created anew".to_owned());
         }
-        if let Some(wish) = analysis.exemption(record).filter(|found| found.is_wish()) {
+        if let Some(wish) = analysis.wish(record) {
             return Err(wish.describe().to_owned());
         }
         let users: Vec<_> = graph.users(record).map(|user| user.record).collect();

@@ -75,9 +75,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     pub(super) fn add_target(&mut self, target: &'a Record) -> Result<(), String> {
-        if let Some(exemption) =
-            self.analysis.exemption(target).filter(|found| *found != Exemption::BeingRemoved)
-        {
+        if let Some(exemption) = self.analysis.protection(target) {
             return Err(exemption.describe().to_owned());
         }
         if target.is(&NAMESPACE) {
@@ -133,7 +131,7 @@ impl<'s, 'a> Search<'s, 'a> {
         if self.is_going(record) || self.is_kubernetes_own(record) {
             return;
         }
-        let exemption = self.analysis.exemption(record).filter(|found| *found != Exemption::BeingRemoved);
+        let exemption = self.analysis.protection(record);
         let obstacle = (exemption.map(|found| found.describe().to_owned()))
             .or_else(|| keep::foreign_mark(record).map(|mark| format!("it is marked {mark}")))
             .or_else(|| self.unasked_data(record))
@@ -211,11 +209,9 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Whether the object is a lock that nobody will renew once the operator is gone.
     fn holds(&self, record: &Record) -> bool {
-        let Some(lock) = &record.lock else { return false };
-        let graph = self.analysis.graph();
-        match graph.workloads.holder_of(lock) {
+        match self.analysis.graph().holder_of(record) {
             Some(pod) => self.is_going(pod),
-            None => self.cause_of(record).is_some(),
+            None => record.lock.is_some() && self.cause_of(record).is_some(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{Action, Change, LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
-use crate::guards::{Exemption, is_being_removed};
+use crate::guards::is_being_removed;
 use crate::kinds::{CRD, NAMESPACE};
 use crate::record::{OwnerReference, Record};
 use crate::report::ObjectRef;
@@ -132,8 +132,7 @@ impl Adoption {
             if old.is_any(&[&NAMESPACE, &CRD]) {
                 return Err("it is not retired, since all that it holds would go with it".to_owned());
             }
-            if let Some(exemption) = analysis.exemption(old).filter(|found| *found != Exemption::BeingRemoved)
-            {
+            if let Some(exemption) = analysis.protection(old) {
                 return Err(format!("it is not retired, since {}", exemption.describe()));
             }
             let cascade = analysis.cascade(inventory.record(old.id), Propagation::Orphan);
