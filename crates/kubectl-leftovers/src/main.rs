@@ -1,8 +1,11 @@
 //! `kubectl leftovers`: find what Kubernetes operators leave behind, prove it, remove it, and put it back.
 
 mod commands;
+mod controller;
 mod flags;
+mod interrupt;
 mod output;
+mod reports;
 mod source;
 mod target;
 mod writing;

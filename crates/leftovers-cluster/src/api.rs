@@ -59,7 +59,7 @@ impl ApiError {
         Self::Refused { code: code.as_u16(), message, retry_after: seconds.map(Duration::from_secs) }
     }
 
-    fn unreachable(error: &(dyn Error + 'static)) -> Self {
+    pub(crate) fn unreachable(error: &(dyn Error + 'static)) -> Self {
         let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
         Self::Unreachable(root.to_string())
     }

@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use leftovers_core::kinds::{GroupKind, Resource, SECRET, api_version};
-use leftovers_core::{Access, Analysis, Catalog, Inventory, Record, Settings, Snapshot};
+use leftovers_core::{Access, Analysis, Catalog, Inventory, ObjectKey, Record, Settings, Snapshot};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -83,9 +83,9 @@ impl Cluster {
         let mut catalog = Catalog::discovered(discovery.unavailable);
         let mut reduced = Vec::new();
 
-        let list = async |Served { resource, listable }| {
+        let list = async |served: Served| {
+            let (wanted, resource) = (served.holds_evidence(), served.resource);
             let reduce = |version: &str, object| reduce(&resource.kind, version, object);
-            let wanted = listable && !resource.kind.is_ephemeral();
             let listed = if wanted { Some(self.list(&resource, reduce).await) } else { None };
             (resource, listed)
         };
@@ -102,10 +102,14 @@ impl Cluster {
         Ok((discovery.now, catalog, reduced))
     }
 
-    /// A Secret that cannot be fetched stays unverified, and so at most likely.
     async fn verify_secrets(&self, inventory: &mut Inventory, settings: &Settings) {
         let keys: Vec<_> =
             Analysis::new(inventory, settings).secrets_to_verify().map(|r| r.key.clone()).collect();
+        self.fetch_secrets(inventory, &keys).await;
+    }
+
+    /// A Secret that cannot be fetched stays unverified, and so at most likely.
+    pub(crate) async fn fetch_secrets(&self, inventory: &mut Inventory, keys: &[ObjectKey]) {
         let paths = keys.iter().map(|key| Collection::new("v1", "secrets", &key.namespace).path_of(key));
         let mut secrets =
             stream::iter(paths).map(|path| self.object(Call::get(path))).buffer_unordered(CONCURRENCY);
@@ -117,7 +121,7 @@ impl Cluster {
     }
 
     /// With its conversion webhook dead, a kind can still be listed in the version that it is stored in.
-    async fn list<T>(
+    pub(crate) async fn list<T>(
         &self,
         resource: &Resource,
         reduce: impl Fn(&str, Value) -> T,

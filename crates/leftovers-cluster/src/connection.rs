@@ -8,7 +8,7 @@ use kube::{Client, Config};
 use leftovers_core::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::api::Call;
+use crate::api::{Call, escape};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -125,6 +125,16 @@ impl Connection {
 impl Cluster {
     pub fn server(&self) -> &str {
         &self.server
+    }
+
+    /// For leader election, which brings its own deadlines and retries.
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    /// False only if the server says that it does not exist.
+    pub async fn has_namespace(&self, name: &str) -> bool {
+        !matches!(self.find(Call::get(format!("/api/v1/namespaces/{}", escape(name)))).await, Ok(None))
     }
 
     /// The namespace of the kubeconfig's context.

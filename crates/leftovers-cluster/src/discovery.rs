@@ -21,9 +21,11 @@ pub(crate) struct Discovery {
     pub(crate) unavailable: Vec<(String, String)>,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Served {
     pub(crate) resource: Resource,
     pub(crate) listable: bool,
+    pub(crate) watchable: bool,
 }
 
 impl Cluster {
@@ -80,9 +82,15 @@ impl Discovery {
 }
 
 impl Served {
+    pub(crate) fn holds_evidence(&self) -> bool {
+        self.listable && !self.resource.kind.is_ephemeral()
+    }
+
     fn new(kind: GroupKind, version: &str, entry: &Value) -> Self {
+        let offers = |wanted: &str| entry["verbs"].items().iter().any(|verb| verb == wanted);
         Self {
-            listable: entry["verbs"].items().iter().any(|verb| verb == "list"),
+            listable: offers("list"),
+            watchable: offers("watch"),
             resource: Resource {
                 kind,
                 plural: entry["resource"].text().to_owned(),

@@ -9,9 +9,11 @@ mod connection;
 mod discovery;
 pub mod documents;
 mod executor;
+mod mirror;
 
 pub use api::ApiError;
 pub use backup::{Backup, BackupError, SavedObject, Store};
 pub use collect::Progress;
 pub use connection::{Cluster, ConnectError, Connection, Identity};
 pub use executor::{Event, Outcome, Run, RunError, Status};
+pub use mirror::Mirror;

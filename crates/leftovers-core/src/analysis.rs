@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 use crate::config::Settings;
 use crate::graph::{Graph, Propagation};
 use crate::grouping;
@@ -10,12 +12,13 @@ use crate::guards::{self, Exemption};
 use crate::inventory::Inventory;
 use crate::kinds::{CRD, SECRET};
 use crate::labels::Selector;
+use crate::links;
 use crate::record::facts::Facts;
 use crate::record::suffix::Suffix;
 use crate::record::{Id, Record};
 use crate::report::{Evidence, Finding, Report};
 use crate::rules::{self, Context, Rule, stranded};
-use crate::verdict::{Verdict, Verdicts};
+use crate::verdict::{Reason, Verdict, Verdicts};
 
 pub struct Analysis<'a> {
     pub(crate) context: Context<'a>,
@@ -74,6 +77,10 @@ impl<'a> Analysis<'a> {
         Self { operators: grouping::operators(graph, &verdicts), context, settings, verdicts }
     }
 
+    pub fn inventory(&self) -> &'a Inventory {
+        self.graph().inventory
+    }
+
     pub fn report(&self, scope: &Scope) -> Report {
         let findings = self.in_scope(scope).filter_map(|record| self.finding(record)).collect();
         Report::new(findings, self.graph().inventory.blind_spots().to_vec())
@@ -85,6 +92,23 @@ impl<'a> Analysis<'a> {
             matches!(secret.facts, Facts::Config { suffix: Suffix::Unchecked, .. })
                 && self.verdicts.get(&secret.id).is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
         })
+    }
+
+    /// When a finding next outgrows the minimum age, though no object changes.
+    pub fn next_coming_of_age(&self) -> Option<Timestamp> {
+        let inventory = self.graph().inventory;
+        let is_young =
+            |verdict: &Verdict| verdict.doubts.iter().any(|doubt| doubt.reason == Reason::RecentlyWritten);
+        let young = self
+            .verdicts
+            .iter()
+            .filter(|(_, verdict)| is_young(verdict))
+            .map(|(id, _)| inventory.record(*id));
+        young
+            .flat_map(|record| self.cascade(record, Propagation::Background).into_iter().chain([record]))
+            .filter_map(|record| record.last_write?.checked_add(self.settings.min_age).ok())
+            .filter(|time| *time > inventory.now())
+            .min()
     }
 
     pub(crate) fn graph(&self) -> &Graph<'a> {
@@ -138,6 +162,7 @@ impl<'a> Analysis<'a> {
             evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
             doubts: verdict.doubts.clone(),
             cascade: self.cascade(record, Propagation::Background).into_iter().map(Into::into).collect(),
+            links: links::of(self.graph(), record),
         })
     }
 }

@@ -17,6 +17,8 @@ mod json;
 mod key;
 pub mod kinds;
 mod labels;
+mod ledger;
+mod links;
 mod manual;
 mod ownership;
 mod plan;
@@ -36,6 +38,8 @@ pub use inventory::{Access, BlindSpot, Catalog, Dump, Inventory, NotAnObject, Sn
 pub use json::Json;
 pub use key::ObjectKey;
 pub use labels::Selector;
+pub use ledger::{Duty, Ledger, PastRun, Policy};
+pub use links::{Link, Presence};
 pub use manual::rules_page;
 pub use ownership::keep::{BACKUP_LABEL, KEEP};
 pub use plan::{Action, Adoption, Change, LeftOut, Plan, Selection};

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::inventory::BlindSpot;
 use crate::key::ObjectKey;
 use crate::kinds::GroupKind;
+use crate::links::Link;
 use crate::record::Record;
 use crate::rules::Rule;
 use crate::verdict::{Confidence, Doubt};
@@ -40,6 +41,9 @@ pub struct Finding {
     /// What a deletion would take along.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cascade: Vec<ObjectRef>,
+    /// For pictures.
+    #[serde(skip)]
+    pub links: Vec<Link>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -6,7 +6,7 @@ use crate::record::Id;
 use crate::rules::Rule;
 
 /// The weaker sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
     /// Something that the API cannot show might still want the object.

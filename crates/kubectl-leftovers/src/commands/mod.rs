@@ -3,6 +3,7 @@
 mod adopt;
 mod backups;
 mod clean;
+mod controller;
 mod diff;
 mod explain;
 mod release;
@@ -39,6 +40,8 @@ pub(crate) enum Command {
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
+    /// Run the same rules continuously, and report or remove what they find
+    Controller(controller::Controller),
     /// List the rules, or describe one
     Rules(rules::Rules),
 }
@@ -72,6 +75,7 @@ impl Command {
             Self::Uninstall(uninstall) => uninstall.run(connection).await,
             Self::Snapshot(snapshot) => snapshot.run(connection).await,
             Self::Diff(diff) => diff.run(connection).await,
+            Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),
         }
     }

@@ -14,7 +14,7 @@ use leftovers_core::BlindSpot;
 use serde::Serialize;
 
 pub(crate) use progress::ProgressBar;
-pub(crate) use text::{Line, align, count, suggest};
+pub(crate) use text::{Line, align, count, suggest, visible};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -75,19 +75,17 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn add(&mut self, outcome: &Outcome) {
-        let (style, word) = match outcome.status {
-            Status::Removed => (GREEN, "removed"),
-            Status::Emptied => (GREEN, "emptied"),
-            Status::Moved => (GREEN, "moved"),
-            Status::Restored => (GREEN, "restored"),
-            Status::Unchanged => (DIM, "unchanged"),
-            Status::Conflict | Status::Skipped => (YELLOW, "skipped"),
-            Status::Terminating => (YELLOW, "terminating"),
-            Status::Failed => (RED, "failed"),
+        let style = match outcome.status {
+            Status::Removed | Status::Emptied | Status::Moved | Status::Restored => GREEN,
+            Status::Unchanged => DIM,
+            Status::Conflict | Status::Skipped | Status::Terminating => YELLOW,
+            Status::Failed => RED,
         };
         let notes =
             if outcome.notes.is_empty() { String::new() } else { format!(": {}", outcome.notes.join("; ")) };
-        print_regardless(Line::styled(style, word).then(&format!(" {}{notes}", outcome.object)));
+        print_regardless(
+            Line::styled(style, outcome.status.name()).then(&format!(" {}{notes}", outcome.object)),
+        );
         *(if outcome.status.is_done() { &mut self.done } else { &mut self.not_done }) += 1;
     }
 }

@@ -24,10 +24,7 @@ impl Line {
     }
 
     pub(crate) fn then(mut self, text: &str) -> Self {
-        for c in text.chars() {
-            let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if c.is_control() || reorders { self.0.extend(c.escape_default()) } else { self.0.push(c) }
-        }
+        self.0.push_str(&visible(text));
         self
     }
 
@@ -40,6 +37,16 @@ impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// The text, with control codes and marks that reorder it spelled out.
+pub(crate) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
 }
 
 /// One line for each row, with the cells in columns.

@@ -35,6 +35,8 @@ struct Header {
     cluster: Identity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     uninstalls: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unattended: bool,
 }
 
 /// A child as it was before it was given other owners.
@@ -68,11 +70,11 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
             object: saved.body.clone(),
         })
     };
-    let Backup { id, created, cluster, uninstalls, .. } = backup.clone();
+    let Backup { id, created, cluster, uninstalls, unattended, .. } = backup.clone();
     let file = File {
         api_version: "v1".to_owned(),
         kind: "List".to_owned(),
-        backup: Header { format: FORMAT, id, created, cluster, uninstalls },
+        backup: Header { format: FORMAT, id, created, cluster, uninstalls, unattended },
         items,
         originals,
         moved: backup.objects.iter().filter_map(moved).collect(),
@@ -107,12 +109,13 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
         metadata.ok_or_else(|| damaged(&format!("it lacks {}", original.object)))?.extend(original.metadata);
         Ok(SavedObject { plural: original.resource, body, moved_to: None })
     };
-    let Header { id, created, cluster, uninstalls, .. } = file.backup;
+    let Header { id, created, cluster, uninstalls, unattended, .. } = file.backup;
     let removed = file.items.into_iter().zip(file.originals).map(join);
     let moved = file.moved.into_iter().map(|child| {
         Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to) })
     });
-    Ok(Backup { id, created, cluster, uninstalls, objects: removed.chain(moved).collect::<Result<_, _>>()? })
+    let objects = removed.chain(moved).collect::<Result<_, _>>()?;
+    Ok(Backup { id, created, cluster, uninstalls, unattended, objects })
 }
 
 #[cfg(test)]

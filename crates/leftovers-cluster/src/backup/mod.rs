@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use leftovers_core::kinds::{Resource, split_api_version};
-use leftovers_core::{Json, ObjectKey, Record, Selector};
+use leftovers_core::{Json, ObjectKey, PastRun, Record, Selector};
 use serde_json::Value;
 
-use crate::api::Collection;
+use crate::api::{ApiError, Collection};
 use crate::connection::Identity;
 pub use store::Store;
 
@@ -24,6 +24,8 @@ pub struct Backup {
     pub cluster: Identity,
     /// The target of the `uninstall` that made it, if one did.
     pub uninstalls: Option<String>,
+    /// The controller made it, and so may discard it.
+    pub unattended: bool,
     pub objects: Vec<SavedObject>,
 }
 
@@ -44,6 +46,8 @@ pub enum BackupError {
     Write { place: String, source: Cause },
     #[error("cannot read {place}")]
     Read { place: String, source: Cause },
+    #[error("cannot discard {place}")]
+    Discard { place: String, source: Cause },
     #[error("{place} is not a whole backup: {why}")]
     Damaged { place: String, why: String },
     #[error("{place} has format {format}, which needs a newer version of leftovers")]
@@ -52,12 +56,29 @@ pub enum BackupError {
     NotFound { place: String, id: String },
 }
 
+impl BackupError {
+    /// Whether the backup may be sound, and only the server failed.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Read { source, .. } if source.is::<ApiError>())
+    }
+}
+
 impl Backup {
     pub(crate) fn new(cluster: Identity, uninstalls: Option<String>) -> Self {
         let created = Timestamp::now();
         // Two runs can begin in the same millisecond, and neither may replace the other's backup.
         let id = format!("{}-{:04x}", created.strftime("%Y%m%d-%H%M%S-%3f"), fastrand::u16(..));
-        Self { id, created, cluster, uninstalls, objects: Vec::new() }
+        Self { id, created, cluster, uninstalls, unattended: false, objects: Vec::new() }
+    }
+
+    pub fn summary(&self) -> PastRun {
+        let removed = self.objects.iter().filter(|saved| saved.moved_to.is_none());
+        PastRun {
+            id: self.id.clone(),
+            time: self.created,
+            unattended: self.unattended,
+            objects: removed.map(|saved| (saved.key(), saved.uid().to_owned())).collect(),
+        }
     }
 
     /// In whatever order.

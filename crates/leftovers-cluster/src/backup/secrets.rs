@@ -80,13 +80,23 @@ impl Secrets {
             self.cluster.send(Call::with_body(Method::POST, self.collection().path(), &secret)).await?;
         }
         for superseded in &earlier {
-            let metadata = &superseded["metadata"];
-            let options = json!({"preconditions": {"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]}});
             // One that stays takes up room, but is never read.
-            let _ =
-                self.cluster.send(Call::with_body(Method::DELETE, self.path_of(superseded), &options)).await;
+            let _ = self.delete(superseded).await;
         }
         Ok(())
+    }
+
+    pub(super) async fn discard(&self, id: &str) -> Result<(), Cause> {
+        for part in self.list(&format!("{BACKUP_LABEL}={id}")).await? {
+            self.delete(&part).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, secret: &Value) -> Result<(), ApiError> {
+        let metadata = &secret["metadata"];
+        let options = json!({"preconditions": {"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]}});
+        self.cluster.find(Call::with_body(Method::DELETE, self.path_of(secret), &options)).await.map(drop)
     }
 
     async fn list(&self, selector: &str) -> Result<Vec<Value>, ApiError> {

@@ -59,6 +59,14 @@ impl Store {
         None
     }
 
+    pub async fn discard(&self, id: &str) -> Result<(), BackupError> {
+        let discarded = match &self.0 {
+            Place::Folder(folder) => std::fs::remove_file(folder.path(id)).map_err(Into::into),
+            Place::Secrets(secrets) => secrets.discard(id).await,
+        };
+        discarded.map_err(|source| BackupError::Discard { place: self.locate(id), source })
+    }
+
     /// Where a person can find a backup.
     pub fn locate(&self, id: &str) -> String {
         match &self.0 {

@@ -10,6 +10,7 @@ use leftovers_core::kinds::POD;
 use leftovers_core::{Change, Json, OwnerReference};
 use serde_json::json;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::save::{Saved, Step};
 use super::{Outcome, Status};
@@ -32,10 +33,12 @@ impl Saved<'_> {
         for wave in waves(&self.steps) {
             let stayed_before = staying.clone();
             let take = async |step: &Step| {
-                let outcome = if step.action.after.iter().any(|user| stayed_before.contains(user)) {
+                let outcome = if self.stop.is_cancelled() {
+                    Outcome::new(step.copy.key(), Status::Skipped, "the run was interrupted")
+                } else if step.action.after.iter().any(|user| stayed_before.contains(user)) {
                     Outcome::new(step.copy.key(), Status::Skipped, "an object that uses it was not removed")
                 } else {
-                    self.cluster.take(step).await
+                    self.cluster.take(step, &self.stop).await
                 };
                 (step.copy.uid().to_owned(), outcome)
             };
@@ -64,7 +67,7 @@ fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
 }
 
 impl Cluster {
-    async fn take(&self, step: &Step) -> Outcome {
+    async fn take(&self, step: &Step, stop: &CancellationToken) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
         let moves = matches!(step.action.change, Change::SetOwners(_));
         let answer = match self.object(guarded_call(step)).await {
@@ -81,14 +84,15 @@ impl Cluster {
             Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
         };
         let deadline = Instant::now() + PATIENCE;
+        let gives_up = || Instant::now() >= deadline || stop.is_cancelled();
         // An answer that is the object itself does not mean that it is gone.
-        if answer["kind"] != "Status" && !self.wait_until_gone(&step.copy, deadline).await {
-            return outcome(Status::Terminating, vec![format!("it is still there after {PATIENCE:?}")]);
+        if answer["kind"] != "Status" && !self.wait_until_gone(&step.copy, gives_up).await {
+            return outcome(Status::Terminating, vec!["it is still there".to_owned()]);
         }
         // A restore that overtook the collector would find them present, and then lose them.
         let (mut status, mut lingering) = (Status::Removed, Vec::new());
         for dependent in &step.dependents {
-            if !self.wait_until_gone(dependent, deadline).await {
+            if !self.wait_until_gone(dependent, gives_up).await {
                 lingering.push(format!("{} is still there", dependent.key()));
                 // Another child may have a second owner and stay for good, but a Pod that stays still acts.
                 if dependent.key().kind == POD {
@@ -99,7 +103,7 @@ impl Cluster {
         outcome(status, lingering)
     }
 
-    async fn wait_until_gone(&self, object: &SavedObject, deadline: Instant) -> bool {
+    async fn wait_until_gone(&self, object: &SavedObject, gives_up: impl Fn() -> bool) -> bool {
         let pauses = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(20))
             .with_max_delay(Duration::from_secs(1))
@@ -111,7 +115,7 @@ impl Cluster {
                 }
                 // Its kind went too, with its CustomResourceDefinition.
                 Err(error) if error.has_code(404) && object.key().kind.is_custom() => return true,
-                _ if Instant::now() >= deadline => break,
+                _ if gives_up() => break,
                 _ => tokio::time::sleep(pause).await,
             }
         }

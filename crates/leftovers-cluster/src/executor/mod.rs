@@ -6,6 +6,7 @@
 
 mod act;
 mod adopt;
+mod announce;
 mod preflight;
 mod recreate;
 mod release;
@@ -63,6 +64,19 @@ pub enum Status {
 }
 
 impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Removed => "removed",
+            Self::Emptied => "emptied",
+            Self::Moved => "moved",
+            Self::Restored => "restored",
+            Self::Unchanged => "unchanged",
+            Self::Conflict | Self::Skipped => "skipped",
+            Self::Terminating => "terminating",
+            Self::Failed => "failed",
+        }
+    }
+
     pub fn is_done(self) -> bool {
         matches!(self, Self::Removed | Self::Emptied | Self::Moved | Self::Restored | Self::Unchanged)
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use leftovers_core::{Analysis, Inventory, Plan, Selection, Settings};
+use tokio_util::sync::CancellationToken;
 
 use super::{Event, Outcome, Status};
 use crate::api::ApiError;
@@ -19,6 +20,8 @@ pub struct Run<'a> {
     pub(super) backup: Option<Backup>,
     /// What the run sets out to uninstall, for its backup.
     pub(super) uninstalls: Option<String>,
+    pub(super) unattended: bool,
+    pub(super) stop: CancellationToken,
     settings: &'a Settings,
     settle: Duration,
 }
@@ -34,6 +37,8 @@ pub(super) struct Confirmed {
 pub enum RunError {
     #[error("cannot read the cluster again")]
     Reading(#[from] ApiError),
+    #[error("interrupted")]
+    Stopped,
     #[error(transparent)]
     Backup(#[from] BackupError),
 }
@@ -46,7 +51,30 @@ impl<'a> Run<'a> {
         settle: Duration,
         tell: &'a dyn Fn(Event),
     ) -> Self {
-        Self { cluster, store, tell, backup: None, uninstalls: None, settings, settle }
+        let stop = CancellationToken::new();
+        Self {
+            cluster,
+            store,
+            tell,
+            backup: None,
+            uninstalls: None,
+            unattended: false,
+            stop,
+            settings,
+            settle,
+        }
+    }
+
+    /// Once `stop` is cancelled, the requests under way are finished, and no other action begins.
+    #[must_use]
+    pub fn until(self, stop: CancellationToken) -> Self {
+        Self { stop, ..self }
+    }
+
+    /// Marks the run's backup as the controller's.
+    #[must_use]
+    pub fn unattended(self) -> Self {
+        Self { unattended: true, ..self }
     }
 
     /// Removes what a second reading confirms of `plan`. A leftover that changes is alive, so a conflict is final.
@@ -63,16 +91,16 @@ impl<'a> Run<'a> {
 
     pub(super) async fn settle(&self) {
         (self.tell)(Event::Settling(self.settle));
-        tokio::time::sleep(self.settle).await;
+        self.stop.run_until_cancelled(tokio::time::sleep(self.settle)).await;
     }
 
     /// Preconditions notice neither a new user nor an owner that came back: only a new reading does.
     pub(super) async fn read_again(
         &self,
         judge: impl FnOnce(&Analysis) -> Plan,
-    ) -> Result<Confirmed, ApiError> {
-        let inventory =
-            self.cluster.read(self.settings, |progress| (self.tell)(Event::Reading(progress))).await?;
+    ) -> Result<Confirmed, RunError> {
+        let reading = self.cluster.read(self.settings, |progress| (self.tell)(Event::Reading(progress)));
+        let inventory = self.stop.run_until_cancelled(reading).await.ok_or(RunError::Stopped)??;
         let plan = judge(&Analysis::new(&inventory, self.settings));
         Ok(Confirmed { inventory, plan })
     }

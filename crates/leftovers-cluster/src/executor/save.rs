@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use leftovers_core::{Action, Catalog, Change, Json, ObjectRef};
+use tokio_util::sync::CancellationToken;
 
 use super::run::Confirmed;
 use super::{Event, Outcome, Run, RunError, Status, collection_of};
@@ -15,6 +16,7 @@ use crate::connection::Cluster;
 /// Actions whose objects are in a backup.
 pub(super) struct Saved<'a> {
     pub(super) cluster: &'a Cluster,
+    pub(super) stop: CancellationToken,
     pub(super) steps: Vec<Step>,
     /// The actions that fell away, with their objects' UIDs.
     pub(super) dropped: Vec<(String, Outcome)>,
@@ -28,7 +30,7 @@ pub(super) struct Step {
 }
 
 impl<'a> Run<'a> {
-    pub(super) async fn save(&mut self, confirmed: &Confirmed) -> Result<Saved<'a>, BackupError> {
+    pub(super) async fn save(&mut self, confirmed: &Confirmed) -> Result<Saved<'a>, RunError> {
         let (cluster, catalog, plan) = (self.cluster, confirmed.inventory.catalog(), &confirmed.plan);
         let mut dropped: Vec<_> =
             plan.left_out.iter().map(|left| (left.object.uid.clone(), left.clone().into())).collect();
@@ -36,7 +38,9 @@ impl<'a> Run<'a> {
         let mut fetches = stream::iter(&plan.actions)
             .map(async |action| (&action.object, cluster.fetch_step(catalog, action).await))
             .buffered(CONCURRENCY);
-        while let Some((object, fetched)) = fetches.next().await {
+        while let Some((object, fetched)) =
+            self.stop.run_until_cancelled(fetches.next()).await.ok_or(RunError::Stopped)?
+        {
             match fetched {
                 Ok(Some(step)) => steps.push(step),
                 Ok(None) => dropped.push((object.uid.clone(), Outcome::conflict(object.key()))),
@@ -48,7 +52,7 @@ impl<'a> Run<'a> {
         }
         let dependents = steps.iter().flat_map(|step| &step.dependents);
         self.add_to_backup(dependents.chain(steps.iter().map(|step| &step.copy)).cloned().collect()).await?;
-        Ok(Saved { cluster, steps, dropped })
+        Ok(Saved { cluster, stop: self.stop.clone(), steps, dropped })
     }
 
     /// Saves what later rounds will remove, so that the backup also records what the run set out to do.
@@ -67,7 +71,10 @@ impl<'a> Run<'a> {
         }
         let mut backup = match &self.backup {
             Some(earlier) => earlier.clone(),
-            None => Backup::new(self.cluster.identity().await, self.uninstalls.clone()),
+            None => Backup {
+                unattended: self.unattended,
+                ..Backup::new(self.cluster.identity().await, self.uninstalls.clone())
+            },
         };
         let mut places: HashMap<_, _> = backup.objects.iter().map(SavedObject::key).zip(0..).collect();
         for copy in copies {

@@ -1,18 +1,20 @@
 //! One reading of a cluster, and look-ups in it that have three answers.
 
+mod blind_spots;
 mod catalog;
 mod dump;
+mod revision;
 mod snapshot;
 
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use crate::key::ObjectKey;
-use crate::kinds::{self, API_SERVICE, GroupKind, NAMESPACE};
+use crate::kinds::{GroupKind, NAMESPACE};
 use crate::record::facts::Facts;
 use crate::record::{Id, Record};
+pub use blind_spots::BlindSpot;
 pub use catalog::{Access, Catalog};
 pub use dump::{Dump, NotAnObject};
 pub use snapshot::{Snapshot, SnapshotError};
@@ -45,16 +47,6 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// A kind, or a whole API group, that may have objects which could not be read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct BlindSpot {
-    pub resource: String,
-    pub reason: String,
-    /// `None` for a group whose kinds are not known.
-    #[serde(skip)]
-    pub(crate) kind: Option<GroupKind>,
-}
-
 impl Inventory {
     /// `now` is the server's time when the reading began.
     pub fn new(now: Timestamp, catalog: Catalog, mut records: Vec<Record>) -> Self {
@@ -77,27 +69,6 @@ impl Inventory {
         let mut inventory = Self { now, catalog, records, by_uid, definitions, blind_spots: Vec::new() };
         inventory.blind_spots = inventory.find_blind_spots();
         inventory
-    }
-
-    /// Swaps in a fuller record of an object, unless the object has changed since it was listed.
-    pub fn refine(&mut self, fuller: Record) {
-        let Some(id) = self.get(&fuller.key).map(|listed| listed.id) else { return };
-        let listed = &mut self.records[id.0];
-        if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
-            *listed = Record { id, ..fuller };
-        }
-    }
-
-    /// The cluster as it would be with only these records. An API goes with its APIService.
-    pub(crate) fn with_only(&self, records: impl Iterator<Item = Record>) -> Self {
-        let mut remaining = Self::new(self.now, self.catalog.clone(), records.collect());
-        let unregistered = |spot: &BlindSpot| {
-            let Some((group, version)) = spot.resource.split_once('/') else { return false };
-            self.registration(group, version).is_some() && remaining.registration(group, version).is_none()
-        };
-        remaining.blind_spots =
-            remaining.blind_spots.iter().filter(|spot| !unregistered(spot)).cloned().collect();
-        remaining
     }
 
     pub fn now(&self) -> Timestamp {
@@ -205,40 +176,6 @@ impl Inventory {
             None if self.catalog.complete && self.definition(kind).is_none() => None,
             None => Some(format!("objects of kind {kind} were not read")),
         })
-    }
-
-    fn find_blind_spots(&self) -> Vec<BlindSpot> {
-        let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| match access {
-            Access::Unreadable(reason) => Some(BlindSpot {
-                resource: resource.name(),
-                reason: reason.clone(),
-                kind: Some(resource.kind.clone()),
-            }),
-            Access::Read | Access::Skipped => None,
-        });
-        let groups = (self.catalog.unavailable.iter())
-            .filter(|(group, version)| {
-                !kinds::stores_nothing(group) && !self.has_lost_its_service(group, version)
-            })
-            .map(|(group, version)| BlindSpot {
-                resource: kinds::api_version(group, version),
-                reason: "the aggregated API is unavailable".to_owned(),
-                kind: None,
-            });
-        let mut all: Vec<_> = kinds.chain(groups).collect();
-        all.sort_by(|a, b| a.resource.cmp(&b.resource));
-        all
-    }
-
-    fn registration(&self, group: &str, version: &str) -> Option<&Record> {
-        self.get(&ObjectKey::new(&API_SERVICE, "", &format!("{version}.{group}")))
-    }
-
-    /// Nothing can be asked of such an API any more, so it hides nothing that acts.
-    fn has_lost_its_service(&self, group: &str, version: &str) -> bool {
-        let registration = self.registration(group, version);
-        let Some(Facts::Backends(backends)) = registration.map(|record| &record.facts) else { return false };
-        backends.services.iter().any(|service| matches!(self.lookup(service), Lookup::Absent(_)))
     }
 
     /// Whether an object is being removed along with its namespace or its CustomResourceDefinition.

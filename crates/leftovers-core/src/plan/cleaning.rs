@@ -134,6 +134,15 @@ impl Plan {
         confirmed
     }
 
+    /// Leaves out each action for which `reason` gives one, and all that its object keeps in use.
+    pub(crate) fn leave_out(&mut self, reason: impl Fn(&Action) -> Option<String>) {
+        self.actions.retain(|action| {
+            let left = reason(action).map(|reason| LeftOut::new(action.object.clone(), reason));
+            left.map(|left| self.left_out.push(left)).is_none()
+        });
+        self.leave_out_what_stays_in_use();
+    }
+
     fn leave_out_what_stays_in_use(&mut self) {
         let mut going: HashSet<_> = self.actions.iter().map(|action| action.object.uid.clone()).collect();
         loop {

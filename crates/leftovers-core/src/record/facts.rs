@@ -38,6 +38,8 @@ pub(crate) struct Backends {
     pub(crate) services: Vec<ObjectKey>,
     /// Some requests go to a URL, or to the API server itself.
     pub(crate) elsewhere: bool,
+    /// A webhook of it refuses requests while it cannot be reached.
+    pub(crate) fails_closed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +54,8 @@ pub(crate) struct Binding {
 pub(crate) struct Crd {
     pub(crate) defines: GroupKind,
     pub(crate) conversion: Option<ObjectKey>,
+    /// The server says that it serves the kind.
+    pub(crate) established: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -123,12 +127,14 @@ impl Facts {
                 load_balancer: spec["type"] == "LoadBalancer",
             },
             ("apps" | "batch", _) | ("", "ReplicationController") => Self::Workload(Workload::read(object)),
-            ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec))),
+            ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec, status))),
             ("apiregistration.k8s.io", _) => Self::Backends(Backends::read([spec])),
             ("admissionregistration.k8s.io", kind) if kind.ends_with("WebhookConfiguration") => {
-                Self::Backends(Backends::read(
-                    object["webhooks"].items().iter().map(|hook| &hook["clientConfig"]),
-                ))
+                let hooks = object["webhooks"].items();
+                Self::Backends(Backends {
+                    fails_closed: hooks.iter().any(|hook| hook["failurePolicy"] != "Ignore"),
+                    ..Backends::read(hooks.iter().map(|hook| &hook["clientConfig"]))
+                })
             }
             ("discovery.k8s.io", _) => Self::Endpoints(Endpoints::read_slice(key, object)),
             (RBAC, "ClusterRole" | "Role") => Self::Role(Role::read(object)),
@@ -180,7 +186,7 @@ impl Backends {
         let mut services: Vec<_> = targets.into_iter().flatten().collect();
         services.sort_unstable();
         services.dedup();
-        Self { services, elsewhere }
+        Self { services, elsewhere, fails_closed: false }
     }
 }
 
@@ -204,8 +210,12 @@ impl Binding {
 }
 
 impl Crd {
-    fn read(spec: &Value) -> Self {
+    fn read(spec: &Value, status: &Value) -> Self {
+        let establishes =
+            |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
         Self {
+            established: status["conditions"].items().iter().any(establishes)
+                && spec["versions"].items().iter().any(|version| version["served"] == true),
             defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),
             conversion: service_of(&spec["conversion"]["webhook"]["clientConfig"]),
         }

@@ -44,9 +44,13 @@ impl Lock {
     }
 
     /// The last write counts too: it is on the server's clock, while the holder's may be behind.
-    pub(crate) fn has_expired(&self, last_write: Option<Timestamp>, now: Timestamp) -> bool {
+    pub(crate) fn expiry(&self, last_write: Option<Timestamp>) -> Timestamp {
         let rounding = SignedDuration::from_secs(1);
-        let long_ago = |time| now.duration_since(time) >= self.duration.saturating_add(rounding);
-        long_ago(self.renewed) && last_write.is_none_or(long_ago)
+        let latest = last_write.map_or(self.renewed, |written| written.max(self.renewed));
+        latest.saturating_add(self.duration.saturating_add(rounding)).unwrap_or(Timestamp::MAX)
+    }
+
+    pub(crate) fn has_expired(&self, last_write: Option<Timestamp>, now: Timestamp) -> bool {
+        self.expiry(last_write) <= now
     }
 }

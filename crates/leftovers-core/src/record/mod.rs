@@ -110,6 +110,15 @@ impl Record {
         Self { lock: self.lock.as_deref().map(expired), last_write: None, ..self.clone() }
     }
 
+    /// Whether a ConfigMap has data, or Endpoints have addresses.
+    pub(crate) fn carries_data(&self) -> bool {
+        match &self.facts {
+            Facts::Config { has_data, .. } => *has_data,
+            Facts::Endpoints(endpoints) => !endpoints.addresses.is_empty(),
+            _ => false,
+        }
+    }
+
     pub(crate) fn is(&self, kind: &GroupKind) -> bool {
         self.key.kind == *kind
     }

@@ -54,7 +54,7 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
         Origin::Part(record.key.name.to_string()),
     )
     .because([expiry])
-    .but(carries_data(record).then_some("it carries data, which a new leader may resume from"));
+    .but(record.carries_data().then_some("it carries data, which a new leader may resume from"));
     if lock.holder.is_empty() {
         return Ok(verdict.but(["it was released, so there is no holder to ask about"]));
     }
@@ -64,14 +64,6 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
     let proof =
         absent(graph.inventory.missing(&[&POD], format!("its holder, {}, is no living Pod", lock.holder)))?;
     Ok(with_workload(verdict.because([proof]), graph, record, &lock.holder))
-}
-
-fn carries_data(record: &Record) -> bool {
-    match &record.facts {
-        Facts::Config { has_data, .. } => *has_data,
-        Facts::Endpoints(endpoints) => !endpoints.addresses.is_empty(),
-        _ => false,
-    }
 }
 
 /// A lock is dead for certain only when the workload that would take it again is gone.

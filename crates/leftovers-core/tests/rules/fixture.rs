@@ -20,7 +20,7 @@ pub(crate) fn settings() -> Settings {
     Settings { min_age: SignedDuration::from_mins(10), ..Settings::default() }
 }
 
-fn now() -> Timestamp {
+pub(crate) fn now() -> Timestamp {
     "2026-06-01T12:00:00Z".parse().unwrap()
 }
 

@@ -3,6 +3,7 @@
 
 mod fixture;
 mod footprints;
+mod ledgers;
 mod plans;
 mod properties;
 mod settings;

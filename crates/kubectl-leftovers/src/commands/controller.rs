@@ -1,0 +1,104 @@
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use leftovers_cluster::Store;
+use leftovers_core::{Confidence, Policy, Selection};
+
+use super::Exit;
+use crate::controller::{self, Cleaning, Options};
+use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
+
+#[derive(Args)]
+pub(crate) struct Controller {
+    /// Whether to remove what is certain; report writes nothing at all
+    #[arg(long, value_enum, default_value_t = Mode::Report)]
+    mode: Mode,
+    /// How long a finding must stay certain before it is removed
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = parse_duration)]
+    grace: Duration,
+    /// Serve /healthz, /readyz and /metrics here, such as 127.0.0.1:8080, or :8080 for every address
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Also serve /report.json and /report.html, which name objects to whoever can connect
+    #[arg(long, requires = "listen")]
+    serve_report: bool,
+    #[command(flatten)]
+    cleaning: CleaningFlags,
+    #[command(flatten)]
+    scope: ScopeFlags,
+    #[command(flatten)]
+    rules: RuleFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Clean mode")]
+struct CleaningFlags {
+    /// Stop cleaning rather than remove more objects than this within an hour
+    #[arg(long, value_name = "N")]
+    max_deletions: Option<usize>,
+    /// Also remove dead webhooks that fail closed, which may be security gates
+    #[arg(long)]
+    remove_fail_closed_webhooks: bool,
+    /// The namespace of the Lease and the backups [default: the Pod's, or the context's]
+    #[arg(long, value_name = "NAMESPACE")]
+    leader_namespace: Option<String>,
+    /// Keep the backups in this namespace instead
+    #[arg(long, value_name = "NAMESPACE")]
+    backup_namespace: Option<String>,
+    /// How long to keep a backup
+    #[arg(long, default_value = "720h", value_name = "DURATION", value_parser = parse_duration)]
+    backup_retention: Duration,
+    /// This replica's Pod, whose workload then owns the Lease
+    #[arg(long, value_name = "NAME")]
+    pod: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Mode {
+    Report,
+    Clean,
+}
+
+impl Controller {
+    pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+        let (settings, scope) = (self.rules.settings()?, self.scope.scope(&[])?);
+        let cluster = connection.open().await?;
+        let flags = self.cleaning;
+        let cleaning = if self.mode == Mode::Clean {
+            let namespace = flags.leader_namespace.unwrap_or_else(|| cluster.default_namespace().to_owned());
+            let backups = flags.backup_namespace.unwrap_or_else(|| namespace.clone());
+            for name in [&namespace, &backups] {
+                ensure!(
+                    cluster.has_namespace(name).await,
+                    "the namespace {name} does not exist; create it first"
+                );
+            }
+            let selection = Selection {
+                scope: scope.clone(),
+                named: Vec::new(),
+                at_least: Confidence::Certain,
+                delete_data: false,
+            };
+            let policy = Policy {
+                selection,
+                grace: self.grace.try_into()?,
+                retention: flags.backup_retention.try_into()?,
+                max_deletions: flags.max_deletions,
+                remove_gates: flags.remove_fail_closed_webhooks,
+            };
+            Some(Cleaning {
+                policy,
+                store: Store::in_namespace(cluster.clone(), backups),
+                namespace,
+                pod: flags.pod,
+            })
+        } else {
+            None
+        };
+        let Self { grace, listen, serve_report, .. } = self;
+        let options = Options { cluster, settings, scope, grace, listen, serve_report, cleaning };
+        Box::pin(controller::run(options)).await?;
+        Ok(Exit::Done)
+    }
+}

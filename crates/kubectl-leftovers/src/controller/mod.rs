@@ -1,0 +1,106 @@
+//! The controller. Every replica observes the cluster; in clean mode, the leader also acts on what it sees.
+
+mod cleaner;
+mod journal;
+mod leading;
+mod metrics;
+mod server;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use leftovers_cluster::{Cluster, Mirror, Store};
+use leftovers_core::{Ledger, Policy, Scope, Settings};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::interrupt;
+use crate::source::cannot_read;
+use journal::Journal;
+
+/// However short the grace period, a kind that offers no watch is listed no more often than this.
+const SHORTEST_POLL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Options {
+    pub(crate) cluster: Cluster,
+    pub(crate) settings: Settings,
+    pub(crate) scope: Scope,
+    pub(crate) grace: Duration,
+    pub(crate) listen: Option<String>,
+    pub(crate) serve_report: bool,
+    /// `None` in report mode, which then has no means to write.
+    pub(crate) cleaning: Option<Cleaning>,
+}
+
+pub(crate) struct Cleaning {
+    pub(crate) policy: Policy,
+    pub(crate) store: Store,
+    /// Of the Lease.
+    pub(crate) namespace: String,
+    pub(crate) pod: Option<String>,
+}
+
+/// What the observer and the cleaner share. Both run in one task.
+struct Controller {
+    options: Options,
+    journal: Arc<Journal>,
+    /// Only while this replica leads.
+    ledger: RefCell<Option<Ledger>>,
+    review_wanted: Notify,
+    reviewed: Notify,
+    stop: CancellationToken,
+}
+
+/// Returns after SIGTERM or SIGINT.
+pub(crate) async fn run(options: Options) -> Result<()> {
+    journal::start_logging();
+    let controller = Controller {
+        journal: Arc::new(Journal::new()),
+        ledger: RefCell::new(None),
+        review_wanted: Notify::new(),
+        reviewed: Notify::new(),
+        stop: interrupt::token()?,
+        options,
+    };
+    let Options { listen, serve_report, cleaning, .. } = &controller.options;
+    if let Some(address) = listen {
+        server::start(address, *serve_report, controller.journal.clone()).await?;
+    }
+    let act = async {
+        match cleaning {
+            Some(cleaning) => controller.campaign(cleaning).await?,
+            None => controller.stop.cancelled().await,
+        }
+        Ok(())
+    };
+    tokio::select! {
+        ending = controller.observe() => ending,
+        ending = act => ending,
+    }
+}
+
+impl Controller {
+    /// Returns only if the cluster cannot be read at the start. Later failures are blind spots.
+    async fn observe(&self) -> Result<()> {
+        let Options { cluster, settings, scope, grace, .. } = &self.options;
+        let opening = Mirror::open(cluster.clone(), SHORTEST_POLL.max(*grace));
+        let mut mirror = opening.await.with_context(|| cannot_read(cluster))?;
+        loop {
+            let began = Instant::now();
+            let (report, objects) = mirror
+                .evaluate(settings, |analysis| {
+                    self.ledger.borrow_mut().iter_mut().for_each(|ledger| ledger.review(analysis));
+                    (analysis.report(scope), analysis.inventory().records().len())
+                })
+                .await;
+            self.journal.evaluated(report, objects, began.elapsed());
+            self.reviewed.notify_one();
+            tokio::select! {
+                () = mirror.changed() => {}
+                () = self.review_wanted.notified() => {}
+            }
+        }
+    }
+}

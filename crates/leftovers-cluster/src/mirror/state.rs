@@ -1,0 +1,107 @@
+//! What the watches have told, and the inventory that follows from it. No I/O.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use leftovers_core::kinds::{GroupKind, Resource};
+use leftovers_core::{Access, Catalog, Inventory, ObjectKey, Record};
+
+use super::follow::Update;
+
+pub(super) struct State {
+    /// As of the last [`Self::apply`], but for renewals of locks.
+    pub(super) inventory: Inventory,
+    /// With no access until the first list has succeeded or failed.
+    kinds: BTreeMap<GroupKind, (Resource, Option<Access>)>,
+    unavailable: Vec<(String, String)>,
+    /// The kinds whose records are all replaced, with their new ones.
+    listed: HashMap<GroupKind, Vec<Record>>,
+    /// Since the kind was listed. `None` is a deletion.
+    changed: HashMap<ObjectKey, Option<Box<Record>>>,
+    pub(super) is_dirty: bool,
+}
+
+impl State {
+    pub(super) fn new() -> Self {
+        let (kinds, unavailable, listed, changed) = Default::default();
+        let inventory = Inventory::new(Timestamp::UNIX_EPOCH, Catalog::default(), Vec::new());
+        Self { inventory, kinds, unavailable, listed, changed, is_dirty: true }
+    }
+
+    pub(super) fn has_heard_of_every_kind(&self) -> bool {
+        self.kinds.values().all(|(_, access)| access.is_some())
+    }
+
+    pub(super) fn add_kind(&mut self, resource: Resource, is_followed: bool) {
+        self.kinds.insert(resource.kind.clone(), (resource, (!is_followed).then_some(Access::Skipped)));
+        self.is_dirty = true;
+    }
+
+    pub(super) fn remove_kind(&mut self, kind: &GroupKind) {
+        self.kinds.remove(kind);
+        self.replace(kind, Vec::new());
+    }
+
+    pub(super) fn set_unavailable(&mut self, unavailable: Vec<(String, String)>) {
+        self.is_dirty |= self.unavailable != unavailable;
+        self.unavailable = unavailable;
+    }
+
+    pub(super) fn take(&mut self, kind: &GroupKind, update: Update) {
+        let Some((_, access)) = self.kinds.get_mut(kind) else { return };
+        match update {
+            Update::Listed(records) => {
+                *access = Some(Access::Read);
+                self.replace(kind, records);
+            }
+            Update::Broken(error) => {
+                let broken = Some(Access::Unreadable(error.to_string()));
+                if std::mem::replace(access, broken.clone()) != broken {
+                    self.replace(kind, Vec::new());
+                }
+            }
+            Update::Applied(record) => {
+                let is_current = !self.listed.contains_key(kind) && !self.changed.contains_key(&record.key);
+                let news = if is_current { self.inventory.absorb_renewal(*record) } else { Some(*record) };
+                if let Some(record) = news {
+                    self.change(record.key.clone(), Some(Box::new(record)));
+                }
+            }
+            Update::Deleted(key) => self.change(key, None),
+        }
+    }
+
+    fn change(&mut self, key: ObjectKey, record: Option<Box<Record>>) {
+        self.changed.insert(key, record);
+        self.is_dirty = true;
+    }
+
+    fn replace(&mut self, kind: &GroupKind, records: Vec<Record>) {
+        self.changed.retain(|key, _| key.kind != *kind);
+        self.listed.insert(kind.clone(), records);
+        self.is_dirty = true;
+    }
+
+    /// Brings the inventory up to date.
+    pub(super) fn apply(&mut self, now: Timestamp) {
+        let mut catalog = Catalog::discovered(self.unavailable.clone());
+        for (resource, access) in self.kinds.values().cloned() {
+            catalog.insert(
+                resource,
+                access.unwrap_or_else(|| Access::Unreadable("its watch has not synced yet".to_owned())),
+            );
+        }
+        let (mut listed, mut changed) = (std::mem::take(&mut self.listed), std::mem::take(&mut self.changed));
+        let applied: Vec<_> = changed.values_mut().filter_map(Option::take).collect();
+        let lists: Vec<_> = listed.values_mut().map(std::mem::take).collect();
+        let is_changed = |record: &Record| changed.contains_key(&record.key);
+        let fresh = lists.into_iter().flatten().filter(|record| !is_changed(record));
+        self.inventory.revise(
+            now,
+            catalog,
+            |record| listed.contains_key(&record.key.kind) || is_changed(record),
+            fresh.chain(applied.into_iter().map(|record| *record)),
+        );
+        self.is_dirty = false;
+    }
+}

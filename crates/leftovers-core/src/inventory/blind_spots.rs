@@ -1,0 +1,68 @@
+//! What a reading could not see.
+
+use serde::Serialize;
+
+use super::{Access, Inventory, Lookup};
+use crate::key::ObjectKey;
+use crate::kinds::{self, API_SERVICE, CRD, GroupKind};
+use crate::record::Record;
+use crate::record::facts::Facts;
+
+/// A kind, or a whole API group, that may have objects which could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BlindSpot {
+    pub resource: String,
+    pub reason: String,
+    /// `None` for a group whose kinds are not known.
+    #[serde(skip)]
+    pub(crate) kind: Option<GroupKind>,
+}
+
+impl Inventory {
+    pub(super) fn find_blind_spots(&self) -> Vec<BlindSpot> {
+        let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| match access {
+            Access::Unreadable(reason) => Some(BlindSpot {
+                resource: resource.name(),
+                reason: reason.clone(),
+                kind: Some(resource.kind.clone()),
+            }),
+            Access::Read | Access::Skipped => None,
+        });
+        let groups = (self.catalog.unavailable.iter())
+            .filter(|(group, version)| {
+                !kinds::stores_nothing(group) && !self.has_lost_its_service(group, version)
+            })
+            .map(|(group, version)| BlindSpot {
+                resource: kinds::api_version(group, version),
+                reason: "the aggregated API is unavailable".to_owned(),
+                kind: None,
+            });
+        let undiscovered = self.of_kind(&CRD).iter().filter_map(|crd| self.undiscovered(crd));
+        let mut all: Vec<_> = kinds.chain(groups).chain(undiscovered).collect();
+        all.sort_by(|a, b| a.resource.cmp(&b.resource));
+        all
+    }
+
+    /// An API server that has only just started answers discovery before it knows every custom kind.
+    fn undiscovered(&self, definition: &Record) -> Option<BlindSpot> {
+        let Facts::Crd(crd) = &definition.facts else { return None };
+        let is_unavailable = self.catalog.unavailable.iter().any(|(group, _)| *group == crd.defines.group);
+        let is_missed = crd.established && !is_unavailable && self.catalog.resource(&crd.defines).is_none();
+        (is_missed && definition.deleted.is_none()).then(|| BlindSpot {
+            resource: definition.key.name.to_string(),
+            reason: "it is defined, but discovery does not list it yet".to_owned(),
+            kind: Some(crd.defines.clone()),
+        })
+    }
+
+    pub(super) fn registration(&self, group: &str, version: &str) -> Option<&Record> {
+        self.get(&ObjectKey::new(&API_SERVICE, "", &format!("{version}.{group}")))
+    }
+
+    /// Nothing can be asked of such an API any more, so it hides nothing that acts.
+    fn has_lost_its_service(&self, group: &str, version: &str) -> bool {
+        let registration = self.registration(group, version);
+        let Some(Facts::Backends(backends)) = registration.map(|record| &record.facts) else { return false };
+        backends.services.iter().any(|service| matches!(self.lookup(service), Lookup::Absent(_)))
+    }
+}

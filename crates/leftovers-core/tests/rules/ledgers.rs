@@ -1,0 +1,144 @@
+use jiff::{SignedDuration, Timestamp};
+use leftovers_core::{Analysis, Duty, Ledger, PastRun, Policy, Record};
+
+use crate::fixture::{Fixture, key, now, settings};
+use crate::plans::selection;
+
+const ORPHAN: &str =
+    "- {object: ConfigMap/apps/a, annotations: {leftovers/owner: Deployment.apps/apps/operator}}\n";
+const SECOND: &str =
+    "- {object: ConfigMap/apps/b, annotations: {leftovers/owner: Deployment.apps/apps/operator}}\n";
+const OWNER: &str = "- {object: Deployment/apps/operator}\n";
+
+fn policy() -> Policy {
+    Policy {
+        selection: selection(),
+        grace: SignedDuration::from_mins(10),
+        retention: SignedDuration::from_hours(24),
+        max_deletions: None,
+        remove_gates: false,
+    }
+}
+
+fn minute(number: i64) -> Timestamp {
+    now() + SignedDuration::from_mins(number)
+}
+
+fn past(id: &str, object: &str, unattended: bool) -> PastRun {
+    PastRun {
+        id: id.to_owned(),
+        time: minute(-1),
+        unattended,
+        objects: vec![(key(object), "earlier".to_owned())],
+    }
+}
+
+/// All that the ledger asks for at that minute, after a review of `cluster`.
+fn duties(ledger: &mut Ledger, cluster: &Fixture, at: i64) -> Vec<String> {
+    ledger.review(&Analysis::new(&cluster.inventory(), &settings()));
+    let mut all = Vec::new();
+    loop {
+        match ledger.next(minute(at)) {
+            Duty::Hold(held) => all.extend(held.iter().map(|left| format!("hold {}", left.object.name))),
+            Duty::Warn(actions) => {
+                all.extend(actions.iter().map(|action| format!("warn {}", action.object.name)));
+            }
+            Duty::Remove(plan) => {
+                all.extend(plan.actions.iter().map(|action| format!("remove {}", action.object.name)));
+            }
+            Duty::Trip(total) => all.push(format!("trip {total}")),
+            Duty::Discard(id) => all.push(format!("discard {id}")),
+            Duty::Wait(_) => return all,
+        }
+    }
+}
+
+const NONE: [&str; 0] = [];
+
+#[test]
+fn a_finding_that_lapses_or_changes_starts_its_grace_again() {
+    let (mut ledger, mut orphaned) = (Ledger::new(policy()), Fixture::parse(ORPHAN));
+    assert_eq!(duties(&mut ledger, &orphaned, 0), ["warn a"]);
+    assert_eq!(duties(&mut ledger, &Fixture::parse(&[ORPHAN, OWNER].concat()), 5), NONE);
+    assert_eq!(duties(&mut ledger, &orphaned, 6), ["warn a"]);
+    assert_eq!(duties(&mut ledger, &orphaned, 15), NONE);
+    orphaned.objects[1]["metadata"]["resourceVersion"] = "2".into();
+    assert_eq!(duties(&mut ledger, &orphaned, 16), ["warn a"]);
+    assert!(matches!(ledger.next(minute(16)), Duty::Wait(Some(due)) if due == minute(26)));
+    assert_eq!(duties(&mut ledger, &orphaned, 26), ["remove a"]);
+}
+
+#[test]
+fn an_object_that_stays_is_tried_ever_less_often() {
+    let (mut ledger, cluster) = (Ledger::new(policy()), Fixture::parse(ORPHAN));
+    let attempts = (0..100).filter(|minute| duties(&mut ledger, &cluster, *minute) == ["remove a"]);
+    assert_eq!(attempts.collect::<Vec<_>>(), [10, 20, 40, 80]);
+}
+
+#[test]
+fn the_breaker_counts_the_last_hour_and_what_waits_and_stays_tripped() {
+    let mut ledger = Ledger::new(Policy { max_deletions: Some(2), ..policy() });
+    ledger.remember(past("recent", "ConfigMap/apps/gone", true));
+    let (one, two) = (Fixture::parse(ORPHAN), Fixture::parse(&[ORPHAN, SECOND].concat()));
+    assert_eq!(duties(&mut ledger, &one, 0), ["warn a"]);
+    assert_eq!(duties(&mut ledger, &two, 10), ["warn b", "trip 3"]);
+    assert_eq!(duties(&mut ledger, &one, 200), NONE);
+}
+
+#[test]
+fn a_webhook_that_fails_closed_goes_only_if_that_is_allowed() {
+    let cluster = Fixture::parse(
+        "
+- object: ValidatingWebhookConfiguration//gate
+  webhooks: [{clientConfig: {service: {namespace: gone, name: webhook}}}]
+- object: MutatingWebhookConfiguration//lenient
+  webhooks: [{failurePolicy: Ignore, clientConfig: {service: {namespace: gone, name: webhook}}}]",
+    );
+    assert_eq!(duties(&mut Ledger::new(policy()), &cluster, 0), ["hold gate", "warn lenient"]);
+    let mut allowed = Ledger::new(Policy { remove_gates: true, ..policy() });
+    assert_eq!(duties(&mut allowed, &cluster, 0), ["warn lenient", "warn gate"]);
+}
+
+#[test]
+fn what_came_back_is_held_with_what_it_uses_and_keeps_its_backup() {
+    let user = "- object: ConfigMap/apps/user\n  data: {uses: a}\n  annotations: {leftovers/owner: Deployment.apps/apps/operator}";
+    let cluster = Fixture::parse(&[ORPHAN, user].concat());
+    let mut ledger = Ledger::new(policy());
+    ledger.remember(past("needed", "ConfigMap/apps/user", true));
+    ledger.remember(past("old", "ConfigMap/apps/gone", true));
+    ledger.remember(past("by hand", "ConfigMap/apps/also-gone", false));
+    assert_eq!(duties(&mut ledger, &cluster, 0), ["hold user", "hold a"]);
+    assert_eq!(duties(&mut ledger, &cluster.hiding(&key("ConfigMap//").kind), 2000), NONE);
+    assert_eq!(duties(&mut ledger, &cluster, 2000), ["hold user", "hold a", "discard old"]);
+}
+
+#[test]
+fn only_a_renewal_that_changes_nothing_else_is_routine() {
+    let lease = |holder: &str, second: u8, labels: &str| {
+        Fixture::parse(&format!(
+            "- object: Lease/apps/lock\n  labels: {{{labels}}}
+  spec: {{holderIdentity: {holder}, leaseDurationSeconds: 15, renewTime: '2026-06-01T11:59:{second}Z'}}"
+        ))
+    };
+    let absorbs = |earlier: Fixture, later: Fixture| {
+        earlier.inventory().absorb_renewal(Record::of(&later.objects[1])).is_none()
+    };
+    assert!(absorbs(lease("a", 55, ""), lease("a", 59, "")));
+    assert!(!absorbs(lease("a", 10, ""), lease("a", 59, "")));
+    assert!(!absorbs(lease("a", 55, ""), lease("b", 59, "")));
+    assert!(!absorbs(lease("a", 55, ""), lease("a", 59, "leftovers/keep: x")));
+}
+
+#[test]
+fn a_kind_that_is_established_but_not_discovered_is_a_blind_spot() {
+    let definition = "
+- object: CustomResourceDefinition//widgets.example.com
+  spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, served: true}]}
+  status: {conditions: [{type: Established, status: 'True'}]}
+";
+    let verdict = |rest: &str| {
+        Fixture::parse(&[ORPHAN, definition, rest].concat()).verdicts(&settings())["ConfigMap/apps/a"].clone()
+    };
+    assert_eq!(verdict(""), "likely missing-owner");
+    assert_eq!(verdict("- serves: Widget.example.com"), "certain missing-owner");
+}
