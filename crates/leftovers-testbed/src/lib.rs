@@ -3,6 +3,7 @@
 //! There is no kubelet, so Pods stay Pending. Every command that a [`Testbed`] makes has an environment in
 //! which no other cluster can be found.
 
+mod fault;
 mod kubectl;
 mod proxy;
 mod servers;
@@ -11,11 +12,13 @@ mod tools;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use fault::Fault;
 pub use kubectl::{output_of, wait_until};
 pub use proxy::Request;
 use servers::Server;
@@ -23,7 +26,7 @@ use servers::Server;
 /// Stops its servers and removes its files when dropped.
 pub struct Testbed {
     // Declared first, so that they stop before their folder goes.
-    servers: Vec<Server>,
+    servers: Mutex<Vec<Server>>,
     folder: TempDir,
     tools: PathBuf,
 }
@@ -38,7 +41,7 @@ impl Testbed {
     pub fn start_with(flags: &[&str]) -> Result<Self> {
         let tools = tools::folder()?;
         let attempt = || {
-            let mut testbed = Self { servers: Vec::new(), folder: TempDir::new()?, tools: tools.clone() };
+            let testbed = Self { servers: Mutex::default(), folder: TempDir::new()?, tools: tools.clone() };
             testbed.start_servers(flags).map(|()| testbed)
         };
         // A free port can be taken between choosing it and a server binding it.
@@ -53,6 +56,16 @@ impl Testbed {
     /// An administrator whose requests are recorded, for the product under test.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("product.kubeconfig")
+    }
+
+    /// A ServiceAccount, by a real token. Its requests are recorded too.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
+        let mut config: Value = serde_json::from_slice(&std::fs::read(self.kubeconfig())?)?;
+        config["users"][0]["user"]["token"] =
+            self.kubectl(&format!("create token {account} -n {namespace}"))?.trim().into();
+        let path = self.folder().join(format!("{namespace}.{account}.kubeconfig"));
+        std::fs::write(&path, config.to_string())?;
+        Ok(path)
     }
 
     /// A command that can reach only this cluster, and whose home is [`Self::folder`].
@@ -75,6 +88,8 @@ impl Testbed {
     /// The audit events of every request made with [`Self::kubeconfig`].
     pub fn requests(&self) -> Result<Vec<Value>> {
         let log = std::fs::read_to_string(self.folder().join("audit.log"))?;
-        Ok(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+        // A request that is arriving just now has half a line.
+        let whole = log.rsplit_once('\n').map_or("", |(whole, _)| whole);
+        Ok(whole.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
     }
 }

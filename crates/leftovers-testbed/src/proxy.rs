@@ -1,4 +1,4 @@
-//! A proxy that holds each request while a test acts, so that a race happens at an exact moment.
+//! A proxy that holds each request while a test acts, so that a race or a fault happens at an exact moment.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use crate::Testbed;
+use crate::fault::Fault;
 use crate::servers::Server;
 
 /// A request on its way to the real API server.
@@ -25,13 +26,15 @@ pub struct Request {
 }
 
 impl Testbed {
-    /// Calls `run` with a kubeconfig whose requests each pass through `before`, one at a time.
+    /// Calls `run` with a kubeconfig whose requests each pass through `decide`, one at a time, and then go on
+    /// with the credentials of `upstream`.
     pub fn intercept<T>(
         &self,
-        before: impl FnMut(&Request) + Send,
+        upstream: &Path,
+        decide: impl FnMut(&Request) -> Option<Fault> + Send,
         run: impl FnOnce(&Path) -> T,
     ) -> Result<T> {
-        let (_kubectl, upstream) = self.start_kubectl_proxy()?;
+        let (_kubectl, upstream) = self.start_kubectl_proxy(upstream)?;
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let address = listener.local_addr()?;
         let kubeconfig = self.folder().join("proxy.kubeconfig");
@@ -43,12 +46,15 @@ impl Testbed {
         });
         std::fs::write(&kubeconfig, config.to_string())?;
 
-        let (before, finished) = (Mutex::new(before), AtomicBool::new(false));
+        let (decide, finished) = (Mutex::new(decide), AtomicBool::new(false));
         thread::scope(|scope| {
             scope.spawn(|| {
                 for client in listener.incoming().flatten().take_while(|_| !finished.load(Ordering::SeqCst)) {
-                    let (upstream, before) = (&upstream, &before);
-                    scope.spawn(move || relay(&client, upstream, before));
+                    let (upstream, decide) = (&upstream, &decide);
+                    scope.spawn(move || {
+                        let _ = relay(&client, upstream, decide);
+                        client.shutdown(Shutdown::Both)
+                    });
                 }
             });
             // A failed assertion must stop the listener too, or the test would hang.
@@ -60,10 +66,11 @@ impl Testbed {
     }
 
     /// kubectl adds TLS and credentials, so that the relay sees plain HTTP/1.1.
-    fn start_kubectl_proxy(&self) -> Result<(Server, String)> {
+    fn start_kubectl_proxy(&self, kubeconfig: &Path) -> Result<(Server, String)> {
         let mut kubectl = self.tool("kubectl");
-        kubectl.env("KUBECONFIG", self.kubeconfig()).args(["proxy", "--address=127.0.0.1", "--port=0"]);
-        let mut server = Server { name: "kubectl", process: kubectl.stdout(Stdio::piped()).spawn()? };
+        kubectl.env("KUBECONFIG", kubeconfig).args(["proxy", "--address=127.0.0.1", "--port=0"]);
+        let process = kubectl.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut server = Server { name: "kubectl", flags: String::new(), process };
         let mut greeting = String::new();
         BufReader::new(server.process.stdout.as_mut().context("no stdout")?).read_line(&mut greeting)?;
         let address = greeting.split_whitespace().last().context("kubectl proxy did not start")?.to_owned();
@@ -71,8 +78,14 @@ impl Testbed {
     }
 }
 
-fn relay(client: &TcpStream, upstream: &str, before: &Mutex<impl FnMut(&Request)>) -> io::Result<()> {
+fn relay(
+    client: &TcpStream,
+    upstream: &str,
+    decide: &Mutex<impl FnMut(&Request) -> Option<Fault>>,
+) -> io::Result<()> {
     let server = TcpStream::connect(upstream)?;
+    server.set_nodelay(true)?;
+    client.set_nodelay(true)?;
     let (mut from_server, mut to_client) = (server.try_clone()?, client.try_clone()?);
     thread::spawn(move || {
         let _ = io::copy(&mut from_server, &mut to_client);
@@ -80,8 +93,11 @@ fn relay(client: &TcpStream, upstream: &str, before: &Mutex<impl FnMut(&Request)
     });
     let mut reader = BufReader::new(client);
     while let Some(request) = read_request(&mut reader)? {
-        before.lock().map_err(|_| io::Error::other("an earlier hook panicked"))?(&request);
-        (&server).write_all(&[request.head.as_bytes(), &request.body].concat())?;
+        let fault = decide.lock().map_err(|_| io::Error::other("an earlier hook panicked"))?(&request);
+        match fault {
+            Some(fault) => fault.inflict(&request, client, upstream)?,
+            None => (&server).write_all(&[request.head.as_bytes(), &request.body].concat())?,
+        }
     }
     server.shutdown(Shutdown::Both)
 }

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::process::Child;
+use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
@@ -11,6 +12,7 @@ use crate::{Testbed, wait_until};
 
 pub(crate) struct Server {
     pub(crate) name: &'static str,
+    pub(crate) flags: String,
     pub(crate) process: Child,
 }
 
@@ -23,7 +25,7 @@ impl Drop for Server {
 
 impl Testbed {
     /// The servers run in the testbed's folder, so the paths below are relative to it.
-    pub(crate) fn start_servers(&mut self, api_server_flags: &[&str]) -> Result<()> {
+    pub(crate) fn start_servers(&self, api_server_flags: &[&str]) -> Result<()> {
         let [client, peer, api] = free_ports()?;
         self.write_credentials(api)?;
         let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
@@ -57,6 +59,19 @@ impl Testbed {
         self.wait_for_answer("get serviceaccount default")
     }
 
+    /// Kills the API server, calls `meanwhile`, and starts it again.
+    pub fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
+        let stopped = self.servers().extract_if(.., |server| server.name == "kube-apiserver").next();
+        let flags = stopped.map(|server| server.flags.clone()).context("there is no API server")?;
+        meanwhile();
+        self.spawn("kube-apiserver", &flags)?;
+        self.wait_for_answer("get --raw /readyz")
+    }
+
+    fn servers(&self) -> MutexGuard<'_, Vec<Server>> {
+        self.servers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn write_credentials(&self, port: u16) -> Result<()> {
         let write = |name: &str, content: String| fs::write(self.folder().join(name), content);
         let key = rcgen::KeyPair::generate()?;
@@ -84,23 +99,28 @@ impl Testbed {
         // Logged on receipt, so that a request is in the log by the time it is answered.
         let policy = json!({
             "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseStarted", "ResponseComplete"],
-            "rules": [{"level": "Metadata", "users": ["product"]}, {"level": "None"}],
+            "rules": [
+                {"level": "Metadata", "users": ["product"]},
+                {"level": "Metadata", "userGroups": ["system:serviceaccounts"]},
+                {"level": "None"},
+            ],
         });
         Ok(write("audit-policy.json", policy.to_string())?)
     }
 
-    fn spawn(&mut self, name: &'static str, flags: &str) -> Result<()> {
+    fn spawn(&self, name: &'static str, flags: &str) -> Result<()> {
         let log = File::create(self.folder().join(format!("{name}.log")))?;
         let process =
             self.tool(name).args(flags.split_whitespace()).stdout(log.try_clone()?).stderr(log).spawn();
-        self.servers.push(Server { name, process: process.with_context(|| format!("cannot start {name}"))? });
+        let process = process.with_context(|| format!("cannot start {name}"))?;
+        self.servers().push(Server { name, flags: flags.to_owned(), process });
         Ok(())
     }
 
-    fn wait_for_answer(&mut self, question: &str) -> Result<()> {
+    fn wait_for_answer(&self, question: &str) -> Result<()> {
         wait_until(question, || {
             let answered = self.kubectl(question).is_ok();
-            for Server { name, process } in &mut self.servers {
+            for Server { name, process, .. } in self.servers().iter_mut() {
                 if process.try_wait()?.is_some() {
                     let log = fs::read_to_string(self.folder.path().join(format!("{name}.log")))?;
                     bail!("{name} stopped: {}", log.lines().last().unwrap_or_default());

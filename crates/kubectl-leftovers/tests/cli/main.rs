@@ -3,6 +3,8 @@
 
 mod adopting;
 mod blind_spots;
+mod chart;
+mod controller;
 mod manifests;
 mod offline;
 mod real_tools;

@@ -64,13 +64,13 @@ fn the_endpoints_of_a_dead_leader_go() {
     assert_round_trip(&cluster, &["endpoints/leader"]);
 }
 
-const OLM: &str = "operators.coreos.com/v1alpha1";
+pub(crate) const OLM: &str = "operators.coreos.com/v1alpha1";
 
-fn csv(name: &str, replaces: Option<&str>) -> Value {
+pub(crate) fn csv(name: &str, replaces: Option<&str>) -> Value {
     object(OLM, "ClusterServiceVersion", name, json!({"spec": {"replaces": replaces}}))
 }
 
-fn labelled_for(csv: &str, mut object: Value) -> Value {
+pub(crate) fn labelled_for(csv: &str, mut object: Value) -> Value {
     object["metadata"]["labels"] =
         json!({"olm.owner": csv, "olm.owner.kind": "ClusterServiceVersion", "olm.owner.namespace": "apps"});
     object

@@ -1,10 +1,14 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use leftovers_testbed::{Request, Testbed, wait_until};
+use leftovers_testbed::{Fault, Request, Testbed, wait_until};
 use serde_json::{Value, json};
 
-pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_kubectl-leftovers");
+/// Building the tests with `LEFTOVERS_BINARY` set has them try another build, such as the static one.
+pub(crate) const BINARY: &str = match option_env!("LEFTOVERS_BINARY") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_kubectl-leftovers"),
+};
 pub(crate) const CLEAN: &str = "clean --yes --min-age 0s --settle 0s";
 
 #[derive(Debug)]
@@ -85,11 +89,22 @@ impl Cluster {
     }
 
     /// Runs the binary, and calls `before` ahead of each of its requests.
-    pub(crate) fn run_intercepted(&self, arguments: &str, before: impl FnMut(&Request) + Send) -> Run {
+    pub(crate) fn run_intercepted(&self, arguments: &str, mut before: impl FnMut(&Request) + Send) -> Run {
+        self.run_with_faults(arguments, |request| {
+            before(request);
+            None
+        })
+    }
+
+    pub(crate) fn run_with_faults(
+        &self,
+        arguments: &str,
+        decide: impl FnMut(&Request) -> Option<Fault> + Send,
+    ) -> Run {
         let run = |kubeconfig: &_| {
             Run::of(self.0.command(BINARY).args(arguments.split_whitespace()).env("KUBECONFIG", kubeconfig))
         };
-        self.0.intercept(before, run).unwrap()
+        self.0.intercept(&self.0.kubeconfig(), decide, run).unwrap()
     }
 
     /// Runs the binary, and `change` once, just before the first request for which `moment` holds.
@@ -168,7 +183,7 @@ impl Cluster {
             .requests()
             .unwrap()
             .into_iter()
-            .filter(|event| event["verb"] != "get" && event["verb"] != "list");
+            .filter(|event| !["get", "list", "watch"].iter().any(|verb| event["verb"] == *verb));
         let described = requests.map(|event| format!("{} {}", event["verb"], event["requestURI"]));
         described
             .filter(|request| !request.contains("dryRun=All") && !request.contains("accessreviews"))
@@ -193,4 +208,11 @@ impl Cluster {
         wait_until("the grant", || Ok(self.0.kubectl(&format!("get namespaces --as={name}")).is_ok()))
             .unwrap();
     }
+}
+
+/// Sends a signal, such as `TERM`, to a process that the test started.
+pub(crate) fn signal(process: u32, name: &str) {
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -s {name} {process}")]).status().unwrap().success()
+    );
 }

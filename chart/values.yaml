@@ -1,0 +1,43 @@
+# report only reads. clean also removes what has stayed certain for the grace period.
+mode: report
+grace: 10m
+# An object written within this time is at most likely.
+minAge: 10m
+# Cleaning stops rather than remove more objects than this within an hour. null sets no limit.
+maxDeletions: 100
+# A dead webhook that fails closed may be a security gate, so by default it is only reported.
+removeFailClosedWebhooks: false
+backupRetention: 720h
+# Serves /report.json and /report.html, which name objects to whoever can reach the Pod.
+serveReport: false
+# The content of a configuration file.
+config: {}
+extraArgs: []
+
+image:
+  # No image is published: build the Dockerfile, push it, and name it here.
+  repository: leftovers
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 1
+port: 8080
+# Enough for about 20,000 objects, with a limit for 150,000. See docs/controller.md.
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# These two need the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}

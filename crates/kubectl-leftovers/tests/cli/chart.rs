@@ -1,0 +1,129 @@
+//! The Helm chart, installed by the real helm. There is no kubelet, so a test runs each Pod's command itself.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use leftovers_testbed::{output_of, wait_until};
+use serde_json::Value;
+
+use crate::support::{BINARY, Cluster};
+
+pub(crate) struct Release<'a> {
+    cluster: &'a Cluster,
+    /// With a token of the chart's ServiceAccount.
+    pub(crate) kubeconfig: PathBuf,
+}
+
+impl<'a> Release<'a> {
+    /// In the namespace `ops`, which admits only restricted Pods. `values` is YAML.
+    pub(crate) fn install(cluster: &'a Cluster, values: &str) -> Self {
+        cluster.0.create_namespace("ops").unwrap();
+        cluster.kubectl("label namespace ops pod-security.kubernetes.io/enforce=restricted");
+        fs::write(cluster.0.folder().join("values.yaml"), values).unwrap();
+        let chart = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../chart");
+        output_of(
+            cluster
+                .0
+                .tool("helm")
+                .args(["install", "-n", "ops", "-f", "values.yaml", "leftovers"])
+                .arg(chart),
+        )
+        .unwrap();
+        Self { cluster, kubeconfig: cluster.0.kubeconfig_of("ops", "leftovers").unwrap() }
+    }
+
+    /// Returns once the replica is ready.
+    pub(crate) fn run(&self, nth_pod: usize) -> Replica {
+        self.run_through(nth_pod, &self.kubeconfig)
+    }
+
+    pub(crate) fn run_through(&self, nth_pod: usize, kubeconfig: &Path) -> Replica {
+        let (testbed, mut pod) = (&self.cluster.0, Value::Null);
+        wait_until("the Pod is admitted", || {
+            pod = testbed.get("pods -n ops")?.unwrap_or_default()["items"][nth_pod].clone();
+            Ok(!pod.is_null())
+        })
+        .unwrap();
+        let config = testbed.get("configmap/leftovers -n ops").unwrap().unwrap();
+        fs::write(testbed.folder().join("config.yaml"), config["data"]["config.yaml"].as_str().unwrap())
+            .unwrap();
+
+        let name = pod["metadata"]["name"].as_str().unwrap();
+        let arguments = pod["spec"]["containers"][0]["args"].as_array().unwrap().iter().map(|argument| {
+            let argument = argument.as_str().unwrap().replace("$(POD_NAME)", name);
+            argument.replace("/etc/leftovers/", "").replace("--listen=:8080", "--listen=127.0.0.1:0")
+        });
+        let mut command = testbed.command(BINARY);
+        Replica::start(command.args(arguments).env("KUBECONFIG", kubeconfig), testbed.folder().join(name))
+    }
+
+    pub(crate) fn allows(&self, what: &str) -> bool {
+        self.cluster.0.kubectl(&format!("auth can-i {what} --as=system:serviceaccount:ops:leftovers")).is_ok()
+    }
+}
+
+/// Killed when dropped.
+pub(crate) struct Replica {
+    pub(crate) process: Child,
+    log: PathBuf,
+    address: String,
+}
+
+impl Replica {
+    pub(crate) fn start(command: &mut Command, log: PathBuf) -> Self {
+        let process = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
+        let mut replica = Self { process, log, address: String::new() };
+        replica.await_log("listening", "");
+        replica.address = replica.logged("listening", "")[0]["address"].as_str().unwrap().to_owned();
+        replica.wait("it is ready", || replica.get("/readyz").is_some());
+        replica
+    }
+
+    /// `None` unless the status is a success.
+    pub(crate) fn get(&self, path: &str) -> Option<String> {
+        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        agent.get(format!("http://{}{path}", self.address)).call().ok()?.body_mut().read_to_string().ok()
+    }
+
+    /// `series` is a name less `leftovers_`, with its labels. One that is absent is 0.
+    pub(crate) fn metric(&self, series: &str) -> u64 {
+        let prefix = format!("leftovers_{series} ");
+        self.get("/metrics")
+            .unwrap()
+            .lines()
+            .find_map(|line| line.strip_prefix(&prefix))
+            .map_or(0, |value| value.parse().unwrap())
+    }
+
+    pub(crate) fn actions(&self, outcome: &str) -> u64 {
+        self.metric(&format!("actions_total{{outcome=\"{outcome}\"}}"))
+    }
+
+    /// The entries with this message that also hold `text`.
+    pub(crate) fn logged(&self, message: &str, text: &str) -> Vec<Value> {
+        let log = fs::read_to_string(&self.log).unwrap();
+        let whole = log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(text));
+        let entries = whole
+            .map(|line| serde_json::from_str::<Value>(line).unwrap_or_else(|_| panic!("not JSON: {line}")));
+        entries.filter(|entry| entry["message"] == message).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn await_log(&self, message: &str, text: &str) {
+        self.wait(&format!("`{message}` with `{text}`"), || !self.logged(message, text).is_empty());
+    }
+
+    #[track_caller]
+    pub(crate) fn wait(&self, what: &str, holds: impl Fn() -> bool) {
+        let reached = wait_until(what, || Ok(holds()));
+        assert!(reached.is_ok(), "gave up waiting: {what}\n{}", fs::read_to_string(&self.log).unwrap());
+    }
+}
+
+impl Drop for Replica {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

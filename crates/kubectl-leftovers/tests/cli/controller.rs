@@ -1,0 +1,235 @@
+use std::sync::OnceLock;
+
+use leftovers_testbed::{Fault, Request, output_of};
+use serde_json::{Value, json};
+
+use crate::chart::Release;
+use crate::manifests::{api_service, config_map, dead_webhook, deployment, lease, object, orphaned, service};
+use crate::situations::{OLM, csv, labelled_for};
+use crate::support::{Cluster, signal};
+
+/// An orphan whose owner no test ever makes.
+fn litter(name: &str) -> Value {
+    let mut litter = config_map(name);
+    litter["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/long-gone".into();
+    litter
+}
+
+fn deletions(cluster: &Cluster) -> Vec<String> {
+    let requests = cluster.0.requests().unwrap().into_iter().filter(|event| event["verb"] == "delete");
+    requests.map(|event| event["objectRef"]["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn report_mode_only_reads_and_costs_nothing_while_nothing_changes() {
+    let cluster = Cluster::start();
+    for kind in ["ServiceMonitor", "PrometheusRule"] {
+        cluster.0.define("monitoring.coreos.com/v1", kind).unwrap();
+    }
+    let mut held = lease("held", "somebody");
+    held["spec"]["leaseDurationSeconds"] = 3600.into();
+    cluster.apply(&[&litter("old"), &held]);
+    let values = "{minAge: 3s, serveReport: true, serviceMonitor: {enabled: true, labels: {team: a}}, alerts: {enabled: true}}";
+    let release = Release::install(&cluster, values);
+    assert!(release.allows("list secrets") && !release.allows("get nodes --subresource=proxy"));
+    assert!(!release.allows("delete configmaps") && !release.allows("create leases -n ops"));
+    let monitor = cluster.0.get("servicemonitor/leftovers -n ops").unwrap().unwrap();
+    assert_eq!(monitor["metadata"]["labels"]["team"], "a");
+
+    let replica = release.run(0);
+    let lists = || cluster.0.requests().unwrap().iter().filter(|event| event["verb"] == "list").count();
+    let lists_at_start = lists();
+    let certain =
+        |rule| replica.metric(&format!(r#"findings{{rule="{rule}",confidence="certain",namespace="apps"}}"#));
+
+    // With no further change, the lock runs out after a second, and is old enough after three.
+    cluster.apply(&[&lease("abandoned", "gone-5c9d8879fd-7xk2p")]);
+    replica.wait("both are certain", || certain("stale-lock") == 1 && certain("missing-owner") == 1);
+
+    let evaluations = || replica.metric("evaluation_duration_seconds_count");
+    let before = evaluations();
+    for second in 10..20 {
+        held["spec"]["renewTime"] = format!("2020-01-01T00:00:{second}.000000Z").into();
+        cluster.apply(&[&held]);
+    }
+    cluster.kubectl("delete lease/abandoned -n apps");
+    replica.wait("the deletion is seen", || certain("stale-lock") == 0);
+    assert_eq!((evaluations(), lists()), (before + 1, lists_at_start));
+
+    let rules = cluster.kubectl("get prometheusrule/leftovers -n ops -o jsonpath={..expr}");
+    let exposed = replica.get("/metrics").unwrap();
+    let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
+    let alerted: Vec<_> = words.filter(|word| word.starts_with("leftovers_")).collect();
+    assert!(
+        alerted.len() >= 4 && alerted.iter().all(|name| exposed.contains(&format!("\n{name}"))),
+        "{rules}"
+    );
+
+    let report: Value = serde_json::from_str(&replica.get("/report.json").unwrap()).unwrap();
+    assert_eq!(report, cluster.scan("").json());
+    assert!(
+        replica.get("/report.html").unwrap().contains("ConfigMap apps/old")
+            && replica.get("/healthz").is_some()
+    );
+    assert_eq!(cluster.writes(), [""; 0]);
+}
+
+#[test]
+fn replicas_sweep_fail_over_respect_a_restore_and_leave_only_backups() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&litter("first"), &dead_webhook("gate", "limitranges")]);
+    let original = cluster.contents(&["cm/first"]);
+    let release = Release::install(&cluster, "{mode: clean, replicas: 2, grace: 1s, minAge: 0s}");
+    assert!(release.allows("delete apiservices") && !release.allows("delete namespaces"));
+    assert!(!release.allows("delete deployments") && !release.allows("patch configmaps"));
+
+    let leader = release.run(0);
+    cluster.wait("--for=delete cm/first -n apps");
+    let events = cluster.kubectl("get events -n apps --field-selector=involvedObject.name=first");
+    assert!(events.contains("RemovalScheduled") && events.contains("leftovers/keep"), "{events}");
+    leader.await_log("only reporting", "security gate");
+    assert!(leader.get("/report.json").is_none());
+
+    let mut standby = release.run(1);
+    cluster.run("backups --backup-namespace ops").exits(0).says("OBJECTS");
+    cluster.run("restore latest --yes --backup-namespace ops").exits(0);
+    leader.await_log("only reporting", "came back");
+    assert_eq!((standby.metric("leader"), standby.actions("warned")), (0, 0));
+
+    drop(leader);
+    cluster.apply(&[&litter("second")]);
+    standby.wait("it removes the second", || standby.actions("removed") == 1);
+    standby.await_log("only reporting", "came back");
+    assert_eq!(deletions(&cluster), ["first", "second"]);
+    assert_eq!(cluster.contents(&["cm/first"]), original);
+
+    // As in a real uninstall, the replica has lost its rights by the time that it is told to stop.
+    cluster.kubectl("delete -n apps cm/first validatingwebhookconfiguration/gate");
+    output_of(cluster.0.tool("helm").args(["uninstall", "-n", "ops", "leftovers"])).unwrap();
+    signal(standby.process.id(), "TERM");
+    standby.process.wait().unwrap();
+    cluster.wait("--for=delete lease/leftovers -n ops");
+    assert_eq!(cluster.scan("").exits(0).verdicts(), [""; 0]);
+    let remains = cluster.kubectl("get all,secrets,roles,rolebindings -n ops -o name -l leftovers/backup");
+    assert_eq!(remains.lines().count(), 2);
+    assert!(!cluster.kubectl("get clusterroles,clusterrolebindings -o name").contains("leftovers"));
+}
+
+#[test]
+fn an_api_service_outlives_an_upgrade_but_not_its_operator_and_a_flood_trips_the_breaker() {
+    let cluster = Cluster::start();
+    let values = "{mode: clean, grace: 0s, minAge: 0s, maxDeletions: 3}";
+    let replica = Release::install(&cluster, values).run(0);
+    replica.await_log("became the leader", "");
+    cluster.0.define(OLM, "ClusterServiceVersion").unwrap();
+
+    // Each step waits until the controller has judged it.
+    let step = |change: &dyn Fn()| {
+        let before = replica.metric("evaluation_duration_seconds_count");
+        change();
+        replica.wait("an evaluation", || replica.metric("evaluation_duration_seconds_count") > before);
+    };
+    let parts = |version| {
+        [service("hats"), api_service("hats.metrics.k8s.io", "apps", "hats")]
+            .map(|part| labelled_for(version, part))
+    };
+    step(&|| cluster.apply(&[&csv("hats.v1", None)]));
+    step(&|| cluster.apply(&parts("hats.v1").each_ref()));
+    step(&|| cluster.apply(&[&csv("hats.v2", Some("hats.v1"))]));
+    step(&|| drop(cluster.kubectl("delete -n apps service/hats")));
+    step(&|| drop(cluster.kubectl("delete -n apps clusterserviceversion/hats.v1")));
+    step(&|| cluster.apply(&parts("hats.v2").each_ref()));
+    step(&|| drop(cluster.kubectl("delete -n apps service/hats")));
+    assert_eq!(deletions(&cluster), [""; 0]);
+
+    cluster.kubectl("delete -n apps clusterserviceversion/hats.v2");
+    cluster.wait("--for=delete apiservice/v1.hats.metrics.k8s.io");
+    cluster.kubectl("delete crd/clusterserviceversions.operators.coreos.com");
+    replica.wait("the kind is forgotten", || {
+        replica.metric("blind_spots") == 0 && replica.actions("removed") == 1
+    });
+
+    cluster.apply(&[&deployment("operator", &[])]);
+    cluster.apply(&["flood-1", "flood-2", "flood-3"].map(|name| orphaned(config_map(name))).each_ref());
+    cluster.kubectl("delete -n apps deployment/operator");
+    replica.wait("the breaker trips", || replica.metric("breaker_tripped") == 1);
+    assert_eq!(deletions(&cluster), ["v1.hats.metrics.k8s.io"]);
+}
+
+#[test]
+fn a_finding_that_recovers_is_spared_and_so_is_all_across_a_restart_of_the_server() {
+    let cluster = Cluster::start();
+    let values = "{mode: clean, grace: 8s, minAge: 0s, backupRetention: 0s}";
+    let replica = Release::install(&cluster, values).run(0);
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    let user = object("example.com/v1", "Widget", "main", json!({"spec": {"settings": "used"}}));
+    cluster.apply(&[&user, &litter("used"), &orphaned(config_map("recovers"))]);
+    replica.await_log("will remove", "apps/recovers");
+    cluster.apply(&[&deployment("operator", &[])]);
+    replica.wait("the warning lapses", || replica.metric("pending_removals") == 0);
+
+    cluster
+        .0
+        .restart_api_server(|| replica.wait("it is blind", || replica.metric("blind_spots") > 10))
+        .unwrap();
+    cluster.apply(&[&litter("later")]);
+    replica.await_log("discarded an old backup", "");
+    let deleted = deletions(&cluster);
+    assert!(deleted.iter().filter(|name| !name.starts_with("leftovers")).eq(["later"]), "{deleted:?}");
+    assert_eq!((replica.actions("skipped"), replica.metric("blind_spots")), (0, 0));
+}
+
+fn offer_no_watch_of_gadgets(discovery: &mut Value) {
+    for group in discovery["items"].as_array_mut().unwrap() {
+        if group["metadata"]["name"] == "example.com" {
+            group["versions"][0]["resources"][0]["verbs"] = json!(["get", "list"]);
+        }
+    }
+}
+
+#[test]
+fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Gadget").unwrap();
+    cluster.0.define("expiring.example.com/v1", "Widget").unwrap();
+    let user = object("expiring.example.com/v1", "Widget", "main", json!({"spec": {"settings": "used"}}));
+    cluster.apply(&[&orphaned(config_map("owned")), &user, &litter("used")]);
+    let release = Release::install(&cluster, "{mode: clean, grace: 1s, minAge: 0s}");
+
+    let (process, mut has_expired) = (OnceLock::new(), false);
+    let decide = |request: &Request| {
+        let watches = |plural: &str| {
+            request.path.contains(&format!("/{plural}?")) && request.path.contains("watch=true")
+        };
+        assert!(!watches("gadgets"));
+        if request.path == "/apis" {
+            Some(Fault::EditAnswer(offer_no_watch_of_gadgets))
+        } else if watches("deployments") {
+            // The cache never learns of this owner.
+            cluster.apply(&[&deployment("operator", &[])]);
+            Some(Fault::Hang)
+        } else if watches("widgets") && !std::mem::replace(&mut has_expired, true) {
+            Some(Fault::Redirect("/apis/expiring.example.com/v1/widgets?watch=true&resourceVersion=1".to_owned()))
+        } else {
+            if request.method == "DELETE" && request.path.ends_with("/last") {
+                signal(*process.get().unwrap(), "TERM");
+            }
+            None
+        }
+    };
+    let run = |kubeconfig: &_| {
+        let mut replica = release.run_through(0, kubeconfig);
+        process.set(replica.process.id()).unwrap();
+        replica.await_log("blind spot", "too old");
+        replica.await_log("acted", "no longer qualifies");
+
+        cluster.apply(&[&orphaned(object("example.com/v1", "Gadget", "polled", json!({})))]);
+        replica.await_log("found", "apps/polled");
+
+        cluster.apply(&[&litter("last")]);
+        assert!(replica.process.wait().unwrap().success());
+        assert_eq!(replica.logged("acted", "apps/last")[0]["outcome"], "removed");
+    };
+    cluster.0.intercept(&release.kubeconfig, decide, run).unwrap();
+    assert_eq!(deletions(&cluster), ["last", "leftovers"]);
+}
