@@ -14,6 +14,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
 use commands::{Command, Exit};
 use flags::ConnectionFlags;
@@ -30,15 +31,20 @@ struct Cli {
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 --fail-on matched; 2 error or refusal; 3 incomplete.";
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let Cli { command, connection } = Cli::parse();
-    let exit = command.run(&connection).await.unwrap_or_else(|error| {
-        // The reader went away, as `head` does; nobody is left to tell.
-        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            output::error(&error);
-        }
-        Exit::Error
-    });
+    // One thread reads an answer where it arrives. The controller must also renew its Lease while it judges.
+    let mut runtime =
+        if command.is_controller() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let ending = runtime.worker_threads(1).enable_all().build().map_err(Into::into);
+    let exit =
+        ending.and_then(|runtime| runtime.block_on(command.run(&connection))).unwrap_or_else(|error| {
+            // The reader went away, as `head` does; nobody is left to tell.
+            if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
+            {
+                output::error(&error);
+            }
+            Exit::Error
+        });
     ExitCode::from(exit as u8)
 }

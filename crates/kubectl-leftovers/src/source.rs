@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use leftovers_cluster::{Cluster, documents};
-use leftovers_core::{Dump, Inventory, Settings, Snapshot};
+use leftovers_core::{Dump, Inventory, Reduced, Settings, Snapshot};
 use walkdir::WalkDir;
 
 use crate::flags::{ConnectionFlags, spell};
@@ -42,8 +42,11 @@ impl SourceFlags {
             let inventory = read_cluster(&cluster, settings).await?;
             return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
         }
-        let inventory =
-            if self.demo { Snapshot::parse(DEMO)?.inventory()? } else { read_files(&self.filename)? };
+        let inventory = if self.demo {
+            serde_json::from_str::<Snapshot<Reduced>>(DEMO)?.into_inventory()
+        } else {
+            read_files(&self.filename)?
+        };
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
     }
 
@@ -84,7 +87,8 @@ pub(crate) fn read_files(paths: &[PathBuf]) -> Result<Inventory> {
                     files.len() == 1,
                     "a snapshot is a whole cluster, so it cannot be read with other files"
                 );
-                return Ok(Some(Snapshot::parse(&documents::decompress(content)?)?.inventory()?));
+                let snapshot = documents::parse_compressed::<Snapshot<Reduced>>(content);
+                return Ok(Some(snapshot.context("cannot be read as a snapshot")?.into_inventory()));
             }
             add_documents(&documents::read_text(content)?, path, &mut dump).map(|()| None)
         };

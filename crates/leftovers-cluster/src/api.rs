@@ -13,10 +13,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::connection::Cluster;
+use crate::wire;
 
 const JSON: &str = "application/json";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// A server that asks for a longer pause than this is not asked again.
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
@@ -29,6 +31,8 @@ pub enum ApiError {
     Unreachable(String),
     #[error("no answer within {0:?}")]
     TimedOut(Duration),
+    #[error("the server's answer was cut short")]
+    CutShort,
     /// Never quotes the answer, which may hold a Secret.
     #[error("the server's answer is not {0}")]
     Unexpected(&'static str),
@@ -44,13 +48,16 @@ impl ApiError {
     }
 
     fn is_transient(&self) -> bool {
-        let may_pass = matches!(self, Self::Unreachable(_) | Self::Refused { code: 429 | 500..=504, .. });
+        let may_pass = matches!(
+            self,
+            Self::Unreachable(_) | Self::CutShort | Self::Refused { code: 429 | 500..=504, .. }
+        );
         may_pass && !self.is_failed_conversion()
     }
 
     fn from_response(response: &Response<Vec<u8>>) -> Self {
         let code = response.status();
-        let status: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        let status = wire::status(response.body());
         let message = status["message"].as_str().map_or_else(|| format!("HTTP {code}"), str::to_owned);
         if code == 404 && !status["details"]["name"].text().is_empty() {
             return Self::NoSuchObject(message);
@@ -135,24 +142,23 @@ impl Cluster {
 
     /// Repeating a write is safe: each has preconditions, or is a create.
     pub(crate) async fn send(&self, call: Call) -> Result<Response<Vec<u8>>, ApiError> {
-        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(5);
-        let attempt = || self.send_without_retry(&call);
-        let pause = |error: &ApiError, planned: Option<Duration>| match error {
-            ApiError::Refused { retry_after: Some(asked), .. } => {
-                planned.map(|own| own.max(*asked).min(LONGEST_PAUSE))
-            }
-            _ => planned,
-        };
-        attempt.retry(backoff).when(ApiError::is_transient).adjust(pause).await
+        with_retries(|| self.send_without_retry(&call)).await
     }
 
     pub(crate) async fn send_without_retry(&self, call: &Call) -> Result<Response<Vec<u8>>, ApiError> {
-        let answer = tokio::time::timeout(self.timeout, self.exchange(call)).await;
-        answer.unwrap_or(Err(ApiError::TimedOut(self.timeout)))
+        self.in_time(async { read_whole(self.open(call).await?).await }).await
     }
 
+    pub(crate) async fn in_time<T>(
+        &self,
+        request: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        tokio::time::timeout(self.timeout, request).await.unwrap_or(Err(ApiError::TimedOut(self.timeout)))
+    }
+
+    /// A success, whose body is yet to be read.
     // Not `Client::request`: that logs a body which it cannot parse, and merges the kinds of 404.
-    async fn exchange(&self, call: &Call) -> Result<Response<Vec<u8>>, ApiError> {
+    pub(crate) async fn open(&self, call: &Call) -> Result<Response<Body>, ApiError> {
         let content_type = if call.method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let request = Request::builder()
             .method(&call.method)
@@ -162,10 +168,30 @@ impl Cluster {
             .header(http::header::USER_AGENT, concat!("leftovers/", env!("CARGO_PKG_VERSION")))
             .body(Body::from(call.body.clone()))
             .map_err(|error| ApiError::unreachable(&error))?;
-        let (head, body) =
-            self.client.send(request).await.map_err(|error| ApiError::unreachable(&error))?.into_parts();
-        let body = body.collect_bytes().await.map_err(|error| ApiError::unreachable(&error))?;
-        let response = Response::from_parts(head, body.into());
-        if response.status().is_success() { Ok(response) } else { Err(ApiError::from_response(&response)) }
+        let response = self.client.send(request).await.map_err(|error| ApiError::unreachable(&error))?;
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(ApiError::from_response(&read_whole(response).await?))
+        }
     }
+}
+
+async fn read_whole(response: Response<Body>) -> Result<Response<Vec<u8>>, ApiError> {
+    let (head, body) = response.into_parts();
+    let body = body.collect_bytes().await.map_err(|error| ApiError::unreachable(&error))?;
+    Ok(Response::from_parts(head, body.into()))
+}
+
+pub(crate) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
+    attempt: impl FnMut() -> F,
+) -> Result<T, ApiError> {
+    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(5);
+    let pause = |error: &ApiError, planned: Option<Duration>| match error {
+        ApiError::Refused { retry_after: Some(asked), .. } => {
+            planned.map(|own| own.max(*asked)).filter(|pause| *pause <= LONGEST_PAUSE)
+        }
+        _ => planned,
+    };
+    attempt.retry(backoff).when(ApiError::is_transient).adjust(pause).await
 }

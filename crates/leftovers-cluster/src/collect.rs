@@ -2,19 +2,20 @@
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use leftovers_core::kinds::{GroupKind, Resource, SECRET, api_version};
+use leftovers_core::kinds::{CONFIG_MAP, CRD, DEPLOYMENT, GroupKind, POD, REPLICA_SET, SECRET};
 use leftovers_core::{Access, Analysis, Catalog, Inventory, ObjectKey, Record, Settings, Snapshot};
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use crate::api::{ApiError, Call, Collection, escape, parse};
+use crate::api::{ApiError, Call, Collection};
 use crate::connection::Cluster;
 use crate::discovery::Served;
+use crate::listing::Detail;
 
-const PAGE_SIZE: usize = 500;
+/// How many requests are under way at once.
 pub(crate) const CONCURRENCY: usize = 8;
-pub(crate) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+/// As a rule the largest kinds. They start first, so that none of them runs alone at the end.
+static BULKY: [&GroupKind; 6] = [&POD, &CONFIG_MAP, &SECRET, &REPLICA_SET, &DEPLOYMENT, &CRD];
 
 /// How far a reading has come.
 #[derive(Clone, Copy, Debug)]
@@ -24,21 +25,6 @@ pub struct Progress {
     pub objects: usize,
 }
 
-/// `kind` and `metadata` are required, so that no other answer passes for an empty list.
-#[derive(Deserialize)]
-struct Page<'a> {
-    kind: String,
-    metadata: PageMetadata,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Deserialize)]
-struct PageMetadata {
-    #[serde(default, rename = "continue")]
-    next: String,
-}
-
 impl Cluster {
     /// Only a failure of discovery is an error. A kind that cannot be listed becomes a blind spot.
     pub async fn read(
@@ -46,8 +32,10 @@ impl Cluster {
         settings: &Settings,
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
-        let (now, catalog, records) =
-            self.list_all(|kind, version, object| Record::new(kind, version, &object), progress).await?;
+        let reduce = |kind: &_, version: &_, object, previous: Option<&_>| {
+            Record::new(kind, version, &object).sharing(previous)
+        };
+        let (now, catalog, records) = self.list_all(|_| Detail::Evidence, reduce, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records);
         self.verify_secrets(&mut inventory, settings).await;
         Ok(inventory)
@@ -60,9 +48,10 @@ impl Cluster {
         progress: impl Fn(Progress),
     ) -> Result<(Snapshot, Inventory), ApiError> {
         let redact = Snapshot::redactor(settings);
-        let reduce =
-            |kind: &_, version: &_, object| serde_json::value::to_raw_value(&redact(kind, version, object));
-        let (now, catalog, objects) = self.list_all(reduce, progress).await?;
+        let reduce = |kind: &_, version: &_, object, _: Option<&_>| {
+            serde_json::value::to_raw_value(&redact(kind, version, object))
+        };
+        let (now, catalog, objects) = self.list_all(|_| Detail::Whole, reduce, progress).await?;
         let unstorable = ApiError::Unexpected("an object that can be stored");
         let objects = objects.into_iter().collect::<Result<_, _>>().map_err(|_| unstorable.clone())?;
         let mut snapshot = Snapshot::new(now, catalog, objects);
@@ -72,21 +61,27 @@ impl Cluster {
         Ok((snapshot, inventory))
     }
 
-    /// Reduces each object as its page arrives.
+    /// Reduces each object as it arrives, given what the one before it became.
     async fn list_all<T>(
         &self,
-        reduce: impl Fn(&GroupKind, &str, Value) -> T,
+        detail: impl Fn(&GroupKind) -> Detail,
+        reduce: impl Fn(&GroupKind, &str, Value, Option<&T>) -> T,
         progress: impl Fn(Progress),
     ) -> Result<(Timestamp, Catalog, Vec<T>), ApiError> {
-        let discovery = self.discover().await?;
+        let mut discovery = self.discover().await?;
+        let rank = |served: &Served| BULKY.iter().position(|kind| **kind == served.resource.kind);
+        discovery.kinds.sort_by_key(|served| rank(served).unwrap_or(BULKY.len()));
         let kinds = discovery.kinds.len();
         let mut catalog = Catalog::discovered(discovery.unavailable);
         let mut reduced = Vec::new();
 
         let list = async |served: Served| {
             let (wanted, resource) = (served.holds_evidence(), served.resource);
-            let reduce = |version: &str, object| reduce(&resource.kind, version, object);
-            let listed = if wanted { Some(self.list(&resource, reduce).await) } else { None };
+            let reduce = |version: &str, object, previous: Option<&T>| {
+                reduce(&resource.kind, version, object, previous)
+            };
+            let listed =
+                if wanted { Some(self.list(&resource, detail(&resource.kind), reduce).await) } else { None };
             (resource, listed)
         };
         let mut lists = stream::iter(discovery.kinds).map(list).buffer_unordered(CONCURRENCY).enumerate();
@@ -103,6 +98,9 @@ impl Cluster {
     }
 
     async fn verify_secrets(&self, inventory: &mut Inventory, settings: &Settings) {
+        if !inventory.has_unchecked_secrets() {
+            return;
+        }
         let keys: Vec<_> =
             Analysis::new(inventory, settings).secrets_to_verify().map(|r| r.key.clone()).collect();
         self.fetch_secrets(inventory, &keys).await;
@@ -117,54 +115,6 @@ impl Cluster {
             if let Ok(secret) = answer {
                 inventory.refine(Record::of(&secret));
             }
-        }
-    }
-
-    /// With its conversion webhook dead, a kind can still be listed in the version that it is stored in.
-    pub(crate) async fn list<T>(
-        &self,
-        resource: &Resource,
-        reduce: impl Fn(&str, Value) -> T,
-    ) -> Result<Vec<T>, ApiError> {
-        let mut listed = Err(ApiError::Unexpected("a kind with a version"));
-        for version in &resource.versions {
-            let list = || self.list_version(resource, version, |object| reduce(version, object));
-            listed = match list().await {
-                // The page token expired. Going on from there could skip objects, so begin again.
-                Err(error) if error.has_code(410) => list().await,
-                listed => listed,
-            };
-            if !listed.as_ref().is_err_and(ApiError::is_failed_conversion) {
-                break;
-            }
-        }
-        listed
-    }
-
-    async fn list_version<T>(
-        &self,
-        resource: &Resource,
-        version: &str,
-        reduce: impl Fn(Value) -> T,
-    ) -> Result<Vec<T>, ApiError> {
-        let collection = Collection::new(&api_version(&resource.kind.group, version), &resource.plural, "");
-        let mut query = format!("limit={PAGE_SIZE}");
-        let mut reduced = Vec::new();
-        loop {
-            let call = Call::get(format!("{}?{query}", collection.path()));
-            let response =
-                self.send(if resource.kind == SECRET { call.accepting(METADATA_ONLY) } else { call }).await?;
-            let page: Page = parse(response.body())?;
-            if page.kind == "Status" {
-                return Err(ApiError::Unexpected("a list"));
-            }
-            for item in page.items.unwrap_or_default() {
-                reduced.push(reduce(parse(item.get().as_bytes())?));
-            }
-            if page.metadata.next.is_empty() {
-                return Ok(reduced);
-            }
-            query = format!("limit={PAGE_SIZE}&continue={}", escape(&page.metadata.next));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! From kubectl's connection flags to a client.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -111,6 +112,8 @@ impl Connection {
         }
         // Retries and deadlines are ours: the client's would stall a scan on one unavailable API.
         config.default_retry = false;
+        // Compressing costs the server more than sending, unless the way is long.
+        config.disable_compression |= self.is_in_cluster() || is_on_this_machine(&config);
         Ok(Cluster {
             server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
             timeout: match self.request_timeout {
@@ -120,6 +123,12 @@ impl Connection {
             client: Client::try_from(config).map_err(|error| ConnectError::Client(Box::new(error)))?,
         })
     }
+}
+
+fn is_on_this_machine(config: &Config) -> bool {
+    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    is_loopback && config.proxy_url.is_none()
 }
 
 impl Cluster {

@@ -37,6 +37,11 @@ pub fn decompress(gzip: impl Read) -> Result<String, DocumentError> {
     read_text(flate2::read::GzDecoder::new(gzip))
 }
 
+/// Reads as it decompresses, so the text is never in memory.
+pub fn parse_compressed<T: DeserializeOwned>(gzip: impl Read) -> serde_json::Result<T> {
+    serde_json::from_reader(io::BufReader::with_capacity(1 << 16, flate2::read::GzDecoder::new(gzip)))
+}
+
 pub fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(bytes)?;

@@ -9,7 +9,9 @@ mod connection;
 mod discovery;
 pub mod documents;
 mod executor;
+mod listing;
 mod mirror;
+mod wire;
 
 pub use api::ApiError;
 pub use backup::{Backup, BackupError, SavedObject, Store};

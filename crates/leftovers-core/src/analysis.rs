@@ -13,8 +13,6 @@ use crate::inventory::Inventory;
 use crate::kinds::{CRD, SECRET};
 use crate::labels::Selector;
 use crate::links;
-use crate::record::facts::Facts;
-use crate::record::suffix::Suffix;
 use crate::record::{Id, Record};
 use crate::report::{Evidence, Finding, Report};
 use crate::rules::{self, Context, Rule, stranded};
@@ -46,8 +44,7 @@ impl Scope {
 
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
-        let conventions = settings.conventions();
-        let context = Context::new(Graph::new(inventory, &conventions), conventions);
+        let context = Context::new(Graph::new(inventory, settings.conventions()));
         let graph = &context.graph;
         let eligible = |record: &Record| guards::exemption(graph, &settings.config.exclude, record).is_none();
 
@@ -56,22 +53,18 @@ impl<'a> Analysis<'a> {
         let mut verdicts: Verdicts = judged.collect();
         guards::cap(graph, settings, &mut verdicts);
 
-        let mut derived = verdicts.clone();
         if settings.runs(Rule::Stranded) {
-            stranded::spread(graph, &mut derived, eligible);
+            stranded::spread(graph, &mut verdicts, eligible);
         }
         for crd in
             inventory.of_kind(&CRD).iter().filter(|crd| settings.runs(Rule::AbandonedCrd) && eligible(crd))
         {
-            if let Ok(verdict) = rules::abandoned_crd(graph, &derived, crd) {
-                derived.insert(crd.id, verdict);
+            if let Ok(verdict) = rules::abandoned_crd(graph, &verdicts, crd) {
+                verdicts.entry(crd.id).or_insert(verdict);
             }
         }
-        for (id, mut verdict) in derived {
-            verdicts.entry(id).or_insert_with(|| {
-                verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(id)));
-                verdict
-            });
+        for (id, verdict) in verdicts.iter_mut().filter(|(_, verdict)| verdict.rule.runs_late()) {
+            verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(*id)));
         }
 
         Self { operators: grouping::operators(graph, &verdicts), context, settings, verdicts }
@@ -89,7 +82,7 @@ impl<'a> Analysis<'a> {
     /// The Secrets whose content would decide a verdict. No other Secret's content needs reading.
     pub fn secrets_to_verify(&self) -> impl Iterator<Item = &'a Record> {
         self.graph().inventory.of_kind(&SECRET).iter().filter(|secret| {
-            matches!(secret.facts, Facts::Config { suffix: Suffix::Unchecked, .. })
+            secret.is_unchecked()
                 && self.verdicts.get(&secret.id).is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
         })
     }
@@ -168,12 +161,13 @@ impl<'a> Analysis<'a> {
 }
 
 fn strongest(context: &Context, settings: &Settings, record: &Record) -> Option<Verdict> {
-    let rules = match guards::exemption(&context.graph, &settings.config.exclude, record) {
-        None => Rule::ALL,
-        Some(Exemption::BeingRemoved) => &[Rule::StuckFinalizer],
-        Some(_) => return None,
-    };
-    (rules.iter().filter(|rule| settings.runs(**rule)))
-        .filter_map(|rule| context.check(*rule, record).ok())
+    let running = Rule::ALL.iter().filter(|rule| settings.runs(**rule));
+    let mut verdicts = running.filter_map(|rule| context.check(*rule, record).ok()).peekable();
+    verdicts.peek()?;
+    let exemption = guards::exemption(&context.graph, &settings.config.exclude, record);
+    verdicts
+        .filter(|verdict| {
+            exemption.is_none_or(|e| e == Exemption::BeingRemoved && verdict.rule == Rule::StuckFinalizer)
+        })
         .min_by_key(|verdict| Reverse((settings.reports(verdict.rule), verdict.confidence())))
 }

@@ -60,7 +60,7 @@ fn best_clue(graph: &Graph, id: Id, found: &Origin) -> Origin {
 
 /// For each vanished namespace that marked findings point into: their operator, if there is only one.
 fn sole_residents<'a>(
-    graph: &Graph<'a>,
+    graph: &'a Graph,
     origins: &'a BTreeMap<Id, Origin>,
 ) -> HashMap<&'a str, Option<&'a str>> {
     let mut residents = HashMap::new();

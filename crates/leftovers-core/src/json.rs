@@ -22,7 +22,9 @@ impl Json for Value {
     }
 
     fn texts(&self) -> Vec<CompactString> {
-        self.items().iter().filter_map(Value::as_str).map(CompactString::from).collect()
+        let mut texts = Vec::with_capacity(self.items().len());
+        texts.extend(self.items().iter().filter_map(Value::as_str).map(CompactString::from));
+        texts
     }
 
     fn time(&self) -> Option<Timestamp> {

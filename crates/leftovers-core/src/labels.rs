@@ -1,16 +1,18 @@
 //! Labels, annotations, and the selectors that match them.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::json::Json;
+use crate::record::shared;
 
 /// The labels or the annotations of an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Labels(Box<[(CompactString, CompactString)]>);
+pub(crate) struct Labels(Arc<[(CompactString, CompactString)]>);
 
 impl Labels {
     pub(crate) fn read(map: &Value) -> Self {
@@ -32,7 +34,7 @@ impl Labels {
 
 impl<'a> FromIterator<(&'a str, &'a str)> for Labels {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        Self(shared(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
     }
 }
 

@@ -34,7 +34,7 @@ pub use diff::{Diff, Duplicate};
 pub use explain::{Blocker, Explanation};
 pub use footprint::{Branch, Footprint, Refusal, Schedule, Stage, Subject, Uninstall};
 pub use graph::Propagation;
-pub use inventory::{Access, BlindSpot, Catalog, Dump, Inventory, NotAnObject, Snapshot, SnapshotError};
+pub use inventory::{Access, BlindSpot, Catalog, Dump, Inventory, NotAnObject, Reduced, Snapshot};
 pub use json::Json;
 pub use key::ObjectKey;
 pub use labels::Selector;

@@ -34,7 +34,7 @@ pub(crate) fn of(graph: &Graph, record: &Record) -> Vec<Link> {
     };
     let to = |relation, key: &ObjectKey| link(relation, key.to_string(), &inventory.lookup(key));
 
-    let owners = graph.owners(record).iter().map(|owner| link("owned by", owner.name.clone(), &owner.lookup));
+    let owners = graph.owners(record).into_iter().map(|owner| link("owned by", owner.name, &owner.lookup));
     let targets = record.facts.uses().into_iter().rev().take(MOST_OF_A_SORT).map(|key| to("points at", key));
     let service = match &record.facts {
         Facts::Endpoints(endpoints) if record.lock.is_none() => endpoints.service.as_ref(),

@@ -80,11 +80,9 @@ impl Verdict {
     }
 
     pub(crate) fn because(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
-        for line in evidence {
-            if !self.evidence.contains(&line) {
-                self.evidence.push(line);
-            }
-        }
+        self.evidence.extend(evidence);
+        let mut seen = std::collections::HashSet::new();
+        self.evidence.retain(|line| seen.insert(line.clone()));
         self
     }
 

@@ -29,6 +29,7 @@ pub struct Testbed {
     servers: Mutex<Vec<Server>>,
     folder: TempDir,
     tools: PathBuf,
+    go_gc: &'static str,
 }
 
 impl Testbed {
@@ -39,9 +40,20 @@ impl Testbed {
 
     /// With further flags for the API server.
     pub fn start_with(flags: &[&str]) -> Result<Self> {
+        // A test's servers have no rival clients, and live too briefly for eager garbage collection.
+        Self::launch(&[flags, &["--enable-priority-and-fairness=false"]].concat(), "300")
+    }
+
+    /// With the servers' own defaults, for measuring.
+    pub fn start_as_in_production() -> Result<Self> {
+        Self::launch(&[], "100")
+    }
+
+    fn launch(flags: &[&str], go_gc: &'static str) -> Result<Self> {
         let tools = tools::folder()?;
         let attempt = || {
-            let testbed = Self { servers: Mutex::default(), folder: TempDir::new()?, tools: tools.clone() };
+            let testbed =
+                Self { servers: Mutex::default(), folder: TempDir::new()?, tools: tools.clone(), go_gc };
             testbed.start_servers(flags).map(|()| testbed)
         };
         // A free port can be taken between choosing it and a server binding it.
@@ -56,6 +68,11 @@ impl Testbed {
     /// An administrator whose requests are recorded, for the product under test.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("product.kubeconfig")
+    }
+
+    /// An administrator whose requests are not recorded.
+    pub fn admin_kubeconfig(&self) -> PathBuf {
+        self.folder().join("admin.kubeconfig")
     }
 
     /// A ServiceAccount, by a real token. Its requests are recorded too.
@@ -79,9 +96,7 @@ impl Testbed {
     /// `kubectl`, `helm` or `kustomize`, as an administrator whose requests are not recorded.
     pub fn tool(&self, name: &str) -> Command {
         let mut command = self.command(self.tools.join(name));
-        command.env("KUBECONFIG", self.folder().join("admin.kubeconfig"));
-        // These Go programs live for seconds, and collect far too eagerly for that.
-        command.env("GOGC", "300");
+        command.env("KUBECONFIG", self.admin_kubeconfig()).env("GOGC", self.go_gc);
         command
     }
 

@@ -44,8 +44,7 @@ impl Testbed {
                  --service-cluster-ip-range=127.96.0.0/16 --endpoint-reconciler-type=none --cert-dir=certs
                  --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://localhost
                  --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
-                 --audit-policy-file=audit-policy.json --audit-log-path=audit.log
-                 --enable-priority-and-fairness=false {}",
+                 --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=0 {}",
                 api_server_flags.join(" ")
             ),
         )?;

@@ -33,7 +33,7 @@ impl Controller {
                 self.journal.leading(true);
                 self.clean(cleaning, &acting).await;
             };
-            let ending = election.clone().run(shutdown, term).await;
+            let ending = Box::pin(election.clone().run(shutdown, term)).await;
             if self.ledger.take().is_some() {
                 self.journal.leading(false);
             }

@@ -209,7 +209,9 @@ fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
             cluster.apply(&[&deployment("operator", &[])]);
             Some(Fault::Hang)
         } else if watches("widgets") && !std::mem::replace(&mut has_expired, true) {
-            Some(Fault::Redirect("/apis/expiring.example.com/v1/widgets?watch=true&resourceVersion=1".to_owned()))
+            Some(Fault::Redirect(
+                "/apis/expiring.example.com/v1/widgets?watch=true&resourceVersion=1".to_owned(),
+            ))
         } else {
             if request.method == "DELETE" && request.path.ends_with("/last") {
                 signal(*process.get().unwrap(), "TERM");

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use super::Cause;
 use crate::api::{ApiError, Call, Collection, escape};
-use crate::collect::METADATA_ONLY;
 use crate::connection::Cluster;
 use crate::documents;
+use crate::listing::METADATA_ONLY;
 
 /// A Secret holds up to 1 MiB.
 const PART_SIZE: usize = 1_000_000;

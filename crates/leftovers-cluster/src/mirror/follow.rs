@@ -21,6 +21,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{ApiError, parse};
 use crate::connection::Cluster;
+use crate::listing::Detail;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
@@ -80,7 +81,7 @@ pub(super) fn watch(
 pub(super) fn poll(cluster: Cluster, resource: Resource, period: Duration) -> impl Stream<Item = Update> {
     stream! {
         loop {
-            let listed = cluster.list(&resource, |version, object| Record::new(&resource.kind, version, &object)).await;
+            let listed = cluster.list(&resource, Detail::Whole, |version, object, _| Record::new(&resource.kind, version, &object)).await;
             yield listed.map_or_else(Update::Broken, Update::Listed);
             sleep(period).await;
         }
@@ -97,7 +98,7 @@ async fn sync(events: &mut Events, turns: &Semaphore, patience: Duration) -> Res
     let (_turn, mut records) = (turns.acquire().await, Vec::new());
     loop {
         match timeout(patience, next(events)).await.unwrap_or(Err(ApiError::TimedOut(patience)))? {
-            Event::InitApply(record) => records.push(record),
+            Event::InitApply(record) => records.push(record.sharing(records.last())),
             Event::InitDone => return Ok(records),
             _ => {}
         }

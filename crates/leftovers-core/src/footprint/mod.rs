@@ -124,8 +124,8 @@ impl Search<'_, '_> {
                 let goes_too =
                     owner.record().is_some_and(|found| self.is_going(found) && !found.is_any(&CONFIGS));
                 if !goes_too && (owner.lives() || owner.remote) {
-                    let tool = owner.convention.as_deref().unwrap_or("its owner");
-                    managers.entry((tool, &owner.name)).or_insert(&record.key);
+                    let tool = owner.convention.unwrap_or_else(|| "its owner".to_owned());
+                    managers.entry((tool, owner.name)).or_insert(&record.key);
                 }
             }
         }

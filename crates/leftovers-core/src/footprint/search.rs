@@ -8,7 +8,7 @@ use crate::graph::Propagation;
 use crate::guards::{self, Exemption};
 use crate::inventory::{BlindSpot, Inventory};
 use crate::kinds::{CRD, NAMESPACE, SERVICE};
-use crate::ownership::{Owner, keep, olm};
+use crate::ownership::{keep, olm};
 use crate::plan::{data_at_risk, holds_data};
 use crate::record::holder::deployments_of;
 use crate::record::{Id, Record};
@@ -222,7 +222,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let names = record.lock.as_ref().map(|lock| deployments_of(&lock.holder)).unwrap_or_default();
         let workloads = names.into_iter().filter_map(|name| graph.workloads.named(name).present());
         let pointed_at = record.facts.uses().into_iter().filter_map(|key| self.inventory().get(key));
-        let owners = graph.owners(record).iter().filter_map(Owner::record);
+        let owners = graph.owners(record).into_iter().filter_map(|owner| owner.record());
         workloads.chain(holder).chain(pointed_at).chain(owners).find(|cause| self.is_going(cause))
     }
 

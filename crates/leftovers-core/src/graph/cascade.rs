@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Graph;
+use foldhash::HashMap;
+
+use super::{Edges, Graph};
 use crate::inventory::Inventory;
 use crate::key::ObjectKey;
 use crate::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
@@ -18,17 +20,29 @@ pub enum Propagation {
     Orphan,
 }
 
-pub(super) fn children(inventory: &Inventory) -> Vec<Vec<Id>> {
-    let mut children = vec![Vec::new(); inventory.records().len()];
+pub(super) fn children(inventory: &Inventory) -> Edges<Id> {
+    let mut children = Vec::new();
     for child in inventory.records() {
         for owner in child.owner_references.iter().filter_map(|owner| inventory.by_uid(&owner.uid)) {
             // The collector never follows a reference from a cluster-scoped child to a namespaced owner.
             if owner.key.namespace.is_empty() || !child.key.namespace.is_empty() {
-                children[owner.id.0].push(child.id);
+                children.push((owner.id, child.id));
             }
         }
     }
-    children
+    Edges::new(inventory.records().len(), &children)
+}
+
+pub(super) fn tokens(inventory: &Inventory) -> HashMap<Id, Vec<&Record>> {
+    let mut tokens = HashMap::<_, Vec<_>>::default();
+    for secret in inventory.of_kind(&SECRET) {
+        let name = secret.annotations.get(ACCOUNT_OF_TOKEN);
+        let key = name.map(|name| ObjectKey::new(&SERVICE_ACCOUNT, &secret.key.namespace, name));
+        if let Some(account) = key.and_then(|key| inventory.get(&key)) {
+            tokens.entry(account.id).or_default().push(secret);
+        }
+    }
+    tokens
 }
 
 impl<'a> Graph<'a> {
@@ -52,7 +66,7 @@ impl<'a> Graph<'a> {
         let mut pending = vec![root];
         while let Some(parent) = pending.pop() {
             let orphaned = parent.id == root.id && propagation == Propagation::Orphan;
-            let children = self.children[parent.id.0].iter().map(|id| self.inventory.record(*id));
+            let children = self.children.of(parent.id).iter().map(|id| self.inventory.record(*id));
             let collected = children.filter(|child| {
                 let mut owners =
                     child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
@@ -72,10 +86,7 @@ impl<'a> Graph<'a> {
             _ if parent.is(&SERVICE) => {
                 self.inventory.get(&ObjectKey::new(&ENDPOINTS, namespace, name)).into_iter().collect()
             }
-            _ if parent.is(&SERVICE_ACCOUNT) => (self.inventory.in_namespace(&SECRET, namespace).iter())
-                .filter(|token| token.annotations.get(ACCOUNT_OF_TOKEN) == Some(name))
-                .collect(),
-            _ => Vec::new(),
+            _ => self.tokens.get(&parent.id).cloned().unwrap_or_default(),
         }
     }
 }

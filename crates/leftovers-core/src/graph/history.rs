@@ -1,7 +1,8 @@
 //! Rollback history: the old revisions that a workload keeps for `kubectl rollout undo`.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::inventory::Inventory;
 use crate::kinds::{CONTROLLER_REVISION, REPLICA_SET};

@@ -1,17 +1,19 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
 mod cascade;
+mod edges;
 mod history;
 mod rbac;
 mod users;
 mod workloads;
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::inventory::Inventory;
 use crate::ownership::{Convention, Owner, Owners};
 use crate::record::{Id, Record};
 pub use cascade::Propagation;
+pub(crate) use edges::Edges;
 pub(crate) use rbac::Rbac;
 pub(crate) use users::Via;
 pub(crate) use workloads::{Workloads, is_living};
@@ -20,9 +22,11 @@ pub(crate) struct Graph<'a> {
     pub(crate) inventory: &'a Inventory,
     pub(crate) rbac: Rbac<'a>,
     pub(crate) workloads: Workloads<'a>,
-    users: Vec<Vec<(Id, Via)>>,
-    owners: Vec<Vec<Owner<'a>>>,
-    children: Vec<Vec<Id>>,
+    pub(crate) owners: Owners<'a>,
+    users: Edges<(Id, Via)>,
+    children: Edges<Id>,
+    /// By ServiceAccount.
+    tokens: HashMap<Id, Vec<&'a Record>>,
     history: HashMap<Id, usize>,
 }
 
@@ -36,22 +40,21 @@ pub(crate) struct User<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub(crate) fn new(inventory: &'a Inventory, conventions: &[Convention]) -> Self {
-        let workloads = Workloads::new(inventory);
-        let owners = Owners::new(inventory, conventions);
+    pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
         Self {
             inventory,
-            rbac: Rbac::new(inventory),
             users: users::find(inventory),
-            owners: inventory.records().iter().map(|record| owners.of(record)).collect(),
+            rbac: Rbac::new(inventory),
+            workloads: Workloads::new(inventory),
+            owners: Owners::new(inventory, conventions),
             children: cascade::children(inventory),
+            tokens: cascade::tokens(inventory),
             history: history::find(inventory),
-            workloads,
         }
     }
 
     pub(crate) fn users(&self, record: &Record) -> impl Iterator<Item = User<'a>> {
-        self.users[record.id.0].iter().map(|&(id, via)| User {
+        self.users.of(record.id).iter().map(|&(id, via)| User {
             record: self.inventory.record(id),
             via,
             revisions_back: self.history.get(&id).copied(),
@@ -64,7 +67,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Every owner that a reference or a mark names, dead or alive.
-    pub(crate) fn owners(&self, record: &Record) -> &[Owner<'a>] {
-        &self.owners[record.id.0]
+    pub(crate) fn owners(&self, record: &Record) -> Vec<Owner<'a>> {
+        self.owners.of(record)
     }
 }

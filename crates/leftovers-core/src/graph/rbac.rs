@@ -1,6 +1,8 @@
 //! Which roles name a resource, and which workloads hold them.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::OnceCell;
+
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::inventory::{Inventory, Lookup};
 use crate::key::ObjectKey;
@@ -10,30 +12,25 @@ use crate::record::facts::{Binding, Facts};
 
 use super::is_living;
 
+/// By role: the namespace in which a binding grants it (empty for all), and to which workload.
+type Holders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>;
+
+/// Most clusters give no cause to ask, so the indexes are made on first use.
 pub(crate) struct Rbac<'a> {
     inventory: &'a Inventory,
     /// By `(group, plural)`.
-    roles_naming: HashMap<(&'a str, &'a str), Vec<&'a Record>>,
-    /// By role: the namespace in which a binding grants it (empty for all), and to which workload.
-    holders: HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>,
+    roles_naming: OnceCell<HashMap<(&'a str, &'a str), Vec<&'a Record>>>,
+    holders: OnceCell<Holders<'a>>,
     built_in_accounts: HashSet<&'a ObjectKey>,
 }
 
 impl<'a> Rbac<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
-        let workloads = workloads_by_subject(inventory);
-        let (mut holders, mut built_in_accounts) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
-        for record in inventory.of_kinds(&BINDINGS) {
-            let Facts::Binding(binding) = &record.facts else { continue };
-            if record.labels.has("kubernetes.io/bootstrapping") {
-                built_in_accounts
-                    .extend(binding.accounts.iter().filter(|key| key.namespace == "kube-system"));
-            }
-            if let Some(workload) = subjects(binding).find_map(|subject| workloads.get(&subject)) {
-                holders.entry(&binding.role).or_default().push((record.key.namespace.as_str(), *workload));
-            }
-        }
-        Self { inventory, roles_naming: roles_by_resource(inventory), holders, built_in_accounts }
+        let built_in =
+            bindings(inventory).filter(|(record, _)| record.labels.has("kubernetes.io/bootstrapping"));
+        let accounts = built_in.flat_map(|(_, binding)| &binding.accounts);
+        let built_in_accounts = accounts.filter(|key| key.namespace == "kube-system").collect();
+        Self { inventory, roles_naming: OnceCell::new(), holders: OnceCell::new(), built_in_accounts }
     }
 
     /// Kubernetes' own controllers have their accounts only under some flags, yet always exist.
@@ -43,7 +40,8 @@ impl<'a> Rbac<'a> {
 
     /// The roles that spell out a resource. A `*` in place of its name names nothing.
     fn roles_naming(&self, group: &str, plural: &str) -> Vec<&'a Record> {
-        let in_group = |group| self.roles_naming.get(&(group, plural)).into_iter().flatten().copied();
+        let index = self.roles_naming.get_or_init(|| roles_by_resource(self.inventory));
+        let in_group = |group| index.get(&(group, plural)).into_iter().flatten().copied();
         let mut roles: Vec<_> = in_group(group).chain(in_group("*")).collect();
         roles.sort_by_key(|role| role.id);
         roles.dedup_by_key(|role| role.id);
@@ -62,7 +60,8 @@ impl<'a> Rbac<'a> {
     /// A workload whose ServiceAccount is granted `resource` by name in `namespace`.
     pub(crate) fn workload_granted(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
         let roles = self.roles_naming(&resource.kind.group, &resource.plural);
-        let mut grants = roles.iter().filter_map(|role| self.holders.get(&role.key)).flatten();
+        let holders = self.holders.get_or_init(|| holders(self.inventory));
+        let mut grants = roles.iter().filter_map(|role| holders.get(&role.key)).flatten();
         match grants.find(|(scope, _)| scope.is_empty() || *scope == namespace) {
             Some((_, workload)) => Lookup::Present(workload),
             None => self.inventory.missing(
@@ -71,6 +70,23 @@ impl<'a> Rbac<'a> {
             ),
         }
     }
+}
+
+fn bindings(inventory: &Inventory) -> impl Iterator<Item = (&Record, &Binding)> {
+    inventory.of_kinds(&BINDINGS).filter_map(|record| match &record.facts {
+        Facts::Binding(binding) => Some((record, &**binding)),
+        _ => None,
+    })
+}
+
+fn holders(inventory: &Inventory) -> Holders<'_> {
+    let (workloads, mut holders) = (workloads_by_subject(inventory), Holders::new());
+    for (record, binding) in bindings(inventory) {
+        if let Some(workload) = subjects(binding).find_map(|subject| workloads.get(&subject)) {
+            holders.entry(&binding.role).or_default().push((record.key.namespace.as_str(), *workload));
+        }
+    }
+    holders
 }
 
 fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<&Record>> {

@@ -1,7 +1,8 @@
 //! The users of each object.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
+use super::Edges;
 use crate::inventory::Inventory;
 use crate::kinds::{CLUSTER_ROLE, CONFIGS};
 use crate::record::facts::Facts;
@@ -9,8 +10,9 @@ use crate::record::tokens::{Token, words};
 use crate::record::{Id, Record};
 
 /// How one object uses another, the most telling way first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Via {
+    #[default]
     Reference,
     Aggregation,
     /// The name of a ConfigMap or Secret stands somewhere in its text.
@@ -27,27 +29,23 @@ impl Via {
     }
 }
 
-pub(super) fn find(inventory: &Inventory) -> Vec<Vec<(Id, Via)>> {
-    let configs = ConfigIndex::new(inventory);
-    let mut users = vec![Vec::<(Id, Via)>::new(); inventory.records().len()];
-    for user in inventory.records().iter().filter(|user| !inventory.is_terminating(&user.key.namespace)) {
+pub(super) fn find(inventory: &Inventory) -> Edges<(Id, Via)> {
+    let (configs, records) = (ConfigIndex::new(inventory), inventory.records());
+    // Messages name the first user, and a Deployment says more than its Pod.
+    let owned = |wanted| records.iter().filter(move |record| record.has_owner_reference() == wanted);
+    let (mut edges, mut used) = (Vec::new(), Vec::new());
+    for user in owned(false).chain(owned(true)).filter(|user| !inventory.is_terminating(&user.key.namespace))
+    {
         let referenced =
             user.references.typed.iter().chain(user.facts.uses()).filter_map(|key| inventory.get(key));
-        let used = (referenced.map(|used| (used, Via::Reference)))
-            .chain(aggregated_by(inventory, user).map(|used| (used, Via::Aggregation)))
-            .chain(configs.mentioned_by(user).into_iter().map(|used| (used, Via::Mention)));
-        for (used, via) in used.filter(|(used, _)| used.id != user.id) {
-            let known = &mut users[used.id.0];
-            if known.last().is_none_or(|(last, _)| *last != user.id) {
-                known.push((user.id, via));
-            }
-        }
+        used.extend(referenced.map(|other| (other.id, Via::Reference)));
+        used.extend(aggregated_by(inventory, user).map(|other| (other.id, Via::Aggregation)));
+        used.extend(configs.mentioned_by(user).iter().map(|other| (other.id, Via::Mention)));
+        used.sort_unstable();
+        used.dedup_by_key(|(id, _)| *id);
+        edges.extend(used.drain(..).filter(|(id, _)| *id != user.id).map(|(id, via)| (id, (user.id, via))));
     }
-    // Messages name the first user, and a Deployment says more than its Pod.
-    for known in &mut users {
-        known.sort_by_key(|(user, _)| inventory.record(*user).has_owner_reference());
-    }
-    users
+    Edges::new(records.len(), &edges)
 }
 
 fn aggregated_by<'a>(inventory: &'a Inventory, user: &'a Record) -> impl Iterator<Item = &'a Record> {
@@ -57,16 +55,27 @@ fn aggregated_by<'a>(inventory: &'a Inventory, user: &'a Record) -> impl Iterato
     })
 }
 
-/// ConfigMaps and Secrets by the longest word of their name, then by their namespace.
-struct ConfigIndex<'a>(HashMap<Token, HashMap<Token, Vec<&'a Record>>>);
+/// ConfigMaps and Secrets by the rarest word of their name, so that few share an entry. Each entry is sorted by
+/// the namespace that it gives.
+struct ConfigIndex<'a>(HashMap<Token, Vec<(Token, &'a Record)>>);
 
 impl<'a> ConfigIndex<'a> {
     fn new(inventory: &'a Inventory) -> Self {
-        let mut index = HashMap::<_, HashMap<_, Vec<_>>>::new();
+        let tokens = |config: &'a Record| words(&config.key.name).map(Token::of);
+        let mut counts = HashMap::<_, usize>::default();
+        inventory
+            .of_kinds(&CONFIGS)
+            .flat_map(tokens)
+            .for_each(|token| *counts.entry(token).or_default() += 1);
+
+        let mut index = HashMap::<_, Vec<_>>::default();
         for config in inventory.of_kinds(&CONFIGS) {
-            let word = words(&config.key.name).max_by_key(|word| word.len()).unwrap_or_default();
-            let namespace = Token::of(&config.key.namespace);
-            index.entry(Token::of(word)).or_default().entry(namespace).or_default().push(config);
+            if let Some(rarest) = tokens(config).min_by_key(|token| counts.get(token)) {
+                index.entry(rarest).or_default().push((Token::of(&config.key.namespace), config));
+            }
+        }
+        for entry in index.values_mut() {
+            entry.sort_by_key(|(namespace, _)| *namespace);
         }
         Self(index)
     }
@@ -77,12 +86,19 @@ impl<'a> ConfigIndex<'a> {
         let reaches_all = user.key.namespace.is_empty() && user.key.kind.is_custom();
         let own_namespace = Token::of(&user.key.namespace);
         let mut mentioned = Vec::<&Record>::new();
-        for by_namespace in tokens.iter().filter_map(|token| self.0.get(&token)) {
-            if reaches_all {
-                mentioned.extend(by_namespace.values().flatten());
-            } else {
-                let namespaces = tokens.iter().chain([own_namespace]);
-                mentioned.extend(namespaces.filter_map(|namespace| by_namespace.get(&namespace)).flatten());
+        for entry in tokens.iter().filter_map(|token| self.0.get(&token)) {
+            if reaches_all || entry.len() <= tokens.iter().len() {
+                let reaches = |namespace| reaches_all || namespace == own_namespace || tokens.has(namespace);
+                mentioned.extend(
+                    entry.iter().filter(|(namespace, _)| reaches(*namespace)).map(|(_, config)| config),
+                );
+                continue;
+            }
+            for reached in tokens.iter().chain([own_namespace]) {
+                let rest = entry.iter().skip(entry.partition_point(|(namespace, _)| *namespace < reached));
+                mentioned.extend(
+                    rest.take_while(|(namespace, _)| *namespace == reached).map(|(_, config)| config),
+                );
             }
         }
         mentioned.retain(|config| tokens.mention(&config.key.name));

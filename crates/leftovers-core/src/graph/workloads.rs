@@ -1,8 +1,8 @@
 //! Pods and the workloads that run them, by name, address and label.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
 
+use foldhash::{HashMap, HashMapExt};
 use ipnet::IpNet;
 
 use crate::inventory::{Inventory, Lookup};

@@ -67,7 +67,7 @@ pub(crate) fn is_being_removed(graph: &Graph, record: &Record) -> bool {
 }
 
 fn is_collectable(graph: &Graph, record: &Record) -> bool {
-    let mut references = graph.owners(record).iter().filter(|owner| owner.convention.is_none());
+    let mut references = graph.owners(record).into_iter().filter(|owner| owner.convention.is_none());
     !record.owner_references.is_empty()
         && references.all(|owner| owner.collector_follows && owner.absence().is_some())
 }

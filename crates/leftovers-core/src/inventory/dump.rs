@@ -58,7 +58,7 @@ impl Dump {
         if kind == CRD {
             self.defined.push(defined_by(&object["spec"]));
         }
-        self.records.push(Record::new(&kind, version, object));
+        self.records.push(Record::new(&kind, version, object).sharing(self.records.last()));
         self.seen.insert(kind, version.to_owned());
     }
 

@@ -3,21 +3,22 @@
 mod blind_spots;
 mod catalog;
 mod dump;
+mod index;
 mod revision;
 mod snapshot;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
 use crate::key::ObjectKey;
-use crate::kinds::{GroupKind, NAMESPACE};
-use crate::record::facts::Facts;
+use crate::kinds::{GroupKind, NAMESPACE, SECRET};
 use crate::record::{Id, Record};
 pub use blind_spots::BlindSpot;
 pub use catalog::{Access, Catalog};
 pub use dump::{Dump, NotAnObject};
-pub use snapshot::{Snapshot, SnapshotError};
+use index::Index;
+pub use snapshot::{Reduced, Snapshot};
 
 #[derive(Debug)]
 pub struct Inventory {
@@ -25,8 +26,7 @@ pub struct Inventory {
     catalog: Catalog,
     /// Sorted by key, so that a kind, and a kind within a namespace, is one slice.
     records: Vec<Record>,
-    by_uid: HashMap<String, Id>,
-    definitions: HashMap<GroupKind, Id>,
+    index: Index,
     blind_spots: Vec<BlindSpot>,
 }
 
@@ -50,23 +50,13 @@ impl<'a> Lookup<'a> {
 impl Inventory {
     /// `now` is the server's time when the reading began.
     pub fn new(now: Timestamp, catalog: Catalog, mut records: Vec<Record>) -> Self {
-        // Overlapping files can hold an object twice: the later version wins, whatever their order.
-        let recency = |record: &Record| (record.resource_version.len(), record.resource_version.clone());
-        records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
+        sort(&mut records);
         records.dedup_by(|later, first| later.key == first.key);
 
-        let (mut by_uid, mut definitions) = (HashMap::new(), HashMap::new());
-        for (index, record) in records.iter_mut().enumerate() {
-            record.id = Id(index);
-            // Some servers show a built-in object a second time, under a group of their own.
-            if !record.uid.is_empty() && (!record.key.kind.is_custom() || !by_uid.contains_key(&record.uid)) {
-                by_uid.insert(record.uid.clone(), record.id);
-            }
-            if let Facts::Crd(crd) = &record.facts {
-                definitions.insert(crd.defines.clone(), record.id);
-            }
-        }
-        let mut inventory = Self { now, catalog, records, by_uid, definitions, blind_spots: Vec::new() };
+        records.iter_mut().enumerate().for_each(|(index, record)| record.id = Id(index));
+
+        let index = Index::new(&records);
+        let mut inventory = Self { now, catalog, records, index, blind_spots: Vec::new() };
         inventory.blind_spots = inventory.find_blind_spots();
         inventory
     }
@@ -87,13 +77,18 @@ impl Inventory {
         &self.blind_spots
     }
 
+    /// Whether a Secret is named like a generated one, though only its metadata was read.
+    pub fn has_unchecked_secrets(&self) -> bool {
+        self.of_kind(&SECRET).iter().any(Record::is_unchecked)
+    }
+
     pub fn of_kind(&self, kind: &GroupKind) -> &[Record] {
         range(&self.records, |record| record.key.kind.cmp(kind))
     }
 
     /// The record of an object that was read. `None` proves nothing.
     pub fn get(&self, key: &ObjectKey) -> Option<&Record> {
-        range(&self.records, |record| record.key.cmp(key)).first()
+        self.index.by_key(&self.records, key)
     }
 
     pub(crate) fn record(&self, id: Id) -> &Record {
@@ -114,7 +109,7 @@ impl Inventory {
     }
 
     pub(crate) fn by_uid(&self, uid: &str) -> Option<&Record> {
-        self.by_uid.get(uid).map(|id| self.record(*id))
+        self.index.by_uid(&self.records, uid)
     }
 
     /// The object itself, and all its owners by reference, near and far.
@@ -130,7 +125,7 @@ impl Inventory {
 
     /// The CustomResourceDefinition of a kind.
     pub(crate) fn definition(&self, kind: &GroupKind) -> Option<&Record> {
-        self.definitions.get(kind).map(|id| self.record(*id))
+        self.index.definitions.get(kind).map(|id| self.record(*id))
     }
 
     pub(crate) fn namespace(&self, name: &str) -> Option<&Record> {
@@ -139,7 +134,7 @@ impl Inventory {
 
     /// A terminating namespace counts as gone, with all that it holds.
     pub(crate) fn is_terminating(&self, namespace: &str) -> bool {
-        self.namespace(namespace).is_some_and(|record| record.deleted.is_some())
+        self.index.terminating.contains(namespace)
     }
 
     pub(crate) fn lookup(&self, key: &ObjectKey) -> Lookup<'_> {
@@ -182,6 +177,23 @@ impl Inventory {
     pub(crate) fn is_being_swept(&self, record: &Record) -> bool {
         self.is_terminating(&record.key.namespace)
             || self.definition(&record.key.kind).is_some_and(|crd| crd.deleted.is_some())
+    }
+}
+
+/// By key. Overlapping files can hold an object twice: the later version comes first, whatever their order.
+///
+/// It sorts places and then moves each record once, since sorting the records would take half their memory again.
+fn sort(records: &mut [Record]) {
+    let recency = |at: usize| (records[at].resource_version.len(), &records[at].resource_version);
+    let mut order: Vec<_> = (0..records.len()).collect();
+    order.sort_by(|&a, &b| records[a].key.cmp(&records[b].key).then_with(|| recency(b).cmp(&recency(a))));
+    for (place, at) in order.into_iter().enumerate() {
+        records[at].id = Id(place);
+    }
+    for at in 0..records.len() {
+        while records[at].id.0 != at {
+            records.swap(at, records[at].id.0);
+        }
     }
 }
 

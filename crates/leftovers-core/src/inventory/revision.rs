@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{BlindSpot, Catalog, Inventory};
+use super::{BlindSpot, Catalog, Index, Inventory};
 use crate::record::Record;
 use crate::record::lock::LEADER_ANNOTATION;
 
@@ -41,6 +41,7 @@ impl Inventory {
         fresh: impl IntoIterator<Item = Record>,
     ) {
         let mut records = std::mem::take(&mut self.records);
+        self.index = Index::new(&[]);
         records.retain(|record| !outdated(record));
         records.extend(fresh);
         *self = Self::new(now, catalog, records);

@@ -3,9 +3,11 @@
 //! It holds objects rather than records, so that later versions can draw more from it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -21,9 +23,11 @@ const FORMAT: u64 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Snapshot {
+pub struct Snapshot<Objects = Vec<Box<RawValue>>> {
     api_version: String,
     kind: String,
+    /// Before all that a later format may change.
+    #[serde(deserialize_with = "known_format")]
     format: u64,
     /// By the server's clock.
     taken: Timestamp,
@@ -32,13 +36,47 @@ pub struct Snapshot {
     unavailable: Vec<(String, String)>,
     /// By UID, for the Secrets that were checked: whether the name's suffix is the hash of the content.
     generated_secrets: BTreeMap<String, bool>,
-    objects: Vec<Box<RawValue>>,
+    objects: Objects,
 }
 
-/// What every format has.
-#[derive(Deserialize)]
-struct Header {
-    format: u64,
+fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    match u64::deserialize(deserializer)? {
+        FORMAT => Ok(FORMAT),
+        format => {
+            Err(D::Error::custom(format!("it has format {format}, which needs a newer version of leftovers")))
+        }
+    }
+}
+
+/// A snapshot's objects, each reduced as it is read, so that the file is never in memory.
+#[derive(Debug, Default)]
+pub struct Reduced(Vec<Record>);
+
+impl Reduced {
+    fn add(&mut self, object: &Value) {
+        self.0.push(Record::of(object).sharing(self.0.last()));
+    }
+}
+
+impl<'de> Deserialize<'de> for Reduced {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Reduced {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of objects")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut objects: A) -> Result<Self, A::Error> {
+        while let Some(object) = objects.next_element()? {
+            self.add(&object);
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -46,14 +84,6 @@ struct Kind {
     #[serde(flatten)]
     resource: Resource,
     access: Access,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum SnapshotError {
-    #[error("it is not a whole snapshot: {0}")]
-    Damaged(#[from] serde_json::Error),
-    #[error("it is a snapshot of format {0}, which needs a newer version of leftovers")]
-    TooNew(u64),
 }
 
 impl Snapshot {
@@ -68,13 +98,6 @@ impl Snapshot {
             unavailable: catalog.unavailable,
             generated_secrets: BTreeMap::new(),
             objects,
-        }
-    }
-
-    pub fn parse(json: &str) -> Result<Self, SnapshotError> {
-        match serde_json::from_str::<Header>(json)?.format {
-            FORMAT => Ok(serde_json::from_str(json)?),
-            format => Err(SnapshotError::TooNew(format)),
         }
     }
 
@@ -126,21 +149,35 @@ impl Snapshot {
         self.generated_secrets = checked.collect();
     }
 
-    pub fn inventory(&self) -> Result<Inventory, SnapshotError> {
+    pub fn inventory(&self) -> serde_json::Result<Inventory> {
+        let mut reduced = Reduced::default();
+        for object in &self.objects {
+            reduced.add(&serde_json::from_str(object.get())?);
+        }
+        Ok(self.inventory_of(reduced))
+    }
+}
+
+impl Snapshot<Reduced> {
+    pub fn into_inventory(mut self) -> Inventory {
+        let reduced = std::mem::take(&mut self.objects);
+        self.inventory_of(reduced)
+    }
+}
+
+impl<Objects> Snapshot<Objects> {
+    fn inventory_of(&self, Reduced(mut records): Reduced) -> Inventory {
         let mut catalog = Catalog::discovered(self.unavailable.clone());
         for Kind { resource, access } in &self.kinds {
             catalog.insert(resource.clone(), access.clone());
         }
-        let read = |object: &RawValue| {
-            let mut record = Record::of(&serde_json::from_str(object.get())?);
+        for record in &mut records {
             if let (Facts::Config { suffix, .. }, Some(&verified)) =
                 (&mut record.facts, self.generated_secrets.get(&record.uid))
             {
                 *suffix = if verified { Suffix::Verified } else { Suffix::Mismatch };
             }
-            Ok(record)
-        };
-        let records = self.objects.iter().map(|object| read(object)).collect::<Result<_, SnapshotError>>()?;
-        Ok(Inventory::new(self.taken, catalog, records))
+        }
+        Inventory::new(self.taken, catalog, records)
     }
 }

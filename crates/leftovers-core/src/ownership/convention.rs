@@ -126,6 +126,9 @@ impl Convention {
     }
 
     pub(super) fn claims<'a>(&'a self, record: &'a Record) -> Vec<Claim<'a>> {
+        if self.marks.iter().any(|mark| matches!(mark.need, Need::Required) && !mark.is_on(record)) {
+            return Vec::new();
+        }
         let mut readings = vec![Captures::new()];
         for mark in &self.marks {
             let found = mark.read(record);
@@ -157,7 +160,7 @@ impl Convention {
 
         let mut kind = filled("kind").map_or_else(|| self.kind.clone(), GroupKind::parse);
         if kind.group.is_empty() {
-            kind.group = get("group").unwrap_or(&self.kind.group).into();
+            kind = GroupKind::new(get("group").unwrap_or(&self.kind.group), &kind.kind);
         }
         let name = if self.search == Search::Nowhere { &self.name } else { filled("name")? };
         is_own.then(|| Claim { kind, namespace: filled("namespace"), name, uid: filled("uid") })
@@ -189,6 +192,15 @@ impl Mark {
     pub(crate) fn describe(&self) -> Option<String> {
         let suffix = if matches!(self.place, Place::LabelKey) { "…" } else { "" };
         (!matches!(self.need, Need::Forbidden)).then(|| format!("`{}{suffix}`", self.key))
+    }
+
+    /// Whatever its value.
+    fn is_on(&self, record: &Record) -> bool {
+        match self.place {
+            Place::Label => record.labels.has(&self.key),
+            Place::Annotation => record.annotations.has(&self.key),
+            Place::LabelKey => record.labels.iter().any(|(key, _)| key.starts_with(&self.key)),
+        }
     }
 
     fn read<'a>(&'a self, record: &'a Record) -> Vec<Captures<'a>> {

@@ -61,22 +61,22 @@ impl<'a> Owner<'a> {
     }
 }
 
-pub(crate) struct Owners<'a, 'c> {
+pub(crate) struct Owners<'a> {
     inventory: &'a Inventory,
-    conventions: &'c [Convention],
+    pub(crate) conventions: Vec<Convention>,
     searcher: Searcher<'a>,
 }
 
-impl<'a, 'c> Owners<'a, 'c> {
-    pub(crate) fn new(inventory: &'a Inventory, conventions: &'c [Convention]) -> Self {
+impl<'a> Owners<'a> {
+    pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
         Self { inventory, conventions, searcher: Searcher::new(inventory) }
     }
 
     pub(crate) fn of(&self, record: &Record) -> Vec<Owner<'a>> {
         let mut owners: Vec<_> = (record.owner_references.iter())
-            .map(|reference| references::resolve(self.inventory, record, reference))
+            .map(|reference| references::resolve(self.inventory, &self.searcher, record, reference))
             .collect();
-        for convention in self.conventions {
+        for convention in &self.conventions {
             for claim in convention.claims(record) {
                 let owner = self.resolve(convention, &claim, record);
                 let counts = match convention.weight {

@@ -1,11 +1,17 @@
 //! Owners named by `ownerReferences`, and whether the built-in collector can follow them.
 
 use super::Owner;
+use super::search::Searcher;
 use crate::inventory::{Inventory, Lookup};
 use crate::kinds::api_version;
 use crate::record::{OwnerReference, Record};
 
-pub(super) fn resolve<'a>(inventory: &'a Inventory, child: &Record, reference: &OwnerReference) -> Owner<'a> {
+pub(super) fn resolve<'a>(
+    inventory: &'a Inventory,
+    searcher: &Searcher,
+    child: &Record,
+    reference: &OwnerReference,
+) -> Owner<'a> {
     let name = format!("{} {}", reference.kind.kind, reference.name);
     let obstacle = obstacle(inventory, child, reference);
     let mut no_proof = Vec::new();
@@ -17,8 +23,7 @@ pub(super) fn resolve<'a>(inventory: &'a Inventory, child: &Record, reference: &
         let same_name =
             inventory.catalog().resources().filter(|other| other.kind.kind == reference.kind.kind);
         let kinds: Vec<_> = same_name.map(|resource| &resource.kind).chain([&reference.kind]).collect();
-        let namesake =
-            inventory.of_kinds(&kinds).find(|other| obstacle.is_some() && other.key.name == reference.name);
+        let namesake = obstacle.as_ref().and_then(|_| searcher.find_named(&reference.name, &kinds, |_| true));
         no_proof.extend(namesake.map(|other| format!("{} may be its owner, created anew", other.key)));
         let why =
             obstacle.as_ref().map(|why| format!(", and the built-in collector cannot tell, since {why}"));

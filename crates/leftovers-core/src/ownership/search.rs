@@ -7,8 +7,11 @@ use super::convention::{Claim, Convention, Search};
 use super::olm::{self, Olm};
 use crate::inventory::{Inventory, Lookup};
 use crate::key::ObjectKey;
-use crate::kinds::{CONFIG_MAP, CONFIGS, DAEMON_SET, DEPLOYMENT, GroupKind, Resource, STATEFUL_SET};
+use crate::kinds::{
+    CONFIG_MAP, CONFIGS, DAEMON_SET, DEPLOYMENT, GroupKind, KindNames, Resource, STATEFUL_SET,
+};
 use crate::record::Record;
+use crate::record::tokens::{Token, words};
 
 /// Its indexes leave out what terminating namespaces hold.
 pub(super) struct Searcher<'a> {
@@ -16,7 +19,9 @@ pub(super) struct Searcher<'a> {
     olm: Olm<'a>,
     helm_releases: HashMap<&'a str, &'a Record>,
     apply_sets: HashMap<&'a str, &'a Record>,
-    kapp_apps: Vec<&'a Record>,
+    /// By each word of theirs.
+    kapp_apps: HashMap<Token, &'a Record>,
+    /// Each sorted by kind.
     by_name: OnceCell<HashMap<&'a str, Vec<&'a Record>>>,
 }
 
@@ -32,7 +37,10 @@ impl<'a> Searcher<'a> {
             olm: Olm::new(inventory),
             helm_releases: installed_helm_releases(inventory),
             apply_sets: staying(inventory).filter_map(apply_set).collect(),
-            kapp_apps: staying(inventory).filter(|record| record.labels.has("kapp.k14s.io/is-app")).collect(),
+            kapp_apps: staying(inventory)
+                .filter(|record| record.labels.has("kapp.k14s.io/is-app"))
+                .flat_map(|app| app.references.tokens.iter().map(move |token| (token, app)))
+                .collect(),
             by_name: OnceCell::new(),
         }
     }
@@ -48,8 +56,11 @@ impl<'a> Searcher<'a> {
             }),
             Search::Application => self.application(claim, child),
             Search::Instance => self.instance(claim),
+            Search::KappApp if words(name).next().is_none() => {
+                Lookup::Unknown("its mark is no app's ID".to_owned())
+            }
             Search::KappApp => {
-                let app = self.kapp_apps.iter().find(|app| app.references.tokens.mention(name));
+                let app = words(name).find_map(|word| self.kapp_apps.get(&Token::of(word)));
                 self.answer(app.copied(), &[&CONFIG_MAP], || {
                     format!("no ConfigMap records the kapp app {name}")
                 })
@@ -85,7 +96,7 @@ impl<'a> Searcher<'a> {
             ([], _) => {
                 // The group may be the slip, while the owner lives under the right one.
                 let same_kind = self.kinds(|other| other.kind.eq_ignore_ascii_case(&kind.kind));
-                let namesake = self.find_named(name, |record| record.is_any(&same_kind));
+                let namesake = self.find_named(name, &same_kind, |_| true);
                 self.answer(namesake, &[&same_kind[..], &[kind]].concat(), || {
                     format!("the kind {kind} is not served, so {name} does not exist")
                 })
@@ -94,7 +105,7 @@ impl<'a> Searcher<'a> {
             ([only], Some(namespace)) => self.inventory.lookup(&ObjectKey::new(&only.kind, namespace, name)),
             (all, _) => {
                 let kinds: Vec<_> = all.iter().map(|resource| &resource.kind).collect();
-                let found = self.find_named(name, |record| record.is_any(&kinds));
+                let found = self.find_named(name, &kinds, |_| true);
                 self.answer(found, &kinds, || format!("no {} is named {name}", kind.kind))
             }
         }
@@ -111,18 +122,18 @@ impl<'a> Searcher<'a> {
                         .is_some_and(|namespace| namespace.labels.get("model.juju.is/name") == Some(model))
             })
         };
-        let found = self.find_named(claim.name, |record| record.is_any(&kinds) && in_model(record));
+        let found = self.find_named(claim.name, &kinds, in_model);
         self.answer(found, &kinds, || {
             format!("{} has no application {}", model.unwrap_or("the cluster"), claim.name)
         })
     }
 
     fn instance(&self, claim: &Claim) -> Lookup<'a> {
-        let GroupKind { group, kind } = &claim.kind;
+        let KindNames { group, kind } = &*claim.kind;
         let kinds = self
             .kinds(|other| other.group.ends_with(group.as_str()) || other.kind.eq_ignore_ascii_case(kind));
         let found = (claim.uid.and_then(|uid| self.inventory.by_uid(uid)))
-            .or_else(|| self.find_named(claim.name, |record| record.is_any(&kinds)));
+            .or_else(|| self.find_named(claim.name, &kinds, |_| true));
         self.answer(found, &[&kinds[..], &[&claim.kind]].concat(), || {
             format!("no {kind} is named {}", claim.name)
         })
@@ -133,14 +144,24 @@ impl<'a> Searcher<'a> {
         kinds.filter(|kind| wanted(kind) && !kind.is_ephemeral()).collect()
     }
 
-    fn find_named(&self, name: &str, wanted: impl Fn(&Record) -> bool) -> Option<&'a Record> {
+    pub(super) fn find_named(
+        &self,
+        name: &str,
+        kinds: &[&GroupKind],
+        wanted: impl Fn(&Record) -> bool,
+    ) -> Option<&'a Record> {
         let index = self.by_name.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             staying(self.inventory)
                 .for_each(|record| index.entry(record.key.name.as_str()).or_default().push(record));
             index
         });
-        index.get(name)?.iter().copied().find(|record| wanted(record))
+        let named = index.get(name)?;
+        let of_kind = |kind: &GroupKind| {
+            let rest = named.iter().skip(named.partition_point(|record| record.key.kind < *kind));
+            rest.copied().take_while(|record| record.is(kind)).find(|record| wanted(record))
+        };
+        kinds.iter().filter_map(|kind| of_kind(kind)).min_by_key(|record| record.id)
     }
 
     fn answer(

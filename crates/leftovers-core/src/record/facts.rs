@@ -16,20 +16,20 @@ use crate::ownership::olm::{self, Installer};
 #[derive(Clone, Debug)]
 pub(crate) enum Facts {
     None,
-    Backends(Backends),
+    Backends(Box<Backends>),
     Binding(Box<Binding>),
     Claim { made_by_kubernetes: bool },
     Config { has_data: bool, suffix: Suffix },
     Crd(Box<Crd>),
-    Endpoints(Endpoints),
+    Endpoints(Box<Endpoints>),
     Installer(Box<Installer>),
     Namespace { obstacles: Vec<String> },
     Node { pod_ranges: Vec<IpNet> },
     Pod { phase: Phase, ips: Vec<IpAddr> },
     ReleasedVolume { claim: String },
-    Role(Role),
+    Role(Box<Role>),
     Service { selector: Selector, load_balancer: bool },
-    Workload(Workload),
+    Workload(Box<Workload>),
 }
 
 /// Where an APIService or a webhook configuration sends requests.
@@ -108,7 +108,7 @@ impl Facts {
                 has_data: object["data"].fields().chain(object["binaryData"].fields()).next().is_some(),
                 suffix: Suffix::check(key, object),
             },
-            ("", "Endpoints") => Self::Endpoints(Endpoints::read(key, object)),
+            ("", "Endpoints") => Self::Endpoints(Box::new(Endpoints::read(key, object))),
             ("", "Namespace") => Self::Namespace { obstacles: true_conditions(status) },
             ("", "Node") => Self::Node { pod_ranges: parse_all(spec["podCIDRs"].items().iter()) },
             ("", "PersistentVolume") if status["phase"] == "Released" => {
@@ -126,18 +126,20 @@ impl Facts {
                 selector: Selector::from_map(&spec["selector"]),
                 load_balancer: spec["type"] == "LoadBalancer",
             },
-            ("apps" | "batch", _) | ("", "ReplicationController") => Self::Workload(Workload::read(object)),
+            ("apps" | "batch", _) | ("", "ReplicationController") => {
+                Self::Workload(Box::new(Workload::read(object)))
+            }
             ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec, status))),
-            ("apiregistration.k8s.io", _) => Self::Backends(Backends::read([spec])),
+            ("apiregistration.k8s.io", _) => Self::Backends(Box::new(Backends::read([spec]))),
             ("admissionregistration.k8s.io", kind) if kind.ends_with("WebhookConfiguration") => {
                 let hooks = object["webhooks"].items();
-                Self::Backends(Backends {
+                Self::Backends(Box::new(Backends {
                     fails_closed: hooks.iter().any(|hook| hook["failurePolicy"] != "Ignore"),
                     ..Backends::read(hooks.iter().map(|hook| &hook["clientConfig"]))
-                })
+                }))
             }
-            ("discovery.k8s.io", _) => Self::Endpoints(Endpoints::read_slice(key, object)),
-            (RBAC, "ClusterRole" | "Role") => Self::Role(Role::read(object)),
+            ("discovery.k8s.io", _) => Self::Endpoints(Box::new(Endpoints::read_slice(key, object))),
+            (RBAC, "ClusterRole" | "Role") => Self::Role(Box::new(Role::read(object))),
             (RBAC, _) => Self::Binding(Box::new(Binding::read(key, object))),
             (olm::GROUP, kind) => {
                 Installer::read(kind, object).map_or(Self::None, |i| Self::Installer(Box::new(i)))
@@ -158,7 +160,9 @@ impl Facts {
 }
 
 fn parse_all<'a, T: std::str::FromStr>(values: impl Iterator<Item = &'a Value>) -> Vec<T> {
-    values.filter_map(|value| value.text().parse().ok()).collect()
+    let mut parsed: Vec<_> = values.filter_map(|value| value.text().parse().ok()).collect();
+    parsed.shrink_to_fit();
+    parsed
 }
 
 fn true_conditions(status: &Value) -> Vec<String> {
@@ -227,10 +231,8 @@ impl Endpoints {
         let subsets = object["subsets"].items().iter();
         let addresses =
             subsets.flat_map(|subset| ["addresses", "notReadyAddresses"].map(|list| subset[list].items()));
-        Self {
-            service: Some(key.name.clone()),
-            addresses: addresses.flatten().map(|entry| Address::read(key, &entry["ip"], entry)).collect(),
-        }
+        let addresses = addresses.flatten().map(|entry| Address::read(key, &entry["ip"], entry));
+        Self { service: Some(key.name.clone()), addresses: addresses.collect() }
     }
 
     fn read_slice(key: &ObjectKey, object: &Value) -> Self {

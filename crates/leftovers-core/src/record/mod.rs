@@ -8,6 +8,8 @@ pub(crate) mod references;
 pub(crate) mod suffix;
 pub(crate) mod tokens;
 
+use std::sync::Arc;
+
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -30,6 +32,11 @@ pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(pub(crate) usize);
 
+/// A slice that records can share. An empty one takes no memory.
+pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
+    if items.is_empty() { Arc::default() } else { items.into() }
+}
+
 #[derive(Clone, Debug)]
 pub struct Record {
     pub key: ObjectKey,
@@ -41,10 +48,10 @@ pub struct Record {
     /// By the server's clock, rounded down to a second.
     pub(crate) last_write: Option<Timestamp>,
     pub(crate) deleted: Option<Timestamp>,
-    pub(crate) finalizers: Vec<CompactString>,
+    pub(crate) finalizers: Box<[CompactString]>,
     pub(crate) labels: Labels,
     pub(crate) annotations: Labels,
-    pub(crate) owner_references: Vec<OwnerReference>,
+    pub(crate) owner_references: Arc<[OwnerReference]>,
     pub(crate) references: References,
     pub(crate) lock: Option<Box<Lock>>,
     pub(crate) facts: Facts,
@@ -75,15 +82,37 @@ impl Record {
             created,
             last_write: writes.chain(created).max(),
             deleted,
-            finalizers: meta["finalizers"].texts(),
+            finalizers: meta["finalizers"].texts().into(),
             labels: Labels::read(&meta["labels"]),
             annotations: read_annotations(&meta["annotations"]),
-            owner_references: meta["ownerReferences"].items().iter().map(OwnerReference::read).collect(),
+            owner_references: shared(
+                meta["ownerReferences"].items().iter().map(OwnerReference::read).collect(),
+            ),
             references: if *kind == SECRET { References::default() } else { References::read(&key, object) },
             lock: Lock::read(kind, object).map(Box::new),
             facts: Facts::read(&key, object),
             key,
         }
+    }
+
+    /// Saves memory by sharing what it has in common with the record before it: a workload's Pods are listed
+    /// one after another, and differ in little but their names.
+    #[must_use]
+    pub fn sharing(mut self, previous: Option<&Self>) -> Self {
+        fn share<T: Clone + PartialEq>(own: &mut T, other: &T) {
+            if own == other {
+                own.clone_from(other);
+            }
+        }
+        if let Some(previous) = previous {
+            share(&mut self.key.kind, &previous.key.kind);
+            share(&mut self.labels, &previous.labels);
+            share(&mut self.annotations, &previous.annotations);
+            share(&mut self.owner_references, &previous.owner_references);
+            share(&mut self.references.typed, &previous.references.typed);
+            share(&mut self.references.tokens, &previous.references.tokens);
+        }
+        self
     }
 
     /// The record of a whole manifest.
@@ -108,6 +137,10 @@ impl Record {
     pub(crate) fn with_expired_lock(&self) -> Self {
         let expired = |lock: &Lock| Box::new(Lock { renewed: Timestamp::UNIX_EPOCH, ..lock.clone() });
         Self { lock: self.lock.as_deref().map(expired), last_write: None, ..self.clone() }
+    }
+
+    pub(crate) fn is_unchecked(&self) -> bool {
+        matches!(self.facts, Facts::Config { suffix: suffix::Suffix::Unchecked, .. })
     }
 
     /// Whether a ConfigMap has data, or Endpoints have addresses.

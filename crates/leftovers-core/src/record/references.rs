@@ -1,9 +1,11 @@
 //! One walk over an object, which finds what it refers to and what it mentions.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::bookkeeping;
 use super::tokens::{Token, Tokens, words};
+use super::{bookkeeping, shared};
 use crate::json::Json;
 use crate::key::ObjectKey;
 use crate::kinds::{CLAIM, CONFIG_MAP, CRD, ENDPOINTS, GroupKind, INGRESS, SECRET};
@@ -12,29 +14,36 @@ use crate::kinds::{SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, VOLUME};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct References {
     /// What its Pod templates and other well-known fields name.
-    pub(crate) typed: Box<[ObjectKey]>,
+    pub(crate) typed: Arc<[ObjectKey]>,
     pub(crate) tokens: Tokens,
 }
 
 impl References {
     pub(super) fn read(key: &ObjectKey, object: &Value) -> Self {
-        let mut walk = Walk { key, typed: Vec::new(), tokens: Vec::new() };
+        let mut walk =
+            Walk { key, has_fixed_fields: !key.kind.is_custom(), typed: Vec::new(), tokens: Vec::new() };
         walk.metadata(&object["metadata"]);
         for (field, value) in object.fields() {
             let skipped = matches!(field, "apiVersion" | "kind" | "metadata")
                 || bookkeeping::is_inventory(&key.kind, object, field);
             if !skipped {
-                walk.value(value);
+                walk.value(field, value);
             }
         }
         walk.typed.sort_unstable();
         walk.typed.dedup();
-        Self { typed: walk.typed.into(), tokens: Tokens::new(walk.tokens) }
+        Self { typed: shared(walk.typed), tokens: Tokens::new(walk.tokens) }
     }
 }
 
+/// The fields of built-in kinds whose keys are chosen by users.
+const MAPS: [&str; 7] =
+    ["annotations", "binaryData", "data", "labels", "options", "parameters", "volumeAttributes"];
+
 struct Walk<'a> {
     key: &'a ObjectKey,
+    /// The names of its fields are Kubernetes' own, and so mention nothing.
+    has_fixed_fields: bool,
     typed: Vec<ObjectKey>,
     tokens: Vec<Token>,
 }
@@ -49,11 +58,20 @@ impl Walk<'_> {
         }
     }
 
-    fn value(&mut self, value: &Value) {
+    /// `name` is that of the field which holds the value.
+    fn value(&mut self, name: &str, value: &Value) {
         match value {
             Value::String(text) => self.text(text),
-            Value::Array(items) => items.iter().for_each(|item| self.value(item)),
-            Value::Object(_) => value.fields().for_each(|(field, child)| self.field(value, field, child)),
+            Value::Array(items) => items.iter().for_each(|item| self.value(name, item)),
+            Value::Object(_) => {
+                let is_map = !self.has_fixed_fields || MAPS.contains(&name);
+                for (field, child) in value.fields() {
+                    if is_map || field.contains(['-', '.', '_', '/']) {
+                        self.text(field);
+                    }
+                    self.field(value, field, child);
+                }
+            }
             _ => {}
         }
     }
@@ -63,9 +81,12 @@ impl Walk<'_> {
         if field == "description" && value.is_string() && self.key.kind == CRD {
             return;
         }
+        // Protobuf does not carry that of an embedded object.
+        if field == "apiVersion" && self.has_fixed_fields {
+            return;
+        }
         self.typed_field(parent, field, value);
-        self.text(field);
-        self.value(value);
+        self.value(field, value);
     }
 
     /// Goes by field names, so a Pod template is understood at any depth of any kind.

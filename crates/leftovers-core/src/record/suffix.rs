@@ -49,9 +49,11 @@ fn hash(key: &ObjectKey, object: &Value) -> String {
         hashed[extra] = value.clone();
     }
     hashed.sort_all_objects();
-    let escaped_as_in_go = ['<', '>', '&', '\u{2028}', '\u{2029}']
-        .into_iter()
-        .fold(hashed.to_string(), |text, c| text.replace(c, &format!("\\u{:04x}", u32::from(c))));
+    let escape = |text: String, c| {
+        if text.contains(c) { text.replace(c, &format!("\\u{:04x}", u32::from(c))) } else { text }
+    };
+    let escaped_as_in_go =
+        ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(hashed.to_string(), escape);
     let nibbles = Sha256::digest(escaped_as_in_go).into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     nibbles.take(LENGTH).map(|nibble| char::from(DIGITS[usize::from(nibble)])).collect()
 }

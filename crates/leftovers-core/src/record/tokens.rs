@@ -1,6 +1,11 @@
 //! The words in an object's strings, kept as hashes, to tell whether it mentions a name.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::quality::FixedState;
+
+use super::shared;
 
 /// A word's hash. A collision can only invent a user, which spares an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,49 +13,63 @@ pub(crate) struct Token(u64);
 
 impl Token {
     pub(crate) fn of(word: &str) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(word))
+        Self(FixedState::default().hash_one(word))
     }
 }
 
+/// The words that could be part of a name, which has no capitals. That leaves next to nothing of base64.
 /// Dots part words too, so that `name.yaml` and `name.namespace.svc` mention `name`.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split_inclusive(|c| !is_word_char(c))
-        .scan(None, |previous, piece: &str| {
-            let word = piece.trim_end_matches(|c| !is_word_char(c));
+    let mut start = 0;
+    let pieces = text.as_bytes().split(|byte| !IS_IN_WORDS[usize::from(*byte)]);
+    pieces
+        .flat_map(move |piece| {
+            let (word, before) =
+                (text.get(start..start + piece.len()), text.as_bytes()[..start.min(text.len())].last());
+            start += piece.len() + 1;
             // After an escape (`\nname`, `%2Fname`) the word may begin a little later.
-            let unescaped = match std::mem::replace(previous, piece.chars().next_back()) {
-                Some('\\') => word.get(1..),
-                Some('%') => word.get(2..),
+            let unescaped = match before {
+                Some(b'\\') => word.and_then(|word| word.get(1..)),
+                Some(b'%') => word.and_then(|word| word.get(2..)),
                 _ => None,
             };
-            Some([Some(word), unescaped])
+            word.into_iter().chain(unescaped)
         })
-        .flatten()
-        .flatten()
+        .filter(|word| !word.bytes().any(|byte| byte.is_ascii_uppercase()))
         .map(|word| word.trim_matches('-'))
         .filter(|word| !word.is_empty())
 }
 
-fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '-'
-}
+/// By byte. A table has no branches to mispredict on random text.
+const IS_IN_WORDS: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'-';
+        byte += 1;
+    }
+    table
+};
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Tokens(Box<[Token]>);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tokens(Arc<[Token]>);
 
 impl Tokens {
     pub(crate) fn new(mut tokens: Vec<Token>) -> Self {
         tokens.sort_unstable();
         tokens.dedup();
-        Self(tokens.into())
+        Self(shared(tokens))
     }
 
     /// Whether every word of `name` occurs.
     pub(crate) fn mention(&self, name: &str) -> bool {
-        words(name).all(|word| self.0.binary_search(&Token::of(word)).is_ok())
+        words(name).all(|word| self.has(Token::of(word)))
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Token> {
+    pub(crate) fn has(&self, token: Token) -> bool {
+        self.0.binary_search(&token).is_ok()
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Token> {
         self.0.iter().copied()
     }
 }

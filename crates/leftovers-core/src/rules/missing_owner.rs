@@ -31,6 +31,6 @@ pub(super) fn judge(graph: &Graph, record: &Record) -> Checked {
 
 /// For rules whose evidence is what an object points at: an owner that lives, or may, would put it back.
 pub(super) fn would_put_it_back(graph: &Graph, record: &Record) -> Vec<String> {
-    let may_act = graph.owners(record).iter().filter(|owner| owner.remote || owner.absence().is_none());
-    may_act.flat_map(Owner::signs_of_life).collect()
+    let may_act = graph.owners(record).into_iter().filter(|owner| owner.remote || owner.absence().is_none());
+    may_act.flat_map(|owner| owner.signs_of_life()).collect()
 }

@@ -18,7 +18,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::Graph;
 use crate::inventory::Lookup;
-use crate::ownership::Convention;
 use crate::record::Record;
 use crate::verdict::Verdict;
 pub(crate) use abandoned_crd::check as abandoned_crd;
@@ -68,6 +67,11 @@ rules! {
 }
 
 impl Rule {
+    /// Whether it runs after the guards, since it asks what the other rules found.
+    pub(crate) fn runs_late(self) -> bool {
+        matches!(self, Self::Stranded | Self::AbandonedCrd)
+    }
+
     pub fn summary(self) -> &'static str {
         self.doc().lines().next().unwrap_or_default()
     }
@@ -117,13 +121,12 @@ fn absent(lookup: Lookup) -> Result<String, Pass> {
 /// What the rules look at.
 pub(crate) struct Context<'a> {
     pub(crate) graph: Graph<'a>,
-    conventions: Vec<Convention>,
     families: Families<'a>,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(graph: Graph<'a>, conventions: Vec<Convention>) -> Self {
-        Self { families: Families::new(&graph), graph, conventions }
+    pub(crate) fn new(graph: Graph<'a>) -> Self {
+        Self { families: Families::new(&graph), graph }
     }
 
     /// Runs a rule that needs no other finding.
@@ -135,7 +138,7 @@ impl<'a> Context<'a> {
             Rule::MissingOwner => missing_owner::check(graph, record),
             Rule::DeadBackend => dead_backend::check(graph, record),
             Rule::DanglingBinding => dangling_binding::check(graph, record),
-            Rule::OrphanedEndpoints => orphaned_endpoints::check(graph, &self.conventions, record),
+            Rule::OrphanedEndpoints => orphaned_endpoints::check(graph, record),
             Rule::StuckFinalizer => stuck_finalizer::check(graph, record),
             Rule::OrphanedVolume => orphaned_volume::check(graph, record),
             Rule::Stranded | Rule::AbandonedCrd => Err(Pass::NotApplicable),

@@ -9,7 +9,7 @@ use crate::record::facts::{Address, Facts};
 use crate::record::lock::LEADER_ANNOTATION;
 use crate::verdict::{Origin, Verdict};
 
-pub(super) fn check(graph: &Graph, conventions: &[Convention], record: &Record) -> Checked {
+pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     let Facts::Endpoints(endpoints) = &record.facts else { return Err(Pass::NotApplicable) };
     let Some(service) = &endpoints.service else { return cleared("it names no Service") };
     if record.annotations.has(LEADER_ANNOTATION) && endpoints.addresses.is_empty() {
@@ -25,7 +25,7 @@ pub(super) fn check(graph: &Graph, conventions: &[Convention], record: &Record) 
                 Lookup::Unknown(reason) => Some(reason.clone()),
                 Lookup::Absent(_) => None,
             });
-            let state = state_annotation(record, conventions);
+            let state = state_annotation(record, &graph.owners.conventions);
             Ok(Verdict::new(Rule::OrphanedEndpoints, "its Service is gone", origin)
                 .because([proof])
                 .but(living)

@@ -1,5 +1,6 @@
 use super::{Checked, Pass, Rule, absent, cleared};
 use crate::graph::Graph;
+use crate::key::ObjectKey;
 use crate::kinds::{STATEFUL_SET, WORKLOADS};
 use crate::ownership::Owner;
 use crate::record::Record;
@@ -31,8 +32,8 @@ fn claim(graph: &Graph, record: &Record, made_by_kubernetes: bool) -> Checked {
     let (Some(set), Ok(_)) = (set, ordinal.parse::<u32>()) else { return Err(Pass::NotApplicable) };
 
     let namespace = &record.key.namespace;
-    let sets = graph.inventory.in_namespace(&STATEFUL_SET, namespace);
-    if let Some(living) = sets.iter().find(|living| possible_sets.contains(&living.key.name.as_str())) {
+    let mut sets = possible_sets.iter().map(|name| ObjectKey::new(&STATEFUL_SET, namespace, name));
+    if let Some(living) = sets.find_map(|key| graph.inventory.get(&key)) {
         return cleared(format!("{} exists", living.key));
     }
     if graph.users(record).next().is_some() || graph.owners(record).iter().any(Owner::lives) {

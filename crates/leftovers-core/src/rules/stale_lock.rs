@@ -25,9 +25,7 @@ fn node_heartbeat(graph: &Graph, record: &Record) -> Checked {
 }
 
 fn lock_for_life(graph: &Graph, record: &Record) -> Checked {
-    let (Facts::Config { has_data: false, .. }, [owner]) =
-        (&record.facts, record.owner_references.as_slice())
-    else {
+    let (Facts::Config { has_data: false, .. }, [owner]) = (&record.facts, &*record.owner_references) else {
         return Err(Pass::NotApplicable);
     };
     let leader = graph.inventory.by_uid(&owner.uid).filter(|_| record.is(&CONFIG_MAP));
@@ -68,7 +66,8 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
 
 /// A lock is dead for certain only when the workload that would take it again is gone.
 fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &str) -> Verdict {
-    let marked = graph.owners(record).iter().filter(|owner| owner.convention.is_some());
+    let owners = graph.owners(record);
+    let marked = owners.iter().filter(|owner| owner.convention.is_some());
     let mut names = deployments_of(holder);
     names.extend(marked.map(|owner| owner.name.as_str()).filter(|name| is_pod_of(holder, name)));
     let Some(name) = names.first() else {

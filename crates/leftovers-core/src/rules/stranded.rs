@@ -1,25 +1,26 @@
 use std::collections::HashMap;
 
 use super::Rule;
-use crate::graph::Graph;
+use crate::graph::{Edges, Graph};
 use crate::record::{Id, Record};
 use crate::verdict::{Origin, Verdict, Verdicts};
 
 /// Gives a verdict to each eligible object that only certain or stranded findings use.
 pub(crate) fn spread(graph: &Graph, verdicts: &mut Verdicts, eligible: impl Fn(&Record) -> bool) {
-    let mut used_by = HashMap::<Id, Vec<&Record>>::new();
+    let records = graph.inventory.records();
+    let unjudged = records.iter().filter(|used| !verdicts.contains_key(&used.id));
+    let uses: Vec<_> =
+        unjudged.flat_map(|used| graph.users(used).map(|user| (user.record.id, used.id))).collect();
+    let used_by = Edges::new(records.len(), &uses);
+    drop(uses);
+
     let mut users_left = HashMap::new();
-    for used in graph.inventory.records().iter().filter(|used| !verdicts.contains_key(&used.id)) {
-        for user in graph.users(used) {
-            used_by.entry(user.record.id).or_default().push(used);
-            *users_left.entry(used.id).or_insert(0_usize) += 1;
-        }
-    }
     let mut dead: Vec<Id> =
         verdicts.iter().filter(|(_, verdict)| verdict.is_certain()).map(|(id, _)| *id).collect();
     while let Some(user) = dead.pop() {
-        for used in used_by.remove(&user).unwrap_or_default() {
-            let left = users_left.entry(used.id).and_modify(|left| *left -= 1).or_default();
+        for used in used_by.of(user).iter().map(|id| graph.inventory.record(*id)) {
+            let left = users_left.entry(used.id).or_insert_with(|| graph.users(used).count());
+            *left -= 1;
             if *left == 0 && eligible(used) {
                 verdicts.insert(used.id, verdict(graph, used, user));
                 dead.push(used.id);

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Checked, Pass, Rule, cleared};
 use crate::graph::Graph;

@@ -1,0 +1,61 @@
+//! Finding a record in constant time. The tables hold places, not copies of keys.
+
+use std::hash::BuildHasher;
+
+use compact_str::CompactString;
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use hashbrown::HashTable;
+
+use crate::key::ObjectKey;
+use crate::kinds::{GroupKind, NAMESPACE};
+use crate::record::facts::Facts;
+use crate::record::{Id, Record};
+
+#[derive(Debug, Default)]
+pub(super) struct Index {
+    hasher: RandomState,
+    keys: HashTable<Id>,
+    uids: HashTable<Id>,
+    /// The CustomResourceDefinition of each kind.
+    pub(super) definitions: HashMap<GroupKind, Id>,
+    /// The namespaces that are being deleted.
+    pub(super) terminating: HashSet<CompactString>,
+}
+
+impl Index {
+    pub(super) fn new(records: &[Record]) -> Self {
+        let table = || HashTable::with_capacity(records.len());
+        let mut index = Self { keys: table(), uids: table(), ..Self::default() };
+        let hash_key = |id: &Id| index.hasher.hash_one(&records[id.0].key);
+        let hash_uid = |id: &Id| index.hasher.hash_one(records[id.0].uid.as_str());
+        for record @ Record { id, uid, key, .. } in records {
+            index.keys.insert_unique(hash_key(id), *id, hash_key);
+            if !uid.is_empty() {
+                let entry = index.uids.entry(hash_uid(id), |other| records[other.0].uid == *uid, hash_uid);
+                // Some servers show a built-in object a second time, under a group of their own.
+                entry
+                    .and_modify(|other| {
+                        if !key.kind.is_custom() {
+                            *other = *id;
+                        }
+                    })
+                    .or_insert(*id);
+            }
+            if let Facts::Crd(crd) = &record.facts {
+                index.definitions.insert(crd.defines.clone(), *id);
+            } else if record.is(&NAMESPACE) && record.deleted.is_some() {
+                index.terminating.insert(key.name.clone());
+            }
+        }
+        index
+    }
+
+    pub(super) fn by_key<'a>(&self, records: &'a [Record], key: &ObjectKey) -> Option<&'a Record> {
+        records.get(self.keys.find(self.hasher.hash_one(key), |id| records[id.0].key == *key)?.0)
+    }
+
+    pub(super) fn by_uid<'a>(&self, records: &'a [Record], uid: &str) -> Option<&'a Record> {
+        records.get(self.uids.find(self.hasher.hash_one(uid), |id| records[id.0].uid == uid)?.0)
+    }
+}
