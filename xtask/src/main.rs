@@ -1,7 +1,9 @@
 //! `cargo xtask`: makes the generated files of the repository, and runs the long test.
 
+mod bench;
 mod demo;
 mod docs;
+mod protobuf;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,10 +12,12 @@ use anyhow::{Result, bail, ensure};
 
 fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
+        Some("bench") => bench::run(&std::env::args().skip(2).collect::<Vec<_>>()),
         Some("demo") => demo::record(),
         Some("docs") => docs::write(),
+        Some("protobuf") => protobuf::write(),
         Some("handovers") => handovers(),
-        _ => bail!("usage: cargo xtask demo | docs | handovers"),
+        _ => bail!("usage: cargo xtask bench | demo | docs | handovers | protobuf"),
     }
 }
 

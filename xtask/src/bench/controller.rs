@@ -1,0 +1,91 @@
+//! The controller's memory, its cost while only Leases renew, and how soon it sees a new finding.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use http::Method;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::population::{object, orphan};
+use super::server::Server;
+use super::{allowed_mib, binary, median};
+
+const LEASES: u32 = 200;
+/// client-go's default. A kubelet renews every 10 seconds.
+const RENEWAL_PERIOD: Duration = Duration::from_secs(2);
+
+pub(super) fn measure(server: &Server) -> Result<()> {
+    let mut command = server.testbed.command(binary());
+    command.args(["controller", "--mode=clean", "--min-age=0s", "--grace=0s", "--namespace=default"]);
+    let mut process =
+        command.env("KUBECONFIG", server.testbed.admin_kubeconfig()).stderr(Stdio::piped()).spawn()?;
+    let measured = observe(server, &mut process);
+    process.kill()?;
+    process.wait()?;
+    measured
+}
+
+fn observe(server: &Server, process: &mut Child) -> Result<()> {
+    let mut log = BufReader::new(process.stderr.take().context("no log")?).lines().map_while(Result::ok);
+    let mut await_log =
+        |texts: &[&str]| log.find(|line| texts.iter().all(|text| line.contains(text))).context("it stopped");
+    let began = Instant::now();
+    await_log(&["became the leader"])?;
+    let start_up = began.elapsed().as_secs_f64();
+
+    renew(server, &Method::POST, 1)?;
+    renew(server, &Method::PATCH, 3)?;
+    let (began, used_before) = (Instant::now(), cpu_seconds(process)?);
+    renew(server, &Method::PATCH, 20)?;
+    let idle = 100.0 * (cpu_seconds(process)? - used_before) / began.elapsed().as_secs_f64();
+    let watching = peak_mib(process)?;
+
+    let mut delays = Vec::new();
+    for name in (0..5).map(|number| format!("planted-{number}")) {
+        let began = Instant::now();
+        server.send_all(&Method::POST, &[orphan("default", &name)])?;
+        await_log(&["found", &name])?;
+        delays.push(began.elapsed().as_secs_f64());
+        await_log(&["removed", &name])?;
+    }
+    let objects = server.objects()?;
+    println!(
+        "controller at {objects} objects: leads after {start_up:.0} s; {idle:.2}% of a core with {LEASES} Leases \
+         renewing; a new finding after {:.2} s; {watching:.0} MiB watching and {:.0} MiB removing, of {:.0} allowed",
+        median(delays),
+        peak_mib(process)?,
+        allowed_mib(objects)
+    );
+    Ok(())
+}
+
+/// Spread evenly, which costs the most wake-ups.
+fn renew(server: &Server, method: &Method, rounds: u32) -> Result<()> {
+    server.runtime.block_on(async {
+        let mut ticks = tokio::time::interval(RENEWAL_PERIOD / LEASES);
+        for number in (0..rounds * LEASES).map(|turn| turn % LEASES) {
+            ticks.tick().await;
+            let spec = json!({"holderIdentity": "busy", "leaseDurationSeconds": 15, "renewTime": format!("{:.6}", Timestamp::now())});
+            let lease = object("coordination.k8s.io/v1", "Lease", "kube-public", &format!("held-{number}"), json!({"spec": spec}));
+            server.send(method.clone(), &lease).await?;
+        }
+        Ok(())
+    })
+}
+
+fn cpu_seconds(process: &Child) -> Result<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string(format!("/proc/{}/stat", process.id()))?;
+    let user_and_system = stat.split(' ').skip(13).take(2).map(str::parse::<f64>);
+    Ok(user_and_system.sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+}
+
+fn peak_mib(process: &Child) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.id()))?;
+    let kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+    Ok(kib.context("no peak")?.parse::<f64>()? / 1024.0)
+}

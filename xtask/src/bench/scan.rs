@@ -1,0 +1,85 @@
+//! A scan beside the floor: curl draining every list, unpaged, four at a time, in protobuf, parsing nothing.
+
+use anyhow::Result;
+use leftovers_core::Json;
+
+use super::server::Server;
+use super::{Sample, TIME, allowed_mib, median};
+
+/// The path of `k8s-investigate`, to compare with.
+const PEER: &str = "BENCH_PEER";
+
+pub(super) fn measure(server: &Server, rounds: usize) -> Result<()> {
+    let floor = floor_arguments(server)?;
+    let floor: Vec<_> = floor.iter().map(String::as_str).collect();
+    let round =
+        || Ok((Sample::of(&mut server.testbed.command(TIME), "/usr/bin/curl", &floor)?, server.scan(&[])?));
+    // The first rounds run while the built-in controllers are still at work.
+    let samples: Vec<_> = std::iter::repeat_with(round).take(rounds + 3).collect::<Result<_>>()?;
+    let samples = &samples[3..];
+
+    let before = server.testbed.requests()?.len();
+    server.scan(&["--kubeconfig", &server.testbed.kubeconfig().to_string_lossy()])?;
+    let (requests, objects) = (server.testbed.requests()?.len() - before, server.objects()?);
+    let (floor, scan) =
+        (median(samples.iter().map(|s| s.0.seconds)), median(samples.iter().map(|s| s.1.seconds)));
+    let peak = samples.iter().map(|sample| sample.1.peak_mib).fold(0.0, f64::max);
+    println!(
+        "scan of {objects} objects: {scan:.2} s, {:.2}× the floor of {floor:.2} s; {requests} requests; \
+         {peak:.0} MiB of {:.0} allowed",
+        scan / floor,
+        allowed_mib(objects)
+    );
+    Ok(())
+}
+
+pub(super) fn compare_with_peer(server: &Server) -> Result<()> {
+    let Some(peer) = std::env::var_os(PEER) else {
+        println!("peer: not run; set {PEER} to the path of k8s-investigate");
+        return Ok(());
+    };
+    let round = || {
+        let mut time = server.testbed.command(TIME);
+        let theirs =
+            Sample::of(time.env("KUBECONFIG", server.testbed.admin_kubeconfig()), &peer, &["scan", "all"])?;
+        Ok((theirs.seconds, server.scan(&[])?.seconds))
+    };
+    let samples: Vec<_> = std::iter::repeat_with(round).take(3).collect::<Result<_>>()?;
+    let (theirs, ours) = (median(samples.iter().map(|s| s.0)), median(samples.iter().map(|s| s.1)));
+    println!("peer: {theirs:.1} s, {:.0}× our {ours:.2} s", theirs / ours);
+    Ok(())
+}
+
+fn floor_arguments(server: &Server) -> Result<Vec<String>> {
+    let config = server.kubeconfig()?;
+    let (cluster, token) = (&config["clusters"][0]["cluster"], config["users"][0]["user"]["token"].text());
+    let mut arguments = vec!["--parallel".to_owned(), "--parallel-max".to_owned(), "4".to_owned()];
+    for row in server.testbed.kubectl("api-resources --verbs=list --no-headers")?.lines() {
+        let [plural, .., version, _, _] = row.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+        let accept = match plural {
+            "events" | "componentstatuses" => continue,
+            "secrets" => ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+            _ => ",application/json",
+        };
+        let request = [
+            "-sSf",
+            "-o",
+            "/dev/null",
+            "--cacert",
+            cluster["certificate-authority"].text(),
+            "-H",
+            &format!("Authorization: Bearer {token}"),
+            "-H",
+            &format!("Accept: application/vnd.kubernetes.protobuf{accept}"),
+            &format!(
+                "{}/{}/{version}/{plural}",
+                cluster["server"].text(),
+                if version == "v1" { "api" } else { "apis" }
+            ),
+            "--next",
+        ];
+        arguments.extend(request.map(str::to_owned));
+    }
+    arguments.pop();
+    Ok(arguments)
+}
