@@ -13,6 +13,14 @@ serveReport: false
 # The content of a configuration file.
 config: {}
 extraArgs: []
+# Further rights in clean mode, for what config.removeUnattended covers: delete on those kinds, and get on them
+# and on all that they take along.
+extraRules: []
+notifications:
+  # A Secret in the release's namespace whose key `url` is a Slack-compatible webhook.
+  secretName: ""
+  # What the messages call this cluster.
+  clusterName: ""
 
 image:
   # No image is published: build the Dockerfile, push it, and name it here.

@@ -47,12 +47,19 @@ spec:
             - --remove-fail-closed-webhooks
             {{- end }}
             {{- end }}
+            {{- with .Values.notifications.clusterName }}
+            - {{ printf "--cluster-name=%s" . | quote }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- with .Values.notifications.secretName }}
+            - name: LEFTOVERS_NOTIFY_URL
+              valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}
+            {{- end }}
           ports:
             - {name: http, containerPort: {{ .Values.port }}}
           livenessProbe:

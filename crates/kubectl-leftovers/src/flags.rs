@@ -1,12 +1,13 @@
 //! The flags that several commands share. Each group can spell itself again, for suggested commands.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Args, Command};
 use jiff::SignedDuration;
 use leftovers_cluster::{Cluster, Connection, documents};
 use leftovers_core::{Config, Rule, Scope, Selector, Settings};
@@ -25,11 +26,28 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     seconds.or_else(with_units).ok_or("write a duration such as 30s, 10m or 1h30m")
 }
 
-pub(crate) fn rule_parser() -> impl TypedValueParser<Value = Rule> {
-    PossibleValuesParser::new(Rule::ALL.iter().map(|rule| rule.name())).try_map(|name| name.parse())
+/// Offers the built-in rules, and lets the name of a user's own pass until the configuration is read.
+#[derive(Clone)]
+struct RuleName;
+
+impl TypedValueParser for RuleName {
+    type Value = Rule;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        argument: Option<&Arg>,
+        name: &OsStr,
+    ) -> Result<Rule, clap::Error> {
+        str::parse::<Rule>.parse_ref(command, argument, name)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Rule::ALL.iter().map(|rule| PossibleValue::new(rule.name()))))
+    }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
 pub(crate) struct ConnectionFlags {
     /// The kubeconfig file to use
@@ -58,6 +76,10 @@ pub(crate) struct ConnectionFlags {
 impl ConnectionFlags {
     pub(crate) async fn open(&self) -> Result<Cluster> {
         Ok(self.connection().open().await?)
+    }
+
+    pub(crate) fn in_context(&self, context: &str) -> Self {
+        Self { context: Some(context.to_owned()), ..self.clone() }
     }
 
     pub(crate) fn connection(&self) -> Connection {
@@ -125,11 +147,11 @@ impl ScopeFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Rules")]
 pub(crate) struct RuleFlags {
-    /// Only this rule; repeatable
-    #[arg(long, value_delimiter = ',', value_parser = rule_parser())]
+    /// Only this rule, even if it is off or opt-in; repeatable
+    #[arg(long, value_delimiter = ',', value_parser = RuleName)]
     rule: Vec<Rule>,
     /// Not this rule; repeatable
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_parser(), hide_possible_values = true)]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = RuleName, hide_possible_values = true)]
     skip_rule: Vec<Rule>,
     /// Count only the newest N old revisions of a workload as users [default: all]
     #[arg(long, value_name = "N")]
@@ -151,12 +173,14 @@ impl RuleFlags {
 
     /// For commands that look at what has only just happened.
     pub(crate) fn settings_ignoring_age(&self) -> Result<Settings> {
-        Ok(Settings {
+        let settings = Settings {
             only: self.rule.clone(),
             skip: self.skip_rule.clone(),
             keep_revisions: self.keep_revisions,
             ..self.config.settings()?
-        })
+        };
+        settings.check().map_err(anyhow::Error::msg)?;
+        Ok(settings)
     }
 
     /// Those that choose among findings, which a suggestion may want to set itself.

@@ -43,9 +43,9 @@ impl SourceFlags {
             return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
         }
         let inventory = if self.demo {
-            serde_json::from_str::<Snapshot<Reduced>>(DEMO)?.into_inventory()
+            serde_json::from_str::<Snapshot>(DEMO)?.inventory(settings)?
         } else {
-            read_files(&self.filename)?
+            read_files(&self.filename, settings)?
         };
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
     }
@@ -74,9 +74,9 @@ pub(crate) fn cannot_read(cluster: &Cluster) -> String {
     format!("cannot read the cluster at {}", cluster.server())
 }
 
-pub(crate) fn read_files(paths: &[PathBuf]) -> Result<Inventory> {
+pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inventory> {
     let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
-    let mut dump = Dump::default();
+    let mut dump = Dump::new(settings);
     let mut newest = None;
     for path in &files {
         let mut read = || {
@@ -87,8 +87,7 @@ pub(crate) fn read_files(paths: &[PathBuf]) -> Result<Inventory> {
                     files.len() == 1,
                     "a snapshot is a whole cluster, so it cannot be read with other files"
                 );
-                let snapshot = documents::parse_compressed::<Snapshot<Reduced>>(content);
-                return Ok(Some(snapshot.context("cannot be read as a snapshot")?.into_inventory()));
+                return read_snapshot(content, settings).map(Some).context("cannot be read as a snapshot");
             }
             add_documents(&documents::read_text(content)?, path, &mut dump).map(|()| None)
         };
@@ -98,6 +97,14 @@ pub(crate) fn read_files(paths: &[PathBuf]) -> Result<Inventory> {
     }
     // Judged by today's clock, every lock in yesterday's dump would have expired.
     Ok(dump.into_inventory(newest.unwrap_or_else(Timestamp::now)))
+}
+
+fn read_snapshot(gzip: impl BufRead, settings: &Settings) -> serde_json::Result<Inventory> {
+    if settings.has_custom_rules() {
+        documents::parse_compressed::<Snapshot>(gzip)?.inventory(settings)
+    } else {
+        documents::parse_compressed(gzip).map(Snapshot::<Reduced>::into_inventory)
+    }
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {

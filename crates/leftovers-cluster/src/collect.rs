@@ -32,10 +32,29 @@ impl Cluster {
         settings: &Settings,
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
+        self.read_sharing(&[], settings, progress).await
+    }
+
+    /// Every object is still read from the server. `known` only saves keeping an equal record twice.
+    pub(crate) async fn read_sharing(
+        &self,
+        known: &[Record],
+        settings: &Settings,
+        progress: impl Fn(Progress),
+    ) -> Result<Inventory, ApiError> {
         let reduce = |kind: &_, version: &_, object, previous: Option<&_>| {
-            Record::new(kind, version, &object).sharing(previous)
+            Record::new(kind, version, &object)
+                .with_body(&object, settings)
+                .sharing(previous)
+                .or_equal_in(known)
         };
-        let (now, catalog, records) = self.list_all(|_| Detail::Evidence, reduce, progress).await?;
+        let (now, catalog, records) = self
+            .list_all(
+                |kind| if settings.reads_whole(kind) { Detail::Whole } else { Detail::Evidence },
+                reduce,
+                progress,
+            )
+            .await?;
         let mut inventory = Inventory::new(now, catalog, records);
         self.verify_secrets(&mut inventory, settings).await;
         Ok(inventory)
@@ -55,7 +74,7 @@ impl Cluster {
         let unstorable = ApiError::Unexpected("an object that can be stored");
         let objects = objects.into_iter().collect::<Result<_, _>>().map_err(|_| unstorable.clone())?;
         let mut snapshot = Snapshot::new(now, catalog, objects);
-        let mut inventory = snapshot.inventory().map_err(|_| unstorable)?;
+        let mut inventory = snapshot.inventory(settings).map_err(|_| unstorable)?;
         self.verify_secrets(&mut inventory, settings).await;
         snapshot.note_verified_secrets(&inventory);
         Ok((snapshot, inventory))

@@ -91,11 +91,20 @@ impl Connection {
         is_set("KUBERNETES_SERVICE_HOST") && !by_flag && !is_set("KUBECONFIG") && !has_default_file
     }
 
+    /// The names of the kubeconfig's contexts.
+    pub fn contexts(&self) -> Result<Vec<String>, ConnectError> {
+        Ok(self.read_kubeconfig()?.contexts.into_iter().map(|context| context.name).collect())
+    }
+
+    fn read_kubeconfig(&self) -> Result<Kubeconfig, KubeconfigError> {
+        self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)
+    }
+
     async fn load(&self) -> Result<Config, ConnectError> {
         if self.is_in_cluster() {
             return Ok(Config::incluster()?);
         }
-        let kubeconfig = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+        let kubeconfig = self.read_kubeconfig()?;
         let options = KubeConfigOptions {
             context: self.context.clone(),
             cluster: self.cluster.clone(),

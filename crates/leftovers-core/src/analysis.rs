@@ -13,16 +13,18 @@ use crate::inventory::Inventory;
 use crate::kinds::{CRD, SECRET};
 use crate::labels::Selector;
 use crate::links;
+use crate::optional::{self, Remarks};
 use crate::record::{Id, Record};
-use crate::report::{Evidence, Finding, Report};
+use crate::report::{Evidence, Finding, Report, Warning};
 use crate::rules::{self, Context, Rule, stranded};
-use crate::verdict::{Reason, Verdict, Verdicts};
+use crate::verdict::{Origin, Reason, Verdict, Verdicts};
 
 pub struct Analysis<'a> {
     pub(crate) context: Context<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) verdicts: Verdicts,
     operators: HashMap<Id, String>,
+    remarks: Remarks,
 }
 
 /// Narrows what is reported or changed. The evidence is always the whole cluster.
@@ -67,7 +69,14 @@ impl<'a> Analysis<'a> {
             verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(*id)));
         }
 
-        Self { operators: grouping::operators(graph, &verdicts), context, settings, verdicts }
+        let mut operators = grouping::operators(graph, &verdicts);
+        let remarks = optional::extend(graph, settings, &mut verdicts);
+        for (id, verdict) in verdicts.iter().filter(|(_, verdict)| !verdict.rule.proves()) {
+            if let Origin::Operator(name) = &verdict.origin {
+                operators.insert(*id, name.clone());
+            }
+        }
+        Self { context, settings, verdicts, operators, remarks }
     }
 
     pub fn inventory(&self) -> &'a Inventory {
@@ -76,7 +85,13 @@ impl<'a> Analysis<'a> {
 
     pub fn report(&self, scope: &Scope) -> Report {
         let findings = self.in_scope(scope).filter_map(|record| self.finding(record)).collect();
-        Report::new(findings, self.graph().inventory.blind_spots().to_vec())
+        Report::new(findings, self.graph().inventory.blind_spots().to_vec(), self.warnings(scope))
+    }
+
+    pub fn warnings(&self, scope: &Scope) -> Vec<Warning> {
+        let is_covered = |id: Id| scope.covers(self.inventory().record(id));
+        let covered = self.remarks.warnings.iter().filter(|(id, _)| id.is_none_or(is_covered));
+        covered.map(|(_, warning)| warning.clone()).collect()
     }
 
     /// The Secrets whose content would decide a verdict. No other Secret's content needs reading.
@@ -87,7 +102,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// When a finding next outgrows the minimum age, though no object changes.
+    /// When a finding next outgrows the minimum age, or an object expires, though none changes.
     pub fn next_coming_of_age(&self) -> Option<Timestamp> {
         let inventory = self.graph().inventory;
         let is_young =
@@ -99,8 +114,9 @@ impl<'a> Analysis<'a> {
             .map(|(id, _)| inventory.record(*id));
         young
             .flat_map(|record| self.cascade(record, Propagation::Background).into_iter().chain([record]))
-            .filter_map(|record| record.last_write?.checked_add(self.settings.min_age).ok())
+            .filter_map(|record| record.last_write?.time().checked_add(self.settings.min_age).ok())
             .filter(|time| *time > inventory.now())
+            .chain(self.remarks.next_change)
             .min()
     }
 
@@ -146,6 +162,11 @@ impl<'a> Analysis<'a> {
 
     pub(crate) fn finding(&self, record: &'a Record) -> Option<Finding> {
         let verdict = self.verdicts.get(&record.id)?;
+        // Opting in to other rules must not change what is said of this one.
+        let is_suspect = |other: &Record| {
+            self.verdicts.get(&other.id).is_some_and(|other| other.rule.proves() || !verdict.rule.proves())
+        };
+        let cascade = self.graph().cascade(record, Propagation::Background, is_suspect);
         Some(Finding {
             rule: verdict.rule,
             confidence: verdict.confidence(),
@@ -154,7 +175,7 @@ impl<'a> Analysis<'a> {
             summary: verdict.summary.clone(),
             evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
             doubts: verdict.doubts.clone(),
-            cascade: self.cascade(record, Propagation::Background).into_iter().map(Into::into).collect(),
+            cascade: cascade.into_iter().map(Into::into).collect(),
             links: links::of(self.graph(), record),
         })
     }

@@ -8,13 +8,16 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use crate::graph::User;
-use crate::kinds::NAMESPACE;
+use crate::kinds::{GroupKind, NAMESPACE};
 use crate::labels::Selector;
-use crate::ownership::{self, Convention, Mark, NoProof, Search, placeholders};
+use crate::optional::custom::{CompiledRule, OwnRule};
+use crate::optional::permit::Permit;
+use crate::ownership::own::{CheckedConvention, OwnConvention};
+use crate::ownership::{self, Convention};
 use crate::record::Record;
 use crate::rules::Rule;
 
-/// By default every rule runs, and age counts for nothing.
+/// By default every proving rule runs, and age counts for nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub config: Config,
@@ -29,8 +32,45 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) fn runs(&self, rule: Rule) -> bool {
-        !self.skip.contains(&rule)
-            && (self.only.contains(&rule) || self.config.rules.get(&rule) != Some(&false))
+        let is_on = self.config.rules.get(&rule).copied().unwrap_or(!rule.is_opt_in());
+        !self.skip.contains(&rule) && (self.only.contains(&rule) || is_on)
+    }
+
+    /// Whether a user's own rule looks at objects of this kind, which must then be kept whole.
+    pub fn reads_whole(&self, kind: &GroupKind) -> bool {
+        self.config.custom_rules.iter().any(|rule| rule.covers(kind))
+    }
+
+    pub fn has_custom_rules(&self) -> bool {
+        !self.config.custom_rules.is_empty()
+    }
+
+    /// Whether every rule that is named is defined, and only once.
+    pub fn check(&self) -> Result<(), String> {
+        let definitions =
+            |name: &str| self.config.custom_rules.iter().filter(|own| own.rule().name() == name).count();
+        let defined = self.config.custom_rules.iter().map(CompiledRule::rule);
+        for rule in defined.chain(self.only.iter().chain(&self.skip).copied()) {
+            match (rule, definitions(rule.name())) {
+                (Rule::Custom(name), 0) => {
+                    return Err(format!("no rule is named `{name}`; `kubectl leftovers rules` lists them"));
+                }
+                (Rule::Custom(name), 2..) => return Err(format!("two rules are named `{name}`")),
+                _ => {}
+            }
+        }
+        match self
+            .config
+            .remove_unattended
+            .iter()
+            .find(|permit| permit.rule != Rule::Expired.name() && definitions(&permit.rule) == 0)
+        {
+            Some(permit) => Err(format!(
+                "removeUnattended: `{}` is neither `expired` nor one of customRules",
+                permit.rule
+            )),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn reports(&self, rule: Rule) -> bool {
@@ -53,12 +93,26 @@ impl Settings {
 pub struct Config {
     /// The format of this file.
     api_version: Option<Format>,
-    /// Turns rules on (`true`) and off (`false`). All are on by default.
+    /// Turns rules on (`true`) and off (`false`). All but `expired` and `unused` are on by default.
     rules: BTreeMap<Rule, bool>,
     pub(crate) exclude: Exclusions,
     /// Ownership conventions of your own, for the rule `missing-owner`.
     #[schemars(with = "Vec<OwnConvention>")]
     conventions: Vec<CheckedConvention>,
+    /// Rules of your own, in CEL.
+    #[schemars(with = "Vec<OwnRule>")]
+    pub(crate) custom_rules: Vec<CompiledRule>,
+    /// What the controller may remove though it is only likely.
+    remove_unattended: Vec<Permit>,
+}
+
+impl Config {
+    pub(crate) fn permit(&self, rule: Rule, kind: &GroupKind) -> Option<&Permit> {
+        let covers = |permit: &&Permit| {
+            permit.rule == rule.name() && permit.kinds.iter().any(|name| name.covers(kind))
+        };
+        self.remove_unattended.iter().find(covers)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -105,79 +159,5 @@ impl TryFrom<String> for NamePattern {
             return Err(format!("`{text}` can match no name; write one name, with `*` for any text"));
         }
         Ok(Self(WildMatch::new(&text)))
-    }
-}
-
-/// How one of your tools says who owns an object.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct OwnConvention {
-    /// What to call it in evidence.
-    name: String,
-    /// The owner's `Kind.group`, unless a mark gives `{kind}`.
-    owner_kind: Option<String>,
-    /// Labels that an owned object carries, each with the form of its value. A form is literal text with any
-    /// of `{name}`, `{namespace}`, `{kind}` and `{group}` of the owner, and `{_}` for text to ignore.
-    #[serde(default)]
-    labels: BTreeMap<String, String>,
-    /// Annotations that an owned object carries, written like `labels`.
-    #[serde(default)]
-    annotations: BTreeMap<String, String>,
-    /// What a missing owner proves.
-    #[serde(default)]
-    confidence: OwnConfidence,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum OwnConfidence {
-    /// The object is dead, so long as the owner's kind is served.
-    Certain,
-    /// The object may be dead.
-    #[default]
-    Likely,
-    /// The owner may be in another cluster.
-    Remote,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "OwnConvention")]
-struct CheckedConvention(Convention);
-
-impl TryFrom<OwnConvention> for CheckedConvention {
-    type Error = String;
-
-    fn try_from(own: OwnConvention) -> Result<Self, Self::Error> {
-        let name = &own.name;
-        let forms = || own.labels.values().chain(own.annotations.values());
-        let used: Vec<_> = forms().flat_map(|form| placeholders(form)).collect();
-        if let Some(unknown) =
-            used.iter().find(|used| !["name", "namespace", "kind", "group", "_"].contains(used))
-        {
-            return Err(format!("convention {name}: `{{{unknown}}}` is no placeholder"));
-        }
-        if forms().any(|form| form.contains("}{")) {
-            return Err(format!("convention {name}: two placeholders need text between them"));
-        }
-        if !used.contains(&"name") {
-            return Err(format!("convention {name}: no label or annotation gives the owner's {{name}}"));
-        }
-        if own.owner_kind.is_none() && !used.contains(&"kind") {
-            return Err(format!("convention {name}: give ownerKind, or a mark with {{kind}}"));
-        }
-
-        let labels = own.labels.iter().map(|(key, form)| Mark::label(key, &[form]));
-        let annotations = own.annotations.iter().map(|(key, form)| Mark::annotation(key, &[form]));
-        let marks: Vec<_> = labels.chain(annotations).collect();
-        let convention =
-            Convention::new(name, own.owner_kind.as_deref().unwrap_or_default(), Search::Named, marks);
-        Ok(Self(match own.confidence {
-            OwnConfidence::Certain => convention
-                .no_proof(NoProof::IfKindIsNotServed, "the owner's kind is not served, and may be misspelt"),
-            OwnConfidence::Likely => {
-                convention.no_proof(NoProof::Always, "the convention is configured as likely")
-            }
-            OwnConfidence::Remote => convention.remote("the owner may be in another cluster"),
-        }))
     }
 }

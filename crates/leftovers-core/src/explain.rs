@@ -1,6 +1,6 @@
 //! Why one object is, or is not, a leftover.
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Scope};
 use crate::inventory::Lookup;
 use crate::key::ObjectKey;
 use crate::kinds::{API_SERVICE, EXTENSION_POINTS};
@@ -60,7 +60,10 @@ impl<'a> Analysis<'a> {
             Err(Pass::Cleared(reason)) => Some(format!("{rule}: {reason}")),
             Ok(_) => Some(format!("{rule} would report it, but is turned off")),
         });
-        reasons.collect()
+        let warnings = self.warnings(&Scope::default()).into_iter();
+        let own = warnings
+            .filter(|warning| warning.object.as_ref().is_some_and(|object| object.key() == record.key));
+        reasons.chain(own.map(|warning| format!("{}: {}", warning.rule, warning.message))).collect()
     }
 
     fn blockers(&self, namespace: &'a Record) -> Vec<Blocker> {

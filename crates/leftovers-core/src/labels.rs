@@ -89,6 +89,14 @@ impl Selector {
         self.0.is_empty()
     }
 
+    /// The labels that whatever it matches must have.
+    pub(crate) fn required(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|requirement| match requirement.values.as_deref() {
+            Some([value]) if !requirement.negated => Some((requirement.key.as_str(), value.as_str())),
+            _ => None,
+        })
+    }
+
     pub(crate) fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| {
             let listed = |value| requirement.values.as_ref().is_none_or(|all| all.iter().any(|v| v == value));

@@ -6,7 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::analysis::Analysis;
 use crate::key::ObjectKey;
+use crate::kinds::NAMESPACE;
 use crate::plan::{Action, LeftOut, Plan, Selection};
+use crate::record::Record;
 use crate::record::facts::Facts;
 use crate::report::ObjectRef;
 
@@ -23,6 +25,8 @@ pub struct Policy {
     pub max_deletions: Option<usize>,
     /// Allows removing a webhook that fails closed.
     pub remove_gates: bool,
+    /// The namespaces of the controller's own Lease and backups.
+    pub homes: Vec<String>,
 }
 
 /// What a backup says of its run.
@@ -56,6 +60,8 @@ pub struct Ledger {
     policy: Policy,
     /// What a `clean` would do, by the last review.
     plan: Plan,
+    /// Those of the last review, if it planned anything.
+    records: Vec<Record>,
     /// By UID.
     notices: HashMap<String, Notice>,
     held: HashSet<String>,
@@ -80,7 +86,16 @@ fn after(time: Timestamp, span: SignedDuration) -> Timestamp {
 impl Ledger {
     pub fn new(policy: Policy) -> Self {
         let (notices, held, past, dispensable) = Default::default();
-        Self { policy, plan: Plan::default(), notices, held, past, dispensable, tripped: false }
+        Self {
+            policy,
+            plan: Plan::default(),
+            records: Vec::new(),
+            notices,
+            held,
+            past,
+            dispensable,
+            tripped: false,
+        }
     }
 
     /// Must see every evaluation: a finding that lapses in one, or whose object changes, starts over.
@@ -96,6 +111,17 @@ impl Ledger {
             Some(format!("{gate} fails closed, and may be a security gate"))
         });
 
+        self.plan.leave_out(|action| {
+            let is_home = |object: &ObjectRef| {
+                object.key().kind == NAMESPACE && self.policy.homes.contains(&object.name)
+            };
+            action
+                .objects()
+                .any(is_home)
+                .then(|| "the controller keeps its Lease or its backups there".to_owned())
+        });
+
+        self.records = if self.plan.actions.is_empty() { Vec::new() } else { inventory.records().to_vec() };
         let versions: HashMap<_, _> =
             self.plan.actions.iter().map(|action| (&action.object.uid, &action.resource_version)).collect();
         self.notices.retain(|uid, notice| versions.get(uid) == Some(&&notice.resource_version));
@@ -119,6 +145,11 @@ impl Ledger {
 
     pub fn remember(&mut self, run: PastRun) {
         self.past.insert(run.id.clone(), run);
+    }
+
+    /// For the second reading to share memory with.
+    pub fn records(&self) -> Vec<Record> {
+        self.records.clone()
     }
 
     /// How many objects have been warned of, and wait.

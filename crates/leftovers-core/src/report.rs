@@ -18,11 +18,29 @@ pub struct Report {
     /// One an object, by API group, kind, namespace and name.
     pub findings: Vec<Finding>,
     pub blind_spots: Vec<BlindSpot>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+}
+
+/// Why an opt-in rule could not judge an object, or any.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    pub rule: Rule,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<ObjectRef>,
+    pub message: String,
+}
+
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let object = self.object.as_ref().map(|object| format!("{object}: ")).unwrap_or_default();
+        write!(f, "{}: {object}{}", self.rule, self.message)
+    }
 }
 
 impl Report {
-    pub(crate) fn new(findings: Vec<Finding>, blind_spots: Vec<BlindSpot>) -> Self {
-        Self { api_version: "leftovers/v1", kind: "Report", findings, blind_spots }
+    pub fn new(findings: Vec<Finding>, blind_spots: Vec<BlindSpot>, warnings: Vec<Warning>) -> Self {
+        Self { api_version: "leftovers/v1", kind: "Report", findings, blind_spots, warnings }
     }
 }
 

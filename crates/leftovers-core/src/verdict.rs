@@ -9,6 +9,8 @@ use crate::rules::Rule;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
+    /// The object is merely unused.
+    Hint,
     /// Something that the API cannot show might still want the object.
     Likely,
     /// Nothing that stays can use the object.
@@ -18,6 +20,7 @@ pub enum Confidence {
 impl std::fmt::Display for Confidence {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
+            Self::Hint => "hint",
             Self::Likely => "likely",
             Self::Certain => "certain",
         })
@@ -98,7 +101,11 @@ impl Verdict {
     }
 
     pub(crate) fn confidence(&self) -> Confidence {
-        if self.doubts.is_empty() { Confidence::Certain } else { Confidence::Likely }
+        match self.rule {
+            Rule::Unused => Confidence::Hint,
+            _ if self.doubts.is_empty() => Confidence::Certain,
+            _ => Confidence::Likely,
+        }
     }
 
     pub(crate) fn is_certain(&self) -> bool {

@@ -47,9 +47,17 @@ impl Clean {
             self.targets.iter().map(|target| Ok(find(target)?.key.clone())).collect::<Result<Vec<_>>>()?;
         // The namespace has served to find them, and must not now hide a cluster-scoped one.
         scope.namespace.take_if(|_| !named.is_empty());
-        let selection =
-            Selection { scope, named, at_least: self.include.into(), delete_data: self.delete_data };
-        let plan = Analysis::new(&inventory, &settings).plan(&selection);
+        let selection = Selection {
+            scope,
+            named,
+            at_least: self.include.into(),
+            delete_data: self.delete_data,
+            unattended: false,
+        };
+        let analysis = Analysis::new(&inventory, &settings);
+        output::warn_of(&analysis.warnings(&selection.scope));
+        let plan = analysis.plan(&selection);
+        drop(analysis);
         ensure_all_are_findings(&selection.named, &plan, connection)?;
 
         output::print(plans::cleaning(&plan, writer.cluster.server())?)?;

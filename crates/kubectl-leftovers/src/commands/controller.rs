@@ -6,7 +6,7 @@ use leftovers_cluster::Store;
 use leftovers_core::{Confidence, Policy, Selection};
 
 use super::Exit;
-use crate::controller::{self, Cleaning, Options};
+use crate::controller::{self, Cleaning, Options, Webhook};
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
 
 #[derive(Args)]
@@ -23,6 +23,12 @@ pub(crate) struct Controller {
     /// Also serve /report.json and /report.html, which name objects to whoever can connect
     #[arg(long, requires = "listen")]
     serve_report: bool,
+    /// Post new findings, coming removals and removals to this Slack-compatible webhook
+    #[arg(long, value_name = "URL", env = "LEFTOVERS_NOTIFY_URL", hide_env_values = true)]
+    notify_url: Option<String>,
+    /// What notifications call this cluster [default: the address of its API server]
+    #[arg(long, value_name = "NAME")]
+    cluster_name: Option<String>,
     #[command(flatten)]
     cleaning: CleaningFlags,
     #[command(flatten)]
@@ -79,6 +85,7 @@ impl Controller {
                 named: Vec::new(),
                 at_least: Confidence::Certain,
                 delete_data: false,
+                unattended: true,
             };
             let policy = Policy {
                 selection,
@@ -86,6 +93,7 @@ impl Controller {
                 retention: flags.backup_retention.try_into()?,
                 max_deletions: flags.max_deletions,
                 remove_gates: flags.remove_fail_closed_webhooks,
+                homes: vec![namespace.clone(), backups.clone()],
             };
             Some(Cleaning {
                 policy,
@@ -96,9 +104,11 @@ impl Controller {
         } else {
             None
         };
+        let name = self.cluster_name.unwrap_or_else(|| cluster.server().to_owned());
+        let webhook = self.notify_url.map(|url| Webhook::new(url.trim(), name)).transpose()?;
         let Self { grace, listen, serve_report, .. } = self;
         let options = Options { cluster, settings, scope, grace, listen, serve_report, cleaning };
-        Box::pin(controller::run(options)).await?;
+        Box::pin(controller::run(options, webhook)).await?;
         Ok(Exit::Done)
     }
 }

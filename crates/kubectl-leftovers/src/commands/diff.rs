@@ -10,6 +10,7 @@ use super::Exit;
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
 use crate::output::advice::{self, Invocation};
 use crate::output::{self, BOLD, Line, findings};
+use crate::reports::{self, Page};
 use crate::source::{read_cluster, read_files};
 
 #[derive(Args)]
@@ -36,6 +37,9 @@ enum Format {
     Wide,
     Json,
     Yaml,
+    Junit,
+    Markdown,
+    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -48,9 +52,9 @@ enum Gate {
 impl DiffCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
-        let before = read_files(slice::from_ref(&self.before))?;
+        let before = read_files(slice::from_ref(&self.before), &settings)?;
         let after = match &self.after {
-            Some(path) => read_files(slice::from_ref(path))?,
+            Some(path) => read_files(slice::from_ref(path), &settings)?,
             None => read_cluster(&connection.open().await?, &settings).await?,
         };
         let diff =
@@ -61,28 +65,21 @@ impl DiffCommand {
             Format::Table | Format::Wide => self.print_table(&diff, connection)?,
             Format::Json => output::print_json(&diff)?,
             Format::Yaml => output::print_yaml(&diff)?,
+            Format::Junit => output::print_document(&reports::junit(&Page::of_diff(&diff))?)?,
+            Format::Markdown => output::print_document(&reports::markdown(&Page::of_diff(&diff)))?,
+            Format::Html => output::print_document(&reports::html(&Page::of_diff(&diff))?)?,
         }
+        let has = |level| diff.findings.iter().any(|finding| finding.confidence >= level);
         let fails = self.fail_on.is_some_and(|gate| match gate {
-            Gate::Certain => diff.findings.iter().any(|finding| finding.confidence == Confidence::Certain),
-            Gate::Likely => !diff.findings.is_empty(),
-            Gate::Added => !diff.findings.is_empty() || !diff.added.is_empty(),
+            Gate::Certain => has(Confidence::Certain),
+            Gate::Likely => has(Confidence::Likely),
+            Gate::Added => has(Confidence::Likely) || !diff.added.is_empty(),
         });
         Ok(if fails { Exit::Findings } else { Exit::done_if(diff.blind_spots.is_empty()) })
     }
 
     fn print_table(&self, diff: &Diff, connection: &ConnectionFlags) -> io::Result<()> {
-        let sections: [(_, Vec<_>); 3] = [
-            ("Added", diff.added.iter().map(|object| format!("+ {object}")).collect()),
-            ("Removed", diff.removed.iter().map(|object| format!("- {object}")).collect()),
-            (
-                "Duplicated",
-                diff.duplicated
-                    .iter()
-                    .map(|twin| format!("{} stands beside {}", twin.object, twin.of.name))
-                    .collect(),
-            ),
-        ];
-        for (title, entries) in sections.into_iter().filter(|(_, entries)| !entries.is_empty()) {
+        for (title, entries) in reports::changes(diff) {
             let entries = entries.iter().map(|entry| Line::plain(entry).indented());
             output::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
         }

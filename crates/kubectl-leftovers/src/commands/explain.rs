@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use leftovers_core::{Analysis, Explanation, ObjectKey};
+use leftovers_core::{Analysis, Confidence, Explanation, ObjectKey};
 
 use super::Exit;
 use crate::flags::{ConnectionFlags, NamespaceFlags, RuleFlags};
@@ -59,6 +59,9 @@ fn render(explanation: &Explanation, clean: impl Fn(&ObjectKey) -> String, live:
     let Explanation { object, finding, cleared_by, owners, users, blockers } = explanation;
     let mut lines = Vec::new();
     let verdict = match finding {
+        Some(f) if f.confidence == Confidence::Hint => {
+            format!(" is no leftover, but looks unused: {}", f.summary)
+        }
         Some(f) => format!(" is a {} leftover of {} ({}): {}", f.confidence, f.owner, f.rule, f.summary),
         None => " is not a leftover".to_owned(),
     };

@@ -63,10 +63,6 @@ impl Exit {
 }
 
 impl Command {
-    pub(crate) fn is_controller(&self) -> bool {
-        matches!(self, Self::Controller(_))
-    }
-
     pub(crate) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         match self {
             Self::Scan(scan) => scan.run(connection).await,

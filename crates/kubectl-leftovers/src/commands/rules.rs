@@ -1,15 +1,15 @@
 use anyhow::Result;
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use leftovers_core::Rule;
 
 use super::Exit;
-use crate::flags::rule_parser;
 use crate::output::{self, BOLD, Line, align};
 
 #[derive(Args)]
 pub(crate) struct Rules {
     /// Show this rule's meaning, evidence and limits
-    #[arg(value_parser = rule_parser())]
+    #[arg(value_parser = PossibleValuesParser::new(Rule::ALL.iter().map(|rule| rule.name())).try_map(|name| name.parse::<Rule>()))]
     rule: Option<Rule>,
 }
 

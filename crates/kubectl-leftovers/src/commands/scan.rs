@@ -2,12 +2,14 @@ use std::io;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, Confidence, Report};
+use leftovers_core::{Analysis, Confidence, Finding, Report};
 
 use super::Exit;
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
+use crate::fleet::Fleet;
 use crate::output::advice::{self, Invocation};
-use crate::output::{self, Line, findings};
+use crate::output::{self, BOLD, Line, findings};
+use crate::reports::{self, Page};
 use crate::source::SourceFlags;
 
 #[derive(Args)]
@@ -21,6 +23,9 @@ pub(crate) struct Scan {
     /// Only what this operator left, by the name of its group; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
+    /// Scan the cluster of every context in the kubeconfig, side by side
+    #[arg(long, conflicts_with_all = ["filename", "demo"])]
+    all_contexts: bool,
     #[command(flatten)]
     scope: ScopeFlags,
     #[command(flatten)]
@@ -36,6 +41,9 @@ enum Format {
     Json,
     Yaml,
     Name,
+    Junit,
+    Markdown,
+    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -56,21 +64,65 @@ impl From<Threshold> for Confidence {
 impl Scan {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        if self.all_contexts {
+            return self.show_fleet(&Fleet::scan(connection, &settings, &scope)?, connection);
+        }
         let inventory = self.source.read(connection, &settings).await?.inventory;
         let report = Analysis::new(&inventory, &settings).report(&scope);
+        self.show(&report, connection)
+    }
 
+    fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
         output::warn_of_blind_spots(&report.blind_spots);
+        output::warn_of(&report.warnings);
+        let page = Page::of_report(report);
         match self.output {
-            Format::Table | Format::Wide => self.print_table(&report, connection)?,
-            Format::Json => output::print_json(&report)?,
-            Format::Yaml => output::print_yaml(&report)?,
+            Format::Table | Format::Wide => self.print_table(report, connection)?,
+            Format::Json => output::print_json(report)?,
+            Format::Yaml => output::print_yaml(report)?,
             Format::Name => {
                 output::print(report.findings.iter().map(|f| Line::plain(&f.object.key().kubectl_name())))?;
             }
+            Format::Junit => output::print_document(&reports::junit(&page)?)?,
+            Format::Markdown => output::print_document(&reports::markdown(&page))?,
+            Format::Html => output::print_document(&reports::html(&page)?)?,
         }
+        Ok(self.exit(report))
+    }
+
+    fn exit(&self, report: &Report) -> Exit {
         let fails =
             self.fail_on.is_some_and(|level| report.findings.iter().any(|f| f.confidence >= level.into()));
-        Ok(if fails { Exit::Findings } else { Exit::done_if(report.blind_spots.is_empty()) })
+        if fails { Exit::Findings } else { Exit::done_if(report.blind_spots.is_empty()) }
+    }
+
+    fn show_fleet(&self, fleet: &Fleet, connection: &ConnectionFlags) -> Result<Exit> {
+        let merged = fleet.merged();
+        if matches!(self.output, Format::Junit | Format::Markdown | Format::Html) {
+            return self.show(&merged, connection);
+        }
+        output::warn_of_blind_spots(&merged.blind_spots);
+        output::warn_of(&merged.warnings);
+        match self.output {
+            Format::Json => output::print_json(fleet)?,
+            Format::Yaml => output::print_yaml(fleet)?,
+            Format::Name => {
+                for (context, report) in fleet.reports() {
+                    let line =
+                        |f: &Finding| Line::plain(&format!("{context} {}", f.object.key().kubectl_name()));
+                    output::print(report.findings.iter().map(line))?;
+                }
+            }
+            _ => {
+                for (context, report) in fleet.reports() {
+                    output::print([Line::styled(BOLD, &format!("Context {context}"))])?;
+                    self.print_table(report, &connection.in_context(context))?;
+                    output::print([Line::default()])?;
+                }
+                output::print([Line::plain(&fleet.summary())])?;
+            }
+        }
+        Ok(self.exit(&merged))
     }
 
     fn print_table(&self, report: &Report, connection: &ConnectionFlags) -> io::Result<()> {

@@ -76,7 +76,8 @@ impl Controller {
             Event::Settling(_) | Event::Reading(_) | Event::Ownerless(_) => {}
         };
         let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &tell);
-        match run.unattended().until(self.stop.clone()).clean(plan, &policy.selection).await {
+        let known = self.with_ledger(|ledger| ledger.records()).unwrap_or_default();
+        match run.unattended(&known).until(self.stop.clone()).clean(plan, &policy.selection).await {
             Err(error) if !self.stop.is_cancelled() => self.journal.failed("nothing was removed", error),
             _ => {}
         }

@@ -1,6 +1,6 @@
-//! All that the controller tells: its log, its metrics and its current report.
+//! All that the controller tells: its log, its metrics, its notifications and its current report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
 use super::metrics::Metrics;
+use super::notifier::{Notifier, Webhook};
 
 /// One JSON object a line, on stderr.
 pub(super) fn start_logging() {
@@ -24,13 +25,28 @@ pub(super) fn start_logging() {
 
 pub(super) struct Journal {
     metrics: Metrics,
+    notifier: Option<Notifier>,
+    /// In clean mode only the leader notifies, so that replicas do not repeat each other.
+    always_notifies: bool,
     /// `None` until the first evaluation. Its lock also keeps a scrape from seeing half of one.
     report: Mutex<Option<Arc<Report>>>,
 }
 
 impl Journal {
-    pub(super) fn new() -> Self {
-        Self { metrics: Metrics::new(), report: Mutex::new(None) }
+    pub(super) fn new(webhook: Option<Webhook>, always_notifies: bool) -> Self {
+        let metrics = Metrics::new();
+        let notifier = webhook.map(|webhook| Notifier::start(webhook, metrics.errors.clone()));
+        Self { metrics, notifier, always_notifies, report: Mutex::new(None) }
+    }
+
+    fn notify(&self, lines: impl IntoIterator<Item = String>) {
+        if let Some(notifier) = &self.notifier {
+            notifier.tell(lines);
+        }
+    }
+
+    pub(super) fn flush(&self) {
+        self.notifier.iter().for_each(Notifier::flush);
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Arc<Report>>> {
@@ -51,6 +67,11 @@ impl Journal {
         log_changes(earlier.as_deref(), &report);
         if earlier.is_none() {
             info!(objects, findings = report.findings.len(), "finished the first sweep");
+        }
+        if let Some(notifier) =
+            self.notifier.as_ref().filter(|_| self.always_notifies || self.metrics.leader.get() == 1)
+        {
+            notifier.tell_of_new_findings(&report);
         }
         let mut current = self.lock();
         self.metrics.evaluated(&report, objects, took);
@@ -80,15 +101,23 @@ impl Journal {
         for Action { object, .. } in actions {
             info!(%object, grace_seconds = grace.as_secs(), "will remove");
         }
+        self.notify(
+            actions.iter().map(|action| format!("will remove {} in {}s", action.object, grace.as_secs())),
+        );
     }
 
     pub(super) fn acted(&self, Outcome { object, status, notes }: &Outcome) {
         self.metrics.count_actions(status.name(), 1);
         info!(%object, outcome = status.name(), notes = notes.join("; "), "acted");
+        let notes = notes.iter().fold(String::new(), |all, note| all + "; " + note);
+        self.notify([format!("{} {object}{notes}", status.name())]);
     }
 
     pub(super) fn tripped(&self, total: usize) {
         self.metrics.breaker_tripped.set(1);
+        self.notify([format!(
+            "stopped cleaning: {total} removals within an hour are more than --max-deletions"
+        )]);
         error!(
             removals_within_an_hour = total,
             "over --max-deletions, so cleaning has stopped until a restart"
@@ -110,5 +139,10 @@ fn log_changes(earlier: Option<&Report>, later: &Report) {
     for spot in later.blind_spots.iter().filter(|spot| earlier.is_none_or(|e| !e.blind_spots.contains(spot)))
     {
         warn!(resource = spot.resource, reason = spot.reason, "blind spot");
+    }
+    let known: HashSet<_> =
+        earlier.iter().flat_map(|report| &report.warnings).map(ToString::to_string).collect();
+    for warning in later.warnings.iter().map(ToString::to_string).filter(|warning| !known.contains(warning)) {
+        warn!(warning, "a rule could not judge");
     }
 }

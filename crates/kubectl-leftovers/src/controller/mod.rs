@@ -4,6 +4,7 @@ mod cleaner;
 mod journal;
 mod leading;
 mod metrics;
+mod notifier;
 mod server;
 
 use std::cell::RefCell;
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::interrupt;
 use crate::source::cannot_read;
 use journal::Journal;
+pub(crate) use notifier::Webhook;
 
 /// However short the grace period, a kind that offers no watch is listed no more often than this.
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
@@ -54,10 +56,10 @@ struct Controller {
 }
 
 /// Returns after SIGTERM or SIGINT.
-pub(crate) async fn run(options: Options) -> Result<()> {
+pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()> {
     journal::start_logging();
     let controller = Controller {
-        journal: Arc::new(Journal::new()),
+        journal: Arc::new(Journal::new(webhook, options.cleaning.is_none())),
         ledger: RefCell::new(None),
         review_wanted: Notify::new(),
         reviewed: Notify::new(),
@@ -75,22 +77,24 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         Ok(())
     };
-    tokio::select! {
+    let ending = tokio::select! {
         ending = controller.observe() => ending,
         ending = act => ending,
-    }
+    };
+    controller.journal.flush();
+    ending
 }
 
 impl Controller {
     /// Returns only if the cluster cannot be read at the start. Later failures are blind spots.
     async fn observe(&self) -> Result<()> {
         let Options { cluster, settings, scope, grace, .. } = &self.options;
-        let opening = Mirror::open(cluster.clone(), SHORTEST_POLL.max(*grace));
+        let opening = Mirror::open(cluster.clone(), settings.clone(), SHORTEST_POLL.max(*grace));
         let mut mirror = opening.await.with_context(|| cannot_read(cluster))?;
         loop {
             let began = Instant::now();
             let (report, objects) = mirror
-                .evaluate(settings, |analysis| {
+                .evaluate(|analysis| {
                     self.ledger.borrow_mut().iter_mut().for_each(|ledger| ledger.review(analysis));
                     (analysis.report(scope), analysis.inventory().records().len())
                 })

@@ -1,11 +1,12 @@
 //! Findings as a table, grouped by the operator that left them.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io;
 
 use leftovers_core::{Confidence, Finding};
 
-use super::{BOLD, DIM, Line, RED, YELLOW, align};
+use super::{BOLD, DIM, Line, RED, YELLOW, align, count};
 use crate::target::short_name;
 
 /// A narrow table lists this much of a cascade.
@@ -63,15 +64,23 @@ fn cells(finding: &Finding) -> Vec<Line> {
 }
 
 fn confidence(confidence: Confidence) -> Line {
-    Line::styled(if confidence == Confidence::Certain { RED } else { YELLOW }, &confidence.to_string())
+    let style = match confidence {
+        Confidence::Certain => RED,
+        Confidence::Likely => YELLOW,
+        Confidence::Hint => DIM,
+    };
+    Line::styled(style, &confidence.to_string())
 }
 
 /// `2 certain, 1 likely`
 pub(crate) fn totals<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
-    let (certain, likely): (Vec<_>, Vec<_>) =
-        findings.partition(|finding| finding.confidence == Confidence::Certain);
-    let total = |group: Vec<&Finding>| Some(format!("{} {}", group.len(), group.first()?.confidence));
-    [certain, likely].into_iter().filter_map(total).collect::<Vec<_>>().join(", ")
+    let mut counts = BTreeMap::<_, usize>::new();
+    findings.for_each(|finding| *counts.entry(Reverse(finding.confidence)).or_default() += 1);
+    let total = |(Reverse(confidence), number)| match confidence {
+        Confidence::Hint => count(number, "hint"),
+        _ => format!("{number} {confidence}"),
+    };
+    counts.into_iter().map(total).collect::<Vec<_>>().join(", ")
 }
 
 fn evidence(finding: &Finding) -> Vec<Line> {

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use leftovers_cluster::{Outcome, Status};
-use leftovers_core::BlindSpot;
+use leftovers_core::{BlindSpot, Warning};
 use serde::Serialize;
 
 pub(crate) use progress::ProgressBar;
@@ -35,6 +35,10 @@ pub(crate) fn print_yaml(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(write!(io::stdout(), "{}", serde_saphyr::to_string(value)?)?)
 }
 
+pub(crate) fn print_document(text: &str) -> io::Result<()> {
+    io::stdout().write_all(text.as_bytes())
+}
+
 /// For use once the cluster is being changed: a closed pipe must not stop a run halfway.
 pub(crate) fn print_regardless(line: Line) {
     let _ = print([line]);
@@ -49,10 +53,15 @@ pub(crate) fn warn(message: &str) {
 }
 
 pub(crate) fn error(error: &anyhow::Error) {
+    tell(&Line::styled(RED, "error: ").then(&describe(error)));
+}
+
+/// An error with its causes, on one line.
+pub(crate) fn describe(error: &anyhow::Error) -> String {
     // Some libraries repeat their cause in their own message.
     let mut causes: Vec<_> = error.chain().map(ToString::to_string).collect();
     causes.dedup_by(|cause, outer| outer.contains(cause.as_str()));
-    tell(&Line::styled(RED, "error: ").then(&causes.join(": ")));
+    causes.join(": ")
 }
 
 /// Blind spots with one reason, such as the kinds that a dump lacks, share a line.
@@ -63,6 +72,17 @@ pub(crate) fn warn_of_blind_spots(spots: &[BlindSpot]) {
     }
     for (reason, resources) in by_reason {
         warn(&format!("blind spot: {}: {reason}", resources.join(", ")));
+    }
+}
+
+/// A rule that fails on one object tends to fail on many, so only the first few are shown.
+pub(crate) fn warn_of(warnings: &[Warning]) {
+    const SHOWN: usize = 10;
+    for warning in warnings.iter().take(SHOWN) {
+        warn(&warning.to_string());
+    }
+    if warnings.len() > SHOWN {
+        warn(&format!("{} more; scan -o json lists them", warnings.len() - SHOWN));
     }
 }
 

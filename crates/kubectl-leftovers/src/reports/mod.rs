@@ -1,15 +1,19 @@
 //! Findings as documents, for people and CI systems.
 
 mod html;
+mod junit;
+mod markdown;
 mod picture;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use leftovers_core::{BlindSpot, Finding, Report};
+use leftovers_core::{BlindSpot, Diff, Finding, Report};
 
 use crate::output::findings::totals;
 pub(crate) use html::html;
+pub(crate) use junit::junit;
+pub(crate) use markdown::markdown;
 
 /// What a document shows.
 pub(crate) struct Page<'a> {
@@ -27,13 +31,41 @@ struct Group<'a> {
     findings: Vec<&'a Finding>,
 }
 
+fn details(finding: &Finding) -> impl Iterator<Item = String> {
+    let evidence = finding.evidence.iter().map(|evidence| format!("evidence: {}", evidence.message));
+    let doubts = finding.doubts.iter().map(|doubt| format!("but: {}", doubt.message));
+    evidence.chain(doubts).chain(finding.cascade.iter().map(|child| format!("takes along: {child}")))
+}
+
+/// The lists of a diff that are not empty, with their titles.
+pub(crate) fn changes(diff: &Diff) -> Vec<(&'static str, Vec<String>)> {
+    let twins = diff.duplicated.iter().map(|twin| format!("{} stands beside {}", twin.object, twin.of.name));
+    let mut lists = vec![
+        ("Added", diff.added.iter().map(|object| format!("+ {object}")).collect()),
+        ("Removed", diff.removed.iter().map(|object| format!("- {object}")).collect()),
+        ("Duplicated", twins.collect::<Vec<_>>()),
+    ];
+    lists.retain(|(_, entries)| !entries.is_empty());
+    lists
+}
+
 impl<'a> Page<'a> {
+    pub(crate) fn of_diff(diff: &'a Diff) -> Self {
+        Self {
+            title: "New leftovers",
+            findings: &diff.findings,
+            blind_spots: &diff.blind_spots,
+            sections: changes(diff),
+        }
+    }
+
     pub(crate) fn of_report(report: &'a Report) -> Self {
+        let warnings: Vec<_> = report.warnings.iter().map(ToString::to_string).collect();
         Self {
             title: "Leftovers",
             findings: &report.findings,
             blind_spots: &report.blind_spots,
-            sections: Vec::new(),
+            sections: (!warnings.is_empty()).then_some(("Warnings", warnings)).into_iter().collect(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The Helm chart, installed by the real helm. There is no kubelet, so a test runs each Pod's command itself.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -35,10 +36,10 @@ impl<'a> Release<'a> {
 
     /// Returns once the replica is ready.
     pub(crate) fn run(&self, nth_pod: usize) -> Replica {
-        self.run_through(nth_pod, &self.kubeconfig)
+        self.run_with(nth_pod, &[("KUBECONFIG", self.kubeconfig.as_ref())])
     }
 
-    pub(crate) fn run_through(&self, nth_pod: usize, kubeconfig: &Path) -> Replica {
+    pub(crate) fn run_with(&self, nth_pod: usize, environment: &[(&str, &OsStr)]) -> Replica {
         let (testbed, mut pod) = (&self.cluster.0, Value::Null);
         wait_until("the Pod is admitted", || {
             pod = testbed.get("pods -n ops")?.unwrap_or_default()["items"][nth_pod].clone();
@@ -55,7 +56,7 @@ impl<'a> Release<'a> {
             argument.replace("/etc/leftovers/", "").replace("--listen=:8080", "--listen=127.0.0.1:0")
         });
         let mut command = testbed.command(BINARY);
-        Replica::start(command.args(arguments).env("KUBECONFIG", kubeconfig), testbed.folder().join(name))
+        Replica::start(command.args(arguments).envs(environment.iter().copied()), testbed.folder().join(name))
     }
 
     pub(crate) fn allows(&self, what: &str) -> bool {

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::sync::OnceLock;
 
 use leftovers_testbed::{Fault, Request, output_of};
@@ -219,8 +220,8 @@ fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
             None
         }
     };
-    let run = |kubeconfig: &_| {
-        let mut replica = release.run_through(0, kubeconfig);
+    let run = |kubeconfig: &Path| {
+        let mut replica = release.run_with(0, &[("KUBECONFIG", kubeconfig.as_os_str())]);
         process.set(replica.process.id()).unwrap();
         replica.await_log("blind spot", "too old");
         replica.await_log("acted", "no longer qualifies");

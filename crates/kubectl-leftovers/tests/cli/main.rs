@@ -7,6 +7,7 @@ mod chart;
 mod controller;
 mod manifests;
 mod offline;
+mod opting_in;
 mod real_tools;
 mod releasing;
 mod restoring;

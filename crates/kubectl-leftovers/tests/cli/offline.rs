@@ -94,7 +94,7 @@ fn explain_says_why_and_why_not() {
 #[test]
 fn rules_describes_each_rule() {
     let home = Home::with(&[]);
-    assert_eq!(home.run("rules").exits(0).stdout.lines().count(), 10);
+    assert_eq!(home.run("rules").exits(0).stdout.lines().count(), 12);
     home.run("rules dead-backend").exits(0).says("Certain when").says("Limits");
     home.run("rules dead-backends").exits(2).warns("dead-backend");
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use leftovers_core::{Analysis, Inventory, Plan, Selection, Settings};
+use leftovers_core::{Analysis, Inventory, Plan, Record, Selection, Settings};
 use tokio_util::sync::CancellationToken;
 
 use super::{Event, Outcome, Status};
@@ -22,6 +22,7 @@ pub struct Run<'a> {
     pub(super) uninstalls: Option<String>,
     pub(super) unattended: bool,
     pub(super) stop: CancellationToken,
+    known: &'a [Record],
     settings: &'a Settings,
     settle: Duration,
 }
@@ -59,6 +60,7 @@ impl<'a> Run<'a> {
             backup: None,
             uninstalls: None,
             unattended: false,
+            known: &[],
             stop,
             settings,
             settle,
@@ -71,10 +73,10 @@ impl<'a> Run<'a> {
         Self { stop, ..self }
     }
 
-    /// Marks the run's backup as the controller's.
+    /// Marks the run's backup as the controller's. Its readings share memory with the `known` records.
     #[must_use]
-    pub fn unattended(self) -> Self {
-        Self { unattended: true, ..self }
+    pub fn unattended(self, known: &'a [Record]) -> Self {
+        Self { unattended: true, known, ..self }
     }
 
     /// Removes what a second reading confirms of `plan`. A leftover that changes is alive, so a conflict is final.
@@ -99,7 +101,9 @@ impl<'a> Run<'a> {
         &self,
         judge: impl FnOnce(&Analysis) -> Plan,
     ) -> Result<Confirmed, RunError> {
-        let reading = self.cluster.read(self.settings, |progress| (self.tell)(Event::Reading(progress)));
+        let reading = self
+            .cluster
+            .read_sharing(self.known, self.settings, |progress| (self.tell)(Event::Reading(progress)));
         let inventory = self.stop.run_until_cancelled(reading).await.ok_or(RunError::Stopped)??;
         let plan = judge(&Analysis::new(&inventory, self.settings));
         Ok(Confirmed { inventory, plan })

@@ -12,9 +12,10 @@ use kube::Api;
 use kube::api::{ApiResource, ObjectMeta};
 use kube::core::{DynamicResourceScope, GroupVersionKind};
 use kube::runtime::watcher::{self, Event};
-use leftovers_core::kinds::{Resource, SECRET};
-use leftovers_core::{ObjectKey, Record};
+use leftovers_core::kinds::{GroupKind, Resource, SECRET};
+use leftovers_core::{ObjectKey, Record, Settings};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
@@ -23,39 +24,52 @@ use crate::api::{ApiError, parse};
 use crate::connection::Cluster;
 use crate::listing::Detail;
 
+/// The watcher holds a page whole, several times over.
+const PAGE_SIZE: u32 = 250;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 pub(super) enum Update {
     /// Every object of the kind.
     Listed(Vec<Record>),
-    Applied(Box<Record>),
+    Applied(Record),
     Deleted(ObjectKey),
     /// Nothing is known of the kind until it is listed again.
     Broken(ApiError),
 }
 
-/// `turns` bounds how many kinds are listed at once.
-pub(super) fn watch(
-    cluster: Cluster,
-    resource: Resource,
-    turns: Rc<Semaphore>,
-) -> impl Stream<Item = Update> {
+/// What the followers of all kinds share.
+pub(super) struct Source {
+    pub(super) cluster: Cluster,
+    pub(super) settings: Settings,
+    /// Bounds how many kinds are listed at once.
+    pub(super) turns: Semaphore,
+    /// How often a kind that offers no watch is listed.
+    pub(super) poll_period: Duration,
+}
+
+impl Source {
+    fn reduce(&self, kind: &GroupKind, version: &str, object: &Value) -> Record {
+        Record::new(kind, version, object).with_body(object, &self.settings)
+    }
+}
+
+pub(super) fn watch(source: Rc<Source>, resource: Resource) -> impl Stream<Item = Update> {
     let backoff =
         ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE).with_jitter();
     stream! {
         let (mut pauses, mut versions) = (backoff.without_max_times().build(), resource.versions.iter());
         while let Some(version) = versions.next() {
             let began = Instant::now();
-            let mut events = events(&cluster, &resource, version);
+            let mut events = events(&source, &resource, version);
             // The watcher would resume after an error, but never says that it has. Only a new list does.
-            let error = match sync(&mut events, &turns, cluster.timeout).await {
+            let error = match sync(&mut events, &source.turns, source.cluster.timeout).await {
                 Ok(records) => {
                     yield Update::Listed(records);
                     loop {
                         match next(&mut events).await {
-                            Ok(Event::Apply(record)) => yield Update::Applied(Box::new(record)),
-                            Ok(Event::Delete(record)) => yield Update::Deleted(record.key),
+                            Ok(Event::Apply(record)) => yield Update::Applied(record),
+                            Ok(Event::Delete(record)) => yield Update::Deleted(record.key.clone()),
                             Ok(_) => break ApiError::Unexpected("a change"),
                             Err(error) => break error,
                         }
@@ -78,12 +92,13 @@ pub(super) fn watch(
 }
 
 /// For a kind that offers no watch.
-pub(super) fn poll(cluster: Cluster, resource: Resource, period: Duration) -> impl Stream<Item = Update> {
+pub(super) fn poll(source: Rc<Source>, resource: Resource) -> impl Stream<Item = Update> {
     stream! {
         loop {
-            let listed = cluster.list(&resource, Detail::Whole, |version, object, _| Record::new(&resource.kind, version, &object)).await;
+            let reduce = |version: &str, object, _: Option<&_>| source.reduce(&resource.kind, version, &object);
+            let listed = source.cluster.list(&resource, Detail::Whole, reduce).await;
             yield listed.map_or_else(Update::Broken, Update::Listed);
-            sleep(period).await;
+            sleep(source.poll_period).await;
         }
     }
 }
@@ -105,22 +120,22 @@ async fn sync(events: &mut Events, turns: &Semaphore, patience: Duration) -> Res
     }
 }
 
-fn events(cluster: &Cluster, resource: &Resource, version: &str) -> Events {
+fn events(source: &Rc<Source>, resource: &Resource, version: &str) -> Events {
     if resource.kind == SECRET {
-        events_of::<true>(cluster, resource, version)
+        events_of::<true>(source, resource, version)
     } else {
-        events_of::<false>(cluster, resource, version)
+        events_of::<false>(source, resource, version)
     }
 }
 
-fn events_of<const METADATA_ONLY: bool>(cluster: &Cluster, resource: &Resource, version: &str) -> Events {
-    let (kind, version) = (resource.kind.clone(), version.to_owned());
+fn events_of<const METADATA_ONLY: bool>(source: &Rc<Source>, resource: &Resource, version: &str) -> Events {
+    let (source, kind, version) = (source.clone(), resource.kind.clone(), version.to_owned());
     let address = GroupVersionKind::gvk(&kind.group, &version, &kind.kind);
     let address = ApiResource::from_gvk_with_plural(&address, &resource.plural);
-    let api = Api::<Watched<METADATA_ONLY>>::all_with(cluster.client.clone(), &address);
+    let api = Api::<Watched<METADATA_ONLY>>::all_with(source.cluster.client.clone(), &address);
     let reduce = move |event| {
         let record = |object: Watched<METADATA_ONLY>| {
-            parse(object.json.get().as_bytes()).map(|object| Record::new(&kind, &version, &object))
+            parse(object.json.get().as_bytes()).map(|object| source.reduce(&kind, &version, &object))
         };
         Ok(match event {
             Ok(Event::Init) => Event::Init,
@@ -131,7 +146,7 @@ fn events_of<const METADATA_ONLY: bool>(cluster: &Cluster, resource: &Resource, 
             Err(error) => return Err(describe(&error)),
         })
     };
-    watcher::watcher(api, watcher::Config::default()).map(reduce).boxed_local()
+    watcher::watcher(api, watcher::Config::default().page_size(PAGE_SIZE)).map(reduce).boxed_local()
 }
 
 fn describe(error: &watcher::Error) -> ApiError {

@@ -13,30 +13,30 @@ use jiff::{SignedDuration, Timestamp};
 use leftovers_core::kinds::{API_SERVICE, CRD, GroupKind};
 use leftovers_core::{Analysis, Record, Settings};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::api::ApiError;
 use crate::connection::Cluster;
 use crate::discovery::{Discovery, Served};
-use follow::Update;
+use follow::{Source, Update};
 use state::State;
 
 /// Changes that come this close together are judged together.
 const DEBOUNCE: Duration = Duration::from_millis(200);
-const LISTS_AT_ONCE: usize = 3;
+/// When only locks are renewed, a lull this long is followed by a nap.
+const LULL: Duration = Duration::from_millis(1);
+const NAP: Duration = Duration::from_millis(400);
+const LISTS_AT_ONCE: usize = 2;
 /// Discovery lags behind a change of the APIs, an aggregated one by up to a minute. So it is asked again after
 /// pauses that double from the first of these to the second.
 const REDISCOVERY: [Duration; 2] = [Duration::from_millis(100), Duration::from_mins(1)];
 const FOR_EVER: Duration = Duration::from_hours(24 * 365);
 
 pub struct Mirror {
-    cluster: Cluster,
+    source: Rc<Source>,
     state: State,
     followed: BTreeMap<GroupKind, (Served, Option<AbortHandle>)>,
     updates: SelectAll<LocalBoxStream<'static, (GroupKind, Update)>>,
-    turns: Rc<Semaphore>,
-    /// How often a kind that offers no watch is listed.
-    poll_period: Duration,
     /// When to ask discovery next, and the pause that led there.
     rediscovery: Option<(Instant, Duration)>,
     /// How far the server's clock is ahead of ours.
@@ -50,15 +50,13 @@ pub struct Mirror {
 
 impl Mirror {
     /// Returns once every kind has been listed, or has failed to be.
-    pub async fn open(cluster: Cluster, poll_period: Duration) -> Result<Self, ApiError> {
+    pub async fn open(cluster: Cluster, settings: Settings, poll_period: Duration) -> Result<Self, ApiError> {
         let discovery = cluster.discover().await?;
         let mut mirror = Self {
-            cluster,
+            source: Rc::new(Source { cluster, settings, turns: Semaphore::new(LISTS_AT_ONCE), poll_period }),
             state: State::new(),
             followed: BTreeMap::new(),
             updates: SelectAll::new(),
-            turns: Rc::new(Semaphore::new(LISTS_AT_ONCE)),
-            poll_period,
             rediscovery: None,
             skew: SignedDuration::ZERO,
             next_coming_of_age: None,
@@ -83,18 +81,24 @@ impl Mirror {
             let Ok(wait) = wait else { break };
             // A lock that is renewed meanwhile puts the time off, which the next turn finds out.
             let deadline = Instant::now() + wait.min(FOR_EVER);
-            while !self.state.is_dirty && self.step(deadline).await {}
+            while !self.state.is_dirty && self.step(deadline).await {
+                while !self.state.is_dirty && self.step(Instant::now() + LULL).await {}
+                // Waking for each renewal would cost far more than reading it. They wait in the socket meanwhile.
+                if !self.state.is_dirty {
+                    sleep(NAP).await;
+                }
+            }
         }
         let calm = self.rested.max(Instant::now() + DEBOUNCE);
         while self.step(calm).await {}
     }
 
     /// Judges the cluster as it is known now.
-    pub async fn evaluate<T>(&mut self, settings: &Settings, judge: impl FnOnce(&Analysis) -> T) -> T {
+    pub async fn evaluate<T>(&mut self, judge: impl FnOnce(&Analysis) -> T) -> T {
         let mut began = Instant::now();
         self.state.apply(self.now());
         loop {
-            let analysis = Analysis::new(&self.state.inventory, settings);
+            let analysis = Analysis::new(&self.state.inventory, &self.source.settings);
             let version = |secret: &Record| (secret.uid.clone(), secret.resource_version.to_string());
             let untried =
                 analysis.secrets_to_verify().filter(|secret| !self.unverifiable.contains(&version(secret)));
@@ -107,7 +111,7 @@ impl Mirror {
                 return judgement;
             }
             drop(analysis);
-            self.cluster.fetch_secrets(&mut self.state.inventory, &untried).await;
+            self.source.cluster.fetch_secrets(&mut self.state.inventory, &untried).await;
             began = Instant::now();
         }
     }
@@ -141,7 +145,7 @@ impl Mirror {
     }
 
     async fn rediscover(&mut self, last_pause: Duration) {
-        let answered = self.cluster.discover().await.map(|discovery| self.follow(discovery)).is_ok();
+        let answered = self.source.cluster.discover().await.map(|discovery| self.follow(discovery)).is_ok();
         let pause = (last_pause * 2).min(REDISCOVERY[1]);
         self.rediscovery =
             (last_pause < REDISCOVERY[1] || !answered).then(|| (Instant::now() + pause, pause));
@@ -174,12 +178,12 @@ impl Mirror {
     }
 
     fn start(&mut self, served: &Served) -> AbortHandle {
-        let (cluster, resource) = (self.cluster.clone(), served.resource.clone());
+        let (source, resource) = (self.source.clone(), served.resource.clone());
         let kind = resource.kind.clone();
         let (updates, handle) = abortable(if served.watchable {
-            follow::watch(cluster, resource, self.turns.clone()).boxed_local()
+            follow::watch(source, resource).boxed_local()
         } else {
-            follow::poll(cluster, resource, self.poll_period).boxed_local()
+            follow::poll(source, resource).boxed_local()
         });
         self.updates.push(updates.map(move |update| (kind.clone(), update)).boxed_local());
         handle

@@ -17,7 +17,7 @@ pub(super) struct State {
     /// The kinds whose records are all replaced, with their new ones.
     listed: HashMap<GroupKind, Vec<Record>>,
     /// Since the kind was listed. `None` is a deletion.
-    changed: HashMap<ObjectKey, Option<Box<Record>>>,
+    changed: HashMap<ObjectKey, Option<Record>>,
     pub(super) is_dirty: bool,
 }
 
@@ -62,16 +62,16 @@ impl State {
             }
             Update::Applied(record) => {
                 let is_current = !self.listed.contains_key(kind) && !self.changed.contains_key(&record.key);
-                let news = if is_current { self.inventory.absorb_renewal(*record) } else { Some(*record) };
+                let news = if is_current { self.inventory.absorb_renewal(record) } else { Some(record) };
                 if let Some(record) = news {
-                    self.change(record.key.clone(), Some(Box::new(record)));
+                    self.change(record.key.clone(), Some(record));
                 }
             }
             Update::Deleted(key) => self.change(key, None),
         }
     }
 
-    fn change(&mut self, key: ObjectKey, record: Option<Box<Record>>) {
+    fn change(&mut self, key: ObjectKey, record: Option<Record>) {
         self.changed.insert(key, record);
         self.is_dirty = true;
     }
@@ -100,7 +100,7 @@ impl State {
             now,
             catalog,
             |record| listed.contains_key(&record.key.kind) || is_changed(record),
-            fresh.chain(applied.into_iter().map(|record| *record)),
+            fresh.chain(applied),
         );
         self.is_dirty = false;
     }

@@ -3,6 +3,7 @@
 mod cascade;
 mod edges;
 mod history;
+mod mentions;
 mod rbac;
 mod users;
 mod workloads;
@@ -14,6 +15,7 @@ use crate::ownership::{Convention, Owner, Owners};
 use crate::record::{Id, Record};
 pub use cascade::Propagation;
 pub(crate) use edges::Edges;
+pub(crate) use mentions::Mentions;
 pub(crate) use rbac::Rbac;
 pub(crate) use users::Via;
 pub(crate) use workloads::{Workloads, is_living};

@@ -10,6 +10,7 @@ use crate::kinds::{
     BINDINGS, CLUSTER_ROLE, CONFIGS, ENDPOINTS, NAMESPACE, ROLE, ROLE_BINDING, SECRET, VOLUME, WORKLOADS,
 };
 use crate::ownership::keep;
+use crate::record::second::Second;
 use crate::record::{Id, Record};
 use crate::verdict::{Doubt, Reason, Verdict, Verdicts};
 
@@ -83,6 +84,7 @@ impl<'a> Guard<'_, 'a> {
         let min_age = self.settings.min_age;
         let recent = record
             .last_write
+            .map(Second::time)
             .filter(|time| !min_age.is_zero() && inventory.now().duration_since(*time) < min_age);
         let held =
             record.lock.as_ref().is_some_and(|lock| !lock.has_expired(record.last_write, inventory.now()));

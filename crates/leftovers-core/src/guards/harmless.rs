@@ -36,7 +36,10 @@ fn working_backend(graph: &Graph, backends: &Backends) -> Option<String> {
 
 fn workload_behind(graph: &Graph, service: &ObjectKey) -> Option<String> {
     let selected = match graph.inventory.lookup(service) {
-        Lookup::Present(Record { facts: Facts::Service { selector, .. }, .. }) if !selector.is_empty() => {
+        Lookup::Present(found)
+            if let Facts::Service { selector, .. } = &found.facts
+                && !selector.is_empty() =>
+        {
             graph.workloads.selected_by(&service.namespace, selector)
         }
         Lookup::Present(_) => {

@@ -18,6 +18,12 @@ pub struct BlindSpot {
     pub(crate) kind: Option<GroupKind>,
 }
 
+impl BlindSpot {
+    pub fn new(resource: String, reason: String) -> Self {
+        Self { resource, reason, kind: None }
+    }
+}
+
 impl Inventory {
     pub(super) fn find_blind_spots(&self) -> Vec<BlindSpot> {
         let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| match access {

@@ -6,13 +6,15 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Access, Catalog, Inventory};
+use crate::config::Settings;
 use crate::json::Json;
 use crate::kinds::{CRD, GroupKind, Resource, known_resources, split_api_version};
 use crate::record::Record;
 
 /// Files say nothing about the kinds that they lack: those are unknown, not absent.
-#[derive(Debug, Default)]
-pub struct Dump {
+#[derive(Debug)]
+pub struct Dump<'a> {
+    settings: &'a Settings,
     records: Vec<Record>,
     /// Each kind that the files hold, or hold an empty typed list of, with one of its versions.
     seen: BTreeMap<GroupKind, String>,
@@ -23,7 +25,11 @@ pub struct Dump {
 #[error("not a Kubernetes object: it has no {0}")]
 pub struct NotAnObject(&'static str);
 
-impl Dump {
+impl<'a> Dump<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self { settings, records: Vec::new(), seen: BTreeMap::new(), defined: Vec::new() }
+    }
+
     /// Adds an object, a `List`, or a typed list.
     pub fn add(&mut self, document: &Value) -> Result<(), NotAnObject> {
         self.add_as(document["apiVersion"].text(), document["kind"].text(), document)
@@ -58,7 +64,8 @@ impl Dump {
         if kind == CRD {
             self.defined.push(defined_by(&object["spec"]));
         }
-        self.records.push(Record::new(&kind, version, object).sharing(self.records.last()));
+        let record = Record::new(&kind, version, object).with_body(object, self.settings);
+        self.records.push(record.sharing(self.records.last()));
         self.seen.insert(kind, version.to_owned());
     }
 

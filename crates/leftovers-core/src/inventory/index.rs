@@ -29,7 +29,8 @@ impl Index {
         let mut index = Self { keys: table(), uids: table(), ..Self::default() };
         let hash_key = |id: &Id| index.hasher.hash_one(&records[id.0].key);
         let hash_uid = |id: &Id| index.hasher.hash_one(records[id.0].uid.as_str());
-        for record @ Record { id, uid, key, .. } in records {
+        for record in records {
+            let (id, uid, key) = (&record.id, &record.uid, &record.key);
             index.keys.insert_unique(hash_key(id), *id, hash_key);
             if !uid.is_empty() {
                 let entry = index.uids.entry(hash_uid(id), |other| records[other.0].uid == *uid, hash_uid);

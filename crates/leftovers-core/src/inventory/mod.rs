@@ -50,7 +50,9 @@ impl<'a> Lookup<'a> {
 impl Inventory {
     /// `now` is the server's time when the reading began.
     pub fn new(now: Timestamp, catalog: Catalog, mut records: Vec<Record>) -> Self {
-        sort(&mut records);
+        // Overlapping files can hold an object twice: the later version wins, whatever their order.
+        let recency = |record: &Record| (record.resource_version.len(), record.resource_version.clone());
+        records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
         records.dedup_by(|later, first| later.key == first.key);
 
         records.iter_mut().enumerate().for_each(|(index, record)| record.id = Id(index));
@@ -177,23 +179,6 @@ impl Inventory {
     pub(crate) fn is_being_swept(&self, record: &Record) -> bool {
         self.is_terminating(&record.key.namespace)
             || self.definition(&record.key.kind).is_some_and(|crd| crd.deleted.is_some())
-    }
-}
-
-/// By key. Overlapping files can hold an object twice: the later version comes first, whatever their order.
-///
-/// It sorts places and then moves each record once, since sorting the records would take half their memory again.
-fn sort(records: &mut [Record]) {
-    let recency = |at: usize| (records[at].resource_version.len(), &records[at].resource_version);
-    let mut order: Vec<_> = (0..records.len()).collect();
-    order.sort_by(|&a, &b| records[a].key.cmp(&records[b].key).then_with(|| recency(b).cmp(&recency(a))));
-    for (place, at) in order.into_iter().enumerate() {
-        records[at].id = Id(place);
-    }
-    for at in 0..records.len() {
-        while records[at].id.0 != at {
-            records.swap(at, records[at].id.0);
-        }
     }
 }
 

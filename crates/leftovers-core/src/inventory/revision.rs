@@ -8,20 +8,25 @@ use crate::record::lock::LEADER_ANNOTATION;
 
 impl Inventory {
     /// Swaps in a fuller record of an object, unless the object has changed since it was listed.
-    pub fn refine(&mut self, fuller: Record) {
+    pub fn refine(&mut self, mut fuller: Record) {
         let Some(id) = self.get(&fuller.key).map(|listed| listed.id) else { return };
         let listed = &mut self.records[id.0];
         if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
-            *listed = Record { id, ..fuller };
+            fuller.edit().body.clone_from(&listed.body);
+            fuller.id = id;
+            *listed = fuller;
         }
     }
 
     /// Takes in the routine renewal of a lock, which changes no verdict. Any other record is handed back.
-    pub fn absorb_renewal(&mut self, later: Record) -> Option<Record> {
-        match self.get(&later.key).filter(|earlier| is_renewal(earlier, &later, self.now)) {
-            Some(&Record { id, .. }) => self.records[id.0] = Record { id, ..later },
-            None => return Some(later),
-        }
+    pub fn absorb_renewal(&mut self, mut later: Record) -> Option<Record> {
+        let Some(earlier) = self.get(&later.key).filter(|earlier| is_renewal(earlier, &later, self.now))
+        else {
+            return Some(later);
+        };
+        let id = earlier.id;
+        later.id = id;
+        self.records[id.0] = later;
         None
     }
 

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use super::{Access, Catalog, Inventory};
 use crate::config::Settings;
 use crate::kinds::{CLAIM, GroupKind, Resource, SECRET, api_version};
+use crate::optional::expired;
 use crate::ownership::keep;
 use crate::record::facts::Facts;
 use crate::record::suffix::Suffix;
@@ -52,12 +53,6 @@ fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Er
 #[derive(Debug, Default)]
 pub struct Reduced(Vec<Record>);
 
-impl Reduced {
-    fn add(&mut self, object: &Value) {
-        self.0.push(Record::of(object).sharing(self.0.last()));
-    }
-}
-
 impl<'de> Deserialize<'de> for Reduced {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Self::default())
@@ -73,7 +68,7 @@ impl<'de> Visitor<'de> for Reduced {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut objects: A) -> Result<Self, A::Error> {
         while let Some(object) = objects.next_element()? {
-            self.add(&object);
+            self.0.push(Record::of(&object).sharing(self.0.last()));
         }
         Ok(self)
     }
@@ -107,6 +102,7 @@ impl Snapshot {
         move |kind, version, mut object| {
             let is_mark = |key: &str| {
                 key == ACCOUNT_OF_TOKEN
+                    || expired::ANNOTATIONS.contains(&key)
                     || keep::is_foreign_key(key)
                     || conventions.iter().any(|c| c.reads_annotation(key))
             };
@@ -149,12 +145,13 @@ impl Snapshot {
         self.generated_secrets = checked.collect();
     }
 
-    pub fn inventory(&self) -> serde_json::Result<Inventory> {
-        let mut reduced = Reduced::default();
+    pub fn inventory(&self, settings: &Settings) -> serde_json::Result<Inventory> {
+        let mut records = Vec::new();
         for object in &self.objects {
-            reduced.add(&serde_json::from_str(object.get())?);
+            let object = serde_json::from_str(object.get())?;
+            records.push(Record::of(&object).with_body(&object, settings).sharing(records.last()));
         }
-        Ok(self.inventory_of(reduced))
+        Ok(self.inventory_of(Reduced(records)))
     }
 }
 
@@ -172,8 +169,8 @@ impl<Objects> Snapshot<Objects> {
             catalog.insert(resource.clone(), access.clone());
         }
         for record in &mut records {
-            if let (Facts::Config { suffix, .. }, Some(&verified)) =
-                (&mut record.facts, self.generated_secrets.get(&record.uid))
+            if let Some(&verified) = self.generated_secrets.get(&record.uid)
+                && let Facts::Config { suffix, .. } = &mut record.edit().facts
             {
                 *suffix = if verified { Suffix::Verified } else { Suffix::Mismatch };
             }

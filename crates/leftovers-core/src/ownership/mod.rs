@@ -3,6 +3,7 @@
 mod convention;
 pub(crate) mod keep;
 pub(crate) mod olm;
+pub(crate) mod own;
 mod references;
 mod search;
 mod table;
@@ -10,7 +11,7 @@ mod table;
 use crate::inventory::{Inventory, Lookup};
 use crate::record::Record;
 use convention::{Claim, Weight};
-pub(crate) use convention::{Convention, Mark, NoProof, Search, placeholders};
+pub(crate) use convention::{Convention, Mark, NoProof, Search};
 use search::Searcher;
 pub(crate) use table::conventions;
 

@@ -15,7 +15,7 @@ pub(crate) const GROUP: &str = "operators.coreos.com";
 pub(super) const CSV: &str = "ClusterServiceVersion";
 
 /// A ClusterServiceVersion (CSV), a Subscription or an unfinished InstallPlan.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Installer {
     /// The CSVs that it is, replaces, or will install.
     stands_for: Vec<CompactString>,

@@ -11,7 +11,7 @@ use crate::kinds::{BINDINGS, CRD, NAMESPACE};
 use crate::record::{Id, Record};
 use crate::report::Finding;
 use crate::rules::{Rule, foreign_finalizers};
-use crate::verdict::Confidence;
+use crate::verdict::{Confidence, Reason};
 
 /// Which findings to act on.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Selection {
     pub at_least: Confidence,
     /// Allows the actions that may destroy what no backup holds.
     pub delete_data: bool,
+    /// Also takes the wishes that the configuration lets the controller act on.
+    pub unattended: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -31,8 +33,20 @@ impl<'a> Analysis<'a> {
         let mut chosen = BTreeMap::new();
         for record in self.in_scope(&selection.scope) {
             let Some(finding) = self.finding(record) else { continue };
-            if named.contains(&record.key) || (named.is_empty() && finding.confidence >= selection.at_least) {
-                match self.action(record, finding, |key| selection.delete_data || named.contains(key)) {
+            let permit =
+                self.settings.config.permit(finding.rule, &record.key.kind).filter(|_| selection.unattended);
+            // A wish's first doubt is that it is one. Any other but its kind holds it back.
+            let doubt = finding.doubts.iter().skip(1).find(|doubt| doubt.reason != Reason::UnsafeKind);
+            if let Some(doubt) = doubt.filter(|_| permit.is_some()) {
+                plan.left_out.push(LeftOut::new(record, &doubt.message));
+            } else if named.contains(&record.key)
+                || (named.is_empty() && finding.confidence >= selection.at_least)
+                || permit.is_some()
+            {
+                let delete_data = selection.delete_data || permit.is_some_and(|permit| permit.delete_data);
+                let remedy =
+                    if selection.unattended { "set deleteData" } else { "name it, or pass --delete-data" };
+                match self.action(record, finding, remedy, |key| delete_data || named.contains(key)) {
                     Ok(action) => drop(chosen.insert(record.id, action)),
                     Err(reason) => plan.left_out.push(LeftOut::new(record, reason)),
                 }
@@ -64,6 +78,7 @@ impl<'a> Analysis<'a> {
         &self,
         record: &'a Record,
         mut finding: Finding,
+        remedy: &str,
         may_destroy: impl Fn(&ObjectKey) -> bool,
     ) -> Result<Action, String> {
         let stuck = finding.rule == Rule::StuckFinalizer;
@@ -85,7 +100,7 @@ impl<'a> Analysis<'a> {
             cascade.into_iter().find(|other| holds_data(other) && !may_destroy(&other.key)).map(data_at_risk)
         };
         if let Some(risk) = unasked {
-            return Err(format!("{risk}; name it, or pass --delete-data"));
+            return Err(format!("{risk}; {remedy}"));
         }
         finding.cascade.clone_from(&action.cascade);
         Ok(Action { finding: Some(finding), ..action })

@@ -13,7 +13,7 @@ use crate::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE, SERVICE_AC
 use crate::labels::{Labels, Selector};
 use crate::ownership::olm::{self, Installer};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Facts {
     None,
     Backends(Box<Backends>),
@@ -33,7 +33,7 @@ pub(crate) enum Facts {
 }
 
 /// Where an APIService or a webhook configuration sends requests.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Backends {
     pub(crate) services: Vec<ObjectKey>,
     /// Some requests go to a URL, or to the API server itself.
@@ -42,7 +42,7 @@ pub(crate) struct Backends {
     pub(crate) fails_closed: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Binding {
     pub(crate) role: ObjectKey,
     pub(crate) accounts: Vec<ObjectKey>,
@@ -50,7 +50,7 @@ pub(crate) struct Binding {
     pub(crate) people: Vec<CompactString>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Crd {
     pub(crate) defines: GroupKind,
     pub(crate) conversion: Option<ObjectKey>,
@@ -58,13 +58,13 @@ pub(crate) struct Crd {
     pub(crate) established: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Endpoints {
     pub(crate) service: Option<CompactString>,
     pub(crate) addresses: Vec<Address>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Address {
     pub(crate) ip: Option<IpAddr>,
     pub(crate) pod: Option<ObjectKey>,
@@ -77,20 +77,20 @@ pub(crate) enum Phase {
     Failed,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Role {
     pub(crate) rules: Vec<PolicyRule>,
     pub(crate) aggregates: Vec<Selector>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PolicyRule {
     pub(crate) groups: Vec<CompactString>,
     pub(crate) resources: Vec<CompactString>,
 }
 
 /// A workload, or one revision of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Workload {
     pub(crate) pod_labels: Labels,
     /// Set on a revision that runs no Pod.

@@ -3,13 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use super::second::Second;
 use crate::json::Json;
 use crate::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, LEASE};
 
 pub(crate) const LEADER_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
 
 /// A lock that is kept by renewing it. One that is never renewed, such as Terraform's, is none.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Lock {
     /// Empty once released.
     pub(crate) holder: String,
@@ -44,13 +45,13 @@ impl Lock {
     }
 
     /// The last write counts too: it is on the server's clock, while the holder's may be behind.
-    pub(crate) fn expiry(&self, last_write: Option<Timestamp>) -> Timestamp {
+    pub(crate) fn expiry(&self, last_write: Option<Second>) -> Timestamp {
         let rounding = SignedDuration::from_secs(1);
-        let latest = last_write.map_or(self.renewed, |written| written.max(self.renewed));
+        let latest = last_write.map_or(self.renewed, |written| written.time().max(self.renewed));
         latest.saturating_add(self.duration.saturating_add(rounding)).unwrap_or(Timestamp::MAX)
     }
 
-    pub(crate) fn has_expired(&self, last_write: Option<Timestamp>, now: Timestamp) -> bool {
+    pub(crate) fn has_expired(&self, last_write: Option<Second>, now: Timestamp) -> bool {
         self.expiry(last_write) <= now
     }
 }

@@ -5,15 +5,19 @@ pub(crate) mod facts;
 pub(crate) mod holder;
 pub(crate) mod lock;
 pub(crate) mod references;
+pub(crate) mod second;
 pub(crate) mod suffix;
 pub(crate) mod tokens;
+pub(crate) mod usage;
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::config::Settings;
 use crate::json::Json;
 use crate::key::ObjectKey;
 use crate::kinds::{self, GroupKind, SECRET, split_api_version};
@@ -21,6 +25,8 @@ use crate::labels::{Labels, Selector};
 use facts::Facts;
 use lock::Lock;
 use references::References;
+use second::Second;
+use usage::Usage;
 
 /// An ownership mark is at most a kind, two names and some punctuation.
 const LONGEST_MARK: usize = 1024;
@@ -37,17 +43,31 @@ pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
     if items.is_empty() { Arc::default() } else { items.into() }
 }
 
+/// Cheap to clone, and two inventories can share its contents.
 #[derive(Clone, Debug)]
 pub struct Record {
+    pub(crate) id: Id,
+    contents: Arc<Contents>,
+}
+
+impl Deref for Record {
+    type Target = Contents;
+
+    fn deref(&self) -> &Contents {
+        &self.contents
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Contents {
     pub key: ObjectKey,
     pub uid: String,
     pub resource_version: CompactString,
-    pub(crate) id: Id,
     pub(crate) version: CompactString,
-    pub(crate) created: Option<Timestamp>,
+    pub(crate) created: Option<Second>,
     /// By the server's clock, rounded down to a second.
-    pub(crate) last_write: Option<Timestamp>,
-    pub(crate) deleted: Option<Timestamp>,
+    pub(crate) last_write: Option<Second>,
+    pub(crate) deleted: Option<Second>,
     pub(crate) finalizers: Box<[CompactString]>,
     pub(crate) labels: Labels,
     pub(crate) annotations: Labels,
@@ -55,6 +75,9 @@ pub struct Record {
     pub(crate) references: References,
     pub(crate) lock: Option<Box<Lock>>,
     pub(crate) facts: Facts,
+    pub(crate) usage: Option<Box<Usage>>,
+    /// The object itself, only if a user's own rule looks at its kind.
+    pub(crate) body: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,12 +95,12 @@ impl Record {
     pub fn new(kind: &GroupKind, version: &str, object: &Value) -> Self {
         let meta = &object["metadata"];
         let key = ObjectKey::new(kind, meta["namespace"].text(), meta["name"].text());
-        let (created, deleted) = (meta["creationTimestamp"].time(), meta["deletionTimestamp"].time());
-        let writes = meta["managedFields"].items().iter().filter_map(|entry| entry["time"].time());
-        Self {
+        let (created, deleted) =
+            (Second::read(&meta["creationTimestamp"]), Second::read(&meta["deletionTimestamp"]));
+        let writes = meta["managedFields"].items().iter().filter_map(|entry| Second::read(&entry["time"]));
+        let contents = Contents {
             uid: meta["uid"].text().to_owned(),
             resource_version: meta["resourceVersion"].text().into(),
-            id: Id::default(),
             version: version.into(),
             created,
             last_write: writes.chain(created).max(),
@@ -91,8 +114,42 @@ impl Record {
             references: if *kind == SECRET { References::default() } else { References::read(&key, object) },
             lock: Lock::read(kind, object).map(Box::new),
             facts: Facts::read(&key, object),
+            usage: Usage::read(&key, object).map(Box::new),
+            body: None,
             key,
+        };
+        Self { id: Id::default(), contents: Arc::new(contents) }
+    }
+
+    pub(crate) fn edit(&mut self) -> &mut Contents {
+        Arc::make_mut(&mut self.contents)
+    }
+
+    /// Saves memory by sharing the contents of an equal record, if `known` has one. It is sorted by key.
+    #[must_use]
+    pub fn or_equal_in(self, known: &[Self]) -> Self {
+        let same_key =
+            known.binary_search_by(|other| other.key.cmp(&self.key)).ok().and_then(|at| known.get(at));
+        same_key.filter(|other| other.contents == self.contents).cloned().unwrap_or(self)
+    }
+
+    /// Keeps the object itself if `settings` need it, less all that could hold a Secret's value.
+    #[must_use]
+    pub fn with_body(mut self, object: &Value, settings: &Settings) -> Self {
+        if let Some(mut fields) = object.as_object().filter(|_| settings.reads_whole(&self.key.kind)).cloned()
+        {
+            fields.retain(|field, _| !self.is(&SECRET) || field == "metadata");
+            fields.insert("apiVersion".to_owned(), self.api_version().into());
+            fields.insert("kind".to_owned(), self.key.kind.kind.as_str().into());
+            if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
+                metadata.remove("managedFields");
+                if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+                    annotations.retain(|key, _| !bookkeeping::is_copy_of_object(key));
+                }
+            }
+            self.edit().body = Some(Value::Object(fields).to_string().into());
         }
+        self
     }
 
     /// Saves memory by sharing what it has in common with the record before it: a workload's Pods are listed
@@ -105,12 +162,13 @@ impl Record {
             }
         }
         if let Some(previous) = previous {
-            share(&mut self.key.kind, &previous.key.kind);
-            share(&mut self.labels, &previous.labels);
-            share(&mut self.annotations, &previous.annotations);
-            share(&mut self.owner_references, &previous.owner_references);
-            share(&mut self.references.typed, &previous.references.typed);
-            share(&mut self.references.tokens, &previous.references.tokens);
+            let own = self.edit();
+            share(&mut own.key.kind, &previous.key.kind);
+            share(&mut own.labels, &previous.labels);
+            share(&mut own.annotations, &previous.annotations);
+            share(&mut own.owner_references, &previous.owner_references);
+            share(&mut own.references.typed, &previous.references.typed);
+            share(&mut own.references.tokens, &previous.references.tokens);
         }
         self
     }
@@ -136,7 +194,9 @@ impl Record {
     /// A copy whose lock, if it is one, ran out long ago.
     pub(crate) fn with_expired_lock(&self) -> Self {
         let expired = |lock: &Lock| Box::new(Lock { renewed: Timestamp::UNIX_EPOCH, ..lock.clone() });
-        Self { lock: self.lock.as_deref().map(expired), last_write: None, ..self.clone() }
+        let mut copy = self.clone();
+        (copy.edit().lock, copy.edit().last_write) = (self.lock.as_deref().map(expired), None);
+        copy
     }
 
     pub(crate) fn is_unchecked(&self) -> bool {

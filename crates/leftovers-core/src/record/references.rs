@@ -11,7 +11,7 @@ use crate::key::ObjectKey;
 use crate::kinds::{CLAIM, CONFIG_MAP, CRD, ENDPOINTS, GroupKind, INGRESS, SECRET};
 use crate::kinds::{SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, VOLUME};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct References {
     /// What its Pod templates and other well-known fields name.
     pub(crate) typed: Arc<[ObjectKey]>,

@@ -4,6 +4,7 @@ mod abandoned_crd;
 mod dangling_binding;
 mod dead_backend;
 mod missing_owner;
+mod names;
 mod orphaned_endpoints;
 mod orphaned_volume;
 mod stale_lock;
@@ -11,89 +12,15 @@ pub(crate) mod stranded;
 mod stuck_finalizer;
 mod superseded_config;
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
-
 use crate::graph::Graph;
 use crate::inventory::Lookup;
 use crate::record::Record;
 use crate::verdict::Verdict;
 pub(crate) use abandoned_crd::check as abandoned_crd;
 pub(crate) use dangling_binding::absent_subjects;
+pub use names::Rule;
 pub(crate) use stuck_finalizer::foreign_finalizers;
 use superseded_config::Families;
-
-macro_rules! rules {
-    ($($variant:ident $name:literal $doc:literal,)*) => {
-        /// Between verdicts of equal confidence, the rule that comes first here wins.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
-        #[schemars(description = "The name of a rule.")]
-        pub enum Rule {
-            $(#[serde(rename = $name)] $variant,)*
-        }
-
-        impl Rule {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-
-            /// Markdown: a line of summary, then meaning, evidence and limits.
-            pub fn doc(self) -> &'static str {
-                match self {
-                    $(Self::$variant => include_str!($doc),)*
-                }
-            }
-        }
-    };
-}
-
-rules! {
-    StaleLock "stale-lock" "stale_lock.md",
-    SupersededConfig "superseded-config" "superseded_config.md",
-    MissingOwner "missing-owner" "missing_owner.md",
-    DeadBackend "dead-backend" "dead_backend.md",
-    DanglingBinding "dangling-binding" "dangling_binding.md",
-    OrphanedEndpoints "orphaned-endpoints" "orphaned_endpoints.md",
-    Stranded "stranded" "stranded.md",
-    StuckFinalizer "stuck-finalizer" "stuck_finalizer.md",
-    OrphanedVolume "orphaned-volume" "orphaned_volume.md",
-    AbandonedCrd "abandoned-crd" "abandoned_crd.md",
-}
-
-impl Rule {
-    /// Whether it runs after the guards, since it asks what the other rules found.
-    pub(crate) fn runs_late(self) -> bool {
-        matches!(self, Self::Stranded | Self::AbandonedCrd)
-    }
-
-    pub fn summary(self) -> &'static str {
-        self.doc().lines().next().unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("no rule is named `{0}`")]
-pub struct UnknownRule(String);
-
-impl FromStr for Rule {
-    type Err = UnknownRule;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        Self::ALL.iter().copied().find(|rule| rule.name() == name).ok_or_else(|| UnknownRule(name.to_owned()))
-    }
-}
 
 /// Why a rule has no verdict.
 #[derive(Debug)]
@@ -141,7 +68,9 @@ impl<'a> Context<'a> {
             Rule::OrphanedEndpoints => orphaned_endpoints::check(graph, record),
             Rule::StuckFinalizer => stuck_finalizer::check(graph, record),
             Rule::OrphanedVolume => orphaned_volume::check(graph, record),
-            Rule::Stranded | Rule::AbandonedCrd => Err(Pass::NotApplicable),
+            Rule::Stranded | Rule::AbandonedCrd | Rule::Expired | Rule::Unused | Rule::Custom(_) => {
+                Err(Pass::NotApplicable)
+            }
         }
     }
 }

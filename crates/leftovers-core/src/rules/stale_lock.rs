@@ -29,7 +29,7 @@ fn lock_for_life(graph: &Graph, record: &Record) -> Checked {
         return Err(Pass::NotApplicable);
     };
     let leader = graph.inventory.by_uid(&owner.uid).filter(|_| record.is(&CONFIG_MAP));
-    let Some(pod @ Record { facts: Facts::Pod { phase, .. }, .. }) = leader else {
+    let Some((pod, Facts::Pod { phase, .. })) = leader.map(|pod| (pod, &pod.facts)) else {
         return Err(Pass::NotApplicable);
     };
     if *phase != Phase::Failed {

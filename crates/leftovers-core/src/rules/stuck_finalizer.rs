@@ -30,7 +30,7 @@ pub(crate) fn foreign_finalizers(record: &Record) -> Vec<String> {
 }
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
-    let since = record.deleted.ok_or(Pass::NotApplicable)?;
+    let since = record.deleted.ok_or(Pass::NotApplicable)?.time();
     let resource = graph.inventory.catalog().resource(&record.key.kind).ok_or(Pass::NotApplicable)?;
     let finalizers = foreign_finalizers(record);
     let Some(first) = finalizers.first() else { return cleared("it waits only for Kubernetes itself") };

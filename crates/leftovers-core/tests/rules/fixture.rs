@@ -106,6 +106,10 @@ impl Fixture {
     }
 
     pub(crate) fn inventory(&self) -> Inventory {
+        self.inventory_for(&Settings::default())
+    }
+
+    pub(crate) fn inventory_for(&self, settings: &Settings) -> Inventory {
         let mut catalog = Catalog::discovered(Vec::new());
         for resource in &self.resources {
             let hidden = self.hidden.contains(&resource.kind);
@@ -114,11 +118,15 @@ impl Fixture {
                 if hidden { Access::Unreadable("forbidden".into()) } else { Access::Read },
             );
         }
-        Inventory::new(now(), catalog, self.objects.iter().map(Record::of).collect())
+        Inventory::new(
+            now(),
+            catalog,
+            self.objects.iter().map(|object| Record::of(object).with_body(object, settings)).collect(),
+        )
     }
 
     pub(crate) fn report(&self, settings: &Settings) -> Report {
-        Analysis::new(&self.inventory(), settings).report(&Scope::default())
+        Analysis::new(&self.inventory_for(settings), settings).report(&Scope::default())
     }
 
     /// `CONFIDENCE RULE` by UID.

@@ -17,6 +17,7 @@ fn policy() -> Policy {
         retention: SignedDuration::from_hours(24),
         max_deletions: None,
         remove_gates: false,
+        homes: vec!["home".to_owned()],
     }
 }
 

@@ -4,6 +4,7 @@
 mod fixture;
 mod footprints;
 mod ledgers;
+mod optional;
 mod plans;
 mod properties;
 mod settings;

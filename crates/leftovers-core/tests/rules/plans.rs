@@ -9,6 +9,7 @@ pub(crate) fn selection() -> Selection {
         named: Vec::new(),
         at_least: Confidence::Certain,
         delete_data: false,
+        unattended: false,
     }
 }
 

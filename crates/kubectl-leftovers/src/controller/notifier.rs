@@ -1,0 +1,133 @@
+//! Messages to a Slack-compatible webhook, from a thread of their own so that they hold nothing up.
+
+use std::collections::HashSet;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use leftovers_core::{Confidence, Report};
+use prometheus_client::metrics::counter::Counter;
+use serde_json::{Value, json};
+use ureq::http::Uri;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::output::visible;
+
+/// Beyond this many lines that wait, new ones are dropped. The log has them all.
+const QUEUE_LENGTH: usize = 10_000;
+const LINES_A_MESSAGE: usize = 30;
+/// Slack takes one message a second.
+const GATHERING: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
+
+/// Its URL is a secret, and is never shown.
+pub(crate) struct Webhook {
+    url: Uri,
+    cluster: String,
+}
+
+impl Webhook {
+    pub(crate) fn new(url: &str, cluster: String) -> Result<Self> {
+        let url = url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+        Ok(Self { url: url.context("the notification URL is no http:// or https:// URL")?, cluster })
+    }
+}
+
+enum Item {
+    Line(String),
+    /// Dropped once all before it has been sent.
+    Flush {
+        _done: SyncSender<()>,
+    },
+}
+
+pub(super) struct Notifier {
+    queue: SyncSender<Item>,
+    /// The UID and confidence of each finding that has been told.
+    told: Mutex<HashSet<(String, Confidence)>>,
+}
+
+impl Notifier {
+    pub(super) fn start(webhook: Webhook, errors: Counter) -> Self {
+        let (queue, items) = mpsc::sync_channel(QUEUE_LENGTH);
+        thread::spawn(move || deliver(&webhook, &items, &errors));
+        Self { queue, told: Mutex::default() }
+    }
+
+    pub(super) fn tell(&self, lines: impl IntoIterator<Item = String>) {
+        for line in lines {
+            let _ = self.queue.try_send(Item::Line(line));
+        }
+    }
+
+    pub(super) fn tell_of_new_findings(&self, report: &Report) {
+        let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut findings: Vec<_> = report.findings.iter().collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.confidence));
+        let new =
+            findings.iter().filter(|finding| told.insert((finding.object.uid.clone(), finding.confidence)));
+        self.tell(new.map(|f| format!("found {} ({}, {}): {}", f.object, f.confidence, f.rule, f.summary)));
+        // A finding that a broken watch hides for a moment is no news when it is back.
+        if report.blind_spots.is_empty() {
+            let current: HashSet<_> = findings.iter().map(|finding| &finding.object.uid).collect();
+            told.retain(|(uid, _)| current.contains(uid));
+        }
+    }
+
+    pub(super) fn flush(&self) {
+        let (done, waiting) = mpsc::sync_channel(0);
+        if self.queue.try_send(Item::Flush { _done: done }).is_ok() {
+            let _ = waiting.recv_timeout(PATIENCE_AT_EXIT);
+        }
+    }
+}
+
+fn deliver(webhook: &Webhook, items: &Receiver<Item>, errors: &Counter) {
+    #[expect(deprecated, reason = "kube uses ring, and rustls cannot choose between two providers")]
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let tls = tls.root_certs(RootCerts::PlatformVerifier).build();
+    let config =
+        ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(PATIENCE)).max_redirects(0);
+    let agent = config.http_status_as_error(false).build().new_agent();
+    while let Ok(first) = items.recv() {
+        if matches!(first, Item::Flush { .. }) {
+            continue;
+        }
+        thread::sleep(GATHERING);
+        let batch: Vec<_> = [first].into_iter().chain(items.try_iter()).collect();
+        let lines = batch
+            .iter()
+            .filter_map(|item| if let Item::Line(line) = item { Some(line.as_str()) } else { None });
+        let body = message(&webhook.cluster, lines.collect()).to_string();
+        let cause = match agent.post(&webhook.url).content_type("application/json").send(body) {
+            Ok(answer) if answer.status().is_success() => continue,
+            Ok(answer) => format!("HTTP {}", answer.status()),
+            Err(error) => error.to_string().replace(&webhook.url.to_string(), "its URL"),
+        };
+        errors.inc();
+        tracing::error!(cause, "cannot notify");
+    }
+}
+
+fn message(cluster: &str, mut lines: Vec<&str>) -> Value {
+    // A flood of findings must not crowd out a removal.
+    lines.sort_by_key(|line| line.starts_with("found"));
+    let more = Some(lines.len().saturating_sub(LINES_A_MESSAGE)).filter(|more| *more > 0);
+    let lines = lines.into_iter().take(LINES_A_MESSAGE).map(str::to_owned);
+    let lines = [format!("leftovers in {cluster}:")]
+        .into_iter()
+        .chain(lines)
+        .chain(more.map(|more| format!("and {more} more")));
+    json!({"text": lines.map(|line| inert(&line)).collect::<Vec<_>>().join("\n"), "mrkdwn": false, "unfurl_links": false})
+}
+
+/// Slack acts on `<…>`. Its imitators also act on `@all` and `[…](…)`, which a word joiner breaks up unseen.
+fn inert(text: &str) -> String {
+    let replacements =
+        [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@\u{2060}"), ("](", "]\u{2060}(")];
+    replacements.iter().fold(visible(text), |text, (active, inert)| text.replace(active, inert))
+}

@@ -1,0 +1,180 @@
+//! Hints, expiry, users' own rules, notifications and fleets.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use crate::chart::Release;
+use crate::manifests::{config_map, deployment, object, orphaned};
+use crate::support::{CLEAN, Cluster};
+
+#[test]
+fn each_kind_has_its_hint_and_what_is_in_use_has_none() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    cluster.0.define("example.com/v1", "Idle").unwrap();
+    let manifests = include_str!("fixtures/unused.yaml");
+    cluster.0.apply(manifests).unwrap();
+    cluster.kubectl(
+        r#"patch pod/idle-pod --subresource=status --type=merge -p {"status":{"phase":"Succeeded"}}"#,
+    );
+    cluster.wait("--for=jsonpath={.status.replicas}=1 deployment/web");
+    cluster
+        .kubectl(r#"patch deployment/web --type=merge -p {"spec":{"template":{"spec":{"volumes":null}}}}"#);
+    cluster.wait("--for=condition=Complete job/idle-job");
+
+    let items = serde_saphyr::from_str::<Value>(manifests).unwrap()["items"].as_array().unwrap().clone();
+    let name = |item: &Value| {
+        format!("{}/{} hint", item["kind"].as_str().unwrap(), item["metadata"]["name"].as_str().unwrap())
+    };
+    let mut expected: Vec<_> =
+        items.iter().map(|item| name(item).to_lowercase()).filter(|name| name.contains("idle")).collect();
+    expected.push("customresourcedefinition/idles.example.com hint".to_owned());
+    expected.sort();
+    assert_eq!(cluster.scan("--rule unused --fail-on likely").exits(0).verdicts(), expected);
+    assert_eq!(cluster.scan("").verdicts(), [""; 0]);
+
+    cluster.run(&format!("{CLEAN} --rule unused --include likely")).exits(0).says("Nothing to remove.");
+    cluster
+        .run(&format!("{CLEAN} --rule unused pvc/idle-claim cm/idle-config"))
+        .exits(0)
+        .says("Removed 2 of 2.");
+}
+
+/// Refuses its first message, and keeps the text of the others.
+fn start_webhook() -> (String, Arc<Mutex<String>>) {
+    let (listener, heard) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<String>>::default());
+    let (url, texts) = (format!("http://{}/hooks/s3cr3t", listener.local_addr().unwrap()), heard.clone());
+    thread::spawn(move || {
+        for (number, mut client) in listener.incoming().flatten().enumerate() {
+            let mut reader = BufReader::new(&client);
+            let head: Vec<_> =
+                reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let length =
+                head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
+            let message: Value = serde_json::from_reader(reader.take(length)).unwrap();
+            texts.lock().unwrap().extend(message["text"].as_str().filter(|_| number > 0));
+            let code = if number == 0 { 500 } else { 200 };
+            write!(client, "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").unwrap();
+        }
+    });
+    (url, heard)
+}
+
+#[test]
+fn an_expired_preview_goes_only_under_its_opt_in_and_a_webhook_hears_of_it() {
+    let cluster = Cluster::start();
+    let expiring = |mut object: Value, ttl: &str| {
+        object["metadata"]["annotations"]["janitor/ttl"] = ttl.into();
+        object
+    };
+    let namespace = |name, ttl| expiring(object("v1", "Namespace", name, json!({})), ttl);
+    let mut web = deployment("web", &[]);
+    web["metadata"]["namespace"] = "preview".into();
+    cluster.apply(&[
+        &namespace("preview", "1s"),
+        &web,
+        &namespace("typo", "1 day"),
+        &expiring(config_map("note"), "1s"),
+    ]);
+    let values = "
+mode: clean
+grace: 1s
+minAge: 0s
+notifications: {secretName: slack, clusterName: staging}
+config: {rules: {expired: true}}
+extraRules: [{apiGroups: ['*'], resources: ['*'], verbs: [get]}, {apiGroups: [''], resources: [namespaces], verbs: [delete]}]";
+    let release = Release::install(&cluster, values);
+    let (url, heard) = start_webhook();
+    let run = || {
+        release.run_with(
+            0,
+            &[("KUBECONFIG", release.kubeconfig.as_ref()), ("LEFTOVERS_NOTIFY_URL", url.as_ref())],
+        )
+    };
+
+    let mut replica = run();
+    replica.await_log("found", "Namespace preview");
+    replica.await_log("a rule could not judge", "janitor/ttl=1 day is ignored");
+    replica.await_log("cannot notify", "HTTP 500");
+    let mut hostile = config_map("hostile");
+    hostile["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/<!channel>@all".into();
+    cluster.apply(&[&hostile]);
+    replica.wait("the webhook hears", || heard.lock().unwrap().contains("removed ConfigMap apps/hostile"));
+    assert_eq!(replica.actions("warned"), 1);
+    assert!(replica.logged("cannot notify", "s3cr3t").is_empty());
+    let text = heard.lock().unwrap().clone();
+    assert!(
+        text.contains("leftovers in staging") && text.contains("will remove ConfigMap apps/hostile"),
+        "{text}"
+    );
+    assert!(text.contains("&lt;!channel&gt;") && !text.contains("@all"), "{text}");
+    cluster
+        .run(&format!("{CLEAN} --rule expired --include likely --dry-run"))
+        .exits(0)
+        .says("Left out: Namespace preview");
+
+    crate::support::signal(replica.process.id(), "TERM");
+    assert!(replica.process.wait().unwrap().success());
+    let config = json!({"rules": {"expired": true}, "removeUnattended": [{"rule": "expired", "kinds": ["Namespace"], "deleteData": true}]});
+    cluster.kubectl(&format!(
+        "patch cm/leftovers -n ops -p {}",
+        json!({"data": {"config.yaml": config.to_string()}})
+    ));
+    let replica = run();
+    cluster.apply(&[&namespace("later", "5s")]);
+    replica.wait("both are removed", || replica.actions("removed") == 2);
+    assert_eq!(
+        ["ns/preview", "ns/later", "ns/typo", "cm/note"].map(|name| cluster.has(name)),
+        [false, false, true, true]
+    );
+}
+
+#[test]
+fn a_fleet_scan_reports_two_clusters_past_a_dead_one_with_a_rule_that_fails_on_an_object() {
+    let clusters = [Cluster::start(), Cluster::start()];
+    clusters[0].apply(&[&orphaned(config_map("left"))]);
+    clusters[1].apply(&[&config_map("debugging"), &object("v1", "ConfigMap", "no-data", json!({}))]);
+
+    let dead = format!("https://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let [one, two] = clusters
+        .each_ref()
+        .map(|c| serde_json::from_slice::<Value>(&fs::read(c.0.kubeconfig()).unwrap()).unwrap());
+    let members = [
+        ("east", &one["clusters"][0]["cluster"], &one),
+        ("west", &two["clusters"][0]["cluster"], &two),
+        ("dead", &json!({"server": dead}), &one),
+    ];
+    let kubeconfig = json!({
+        "clusters": members.map(|(name, cluster, _)| json!({"name": name, "cluster": cluster})),
+        "users": members.map(|(name, _, config)| json!({"name": name, "user": config["users"][0]["user"]})),
+        "contexts": members.map(|(name, ..)| json!({"name": name, "context": {"cluster": name, "user": name}})),
+    });
+    let config =
+        "customRules: [{name: debug, kinds: [ConfigMap], expression: \"object.data.level == 'debug'\"}]";
+    fs::write(clusters[0].0.folder().join("fleet"), kubeconfig.to_string()).unwrap();
+    fs::write(clusters[0].0.folder().join("config"), config).unwrap();
+    let scan = |flags| {
+        clusters[0]
+            .run(&format!("scan --all-contexts --kubeconfig fleet --config config --min-age 0s {flags}"))
+    };
+
+    let fleet = scan("-o json")
+        .exits(3)
+        .warns("context dead")
+        .warns("debug: ConfigMap apps/no-data: its expression failed")
+        .json();
+    let [dead, east, west] = &fleet["clusters"].as_array().unwrap()[..] else { panic!("{fleet}") };
+    let found = |member: &Value| {
+        let findings = member["report"]["findings"].as_array().unwrap().iter();
+        findings.map(|f| json!([f["object"]["name"], f["rule"], f["confidence"]])).collect::<Vec<_>>()
+    };
+    assert!(dead["error"].as_str().unwrap().contains("refused"));
+    assert_eq!(found(east), [json!(["left", "missing-owner", "certain"])]);
+    assert_eq!(found(west), [json!(["debugging", "debug", "likely"])]);
+    scan("--fail-on certain").exits(1).says("--context east").says("Read 2 of 3 contexts.");
+}

@@ -1,0 +1,56 @@
+//! Which objects have their names in the text of another.
+
+use foldhash::HashMap;
+
+use crate::inventory::Inventory;
+use crate::kinds::GroupKind;
+use crate::record::Record;
+use crate::record::tokens::{Token, words};
+
+/// Objects by the rarest word of their name, so that few share an entry. Each entry is sorted by
+/// the namespace that it gives.
+pub(crate) struct Mentions<'a>(HashMap<Token, Vec<(Token, &'a Record)>>);
+
+impl<'a> Mentions<'a> {
+    pub(crate) fn new(inventory: &'a Inventory, kinds: &[&GroupKind]) -> Self {
+        let tokens = |target: &'a Record| words(&target.key.name).map(Token::of);
+        let mut counts = HashMap::<_, usize>::default();
+        inventory.of_kinds(kinds).flat_map(tokens).for_each(|token| *counts.entry(token).or_default() += 1);
+
+        let mut index = HashMap::<_, Vec<_>>::default();
+        for target in inventory.of_kinds(kinds) {
+            if let Some(rarest) = tokens(target).min_by_key(|token| counts.get(token)) {
+                index.entry(rarest).or_default().push((Token::of(&target.key.namespace), target));
+            }
+        }
+        for entry in index.values_mut() {
+            entry.sort_by_key(|(namespace, _)| *namespace);
+        }
+        Self(index)
+    }
+
+    pub(crate) fn made_by(&self, user: &Record) -> Vec<&'a Record> {
+        let tokens = &user.references.tokens;
+        // A cluster-wide custom resource often means its operator's namespace without saying so.
+        let reaches_all = user.key.namespace.is_empty() && user.key.kind.is_custom();
+        let near = [Token::of(&user.key.namespace), Token::of("")];
+        let mut mentioned = Vec::<&Record>::new();
+        for entry in tokens.iter().filter_map(|token| self.0.get(&token)) {
+            if reaches_all || entry.len() <= tokens.iter().len() {
+                let reaches = |namespace| reaches_all || near.contains(&namespace) || tokens.has(namespace);
+                mentioned.extend(
+                    entry.iter().filter(|(namespace, _)| reaches(*namespace)).map(|(_, target)| target),
+                );
+                continue;
+            }
+            for reached in tokens.iter().chain(near) {
+                let rest = entry.iter().skip(entry.partition_point(|(namespace, _)| *namespace < reached));
+                mentioned.extend(
+                    rest.take_while(|(namespace, _)| *namespace == reached).map(|(_, target)| target),
+                );
+            }
+        }
+        mentioned.retain(|target| tokens.mention(&target.key.name));
+        mentioned
+    }
+}

@@ -1,0 +1,133 @@
+use leftovers_core::{Analysis, Config, Rule, Selection, Settings};
+
+use crate::FIXTURES;
+use crate::fixture::{Fixture, key, now, settings};
+use crate::plans::selection;
+
+fn configured(yaml: &str) -> Settings {
+    Settings { config: serde_saphyr::from_str(yaml).unwrap(), ..settings() }
+}
+
+fn own_rule(expression: &str) -> String {
+    format!(
+        "customRules: [{{name: mine, kinds: [ConfigMap, Secret], expression: {}}}]",
+        serde_json::json!(expression)
+    )
+}
+
+#[test]
+fn opting_in_changes_no_default_finding() {
+    let everything = configured(&format!("rules: {{unused: true, expired: true}}\n{}", own_rule("true")));
+    for fixture in FIXTURES.iter().map(|name| Fixture::load(name)) {
+        let mut with = fixture.report(&everything).findings;
+        with.retain(|finding| !matches!(finding.rule, Rule::Unused | Rule::Custom(_)));
+        assert_eq!(with, fixture.report(&settings()).findings);
+    }
+}
+
+#[test]
+fn expiry_takes_the_documented_forms_and_warns_of_others() {
+    let judge = |annotations: &str| {
+        let report =
+            Fixture::parse(&format!("- {{object: ConfigMap/apps/a, annotations: {{{annotations}}}}}"))
+                .report(&configured("rules: {expired: true}"));
+        (report.findings.len(), report.warnings.len())
+    };
+    let (ttl, expires) = (
+        |text| judge(&format!("janitor/ttl: '{text}'")),
+        |text| judge(&format!("janitor/expires: '{text}'")),
+    );
+    assert_eq!(["0s", "90m", "23h", "1d"].map(ttl), [(1, 0); 4]);
+    assert_eq!(["25h", "1w", "forever", "Forever", "9999999999999999w"].map(ttl), [(0, 0); 5]);
+    assert_eq!(["", "1", "-1h", "+1h", "1.5h", "1h30m", "1y", "1M", " 1h"].map(ttl), [(0, 1); 9]);
+    assert_eq!(["2026-06-01", "2026-06-01T11:59", "2026-06-01T11:59:59Z"].map(expires), [(1, 0); 3]);
+    assert_eq!(["2026-06-02", "2026-06-01T12:01", "9999-12-31"].map(expires), [(0, 0); 3]);
+    assert_eq!(
+        ["01-06-26", "0001-01-01T00:00:00Z", "2026-02-30", "2020", "2020-01-01 later", "never"].map(expires),
+        [(0, 1); 6]
+    );
+    assert_eq!(judge("janitor/ttl: 1h, janitor/expires: soon"), (0, 1));
+    assert_eq!(judge("janitor/ttl: forever, janitor/expires: '2020-01-01'"), (0, 0));
+}
+
+#[test]
+fn a_copied_expiry_counts_only_for_the_owner_and_a_coming_one_sets_the_alarm() {
+    let fixture = Fixture::parse(
+        "
+- {object: Deployment/apps/web, annotations: {janitor/ttl: 1h}}
+- {object: ReplicaSet/apps/web-1, annotations: {janitor/ttl: 1h}, owners: [Deployment/apps/web]}
+- {object: Service/apps/web, annotations: {janitor/ttl: 25h}}",
+    );
+    let settings = configured("rules: {expired: true}");
+    assert!(fixture.verdicts(&settings).keys().eq(["Deployment/apps/web"]));
+    let alarm = Analysis::new(&fixture.inventory(), &settings).next_coming_of_age();
+    assert_eq!(alarm, Some(now() + jiff::SignedDuration::from_hours(1)));
+}
+
+#[test]
+fn a_faulty_or_costly_expression_is_refused_when_it_is_loaded() {
+    let refusal =
+        |expression: &str| serde_saphyr::from_str::<Config>(&own_rule(expression)).unwrap_err().to_string();
+    for (expression, cause) in [
+        ("age >", "parse"),
+        ("agee > duration('1h')", "agee"),
+        ("age > 3", "overload"),
+        ("size(users)", "not bool"),
+        ("users.all(a, users.all(b, users.all(c, a == b)))", "too costly"),
+        (&format!("['x']{}.size() > 0", ".map(a, a + a)".repeat(40)), "loops"),
+        (&format!("{}true{}", "(".repeat(900), ")".repeat(900)), "deep"),
+    ] {
+        assert!(refusal(expression).contains(cause), "{expression}: {}", refusal(expression));
+    }
+}
+
+#[test]
+fn an_expression_sees_the_object_its_age_its_owners_and_its_users_but_no_secret() {
+    let fixture = Fixture::parse(
+        "
+- {object: Deployment/apps/web, spec: {configMap: {name: used}}}
+- {object: ConfigMap/apps/used, age: 7200, data: {level: debug}}
+- {object: ConfigMap/apps/child, owners: [Deployment/apps/web], data: {}}
+- {object: Secret/apps/login, data: {level: debug}}",
+    );
+    let found =
+        |expression| fixture.verdicts(&configured(&own_rule(expression))).into_keys().collect::<Vec<_>>();
+    assert_eq!(found("object.data.level == 'debug'"), ["ConfigMap/apps/used"]);
+    assert_eq!(
+        found("age < duration('3h') && now > timestamp('2026-01-01T00:00:00Z')"),
+        ["ConfigMap/apps/used"]
+    );
+    assert_eq!(found("users.exists(u, u.kind == 'Deployment' && u.name == 'web')"), ["ConfigMap/apps/used"]);
+    assert_eq!(found("owners.exists(o, o.name == 'web' && o.state == 'present')"), ["ConfigMap/apps/child"]);
+    assert_eq!(found("object.metadata.name"), [""; 0]);
+}
+
+#[test]
+fn a_wish_goes_unattended_only_under_its_permit_and_with_no_guard_against_it() {
+    let fixture = Fixture::parse(
+        "
+- {object: Namespace//preview, annotations: &past {janitor/ttl: 1h}}
+- {object: Pod/preview/busy, age: 1}
+- {object: Namespace//holds-kept, annotations: *past}
+- {object: Secret/holds-kept/key, annotations: {helm.sh/resource-policy: keep}}
+- {object: Namespace//holds-ours, annotations: *past}
+- {object: Secret/holds-ours/key, labels: {leftovers/keep: ''}}
+- {object: ConfigMap/apps/free, annotations: *past}
+- {object: ConfigMap/apps/used, annotations: *past}
+- {object: ConfigMap/apps/restored, annotations: *past, labels: {velero.io/restore-name: a}}
+- {object: ConfigMap/apps/young, age: 60, annotations: {janitor/ttl: 1s}}
+- {object: Deployment/apps/web, annotations: *past, spec: {configMap: {name: used}}}",
+    );
+    let planned = |fixture: &Fixture, permits: &str, unattended| {
+        let settings = configured(&format!("rules: {{expired: true}}\nremoveUnattended: [{permits}]"));
+        let plan =
+            Analysis::new(&fixture.inventory(), &settings).plan(&Selection { unattended, ..selection() });
+        plan.actions.into_iter().map(|action| action.object.name).collect::<Vec<_>>()
+    };
+    let with_data = "{rule: expired, kinds: [Namespace], deleteData: true}";
+    assert_eq!(planned(&fixture, "", true), [""; 0]);
+    assert_eq!(planned(&fixture, "{rule: expired, kinds: [ConfigMap, Namespace]}", true), ["free"]);
+    assert_eq!(planned(&fixture, with_data, true), ["preview"]);
+    assert_eq!(planned(&fixture, with_data, false), [""; 0]);
+    assert_eq!(planned(&fixture.hiding(&key("PersistentVolumeClaim//").kind), with_data, true), [""; 0]);
+}
