@@ -28,7 +28,7 @@ impl Folder {
     pub(super) fn read(&self, id: &str) -> Result<Option<String>, DocumentError> {
         match File::open(self.path(id)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => documents::read_text(file?).map(Some),
+            file => documents::read_file(file?).map(Some),
         }
     }
 

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use leftovers_core::ObjectKey;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
 use super::{Backup, BackupError, SavedObject, take_server_fields};
 use crate::connection::Identity;
@@ -23,6 +24,9 @@ struct File {
     /// Not among the items: applying one would point a living child at an owner that is gone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     moved: Vec<Moved>,
+    /// Of the three lists, to tell an edit. Early backups lack it.
+    #[serde(default)]
+    sha256: Option<String>,
     /// Last, so that a file which was cut short lacks it.
     count: usize,
 }
@@ -55,6 +59,15 @@ struct Original {
     metadata: Map<String, Value>,
 }
 
+impl File {
+    /// Of the values rather than the text, so that saving the file with other line ends is no edit.
+    fn digest(&self) -> String {
+        let mut content = serde_json::json!([self.items, self.originals, self.moved]);
+        content.sort_all_objects();
+        hex::encode(Sha256::digest(content.to_string()))
+    }
+}
+
 pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeError> {
     let split = |saved: &SavedObject| {
         let mut item = saved.body.clone();
@@ -71,15 +84,17 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
         })
     };
     let Backup { id, created, cluster, uninstalls, unattended, .. } = backup.clone();
-    let file = File {
+    let mut file = File {
         api_version: "v1".to_owned(),
         kind: "List".to_owned(),
         backup: Header { format: FORMAT, id, created, cluster, uninstalls, unattended },
         items,
         originals,
         moved: backup.objects.iter().filter_map(moved).collect(),
+        sha256: None,
         count: backup.objects.len(),
     };
+    file.sha256 = Some(file.digest());
     let yaml = serde_saphyr::to_string(&file)?;
     Ok(format!(
         "# What one run of leftovers changed. To undo it: kubectl leftovers restore {}\n{yaml}",
@@ -103,6 +118,7 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
     if file.items.len() != file.originals.len() || file.items.len() + file.moved.len() != file.count {
         return Err(damaged("its items, originals and count disagree"));
     }
+    let is_edited = file.sha256.as_ref().is_some_and(|written| *written != file.digest());
     let join = |(mut body, original): (Value, Original)| {
         let is_its_own = ObjectKey::of(&body) == original.object;
         let metadata = body.get_mut("metadata").and_then(Value::as_object_mut).filter(|_| is_its_own);
@@ -115,7 +131,7 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
         Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to) })
     });
     let objects = removed.chain(moved).collect::<Result<_, _>>()?;
-    Ok(Backup { id, created, cluster, uninstalls, unattended, objects })
+    Ok(Backup { id, created, cluster, uninstalls, unattended, is_edited, objects })
 }
 
 #[cfg(test)]
@@ -146,6 +162,7 @@ mod tests {
         fn any_text_comes_back_as_it_was(key in AWKWARD, text in AWKWARD) {
             let backup = backup_of(&json!({key: text, "nested": [[text], {"in": text}, 1.5, 7, null, {}]}));
             let decoded = decode(&encode(&backup).unwrap(), "").unwrap();
+            prop_assert!(!decoded.is_edited);
             prop_assert_eq!(&decoded.objects[0].body, &backup.objects[0].body);
         }
     }
@@ -156,6 +173,13 @@ mod tests {
         for end in 0..text.trim_end().len() {
             assert!(decode(&text[..end], "").is_err(), "accepted {end} bytes");
         }
+    }
+
+    #[test]
+    fn an_edit_is_noticed_but_other_line_ends_are_none() {
+        let text = encode(&backup_of(&json!({"level": "debug", "lines": "a\nb\n"}))).unwrap();
+        assert!(decode(&text.replace("debug", "info"), "").unwrap().is_edited);
+        assert!(!decode(&text.replace('\n', "\r\n"), "").unwrap().is_edited);
     }
 
     #[test]

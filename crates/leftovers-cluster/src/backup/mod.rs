@@ -26,6 +26,8 @@ pub struct Backup {
     pub uninstalls: Option<String>,
     /// The controller made it, and so may discard it.
     pub unattended: bool,
+    /// Its objects are no longer those that were saved.
+    pub is_edited: bool,
     pub objects: Vec<SavedObject>,
 }
 
@@ -68,7 +70,7 @@ impl Backup {
         let created = Timestamp::now();
         // Two runs can begin in the same millisecond, and neither may replace the other's backup.
         let id = format!("{}-{:04x}", created.strftime("%Y%m%d-%H%M%S-%3f"), fastrand::u16(..));
-        Self { id, created, cluster, uninstalls, unattended: false, objects: Vec::new() }
+        Self { id, created, cluster, uninstalls, unattended: false, is_edited: false, objects: Vec::new() }
     }
 
     pub fn summary(&self) -> PastRun {

@@ -79,7 +79,9 @@ impl Store {
     pub(crate) async fn save(&self, backup: &Backup) -> Result<(), BackupError> {
         let write = async {
             let text = format::encode(backup)?;
-            if !format::decode(&text, "").is_ok_and(|decoded| decoded.has_objects_of(backup)) {
+            if !format::decode(&text, "")
+                .is_ok_and(|decoded| !decoded.is_edited && decoded.has_objects_of(backup))
+            {
                 return Err("it would not read back as it was written".into());
             }
             match &self.0 {

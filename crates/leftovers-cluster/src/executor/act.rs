@@ -21,6 +21,7 @@ use crate::connection::Cluster;
 
 /// How long an object and its dependents may take to go.
 const PATIENCE: Duration = Duration::from_mins(1);
+const GONE: &str = "it was gone already";
 
 impl Saved<'_> {
     /// Reports one outcome for each action of the approved plan, as it happens.
@@ -70,37 +71,35 @@ impl Cluster {
     async fn take(&self, step: &Step, stop: &CancellationToken) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
         let moves = matches!(step.action.change, Change::SetOwners(_));
-        let answer = match self.object(guarded_call(step)).await {
+        let (may_linger, mut notes) = match self.object(guarded_call(step)).await {
             Ok(_) if moves => return outcome(Status::Moved, Vec::new()),
-            Ok(answer) => answer,
-            Err(ApiError::NoSuchObject(_)) => {
-                return Outcome::new(
-                    step.copy.key(),
-                    if moves { Status::Unchanged } else { Status::Removed },
-                    "it was gone already",
-                );
+            // An answer that is the object itself does not mean that it is gone.
+            Ok(answer) => (answer["kind"] != "Status", Vec::new()),
+            Err(ApiError::NoSuchObject(_)) if moves => {
+                return outcome(Status::Unchanged, vec![GONE.to_owned()]);
             }
+            // Perhaps by our own request, whose answer was lost. Its dependents may then still be going.
+            Err(ApiError::NoSuchObject(_)) => (false, vec![GONE.to_owned()]),
             Err(error) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
             Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
         };
         let deadline = Instant::now() + PATIENCE;
         let gives_up = || Instant::now() >= deadline || stop.is_cancelled();
-        // An answer that is the object itself does not mean that it is gone.
-        if answer["kind"] != "Status" && !self.wait_until_gone(&step.copy, gives_up).await {
+        if may_linger && !self.wait_until_gone(&step.copy, gives_up).await {
             return outcome(Status::Terminating, vec!["it is still there".to_owned()]);
         }
         // A restore that overtook the collector would find them present, and then lose them.
-        let (mut status, mut lingering) = (Status::Removed, Vec::new());
+        let mut status = Status::Removed;
         for dependent in &step.dependents {
             if !self.wait_until_gone(dependent, gives_up).await {
-                lingering.push(format!("{} is still there", dependent.key()));
+                notes.push(format!("{} is still there", dependent.key()));
                 // Another child may have a second owner and stay for good, but a Pod that stays still acts.
                 if dependent.key().kind == POD {
                     status = Status::Terminating;
                 }
             }
         }
-        outcome(status, lingering)
+        outcome(status, notes)
     }
 
     async fn wait_until_gone(&self, object: &SavedObject, gives_up: impl Fn() -> bool) -> bool {

@@ -102,6 +102,19 @@ pub(super) fn is_alike(one: &Value, other: &Value) -> bool {
     content(one) == content(other)
 }
 
+/// Whether an earlier restore created the object, and stopped before it gave the fields back to their managers.
+pub(super) fn is_unfinished(existing: &Value, saved: &SavedObject) -> bool {
+    fn managers(object: &Value) -> impl Iterator<Item = &str> {
+        let entries =
+            object["metadata"]["managedFields"].items().iter().filter(|entry| entry["subresource"].is_null());
+        entries.map(|entry| entry["manager"].text()).filter(|manager| *manager != "kube-controller-manager")
+    }
+    let is_ours_alone = |object| managers(object).eq(["leftovers"]);
+    is_ours_alone(existing)
+        && saved.body["metadata"]["managedFields"].is_array()
+        && !is_ours_alone(&saved.body)
+}
+
 fn remove(object: &mut Value, pointer: &str, fields: &[&str]) {
     if let Some(Value::Object(map)) = object.pointer_mut(pointer) {
         map.retain(|field, _| !fields.contains(&field.as_str()));

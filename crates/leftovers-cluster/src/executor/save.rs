@@ -27,6 +27,7 @@ pub(super) struct Step {
     pub(super) action: Action,
     pub(super) copy: SavedObject,
     pub(super) dependents: Vec<SavedObject>,
+    orphans: Vec<SavedObject>,
 }
 
 impl<'a> Run<'a> {
@@ -50,7 +51,9 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        let dependents = steps.iter().flat_map(|step| &step.dependents);
+        // An orphan that is also removed must be saved as removed, so it comes first.
+        let orphans = steps.iter().flat_map(|step| &step.orphans);
+        let dependents = orphans.chain(steps.iter().flat_map(|step| &step.dependents));
         self.add_to_backup(dependents.chain(steps.iter().map(|step| &step.copy)).cloned().collect()).await?;
         Ok(Saved { cluster, stop: self.stop.clone(), steps, dropped })
     }
@@ -113,7 +116,12 @@ impl Cluster {
         for dependent in &action.cascade {
             dependents.extend(self.fetch(catalog, dependent).await?);
         }
-        Ok(Some(Step { action: action.clone(), copy, dependents }))
+        let mut orphans = Vec::new();
+        for orphan in &action.orphans {
+            let copy = self.fetch(catalog, orphan).await?;
+            orphans.extend(copy.map(|copy| SavedObject { moved_to: Some(Vec::new()), ..copy }));
+        }
+        Ok(Some(Step { action: action.clone(), copy, dependents, orphans }))
     }
 
     pub(super) async fn fetch(

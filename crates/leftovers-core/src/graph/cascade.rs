@@ -46,6 +46,11 @@ pub(super) fn tokens(inventory: &Inventory) -> HashMap<Id, Vec<&Record>> {
 }
 
 impl<'a> Graph<'a> {
+    /// The objects whose `ownerReferences` name it.
+    pub(crate) fn children(&self, parent: &Record) -> impl Iterator<Item = &'a Record> {
+        self.children.of(parent.id).iter().map(|id| self.inventory.record(*id))
+    }
+
     /// All that deleting `root` would take along, in key order.
     ///
     /// A child with a second owner is spared only if that owner is sure to stay, which it is not if
@@ -66,8 +71,7 @@ impl<'a> Graph<'a> {
         let mut pending = vec![root];
         while let Some(parent) = pending.pop() {
             let orphaned = parent.id == root.id && propagation == Propagation::Orphan;
-            let children = self.children.of(parent.id).iter().map(|id| self.inventory.record(*id));
-            let collected = children.filter(|child| {
+            let collected = self.children(parent).filter(|child| {
                 let mut owners =
                     child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
                 !orphaned && !owners.any(|owner| owner.id != parent.id && stays(owner))

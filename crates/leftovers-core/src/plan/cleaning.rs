@@ -89,6 +89,9 @@ impl<'a> Analysis<'a> {
         self.ensure_none_is_kept(&cascade)?;
 
         let mut action = Action::delete(record, propagation, &cascade);
+        if propagation == Propagation::Orphan {
+            action.orphans = self.graph().children(record).map(Into::into).collect();
+        }
         if stuck {
             action.change = Change::RemoveFinalizers(foreign_finalizers(record));
             action.irreversible = Some("what its finalizer would clean up stays behind".to_owned());

@@ -28,6 +28,8 @@ pub struct Action {
     pub change: Change,
     /// What it will take along.
     pub cascade: Vec<ObjectRef>,
+    /// The children that will stay, and lose their reference to it.
+    pub orphans: Vec<ObjectRef>,
     /// What it may destroy that no backup holds.
     pub irreversible: Option<String>,
     /// The UIDs of its users in the plan. If one of them stays, so must this object.
@@ -63,6 +65,7 @@ impl Action {
             resource_version: record.resource_version.to_string(),
             change,
             cascade: Vec::new(),
+            orphans: Vec::new(),
             irreversible: None,
             after: Vec::new(),
             finding: None,
