@@ -216,7 +216,7 @@ pub(crate) struct ConfigFlags {
 impl ConfigFlags {
     pub(crate) fn settings(&self) -> Result<Settings> {
         let load = |path: &Path| -> Result<Option<Config>> {
-            Ok(documents::parse_one(&documents::read_text(File::open(path)?)?)?)
+            Ok(documents::parse_one(&documents::read_file(File::open(path)?)?)?)
         };
         let config =
             self.config.as_deref().map(|path| load(path).with_context(|| path.display().to_string()));

@@ -114,7 +114,8 @@ impl Fleet {
 
 fn scan_one(connection: &ConnectionFlags, settings: &Settings, scope: &Scope) -> Result<Report> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let cluster = connection.open().await?;
+        let mut cluster = connection.open().await?;
+        cluster.prefer_namespace(scope.namespace.as_deref());
         let inventory = cluster.read(settings, |_| {}).await.with_context(|| cannot_read(&cluster))?;
         Ok(Analysis::new(&inventory, settings).report(scope))
     })

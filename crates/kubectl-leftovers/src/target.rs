@@ -41,13 +41,13 @@ impl Target {
         flags: &NamespaceFlags,
         default_namespace: &str,
     ) -> Result<&'a Record> {
-        let resource = resolve_if_installed(inventory, &self.kind)?;
+        let namespace = flags.namespace.as_deref().unwrap_or(default_namespace);
+        let resource = resolve_in(inventory, &self.kind, if flags.all_namespaces { "" } else { namespace })?;
         let resource = resource.with_context(|| {
             format!("no kind is called {}; `kubectl api-resources` lists them", self.kind)
         })?;
         let is_named = |record: &&Record| record.key.name == self.name;
         let namesakes: Vec<_> = inventory.of_kind(&resource.kind).iter().filter(is_named).collect();
-        let namespace = flags.namespace.as_deref().unwrap_or(default_namespace);
         let homes = join(namesakes.iter().map(|record| record.key.namespace.to_string()));
         match flags
             .instances(inventory, resource, default_namespace)
@@ -86,13 +86,17 @@ pub(crate) fn resolve_if_installed<'a>(
     inventory: &'a Inventory,
     spelling: &str,
 ) -> Result<Option<&'a Resource>> {
+    resolve_in(inventory, spelling, "")
+}
+
+fn resolve_in<'a>(inventory: &'a Inventory, spelling: &str, namespace: &str) -> Result<Option<&'a Resource>> {
     let resource = match inventory.catalog().resolve(spelling).as_slice() {
         [] => None,
         [only] => Some(*only),
         several => bail!("{spelling} is ambiguous; write one of {}", join(several.iter().map(|r| r.name()))),
     };
     let kind = resource.map_or_else(|| GroupKind::parse(spelling), |resource| resource.kind.clone());
-    match inventory.why_unknown(&[&kind]) {
+    match inventory.why_unknown_in(namespace, &[&kind]) {
         Some(reason) => bail!("cannot look for {spelling}: {reason}"),
         None => Ok(resource),
     }

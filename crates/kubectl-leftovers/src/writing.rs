@@ -12,6 +12,7 @@ use leftovers_cluster::{Cluster, Event, Run, RunError, Store};
 use leftovers_core::{Action, Catalog, Plan, Settings};
 
 use crate::flags::{ConnectionFlags, parse_duration, spell};
+use crate::interrupt;
 use crate::output::{self, Line, ProgressBar, Tally, YELLOW, suggest};
 
 #[derive(Args)]
@@ -159,7 +160,8 @@ impl Writer<'_> {
     ) -> Result<bool> {
         let account = RefCell::new(Account::default());
         let tell = |event| self.show(event, &mut account.borrow_mut());
-        let ending = command(Run::new(&self.cluster, &self.store, settings, self.flags.settle, &tell)).await;
+        let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &tell);
+        let ending = command(run.until(interrupt::token()?)).await;
         let Account { backup, tally, .. } = account.into_inner();
 
         let finished = match ending.map_err(anyhow::Error::from) {

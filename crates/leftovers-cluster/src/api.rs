@@ -12,7 +12,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::connection::Cluster;
+use crate::connection::{Cluster, plugin_failure};
 use crate::wire;
 
 const JSON: &str = "application/json";
@@ -29,6 +29,8 @@ pub enum ApiError {
     Refused { code: u16, message: String, retry_after: Option<Duration> },
     #[error("{0}")]
     Unreachable(String),
+    #[error("{0}")]
+    Credentials(String),
     #[error("no answer within {0:?}")]
     TimedOut(Duration),
     #[error("the server's answer was cut short")]
@@ -39,6 +41,18 @@ pub enum ApiError {
 }
 
 impl ApiError {
+    /// What to do about it.
+    pub fn advice(&self) -> Option<&'static str> {
+        match self {
+            Self::Refused { code: 401, .. } => {
+                Some("your credentials have expired or are wrong, so log in again")
+            }
+            Self::Unreachable(_) => Some("check that the cluster is up, or choose another with --context"),
+            Self::TimedOut(_) => Some("check that the cluster is up, or raise --request-timeout"),
+            _ => None,
+        }
+    }
+
     pub(crate) fn has_code(&self, wanted: u16) -> bool {
         matches!(self, Self::Refused { code, .. } if *code == wanted)
     }
@@ -47,7 +61,7 @@ impl ApiError {
         matches!(self, Self::Refused { message, .. } if message.contains("conversion webhook"))
     }
 
-    fn is_transient(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         let may_pass = matches!(
             self,
             Self::Unreachable(_) | Self::CutShort | Self::Refused { code: 429 | 500..=504, .. }
@@ -67,6 +81,9 @@ impl ApiError {
     }
 
     pub(crate) fn unreachable(error: &(dyn Error + 'static)) -> Self {
+        if let Some(failure) = plugin_failure(error) {
+            return Self::Credentials(failure);
+        }
         let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
         Self::Unreachable(root.to_string())
     }

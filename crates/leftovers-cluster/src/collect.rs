@@ -99,17 +99,24 @@ impl Cluster {
             let reduce = |version: &str, object, previous: Option<&T>| {
                 reduce(&resource.kind, version, object, previous)
             };
-            let listed =
-                if wanted { Some(self.list(&resource, detail(&resource.kind), reduce).await) } else { None };
+            let list_in = |namespace| self.list(&resource, namespace, detail(&resource.kind), reduce);
+            let listed = match if wanted { Some(list_in("").await) } else { None } {
+                None => (Access::Skipped, Vec::new()),
+                Some(Ok(found)) => (Access::Read, found),
+                Some(Err(error))
+                    if error.has_code(403)
+                        && resource.namespaced
+                        && let Ok(found) = list_in(&self.home).await =>
+                {
+                    (Access::Within([self.home.clone()].into()), found)
+                }
+                Some(Err(error)) => (Access::Unreadable(error.to_string()), Vec::new()),
+            };
             (resource, listed)
         };
         let mut lists = stream::iter(discovery.kinds).map(list).buffer_unordered(CONCURRENCY).enumerate();
-        while let Some((index, (resource, listed))) = lists.next().await {
-            let access = match listed.map(|listed| listed.map(|found| reduced.extend(found))) {
-                Some(Ok(())) => Access::Read,
-                Some(Err(error)) => Access::Unreadable(error.to_string()),
-                None => Access::Skipped,
-            };
+        while let Some((index, (resource, (access, found)))) = lists.next().await {
+            reduced.extend(found);
             catalog.insert(resource, access);
             progress(Progress { kinds_read: index + 1, kinds, objects: reduced.len() });
         }

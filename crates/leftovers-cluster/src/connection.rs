@@ -1,9 +1,11 @@
 //! From kubectl's connection flags to a client.
 
+use std::error::Error;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use kube::client::AuthError;
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 use leftovers_core::Json;
@@ -30,6 +32,8 @@ pub struct Connection {
 pub struct Cluster {
     pub(crate) client: Client,
     pub(crate) timeout: Duration,
+    /// Where to list a kind that may not be listed everywhere.
+    pub(crate) home: String,
     server: String,
 }
 
@@ -42,6 +46,8 @@ pub enum ConnectError {
     Kubeconfig(#[source] KubeconfigError),
     #[error("cannot use the Pod's credentials")]
     InCluster(#[from] InClusterError),
+    #[error("{0}")]
+    Credentials(String),
     #[error("cannot set up a client")]
     Client(#[source] Box<kube::Error>),
 }
@@ -53,6 +59,24 @@ impl From<KubeconfigError> for ConnectError {
             other => Self::Kubeconfig(other),
         }
     }
+}
+
+/// In our own words, since kube's quote what the plugin printed, which may be a token.
+pub(crate) fn plugin_failure(error: &(dyn Error + 'static)) -> Option<String> {
+    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
+    let cause = match causes.find_map(|cause| cause.downcast_ref())? {
+        AuthError::AuthExecStart(error) => format!("cannot be started ({error})"),
+        AuthError::AuthExecRun { out, .. } => {
+            let complaint =
+                String::from_utf8_lossy(&out.stderr).lines().next().map(|line| format!(": {line}"));
+            format!("failed ({}{})", out.status, complaint.unwrap_or_default())
+        }
+        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => "printed no credentials".to_owned(),
+        _ => return None,
+    };
+    Some(format!(
+        "the kubeconfig's credential plugin {cause}; install it or log in again, until kubectl works"
+    ))
 }
 
 /// Tells one cluster from another.
@@ -125,11 +149,15 @@ impl Connection {
         config.disable_compression |= self.is_in_cluster() || is_on_this_machine(&config);
         Ok(Cluster {
             server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+            home: config.default_namespace.clone(),
             timeout: match self.request_timeout {
                 Some(Duration::ZERO) => Duration::MAX,
                 timeout => timeout.unwrap_or(DEFAULT_TIMEOUT),
             },
-            client: Client::try_from(config).map_err(|error| ConnectError::Client(Box::new(error)))?,
+            client: Client::try_from(config).map_err(|error| {
+                plugin_failure(&error)
+                    .map_or_else(|| ConnectError::Client(Box::new(error)), ConnectError::Credentials)
+            })?,
         })
     }
 }
@@ -143,6 +171,13 @@ fn is_on_this_machine(config: &Config) -> bool {
 impl Cluster {
     pub fn server(&self) -> &str {
         &self.server
+    }
+
+    /// A kind that may not be listed everywhere is then listed in this namespace, rather than the context's.
+    pub fn prefer_namespace(&mut self, namespace: Option<&str>) {
+        if let Some(namespace) = namespace {
+            namespace.clone_into(&mut self.home);
+        }
     }
 
     /// For leader election, which brings its own deadlines and retries.

@@ -1,12 +1,14 @@
-//! Which kinds the server serves, from aggregated discovery.
+//! Which kinds the server serves, from aggregated discovery or, before Kubernetes 1.26, group by group.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use leftovers_core::Json;
-use leftovers_core::kinds::{GroupKind, Resource};
-use serde_json::Value;
+use leftovers_core::kinds::{GroupKind, Resource, api_version};
+use serde_json::{Value, json};
 
-use crate::api::{ApiError, Call, parse};
+use crate::api::{ApiError, Call, Collection, parse};
+use crate::collect::CONCURRENCY;
 use crate::connection::Cluster;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -39,14 +41,58 @@ impl Cluster {
         let mut discovery = Discovery { now, kinds: Vec::new(), unavailable: Vec::new() };
         for response in [core, others] {
             let list: Value = parse(response.body())?;
-            if list["kind"] != "APIGroupDiscoveryList" {
-                return Err(ApiError::Unexpected(
-                    "aggregated discovery, which needs Kubernetes 1.27 or later",
-                ));
+            let groups = match list["kind"].text() {
+                "APIGroupDiscoveryList" => list["items"].items().to_vec(),
+                "APIVersions" => self.discover_groups(&[json!({"versions": [{"version": "v1"}]})]).await?,
+                "APIGroupList" => self.discover_groups(list["groups"].items()).await?,
+                _ => return Err(ApiError::Unexpected("a list of API groups")),
+            };
+            for group in &groups {
+                discovery.add(group);
             }
-            list["items"].items().iter().for_each(|group| discovery.add(group));
         }
         Ok(discovery)
+    }
+
+    /// Each group as aggregated discovery would give it.
+    async fn discover_groups(&self, groups: &[Value]) -> Result<Vec<Value>, ApiError> {
+        let describe = async |group: &Value| {
+            let mut versions = Vec::new();
+            for version in group["versions"].items() {
+                versions.push(self.discover_version(group["name"].text(), version["version"].text()).await?);
+            }
+            Ok(json!({"metadata": {"name": group["name"]}, "versions": versions}))
+        };
+        stream::iter(groups).map(describe).buffered(CONCURRENCY).try_collect().await
+    }
+
+    async fn discover_version(&self, group: &str, version: &str) -> Result<Value, ApiError> {
+        let call =
+            Call::get(Collection::new(&api_version(group, version), "", "").path().trim_end_matches('/'));
+        // An aggregated API with no backend answers 503 for good.
+        let answer = match self.send_without_retry(&call).await {
+            Err(error) if error.is_transient() && !error.has_code(503) => self.send(call).await,
+            answer => answer,
+        };
+        let list = answer.and_then(|answer| parse::<Value>(answer.body())).and_then(|list| {
+            if list["kind"] == "APIResourceList" {
+                Ok(list)
+            } else {
+                Err(ApiError::Unexpected("a list of resources"))
+            }
+        });
+        let list = match list {
+            Err(_) if !group.is_empty() => return Ok(json!({"version": version, "freshness": "Stale"})),
+            list => list?,
+        };
+        let resources = list["resources"].items().iter().filter(|entry| !entry["name"].text().contains('/'));
+        let convert = |entry: &Value| {
+            json!({
+                "resource": entry["name"], "responseKind": {"kind": entry["kind"]}, "verbs": entry["verbs"],
+                "scope": if entry["namespaced"] == true { "Namespaced" } else { "Cluster" }, "shortNames": entry["shortNames"],
+            })
+        };
+        Ok(json!({"version": version, "resources": resources.map(convert).collect::<Vec<_>>()}))
     }
 }
 

@@ -1,5 +1,6 @@
 //! YAML and JSON files, as dumps, snapshots, backups and configuration all are.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -7,9 +8,12 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::Spanned;
 
 /// Far above a dump of the largest cluster that Kubernetes supports, kind by kind.
 const MOST_BYTES: u64 = 2 << 30;
+/// A snapshot holds all kinds, but is never in memory.
+const MOST_SNAPSHOT_BYTES: u64 = 16 << 30;
 
 /// Its message gives the line, and never quotes it: the line may be a Secret's.
 #[derive(Debug, thiserror::Error)]
@@ -33,13 +37,26 @@ pub fn read_text(source: impl Read) -> Result<String, DocumentError> {
     if limited.limit() == 0 { Err(DocumentError::TooLarge) } else { Ok(text) }
 }
 
+/// Like [`read_text`], but a file that is too large is refused unread.
+pub fn read_file(file: File) -> Result<String, DocumentError> {
+    check_size(&file)?;
+    read_text(file)
+}
+
+pub fn check_size(file: &File) -> Result<(), DocumentError> {
+    if file.metadata()?.len() > MOST_BYTES { Err(DocumentError::TooLarge) } else { Ok(()) }
+}
+
 pub fn decompress(gzip: impl Read) -> Result<String, DocumentError> {
     read_text(flate2::read::GzDecoder::new(gzip))
 }
 
 /// Reads as it decompresses, so the text is never in memory.
 pub fn parse_compressed<T: DeserializeOwned>(gzip: impl Read) -> serde_json::Result<T> {
-    serde_json::from_reader(io::BufReader::with_capacity(1 << 16, flate2::read::GzDecoder::new(gzip)))
+    serde_json::from_reader(io::BufReader::with_capacity(
+        1 << 16,
+        flate2::read::GzDecoder::new(gzip).take(MOST_SNAPSHOT_BYTES),
+    ))
 }
 
 pub fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
@@ -59,13 +76,47 @@ pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
-/// Every document of a YAML stream, or every value of a JSON one.
-pub fn parse_all(text: &str) -> Result<Vec<Value>, DocumentError> {
+/// Every document of a YAML stream, or every value of a JSON one, with the line on which it begins.
+pub fn parse_all(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
+    let text = &*without_logs(text);
     let is_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
     if is_json && !text.contains("\n---") {
-        return Ok(serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>()?);
+        return parse_json(text);
     }
-    serde_saphyr::from_str_multiple_with_options(text, options()).map_err(|error| yaml_error(&error))
+    let documents = serde_saphyr::from_str_multiple_with_options::<Spanned<Value>, Vec<_>>(text, options());
+    Ok(documents
+        .map_err(|error| yaml_error(&error))?
+        .into_iter()
+        .map(|found| (found.referenced.line(), found.value))
+        .collect())
+}
+
+fn parse_json(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    let (mut documents, mut line, mut counted) = (Vec::new(), 1, 0);
+    loop {
+        let start = text.len() - text[values.byte_offset()..].trim_start().len();
+        line += text[counted..start].matches('\n').count() as u64;
+        counted = start;
+        let Some(value) = values.next() else { return Ok(documents) };
+        documents.push((line, value?));
+    }
+}
+
+/// `kubectl cluster-info dump` prints Pods' logs between its lists. Their lines are left blank.
+fn without_logs(text: &str) -> Cow<'_, str> {
+    const START: &str = "==== START logs for ";
+    if !text.lines().any(|line| line.starts_with(START)) {
+        return text.into();
+    }
+    let mut in_log = false;
+    let blank_logs = |line| {
+        let is_log = in_log || str::starts_with(line, START);
+        // A log that does not end in a line break has the mark on its last line.
+        in_log = is_log && !line.contains("==== END logs for ");
+        if is_log { "\n" } else { line }
+    };
+    text.split_inclusive('\n').map(blank_logs).collect()
 }
 
 /// The single document of a YAML file.
@@ -85,6 +136,7 @@ fn options() -> serde_saphyr::Options {
         strict_booleans: true,
         budget: serde_saphyr::budget! {
             max_depth: 128,
+            enforce_alias_anchor_ratio: false,
             max_documents: unbounded,
             max_events: unbounded,
             max_nodes: unbounded,

@@ -1,4 +1,4 @@
-//! Listing one kind, cluster-wide and in pages.
+//! Listing one kind, in pages.
 
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
@@ -37,17 +37,18 @@ struct Page<T> {
 }
 
 impl Cluster {
-    /// `reduce` is given the version, an object, and what the object before it became.
+    /// An empty namespace means all. `reduce` is given the version, an object, and what the object before it became.
     pub(crate) async fn list<T>(
         &self,
         resource: &Resource,
+        namespace: &str,
         detail: Detail,
         reduce: impl Fn(&str, Value, Option<&T>) -> T,
     ) -> Result<Vec<T>, ApiError> {
         let mut listed = Err(ApiError::Unexpected("a kind with a version"));
         for version in &resource.versions {
             let reduce = |object, previous: Option<&T>| reduce(version, object, previous);
-            let list = || self.list_version(resource, version, detail, reduce);
+            let list = || self.list_version(resource, namespace, version, detail, reduce);
             listed = match list().await {
                 // The page token expired. Going on from there could skip objects, so begin again.
                 Err(error) if error.has_code(410) => list().await,
@@ -64,11 +65,13 @@ impl Cluster {
     async fn list_version<T>(
         &self,
         resource: &Resource,
+        namespace: &str,
         version: &str,
         detail: Detail,
         reduce: impl Fn(Value, Option<&T>) -> T + Copy,
     ) -> Result<Vec<T>, ApiError> {
-        let collection = Collection::new(&api_version(&resource.kind.group, version), &resource.plural, "");
+        let collection =
+            Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
         let is_secret = resource.kind == SECRET;
         let mut schema = wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence);
         let (mut query, mut reduced) = (format!("limit={}", PAGE_SIZES[0]), Vec::new());
@@ -166,7 +169,7 @@ mod tests {
             let list = async |detail| {
                 let reduce =
                     |version: &str, object, _: Option<&_>| Record::new(&resource.kind, version, &object);
-                cluster.list(&resource, detail, reduce).await.unwrap()
+                cluster.list(&resource, "", detail, reduce).await.unwrap()
             };
             let (compact, whole) = (list(Detail::Evidence).await, list(Detail::Whole).await);
             let same_version = |one: &Record| {

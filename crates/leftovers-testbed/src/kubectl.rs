@@ -19,7 +19,7 @@ pub fn output_of(command: &mut Command) -> Result<String> {
 
 /// Polls a condition that no watch can express.
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
-    let deadline = Instant::now() + Duration::from_mins(2);
+    let deadline = Instant::now() + Duration::from_mins(1);
     while !holds()? {
         ensure!(Instant::now() < deadline, "gave up waiting: {what}");
         std::thread::sleep(Duration::from_millis(200));

@@ -8,7 +8,7 @@ use std::sync::{MutexGuard, PoisonError};
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use crate::{Testbed, wait_until};
+use crate::{Testbed, output_of, wait_until};
 
 pub(crate) struct Server {
     pub(crate) name: &'static str,
@@ -65,6 +65,17 @@ impl Testbed {
         meanwhile();
         self.spawn("kube-apiserver", &flags)?;
         self.wait_for_answer("get --raw /readyz")
+    }
+
+    /// With `STOP` and `CONT`, this holds the garbage collector back.
+    pub fn signal_controller_manager(&self, signal: &str) -> Result<()> {
+        let manager = self
+            .servers()
+            .iter()
+            .find(|server| server.name == "kube-controller-manager")
+            .map(|server| server.process.id());
+        let kill = format!("kill -s {signal} {}", manager.context("there is no controller manager")?);
+        output_of(self.command("/bin/sh").args(["-c", &kill])).map(drop)
     }
 
     fn servers(&self) -> MutexGuard<'_, Vec<Server>> {

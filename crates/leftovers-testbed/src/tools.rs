@@ -10,6 +10,7 @@ use rattler_conda_types::{Channel, ChannelConfig, Subdir};
 use ureq::tls::{RootCerts, TlsConfig};
 
 const READY_FOLDER: &str = "LEFTOVERS_TEST_TOOLS";
+const VERSION: &str = "LEFTOVERS_TEST_KUBERNETES";
 
 struct Package {
     file: &'static str,
@@ -17,17 +18,32 @@ struct Package {
     programs: &'static [&'static str],
 }
 
+const fn server(file: &'static str, sha256: &'static str) -> Package {
+    Package { file, sha256, programs: &["kube-apiserver", "kube-controller-manager"] }
+}
+
+/// The default first.
+static SERVERS: [Package; 3] = [
+    server(
+        "kubernetes-server-1.34.3-h6950dcc_0.conda",
+        "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+    ),
+    server(
+        "kubernetes-server-1.30.3-haa56f51_0.conda",
+        "f56586392571c56af013cdf364167ae8dc7d7ab93acc06bab90d5133f62a60f6",
+    ),
+    server(
+        "kubernetes-server-1.25.3-h449c3f6_0.conda",
+        "3b8410040ff355d871ce90bcbccc6fba8482d097411da99a73d7bfb7e13bf264",
+    ),
+];
+
 /// All are static binaries, so none of their dependencies is needed.
-const PACKAGES: [Package; 5] = [
+static OTHERS: [Package; 4] = [
     Package {
         file: "etcd-3.4.16-ha8f183a_0.tar.bz2",
         sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
         programs: &["etcd"],
-    },
-    Package {
-        file: "kubernetes-server-1.34.3-h6950dcc_0.conda",
-        sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
-        programs: &["kube-apiserver", "kube-controller-manager"],
     },
     Package {
         file: "kubernetes-client-1.34.3-h6950dcc_0.conda",
@@ -48,9 +64,16 @@ const PACKAGES: [Package; 5] = [
 
 /// A folder that holds every program.
 pub(crate) fn folder() -> Result<PathBuf> {
+    let version = std::env::var(VERSION).unwrap_or_default();
+    let server =
+        SERVERS.iter().find(|server| server.file.starts_with(&format!("kubernetes-server-{version}")));
+    let packages: Vec<_> = OTHERS
+        .iter()
+        .chain([server.with_context(|| format!("{VERSION} may be 1.25, 1.30 or 1.34"))?])
+        .collect();
     if let Some(ready) = std::env::var_os(READY_FOLDER) {
         let ready = std::path::absolute(ready)?;
-        for program in PACKAGES.iter().flat_map(|package| package.programs) {
+        for program in packages.iter().flat_map(|package| package.programs) {
             ensure!(ready.join(program).is_file(), "{READY_FOLDER}: {} has no {program}", ready.display());
         }
         return Ok(ready);
@@ -59,14 +82,14 @@ pub(crate) fn folder() -> Result<PathBuf> {
         cfg!(all(target_os = "linux", target_arch = "x86_64")),
         "the Kubernetes servers are fetched only for Linux on x86-64; set {READY_FOLDER} to a folder that has them"
     );
-    let pins: Vec<_> = PACKAGES.iter().map(|package| &package.sha256[..4]).collect();
+    let pins: Vec<_> = packages.iter().map(|package| &package.sha256[..4]).collect();
     let cache = etcetera::choose_base_strategy()?.cache_dir().join("leftovers-testbed").join(pins.concat());
     fs::create_dir_all(&cache)?;
 
     // Tests start side by side, and only one should fetch.
     let lock = File::create(cache.join("lock"))?;
     lock.lock()?;
-    for package in PACKAGES.iter().filter(|package| !package.programs.iter().all(|p| cache.join(p).exists()))
+    for package in packages.iter().filter(|package| !package.programs.iter().all(|p| cache.join(p).exists()))
     {
         install(package, &cache)
             .with_context(|| format!("cannot fetch {}; or set {READY_FOLDER}", package.file))?;

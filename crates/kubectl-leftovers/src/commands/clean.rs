@@ -36,7 +36,8 @@ pub(crate) struct Clean {
 impl Clean {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, mut scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
-        let writer = self.run.open(connection).await?;
+        let mut writer = self.run.open(connection).await?;
+        writer.cluster.prefer_namespace(scope.namespace.as_deref());
         let inventory = read_cluster(&writer.cluster, &settings).await?;
         output::warn_of_blind_spots(inventory.blind_spots());
 

@@ -7,11 +7,12 @@ use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, Confidence, Diff};
 
 use super::Exit;
+use crate::files::read_files;
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
 use crate::output::advice::{self, Invocation};
 use crate::output::{self, BOLD, Line, findings};
 use crate::reports::{self, Page};
-use crate::source::{read_cluster, read_files};
+use crate::source::read_cluster;
 
 #[derive(Args)]
 pub(crate) struct DiffCommand {

@@ -25,7 +25,7 @@ impl Explain {
     pub(super) async fn run(mut self, connection: &ConnectionFlags) -> Result<Exit> {
         let target = self.take_target()?;
         let settings = self.rules.settings()?;
-        let reading = self.source.read(connection, &settings).await?;
+        let reading = self.source.read(connection, &self.namespace, &settings).await?;
         let inventory = &reading.inventory;
         // Nothing is changed, so a name that only one namespace has needs no -n.
         let anywhere = NamespaceFlags { namespace: None, all_namespaces: true };

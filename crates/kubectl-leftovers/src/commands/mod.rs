@@ -3,6 +3,7 @@
 mod adopt;
 mod backups;
 mod clean;
+mod completion;
 mod controller;
 mod diff;
 mod explain;
@@ -44,6 +45,8 @@ pub(crate) enum Command {
     Controller(controller::Controller),
     /// List the rules, or describe one
     Rules(rules::Rules),
+    /// Print a completion script for a shell, or for kubectl
+    Completion(completion::Completion),
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +80,7 @@ impl Command {
             Self::Diff(diff) => diff.run(connection).await,
             Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),
+            Self::Completion(completion) => completion.run(),
         }
     }
 }

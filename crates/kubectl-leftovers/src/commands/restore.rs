@@ -6,6 +6,7 @@ use leftovers_core::kinds::known_resources;
 
 use super::Exit;
 use crate::flags::{ConnectionFlags, ScopeFlags};
+use crate::interrupt;
 use crate::output::{self, Line, Tally, count};
 use crate::source::cannot_read;
 use crate::target::Target;
@@ -19,7 +20,7 @@ pub(crate) struct Restore {
     /// Only these objects
     #[arg(value_name = "KIND/NAME")]
     targets: Vec<Target>,
-    /// Restore a backup that was made of another cluster
+    /// Restore a backup that was made of another cluster, or that was edited
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -32,7 +33,12 @@ impl Restore {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let scope = self.scope.scope(&[])?;
         let (cluster, store) = self.write.open(connection).await?;
-        let Backup { id, objects, .. } = self.choose_backup(&store, &cluster.identity().await).await?;
+        let Backup { id, objects, is_edited, .. } =
+            self.choose_backup(&store, &cluster.identity().await).await?;
+        ensure!(
+            self.force || !is_edited,
+            "backup {id} was edited after it was saved; --force restores it as it is"
+        );
         let objects = self.choose_objects(objects, &scope)?;
 
         let title = format!(
@@ -48,7 +54,7 @@ impl Restore {
 
         let mut tally = Tally::default();
         cluster
-            .restore(&objects, |outcome| tally.add(&outcome))
+            .restore(&objects, &interrupt::token()?, |outcome| tally.add(&outcome))
             .await
             .with_context(|| cannot_read(&cluster))?;
         output::print_regardless(Line::plain(&format!("Restored {} of {}.", tally.done, objects.len())));

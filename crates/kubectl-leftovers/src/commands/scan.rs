@@ -67,7 +67,7 @@ impl Scan {
         if self.all_contexts {
             return self.show_fleet(&Fleet::scan(connection, &settings, &scope)?, connection);
         }
-        let inventory = self.source.read(connection, &settings).await?.inventory;
+        let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
         let report = Analysis::new(&inventory, &settings).report(&scope);
         self.show(&report, connection)
     }

@@ -9,7 +9,7 @@ mod text;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use leftovers_cluster::{Outcome, Status};
+use leftovers_cluster::{ApiError, Outcome, Status};
 use leftovers_core::{BlindSpot, Warning};
 use serde::Serialize;
 
@@ -61,14 +61,19 @@ pub(crate) fn describe(error: &anyhow::Error) -> String {
     // Some libraries repeat their cause in their own message.
     let mut causes: Vec<_> = error.chain().map(ToString::to_string).collect();
     causes.dedup_by(|cause, outer| outer.contains(cause.as_str()));
-    causes.join(": ")
+    let advice = error.chain().find_map(|cause| cause.downcast_ref::<ApiError>()?.advice());
+    causes.join(": ") + &advice.map(|advice| format!("; {advice}")).unwrap_or_default()
 }
 
 /// Blind spots with one reason, such as the kinds that a dump lacks, share a line.
 pub(crate) fn warn_of_blind_spots(spots: &[BlindSpot]) {
     let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
+    let is_refusal = |spot: &BlindSpot| spot.reason.contains(" is forbidden: ");
+    let has_many_refusals = spots.iter().filter(|spot| is_refusal(spot)).count() > 1;
     for spot in spots {
-        by_reason.entry(&spot.reason).or_default().push(spot.resource.as_str());
+        let reason =
+            if has_many_refusals && is_refusal(spot) { "listing them is forbidden" } else { &spot.reason };
+        by_reason.entry(reason).or_default().push(spot.resource.as_str());
     }
     for (reason, resources) in by_reason {
         warn(&format!("blind spot: {}: {reason}", resources.join(", ")));

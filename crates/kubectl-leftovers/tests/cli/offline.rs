@@ -1,37 +1,11 @@
 //! What needs no cluster: the demo, files, configuration and mistakes.
 
 use std::fs;
-use std::process::{Command, Stdio};
 
 use serde_json::json;
-use tempfile::TempDir;
 
-use crate::manifests::{api_service, object};
-use crate::support::{BINARY, Run};
-
-/// A home folder with no kubeconfig in it.
-struct Home(TempDir);
-
-impl Home {
-    fn with(files: &[(&str, &[u8])]) -> Self {
-        let home = Self(TempDir::new().unwrap());
-        for (name, content) in files {
-            fs::write(home.0.path().join(name), content).unwrap();
-        }
-        home
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(BINARY);
-        command.env_clear().env("HOME", self.0.path()).current_dir(self.0.path()).stdin(Stdio::null());
-        command.args(arguments.split_whitespace());
-        command
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        Run::of(&mut self.command(arguments))
-    }
-}
+use crate::manifests::{api_service, config_map, object};
+use crate::support::{Home, Run};
 
 #[test]
 fn the_readme_shows_the_demo_as_it_prints() {
@@ -139,7 +113,7 @@ fn a_bad_file_is_named_but_not_quoted() {
         home.run("scan --kubeconfig kubeconfig").exits(2).warns("kubeconfig is not valid"),
     ];
     assert!(!format!("{runs:?}").contains("hunter2"));
-    home.run("scan -f values.yaml").exits(2).warns("values.yaml: document 1: not a Kubernetes object");
+    home.run("scan -f values.yaml").exits(2).warns("values.yaml: line 1: not a Kubernetes object");
     Home::with(&[("empty.yaml", b"")]).run("scan -f empty.yaml").exits(3).warns("empty.yaml is empty");
     home.run("scan -f absent.yaml").exits(2).warns("absent.yaml: No such file");
     home.run("scan").exits(2).warns("pass --kubeconfig or set KUBECONFIG");
@@ -172,4 +146,91 @@ fn the_documented_configuration_and_an_empty_one_load() {
     let home = Home::with(&[("example.yaml", example.as_bytes()), ("empty.yaml", b"# nothing yet\n")]);
     home.run("scan --demo --config empty.yaml").exits(0).says("stranded");
     assert!(!home.run("scan --demo --config example.yaml").exits(0).stdout.contains("stranded"));
+}
+
+#[test]
+fn a_must_gather_says_nothing_of_the_namespaces_that_it_left_out() {
+    let list = |kind: &str, items| json!({"apiVersion": "v1", "kind": kind, "items": items}).to_string();
+    let registered = |namespace| {
+        let mut api = api_service(&format!("{namespace}.example.com"), namespace, "gone");
+        api["metadata"]["namespace"].take();
+        api
+    };
+    let namespace = |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    let home = Home::with(&[
+        (
+            "gather/image/cluster-scoped-resources/apis.yaml",
+            list("List", json!(["apps", "other"].map(registered))).as_bytes(),
+        ),
+        ("gather/image/namespaces/apps/apps.yaml", namespace("apps").to_string().as_bytes()),
+        ("gather/image/namespaces/apps/core/services.yaml", list("ServiceList", json!(null)).as_bytes()),
+        ("gather/image/namespaces/apps/pods/web/main/logs/current.log", b"{not json"),
+        ("gather/image/etcd_info/member_list.json", br#"{"members": []}"#),
+    ]);
+    let scan = || home.run("scan -o json -f gather").exits(3);
+    assert_eq!(
+        scan().warns("read only in the namespace apps").verdicts(),
+        ["apiservice/v1.apps.example.com certain"]
+    );
+
+    let built_in =
+        list("List", json!(["default", "kube-node-lease", "kube-public", "kube-system"].map(namespace)));
+    fs::write(home.0.path().join("gather/image/cluster-scoped-resources/namespaces.yaml"), built_in).unwrap();
+    assert_eq!(scan().verdicts().len(), 2);
+}
+
+#[test]
+fn a_file_past_a_limit_is_refused_and_a_stray_document_is_named_by_its_line() {
+    let level = |n: u32| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", "));
+    let aliases = (1..12).map(level).fold("l0: &l0 x\n".to_owned(), |text, level| text + &level);
+    let object = config_map("a");
+    let home = Home::with(&[
+        ("aliases", aliases.as_bytes()),
+        ("deep.yaml", "- ".repeat(500).as_bytes()),
+        ("deep.json", r#"{"a": "#.repeat(100_000).as_bytes()),
+        ("stray.yaml", format!("# first\n{object}\n---\n\nreplicas: 3\n").as_bytes()),
+        ("stray.json", format!("{object}\n\n{{\"replicas\": 3}}").as_bytes()),
+    ]);
+    fs::File::create(home.0.path().join("huge")).unwrap().set_len(3 << 30).unwrap();
+    for (file, cause) in [
+        ("aliases", "line"),
+        ("deep.yaml", "line 1"),
+        ("deep.json", "recursion limit"),
+        ("huge", "larger than 2 GiB"),
+        ("stray.yaml", "line 5: not a Kubernetes object"),
+        ("stray.json", "line 3: not a Kubernetes object"),
+    ] {
+        home.run(&format!("scan -f {file}")).fails_with(&[file, cause]);
+    }
+    home.run("scan --demo --config huge").fails_with(&["larger than 2 GiB"]);
+}
+
+#[test]
+fn a_common_mistake_gets_one_line_with_its_cause_and_the_next_step() {
+    let kubeconfig = |command: &str, script: &str| {
+        let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": command, "args": ["-c", script], "interactiveMode": "Never"});
+        let config = json!({
+            "current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "clusters": [{"name": "a", "cluster": {"server": "https://127.0.0.1:0"}}], "users": [{"name": "a", "user": {"exec": plugin}}],
+        });
+        config.to_string().into_bytes()
+    };
+    let home = Home::with(&[
+        ("failing", &kubeconfig("/bin/sh", "echo hunter2; echo session over >&2; exit 1")),
+        ("garbled", &kubeconfig("/bin/sh", "echo '{token: hunter2'")),
+        ("absent", &kubeconfig("/no/such/plugin", "")),
+    ]);
+    for (arguments, said) in [
+        ("scan", ["cannot load the kubeconfig", "pass --kubeconfig"]),
+        ("scan --kubeconfig failing", ["session over", "log in again"]),
+        ("scan --kubeconfig garbled", ["printed no credentials", "log in again"]),
+        ("scan --kubeconfig absent", ["cannot be started", "install it"]),
+        ("scan --min-aeg 1h", ["--min-aeg", "--min-age"]),
+        ("scna", ["scna", "'scan'"]),
+        ("scan -o xml", ["xml", "junit"]),
+        ("scan --demo --rule stale-locks", ["stale-locks", "kubectl leftovers rules"]),
+        ("explain --demo widget/x", ["no kind is called widget", "kubectl api-resources"]),
+    ] {
+        assert!(!home.run(arguments).fails_with(&said).stderr.contains("hunter2"));
+    }
 }

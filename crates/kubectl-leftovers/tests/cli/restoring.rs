@@ -1,6 +1,6 @@
 //! Backups, and putting them back.
 
-use leftovers_testbed::wait_until;
+use leftovers_testbed::{Fault, Request, wait_until};
 use serde_json::{Value, json};
 
 use crate::manifests::{binding, cluster_role, config_map, deployment, object, orphaned, owned_by, service};
@@ -155,6 +155,8 @@ fn objects_that_the_server_would_refuse_as_saved_come_back() {
     cluster.run("restore latest --yes").exits(0).says("its address or node port was taken");
     cluster.wait("secret/robot -n apps --for=jsonpath={.data.token}");
     cluster.wait("deployment/web -n apps --for=jsonpath={.status.replicas}=1");
+    let token = cluster.kubectl("get secret/robot -n apps -o go-template={{.data.token|base64decode}}");
+    cluster.kubectl(&format!("get --raw /api --token={token}"));
     assert!(cluster.has("job/report") && cluster.has("service/web"));
 }
 
@@ -210,4 +212,64 @@ fn a_backup_in_secrets_is_split_under_their_size_limit() {
         .run("restore latest --yes --backup-namespace default")
         .exits(2)
         .warns("one of its Secrets is missing");
+}
+
+#[test]
+fn what_was_terminating_or_as_large_as_can_be_comes_back_once_its_namespace_can_take_it() {
+    let cluster = Cluster::start();
+    let mut stuck = config_map("stuck");
+    stuck["metadata"]["finalizers"] = json!(["example.com/never"]);
+    let mut large =
+        orphaned(object("v1", "Secret", "large", json!({"stringData": {"all": "x".repeat(1 << 20)}})));
+    large["metadata"]["annotations"]["long"] = "y".repeat(250_000).into();
+    let mut exposed = orphaned(service("exposed"));
+    (exposed["spec"]["type"], exposed["spec"]["ports"][0]["nodePort"]) = ("NodePort".into(), 30_080.into());
+    cluster.apply(&[&stuck, &large, &exposed]);
+    let before = cluster.contents(&["cm/stuck", "secret/large", "service/exposed"]);
+    cluster.kubectl("delete cm/stuck -n apps --wait=false");
+    cluster.run(CLEAN_ALL).exits(0).says("Removed 3 of 3");
+
+    cluster.kubectl(r#"patch ns/apps --type=merge -p {"metadata":{"finalizers":["example.com/hold"]}}"#);
+    cluster.kubectl("delete ns/apps --wait=false");
+    cluster.run("restore latest --yes").exits(3).says("it is being terminated");
+    cluster.kubectl(r#"patch ns/apps --type=merge -p {"metadata":{"finalizers":null}}"#);
+    cluster.wait("--for=delete ns/apps");
+    cluster.run("restore latest --yes").exits(3).says(r#"namespaces "apps" not found"#);
+
+    cluster.0.create_namespace("apps").unwrap();
+    cluster.run("restore latest --yes").exits(0);
+    assert!(cluster.contents(&["cm/stuck", "secret/large", "service/exposed"]) == before);
+    let metadata = &cluster.get("cm/stuck").unwrap()["metadata"];
+    assert_eq!(
+        (&metadata["finalizers"], &metadata["deletionTimestamp"]),
+        (&json!(["example.com/never"]), &Value::Null)
+    );
+}
+
+#[test]
+fn a_child_that_the_collector_has_yet_to_reach_is_not_taken_for_safe() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&orphaned(config_map("parent"))]);
+    cluster.apply(&[&owned_by(config_map("child"), &cluster.get("cm/parent").unwrap())]);
+    // The run saves both, and gets no further.
+    cluster
+        .run_with_faults(CLEAN, |request| (request.method == "DELETE").then_some(Fault::Refuse(410)))
+        .exits(3);
+
+    cluster.0.signal_controller_manager("STOP").unwrap();
+    cluster.kubectl("delete cm/parent -n apps");
+    let mut looks = 0;
+    let looks_again = |request: &Request| {
+        looks += usize::from(request.method == "GET" && request.path.ends_with("/child"));
+        looks == 2
+    };
+    let resume = || cluster.0.signal_controller_manager("CONT").unwrap();
+    cluster
+        .run_with_change("restore latest --yes", looks_again, resume)
+        .exits(0)
+        .says("restored ConfigMap apps/child");
+    assert_eq!(
+        owner_uid(&cluster.get("cm/child").unwrap()),
+        &cluster.get("cm/parent").unwrap()["metadata"]["uid"]
+    );
 }

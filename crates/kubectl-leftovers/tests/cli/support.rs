@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
-use std::process::Command;
+use std::fs;
+use std::process::{Command, Output, Stdio};
 
 use leftovers_testbed::{Fault, Request, Testbed, wait_until};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 /// Building the tests with `LEFTOVERS_BINARY` set has them try another build, such as the static one.
 pub(crate) const BINARY: &str = match option_env!("LEFTOVERS_BINARY") {
@@ -18,11 +20,16 @@ pub(crate) struct Run {
     pub(crate) stderr: String,
 }
 
-impl Run {
-    pub(crate) fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Run {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
     }
 
     #[track_caller]
@@ -43,6 +50,13 @@ impl Run {
         self
     }
 
+    /// With exit code 2, and one line that has all of `texts`.
+    #[track_caller]
+    pub(crate) fn fails_with(self, texts: &[&str]) -> Self {
+        assert_eq!(self.stderr.lines().count(), 1, "{}", self.stderr);
+        texts.iter().fold(self.exits(2), |run, text| run.warns(text))
+    }
+
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
     }
@@ -58,6 +72,32 @@ impl Run {
         let mut verdicts: Vec<_> = self.json()["findings"].as_array().unwrap().iter().map(describe).collect();
         verdicts.sort();
         verdicts
+    }
+}
+
+/// A home folder with no kubeconfig in it.
+pub(crate) struct Home(pub(crate) TempDir);
+
+impl Home {
+    pub(crate) fn with(files: &[(&str, &[u8])]) -> Self {
+        let home = Self(TempDir::new().unwrap());
+        for (name, content) in files {
+            let path = home.0.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        home
+    }
+
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.env_clear().env("HOME", self.0.path()).current_dir(self.0.path()).stdin(Stdio::null());
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    pub(crate) fn run(&self, arguments: &str) -> Run {
+        Run::of(&mut self.command(arguments))
     }
 }
 

@@ -96,7 +96,7 @@ pub(super) fn poll(source: Rc<Source>, resource: Resource) -> impl Stream<Item =
     stream! {
         loop {
             let reduce = |version: &str, object, _: Option<&_>| source.reduce(&resource.kind, version, &object);
-            let listed = source.cluster.list(&resource, Detail::Whole, reduce).await;
+            let listed = source.cluster.list(&resource, "", Detail::Whole, reduce).await;
             yield listed.map_or_else(Update::Broken, Update::Listed);
             sleep(source.poll_period).await;
         }

@@ -26,13 +26,16 @@ impl BlindSpot {
 
 impl Inventory {
     pub(super) fn find_blind_spots(&self) -> Vec<BlindSpot> {
-        let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| match access {
-            Access::Unreadable(reason) => Some(BlindSpot {
-                resource: resource.name(),
-                reason: reason.clone(),
-                kind: Some(resource.kind.clone()),
-            }),
-            Access::Read | Access::Skipped => None,
+        let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| {
+            let reason = match access {
+                Access::Unreadable(reason) => reason.clone(),
+                Access::Within(namespaces) => match namespaces.first().filter(|_| namespaces.len() == 1) {
+                    Some(only) => format!("read only in the namespace {only}"),
+                    None => "read only in some namespaces".to_owned(),
+                },
+                Access::Read | Access::Skipped => return None,
+            };
+            Some(BlindSpot { resource: resource.name(), reason, kind: Some(resource.kind.clone()) })
         });
         let groups = (self.catalog.unavailable.iter())
             .filter(|(group, version)| {

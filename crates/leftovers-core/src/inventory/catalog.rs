@@ -1,6 +1,6 @@
 //! Which kinds exist, and which of them could be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::kinds::{GroupKind, Resource};
 
@@ -22,6 +22,8 @@ pub enum Access {
     /// The kind holds no evidence, or offers no list.
     Skipped,
     Unreadable(String),
+    /// Only the objects of these namespaces were read.
+    Within(BTreeSet<String>),
 }
 
 impl Catalog {

@@ -1,6 +1,6 @@
 //! An inventory made from the documents of kubectl dumps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Access, Catalog, Inventory};
 use crate::config::Settings;
 use crate::json::Json;
-use crate::kinds::{CRD, GroupKind, Resource, known_resources, split_api_version};
+use crate::kinds::{CRD, GroupKind, NAMESPACE, Resource, known_resources, split_api_version};
 use crate::record::Record;
 
 /// Files say nothing about the kinds that they lack: those are unknown, not absent.
@@ -18,6 +18,7 @@ pub struct Dump<'a> {
     records: Vec<Record>,
     /// Each kind that the files hold, or hold an empty typed list of, with one of its versions.
     seen: BTreeMap<GroupKind, String>,
+    is_gathered: bool,
     defined: Vec<Resource>,
 }
 
@@ -27,7 +28,12 @@ pub struct NotAnObject(&'static str);
 
 impl<'a> Dump<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, records: Vec::new(), seen: BTreeMap::new(), defined: Vec::new() }
+        Self { settings, records: Vec::new(), seen: BTreeMap::new(), is_gathered: false, defined: Vec::new() }
+    }
+
+    /// Says that some of the files were gathered namespace by namespace, perhaps not from all.
+    pub fn note_gathering(&mut self) {
+        self.is_gathered = true;
     }
 
     /// Adds an object, a `List`, or a typed list.
@@ -71,6 +77,22 @@ impl<'a> Dump<'a> {
 
     /// `now` is when the files were written.
     pub fn into_inventory(self, now: Timestamp) -> Inventory {
+        let namespaces = self.records.iter().filter(|record| record.is(&NAMESPACE));
+        let namespaces: BTreeSet<_> = namespaces.map(|record| record.key.name.to_string()).collect();
+        // Nobody picks all of these, unless by asking for every namespace.
+        let has_all = ["default", "kube-node-lease", "kube-public", "kube-system"]
+            .iter()
+            .all(|name| namespaces.contains(*name));
+        let is_partial = self.is_gathered && !has_all;
+        let access = |resource: &Resource| {
+            if !self.seen.contains_key(&resource.kind) {
+                Access::Unreadable("not in the files".to_owned())
+            } else if is_partial && (resource.namespaced || resource.kind == NAMESPACE) {
+                Access::Within(namespaces.clone())
+            } else {
+                Access::Read
+            }
+        };
         let mut catalog = Catalog::default();
         for (kind, version) in self.seen.iter().filter(|(kind, _)| !kind.is_ephemeral()) {
             let sample = self.records.iter().find(|record| record.is(kind));
@@ -81,12 +103,10 @@ impl<'a> Dump<'a> {
                 versions: vec![version.clone()],
                 short_names: Vec::new(),
             };
-            catalog.insert(guessed, Access::Read);
+            catalog.insert(guessed.clone(), access(&guessed));
         }
         for resource in known_resources().into_iter().chain(self.defined) {
-            let lacking = Access::Unreadable("not in the files".to_owned());
-            let access = if self.seen.contains_key(&resource.kind) { Access::Read } else { lacking };
-            catalog.insert(resource, access);
+            catalog.insert(resource.clone(), access(&resource));
         }
         Inventory::new(now, catalog, self.records)
     }

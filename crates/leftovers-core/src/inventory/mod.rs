@@ -148,7 +148,7 @@ impl Inventory {
                 Lookup::Absent(format!("{key} is going with its terminating namespace"))
             }
             Some(record) => Lookup::Present(record),
-            None => self.missing(&[&key.kind], format!("{key} does not exist")),
+            None => self.missing_in(&key.namespace, &[&key.kind], format!("{key} does not exist")),
         }
     }
 
@@ -158,13 +158,24 @@ impl Inventory {
 
     /// The answer when a search of `kinds` found nothing: absent only if all of them were read.
     pub(crate) fn missing(&self, kinds: &[&GroupKind], proof: String) -> Lookup<'_> {
-        self.why_unknown(kinds).map_or(Lookup::Absent(proof), Lookup::Unknown)
+        self.missing_in("", kinds, proof)
+    }
+
+    /// Likewise, for a search of one namespace.
+    pub(crate) fn missing_in(&self, namespace: &str, kinds: &[&GroupKind], proof: String) -> Lookup<'_> {
+        self.why_unknown_in(namespace, kinds).map_or(Lookup::Absent(proof), Lookup::Unknown)
     }
 
     /// Why objects of these kinds may exist unseen, if they may.
     pub fn why_unknown(&self, kinds: &[&GroupKind]) -> Option<String> {
+        self.why_unknown_in("", kinds)
+    }
+
+    /// Likewise, for one namespace.
+    pub fn why_unknown_in(&self, namespace: &str, kinds: &[&GroupKind]) -> Option<String> {
         kinds.iter().find_map(|kind| match self.catalog.kinds.get(kind) {
             Some((_, Access::Read)) => None,
+            Some((_, Access::Within(namespaces))) if namespaces.contains(namespace) => None,
             Some((resource, _)) => Some(format!("{} were not read", resource.name())),
             None if self.catalog.unavailable.iter().any(|(group, _)| *group == kind.group) => {
                 Some(format!("the API group {} is unavailable", kind.group))

@@ -8,7 +8,9 @@ use crate::key::ObjectKey;
 use crate::kinds::{
     BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, ENDPOINT_SLICE, ENDPOINTS, GroupKind, INGRESS, NODE, ROLES,
 };
-use crate::kinds::{DAEMON_SET, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, VOLUME, WORKLOADS};
+use crate::kinds::{
+    DAEMON_SET, ROLE, ROLE_BINDING, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, VOLUME, WORKLOADS,
+};
 use crate::labels::Selector;
 use crate::record::facts::Facts;
 use crate::record::usage::Usage;
@@ -69,8 +71,9 @@ impl<'g, 'a> Hints<'g, 'a> {
 
     fn why_idle(&self, record: &Record) -> Option<String> {
         let inventory = self.graph.inventory;
-        let given =
-            |kinds: &[&GroupKind], why: &str| inventory.why_unknown(kinds).is_none().then(|| why.to_owned());
+        let given = |kinds: &[&GroupKind], why: &str| {
+            inventory.why_unknown_in(&record.key.namespace, kinds).is_none().then(|| why.to_owned())
+        };
         let selecting = |selector: &Selector| {
             given(&WORKLOADS, "it selects no Pod")
                 .filter(|_| !self.pods.match_any(&record.key.namespace, selector))
@@ -92,6 +95,7 @@ impl<'g, 'a> Hints<'g, 'a> {
             (_, Facts::Service { selector, .. }) => selecting(selector),
             (_, Facts::Crd(crd)) => given(&[&crd.defines], "it has no instances")
                 .filter(|_| inventory.of_kind(&crd.defines).is_empty()),
+            (_, Facts::Role(_)) if record.is(&ROLE) => given(&[&ROLE_BINDING], "nothing binds it"),
             (_, Facts::Role(_)) => {
                 given(&[&BINDINGS[..], &[&CLUSTER_ROLE]].concat(), "nothing binds or aggregates it")
             }

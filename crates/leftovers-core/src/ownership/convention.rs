@@ -245,7 +245,29 @@ fn capture<'a>(form: &'a str, value: &'a str) -> Option<Captures<'a>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    const FORM: &str = "{kind}/{namespace}/{name}";
+
+    proptest! {
+        #[test]
+        fn a_mark_gives_back_the_owner_that_was_written(kind in "[A-Z][A-Za-z.]{0,20}", namespace in "[a-z0-9-]{0,20}", name in "[a-z0-9:.-]{1,40}") {
+            let mark = format!("{kind}/{namespace}/{name}");
+            prop_assert_eq!(capture(FORM, &mark), Some(vec![("kind", &*kind), ("namespace", &*namespace), ("name", &*name)]));
+        }
+
+        /// A name that was cut or padded would be absent, and so accuse a living owner's child.
+        #[test]
+        fn any_text_is_read_whole_or_not_at_all(mark in "(.|/| |\n){0,12}") {
+            if let Some(captures) = capture(FORM, &mark) {
+                let parts: Vec<_> = captures.iter().map(|(_, value)| *value).collect();
+                prop_assert_eq!(&parts.join("/"), &mark);
+                prop_assert!(!parts[2].contains('/') && parts[2].trim() == parts[2]);
+            }
+        }
+    }
 
     #[test]
     fn a_form_splits_at_the_first_separator() {

@@ -50,7 +50,35 @@ fn is_generated(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    const GENERATED: &str = "[bcdfghjklmnpqrstvwxz2456789]";
+
+    proptest! {
+        /// The safe direction: whatever a library adds, a living Pod is recognised.
+        #[test]
+        fn a_pod_is_found_under_any_prefix_and_suffix(
+            name in "[a-z]([a-z0-9.-]{0,30}[a-z0-9])?",
+            generated in prop::string::string_regex(&format!("{GENERATED}{{6,10}}-{GENERATED}{{5}}")).unwrap(),
+            prefix in "([a-z]{1,9}[/:@])?",
+            suffix in "(_.{0,40}|[.-][a-z0-9.-]{0,20})?",
+        ) {
+            let (pod, holder) = (format!("{name}-{generated}"), format!("{prefix}{name}-{generated}{suffix}"));
+            prop_assert!(possible_pod_names(&holder).any(|found| found == pod));
+            prop_assert!(deployments_of(&holder).contains(&name.as_str()));
+        }
+
+        #[test]
+        fn any_text_gives_only_parts_of_itself(holder in "(.|-|_|bcdfgh|2456z){0,20}") {
+            for name in possible_pod_names(&holder).chain(deployments_of(&holder)) {
+                prop_assert!(holder.contains(name));
+                prop_assert!(!is_identity_of(&holder, name) || holder.starts_with(name));
+                prop_assert!(!is_pod_of(&holder, name) || holder.starts_with(name));
+            }
+        }
+    }
 
     #[test]
     fn a_deployment_is_read_from_its_pods_name() {

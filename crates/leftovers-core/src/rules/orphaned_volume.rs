@@ -43,6 +43,9 @@ fn claim(graph: &Graph, record: &Record, made_by_kubernetes: bool) -> Checked {
         "it is named like a StatefulSet's claim, and {namespace} has no StatefulSet that would make it"
     );
     Ok(Verdict::new(Rule::OrphanedVolume, "its StatefulSet is gone", Origin::Part(set.to_owned()))
-        .because([absent(graph.inventory.missing(&WORKLOADS, proof))?, "no Pod mounts it".to_owned()])
+        .because([
+            absent(graph.inventory.missing_in(namespace, &WORKLOADS, proof))?,
+            "no Pod mounts it".to_owned(),
+        ])
         .but(HOLDS_DATA))
 }

@@ -59,8 +59,16 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
     if let Some(pod) = graph.workloads.holder_of(lock) {
         return cleared(format!("its holder is {}, which lives", pod.key));
     }
-    let proof =
-        absent(graph.inventory.missing(&[&POD], format!("its holder, {}, is no living Pod", lock.holder)))?;
+    let (namespace, holder) = (&record.key.namespace, &lock.holder);
+    let proof = absent(graph.inventory.missing_in(
+        namespace,
+        &[&POD],
+        format!("its holder, {holder}, is no living Pod"),
+    ))?;
+    if let Some(reason) = graph.inventory.why_unknown(&[&POD]) {
+        let verdict = verdict.because([format!("its holder, {holder}, is no living Pod of {namespace}")]);
+        return Ok(verdict.doubting(Reason::BlindSpot, format!("{reason} in other namespaces")));
+    }
     Ok(with_workload(verdict.because([proof]), graph, record, &lock.holder))
 }
 

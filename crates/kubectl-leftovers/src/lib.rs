@@ -1,0 +1,80 @@
+//! The inside of the binary `kubectl-leftovers`. It is a library only so that its manual can be generated, and has
+//! no stable API.
+#![doc(hidden)]
+
+mod commands;
+mod completer;
+mod controller;
+mod files;
+mod flags;
+mod fleet;
+mod interrupt;
+mod output;
+mod reports;
+mod source;
+mod target;
+mod writing;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+
+use commands::{Command, Exit};
+use flags::ConnectionFlags;
+
+/// Find what Kubernetes operators leave behind, prove it, remove it, and put it back.
+#[derive(Parser)]
+#[command(version, bin_name = "kubectl leftovers", after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 --fail-on matched; 2 error or refusal; 3 incomplete.";
+
+/// The definition of the command line.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+pub async fn run() -> ExitCode {
+    let exit = dispatch().await.unwrap_or_else(|error| {
+        // The reader went away, as `head` does; nobody is left to tell.
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            output::error(&error);
+        }
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn dispatch() -> anyhow::Result<Exit> {
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    if words.next().as_deref() == Some("__complete") {
+        return completer::complete(words.collect());
+    }
+    match Cli::try_parse() {
+        Ok(Cli { command, connection }) => command.run(&connection).await,
+        Err(help)
+            if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
+            help.exit()
+        }
+        Err(mistake) => Err(anyhow::Error::msg(on_one_line(&mistake))),
+    }
+}
+
+/// clap's message and tips, less the usage.
+fn on_one_line(mistake: &clap::Error) -> String {
+    let text = mistake.to_string();
+    let paragraphs = text.trim_start_matches("error: ").split("\n\n");
+    let said = paragraphs
+        .take_while(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more"));
+    let flatten =
+        |paragraph: &str| paragraph.split_whitespace().collect::<Vec<_>>().join(" ").replace("tip: ", "");
+    said.map(flatten).chain(["see --help".to_owned()]).collect::<Vec<_>>().join("; ")
+}
