@@ -1,12 +1,34 @@
 //! The pages of `docs/` that come from the code.
 
 use anyhow::Result;
+use clap::Command;
 
 use crate::in_repository;
 
-fn pages() -> Result<[(&'static str, String); 2]> {
+fn pages() -> Result<[(&'static str, String); 3]> {
     let schema = serde_json::to_string_pretty(&schemars::schema_for!(leftovers_core::Config))?;
-    Ok([("docs/rules.md", leftovers_core::rules_page()), ("docs/config.schema.json", schema + "\n")])
+    Ok([
+        ("docs/reference.md", reference()),
+        ("docs/rules.md", leftovers_core::rules_page()),
+        ("docs/config.schema.json", schema + "\n"),
+    ])
+}
+
+/// What `--help` prints, less the connection flags that every command repeats.
+fn reference() -> String {
+    let section = |command: &mut Command| {
+        let help = command.render_help().to_string();
+        let name = command.get_bin_name().unwrap_or_default();
+        let is_repeated = |block: &&str| block.starts_with("Connection:") && !command.has_subcommands();
+        let blocks: Vec<_> = help.trim_end().split("\n\n").filter(|block| !is_repeated(block)).collect();
+        format!("\n## {name}\n\n```text\n{}\n```\n", blocks.join("\n\n"))
+    };
+    let mut root = kubectl_leftovers::command().term_width(110).disable_help_subcommand(true);
+    root.build();
+    let mut page =
+        "# Command reference\n\n<!-- Made by `cargo xtask docs`. -->\n".to_owned() + &section(&mut root);
+    page.extend(root.get_subcommands_mut().filter(|command| !command.is_hide_set()).map(section));
+    page
 }
 
 pub(crate) fn write() -> Result<()> {

@@ -1,7 +1,8 @@
-//! `cargo xtask`: makes the generated files of the repository, and runs the long test.
+//! `cargo xtask`: makes the generated files and the release, and runs what is too slow for every change.
 
 mod bench;
 mod demo;
+mod dist;
 mod docs;
 mod protobuf;
 
@@ -10,22 +11,38 @@ use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 
+const USAGE: &str = "usage: cargo xtask TASK
+  bench [PART...]  measure time and memory
+  demo             record the cluster of scan --demo
+  dist [BASE_URL]  build the release archive and its krew manifest
+  docs             write the generated pages of the manual
+  faults [N]       inject every fault at every request, or N for each command
+  handovers        hand leadership over 100 times
+  protobuf         write the table by which protobuf is decoded
+  static FILE      build the static binary";
+
 fn main() -> Result<()> {
-    match std::env::args().nth(1).as_deref() {
-        Some("bench") => bench::run(&std::env::args().skip(2).collect::<Vec<_>>()),
-        Some("demo") => demo::record(),
-        Some("docs") => docs::write(),
-        Some("protobuf") => protobuf::write(),
-        Some("handovers") => handovers(),
-        _ => bail!("usage: cargo xtask bench | demo | docs | handovers | protobuf"),
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["bench", ..] => bench::run(&arguments[1..]),
+        ["demo"] => demo::record(),
+        ["dist"] => dist::build(None),
+        ["dist", base_url] => dist::build(Some(base_url)),
+        ["docs"] => docs::write(),
+        ["faults"] => test("cli", "faults::", ("FAULTS", "all")),
+        ["faults", number] => test("cli", "faults::", ("FAULTS", number)),
+        ["handovers"] => test("election", "never_have_two_leaders", ("HANDOVERS", "100")),
+        ["protobuf"] => protobuf::write(),
+        ["static", file] => dist::build_binary(Path::new(file)),
+        _ => bail!(USAGE),
     }
 }
 
-/// The test of leader handovers, at a length that would be too slow for every change.
-fn handovers() -> Result<()> {
+/// Runs tests at the length that a variable sets.
+fn test(target: &str, filter: &str, (variable, length): (&str, &str)) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--test", "election", "never_have_two_leaders"]).env("HANDOVERS", "100");
-    ensure!(cargo.current_dir(in_repository("")).status()?.success(), "the handovers failed");
+    cargo.args(["test", "--test", target, filter]).env(variable, length);
+    ensure!(cargo.current_dir(in_repository("")).status()?.success(), "the tests failed");
     Ok(())
 }
 
