@@ -120,6 +120,11 @@ impl<'a> Analysis<'a> {
             .min()
     }
 
+    /// Its verdict, unless that is only an opt-in rule's.
+    pub(crate) fn proof(&self, id: Id) -> Option<&Verdict> {
+        self.verdicts.get(&id).filter(|verdict| verdict.rule.proves())
+    }
+
     pub(crate) fn graph(&self) -> &Graph<'a> {
         &self.context.graph
     }

@@ -73,7 +73,7 @@ impl<'a> Analysis<'a> {
         let inventory = self.graph().inventory;
         let blocker = |record: &Record, why| Blocker {
             why,
-            removable: self.verdicts.contains_key(&record.id).then(|| record.key.clone()),
+            removable: self.proof(record.id).map(|_| record.key.clone()),
         };
         // The namespace controller quotes the error of a webhook that fails, and that names its Service.
         let extensions = inventory.of_kinds(&EXTENSION_POINTS).filter_map(|record| {

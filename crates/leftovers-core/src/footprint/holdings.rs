@@ -56,11 +56,8 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn claim_on_old_generation(&self, record: &Record) -> Option<Result<Tie, String>> {
-        let verdict = self
-            .analysis
-            .verdicts
-            .get(&record.id)
-            .filter(|verdict| verdict.rule == Rule::SupersededConfig)?;
+        let verdict =
+            self.analysis.proof(record.id).filter(|verdict| verdict.rule == Rule::SupersededConfig)?;
         let base = suffix::base(&record.key.name)?;
         let siblings = self.inventory().in_namespace(&record.key.kind, &record.key.namespace);
         let successor = (siblings.iter()).find(|sibling| {
@@ -107,7 +104,7 @@ impl<'a> Search<'_, 'a> {
             return None;
         }
         let staying =
-            roles.iter().find(|role| !self.is_going(role) && !self.analysis.verdicts.contains_key(&role.id));
+            roles.iter().find(|role| !self.is_going(role) && self.analysis.proof(role.id).is_none());
         let owner = self
             .analysis
             .graph()

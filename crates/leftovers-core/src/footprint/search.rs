@@ -227,15 +227,14 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn add_new_findings(&mut self, after: &Analysis) {
-        for (id, verdict) in &after.verdicts {
+        for (id, verdict) in after.verdicts.iter().filter(|(_, verdict)| verdict.rule.proves()) {
             let Some(record) = self.inventory().get(&after.graph().inventory.record(*id).key) else {
                 continue;
             };
             // What is stranded is among the holdings, and a finalizer is no part of an installation.
             let applies = !matches!(verdict.rule, Rule::Stranded | Rule::StuckFinalizer)
                 && after.settings.reports(verdict.rule);
-            if applies && self.analysis.verdicts.get(&record.id).is_none_or(|before| differs(before, verdict))
-            {
+            if applies && self.analysis.proof(record.id).is_none_or(|before| differs(before, verdict)) {
                 let parent = self.cause_of(record).map(|cause| cause.id);
                 // Removing Argo CD or Flux must not remove all that it has deployed.
                 let owners = after.graph().owners(after.graph().inventory.record(*id));

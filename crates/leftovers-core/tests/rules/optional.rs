@@ -1,4 +1,4 @@
-use leftovers_core::{Analysis, Config, Rule, Selection, Settings};
+use leftovers_core::{Analysis, Config, Rule, Selection, Settings, Subject, Uninstall};
 
 use crate::FIXTURES;
 use crate::fixture::{Fixture, key, now, settings};
@@ -130,4 +130,21 @@ fn a_wish_goes_unattended_only_under_its_permit_and_with_no_guard_against_it() {
     assert_eq!(planned(&fixture, with_data, true), ["preview"]);
     assert_eq!(planned(&fixture, with_data, false), [""; 0]);
     assert_eq!(planned(&fixture.hiding(&key("PersistentVolumeClaim//").kind), with_data, true), [""; 0]);
+}
+
+#[test]
+fn opting_in_never_widens_an_uninstall() {
+    let fixture = Fixture::parse(
+        "
+- {object: Deployment/apps/operator, spec: {template: {metadata: {labels: {app: operator}}}}}
+- {object: NetworkPolicy.networking.k8s.io/apps/quarantine, spec: {podSelector: {matchLabels: {app: operator}}}}",
+    );
+    let uninstall = Uninstall {
+        subject: Subject::Object(key("Deployment/apps/operator")),
+        unfinished: [].into(),
+        delete_data: true,
+    };
+    let footprint =
+        Analysis::new(&fixture.inventory(), &configured("rules: {unused: true}")).footprint(&uninstall);
+    assert_eq!(footprint.unwrap().tree.len(), 1);
 }
