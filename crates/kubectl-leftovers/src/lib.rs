@@ -15,6 +15,7 @@ mod source;
 mod target;
 mod writing;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -57,7 +58,7 @@ async fn dispatch() -> anyhow::Result<Exit> {
     if words.next().as_deref() == Some("__complete") {
         return completer::complete(words.collect());
     }
-    match Cli::try_parse() {
+    match Cli::try_parse_from(command_first(std::env::args_os().collect())) {
         Ok(Cli { command, connection }) => command.run(&connection).await,
         Err(help)
             if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
@@ -66,6 +67,21 @@ async fn dispatch() -> anyhow::Result<Exit> {
         }
         Err(mistake) => Err(anyhow::Error::msg(on_one_line(&mistake))),
     }
+}
+
+/// kubectl takes `-n apps get` as well as `get -n apps`. Of the flags that may come first, only `-A` has no value.
+fn command_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let mut at = 1;
+    while let Some(flag) = words.get(at).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
+        let is_whole = flag.contains('=')
+            || ["-A", "--all-namespaces"].contains(&flag)
+            || (flag.len() > 2 && !flag.starts_with("--"));
+        at += if is_whole { 1 } else { 2 };
+    }
+    if let Some(leading) = words.get_mut(1..=at) {
+        leading.rotate_right(1);
+    }
+    words
 }
 
 /// clap's message and tips, less the usage.

@@ -1,11 +1,11 @@
 use anyhow::{Result, ensure};
 use clap::Args;
-use leftovers_core::{Analysis, Change, ObjectKey, ObjectRef, Plan, Propagation, Selection};
+use leftovers_core::{Analysis, Change, Confidence, ObjectKey, ObjectRef, Plan, Propagation, Selection};
 
 use super::Exit;
 use super::scan::Threshold;
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags};
-use crate::output::{self, Line, count, plans, suggest};
+use crate::output::{self, Line, advice, count, plans, suggest};
 use crate::source::read_cluster;
 use crate::target::{self, Target};
 use crate::writing::RunFlags;
@@ -58,10 +58,14 @@ impl Clean {
         let analysis = Analysis::new(&inventory, &settings);
         output::warn_of(&analysis.warnings(&selection.scope));
         let plan = analysis.plan(&selection);
+        let takes_only_certain = selection.named.is_empty() && selection.at_least == Confidence::Certain;
+        let staying =
+            takes_only_certain.then(|| advice::what_stays(&analysis.report(&selection.scope).findings));
         drop(analysis);
         ensure_all_are_findings(&selection.named, &plan, connection)?;
 
         output::print(plans::cleaning(&plan, writer.cluster.server())?)?;
+        output::print(staying.unwrap_or_default())?;
         if plan.actions.iter().any(|action| action.change == Change::Delete(Propagation::Orphan)) {
             output::warn(
                 "some kinds were not read, so objects that these own are left in place, without the reference",

@@ -1,4 +1,4 @@
-//! The closing lines of a scan or a diff: what to run next.
+//! What to run next.
 
 use leftovers_core::{Confidence, Finding, Reason, Rule};
 
@@ -12,6 +12,33 @@ pub(crate) struct Invocation {
     pub(crate) scope: Vec<String>,
     pub(crate) rule_choices: Vec<String>,
     pub(crate) connection_and_guards: Vec<String>,
+}
+
+fn held_only_by<'a>(found: &'a [Finding], reasons: &'a [Reason]) -> impl Iterator<Item = &'a Finding> {
+    found
+        .iter()
+        .filter(|f| !f.doubts.is_empty() && f.doubts.iter().all(|doubt| reasons.contains(&doubt.reason)))
+}
+
+fn too_young(found: &[Finding]) -> Option<String> {
+    let young = held_only_by(found, &[Reason::RecentlyWritten]).count();
+    (young > 0).then(|| {
+        format!("{} will be certain once older than --min-age (10m by default).", count(young, "finding"))
+    })
+}
+
+/// For a `clean` that takes only what is certain.
+pub(crate) fn what_stays(found: &[Finding]) -> Vec<Line> {
+    let likely = found.iter().filter(|finding| finding.confidence == Confidence::Likely).count();
+    let stranded = found.iter().filter(|finding| finding.rule == Rule::Stranded).count();
+    let lines = [
+        (likely > 0).then(|| format!("Not in the plan: {}; --include likely adds them.", count(likely, "likely finding"))),
+        too_young(found),
+        (stranded > 0).then(|| {
+            format!("Only leftovers use {stranded} of them. Once those are gone they are merely unused, and no longer reported.")
+        }),
+    ];
+    lines.iter().flatten().map(|line| Line::plain(line)).collect()
 }
 
 pub(crate) fn closing_lines(
@@ -28,18 +55,10 @@ pub(crate) fn closing_lines(
     let Some(first) = found.iter().min_by_key(|finding| std::cmp::Reverse(finding.confidence)) else {
         return vec![Line::plain(&format!("No {sought} found{incomplete}."))];
     };
-    let held_only_by = |reasons: &'static [Reason]| {
-        let held =
-            move |f: &&Finding| !f.doubts.is_empty() && f.doubts.iter().all(|d| reasons.contains(&d.reason));
-        found.iter().filter(held)
-    };
     let mut lines = Vec::new();
     let to_remove = if source.is_empty() { "To remove" } else { "On a live cluster, to remove" };
 
-    let young = held_only_by(&[Reason::RecentlyWritten]).count();
-    if young > 0 {
-        lines.push(format!("{} will be certain once older than --min-age.", count(young, "finding")));
-    }
+    lines.extend(too_young(found));
     let next = if source.is_empty() && first.confidence == Confidence::Certain {
         format!(
             "To remove what is certain: {}",
@@ -51,7 +70,7 @@ pub(crate) fn closing_lines(
     };
     lines.push(format!("{}{incomplete}. {next}", findings::totals(found.iter())));
 
-    let for_rollback = held_only_by(&[Reason::RollbackHistory, Reason::RecentlyWritten])
+    let for_rollback = held_only_by(found, &[Reason::RollbackHistory, Reason::RecentlyWritten])
         .filter(|f| {
             f.rule == Rule::SupersededConfig && f.doubts.iter().any(|d| d.reason == Reason::RollbackHistory)
         })

@@ -34,6 +34,9 @@ fn every_format_reports_the_same_findings() {
 fn scope_narrows_the_report_and_the_exit_code() {
     let home = Home::with(&[]);
     assert_eq!(home.run("scan --demo -o json -n operators").verdicts(), ["endpoints/scaler-leader certain"]);
+    for scope in ["-n operators", "-noperators", "--context scan --namespace=operators"] {
+        assert_eq!(home.run(&format!("{scope} scan --demo -o json")).verdicts().len(), 1);
+    }
     assert_eq!(home.run("scan --demo -o json -A -l olm.owner").verdicts().len(), 2);
     assert_eq!(home.run("scan --demo -o json --owner policy").verdicts().len(), 4);
     home.run("scan --demo --rule stranded --fail-on certain").exits(0);

@@ -105,7 +105,15 @@ fn a_plan_warns_of_what_the_caller_could_delete_but_not_restore() {
     let create_bindings = json!({"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["clusterrolebindings"], "verbs": ["create"]});
     cluster.grant("cleaner", &["get", "list", "delete"], "", &[create_bindings]);
 
-    assert_eq!(cluster.run("clean --dry-run --min-age 0s").exits(0).stderr, "");
+    cluster
+        .run("clean --dry-run")
+        .exits(0)
+        .says("2 findings will be certain once older")
+        .says("Nothing to remove");
+    assert_eq!(
+        cluster.run("clean --dry-run --min-age 0s").exits(0).says("Only leftovers use 1 of them").stderr,
+        ""
+    );
     (cluster.run("clean --dry-run --min-age 0s --as cleaner").exits(0))
         .warns("you could not restore ConfigMap apps/settings: you may not create configmaps")
         .warns("is attempting to grant RBAC permissions not currently held");
