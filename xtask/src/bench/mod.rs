@@ -14,7 +14,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::in_repository;
+use crate::{dist, in_repository};
 use server::Server;
 
 const PARTS: [&str; 6] = ["clean", "small", "link", "large", "controller", "snapshots"];
@@ -22,9 +22,7 @@ const PARTS: [&str; 6] = ["clean", "small", "link", "large", "controller", "snap
 pub(crate) fn run(parts: &[String]) -> Result<()> {
     ensure!(parts.iter().all(|part| PARTS.contains(&part.as_str())), "the parts are {}", PARTS.join(", "));
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--release", "--locked", "-p", "kubectl-leftovers"]).current_dir(in_repository(""));
-    ensure!(build.status()?.success(), "the build failed");
+    dist::build_binary(&binary())?;
 
     if wants("clean") {
         clean::measure(&Server::start()?)?;
@@ -52,7 +50,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
 }
 
 fn binary() -> std::path::PathBuf {
-    in_repository("target/release/kubectl-leftovers")
+    in_repository("target/benchmarked")
 }
 
 /// One run of a program.

@@ -180,11 +180,15 @@ fn a_finding_that_recovers_is_spared_and_so_is_all_across_a_restart_of_the_serve
     assert_eq!((replica.actions("skipped"), replica.metric("blind_spots")), (0, 0));
 }
 
+/// In aggregated discovery, and in that of one group.
 fn offer_no_watch_of_gadgets(discovery: &mut Value) {
-    for group in discovery["items"].as_array_mut().unwrap() {
-        if group["metadata"]["name"] == "example.com" {
-            group["versions"][0]["resources"][0]["verbs"] = json!(["get", "list"]);
-        }
+    if discovery["resource"] == "gadgets" || discovery["name"] == "gadgets" {
+        discovery["verbs"] = json!(["get", "list"]);
+    }
+    match discovery {
+        Value::Array(items) => items.iter_mut().for_each(offer_no_watch_of_gadgets),
+        Value::Object(fields) => fields.values_mut().for_each(offer_no_watch_of_gadgets),
+        _ => {}
     }
 }
 
@@ -203,7 +207,7 @@ fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
             request.path.contains(&format!("/{plural}?")) && request.path.contains("watch=true")
         };
         assert!(!watches("gadgets"));
-        if request.path == "/apis" {
+        if ["/apis", "/apis/example.com/v1"].contains(&request.path.as_str()) {
             Some(Fault::EditAnswer(offer_no_watch_of_gadgets))
         } else if watches("deployments") {
             // The cache never learns of this owner.

@@ -60,7 +60,7 @@ items:
       resources: {limits: {cpu: 500m, memory: 1Gi}}
       livenessProbe: {httpGet: {port: http, path: /healthz}}
       readinessProbe: {exec: {command: [check, probed]}}
-      lifecycle: {preStop: {sleep: {seconds: 1}}}
+      lifecycle: {preStop: {tcpSocket: {port: 80}}}
     volumes:
     - {name: a, configMap: {name: mounted}}
     - {name: b, secret: {secretName: mounted}}

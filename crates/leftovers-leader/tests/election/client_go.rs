@@ -25,7 +25,7 @@ pub(crate) fn takes_turns_with_us() -> Result<()> {
     let mut ours = stage.replica("first", 4)?;
     wait_until("we lead", || Ok(stage.actor_since(0)?.is_some()))?;
     let log = stage.testbed.folder().join("rival.log");
-    let flags = "--kubeconfig=admin.kubeconfig --secure-port=0 --controllers=ttl-controller --leader-elect
+    let flags = "--kubeconfig=admin.kubeconfig --secure-port=0 --controllers=ttl --leader-elect
         --leader-elect-resource-namespace=default --leader-elect-resource-name=example
         --leader-elect-lease-duration=4s --leader-elect-renew-deadline=3s --leader-elect-retry-period=300ms";
     let mut command = stage.testbed.tool("kube-controller-manager");
