@@ -48,13 +48,8 @@ impl Cluster {
                 .sharing(previous)
                 .or_equal_in(known)
         };
-        let (now, catalog, records) = self
-            .list_all(
-                |kind| if settings.reads_whole(kind) { Detail::Whole } else { Detail::Evidence },
-                reduce,
-                progress,
-            )
-            .await?;
+        let (now, catalog, records) =
+            self.list_all(|kind| Detail::for_rules(settings, kind), reduce, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records);
         self.verify_secrets(&mut inventory, settings).await;
         Ok(inventory)
@@ -102,13 +97,13 @@ impl Cluster {
             let list_in = |namespace| self.list(&resource, namespace, detail(&resource.kind), reduce);
             let listed = match if wanted { Some(list_in("").await) } else { None } {
                 None => (Access::Skipped, Vec::new()),
-                Some(Ok(found)) => (Access::Read, found),
+                Some(Ok(found)) => (Access::Read, found.items),
                 Some(Err(error))
                     if error.has_code(403)
                         && resource.namespaced
                         && let Ok(found) = list_in(&self.home).await =>
                 {
-                    (Access::Within([self.home.clone()].into()), found)
+                    (Access::Within([self.home.clone()].into()), found.items)
                 }
                 Some(Err(error)) => (Access::Unreadable(error.to_string()), Vec::new()),
             };

@@ -2,7 +2,8 @@
 
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
-use leftovers_core::kinds::{Resource, SECRET, api_version};
+use leftovers_core::kinds::{GroupKind, Resource, SECRET, api_version};
+use leftovers_core::{Json, Settings};
 use serde_json::Value;
 
 use crate::api::{ApiError, Call, Collection, escape, with_retries};
@@ -29,11 +30,23 @@ pub(crate) enum Detail {
     Whole,
 }
 
+impl Detail {
+    pub(crate) fn for_rules(settings: &Settings, kind: &GroupKind) -> Self {
+        if settings.reads_whole(kind) { Self::Whole } else { Self::Evidence }
+    }
+}
+
 struct Page<T> {
     items: Vec<T>,
     bytes: usize,
-    /// The token for the next page; empty after the last.
-    next: String,
+    metadata: Value,
+}
+
+pub(crate) struct Listed<T> {
+    pub(crate) items: Vec<T>,
+    /// The API version, and the resourceVersion from which a watch can go on.
+    pub(crate) version: String,
+    pub(crate) resource_version: String,
 }
 
 impl Cluster {
@@ -44,7 +57,7 @@ impl Cluster {
         namespace: &str,
         detail: Detail,
         reduce: impl Fn(&str, Value, Option<&T>) -> T,
-    ) -> Result<Vec<T>, ApiError> {
+    ) -> Result<Listed<T>, ApiError> {
         let mut listed = Err(ApiError::Unexpected("a kind with a version"));
         for version in &resource.versions {
             let reduce = |object, previous: Option<&T>| reduce(version, object, previous);
@@ -69,7 +82,7 @@ impl Cluster {
         version: &str,
         detail: Detail,
         reduce: impl Fn(Value, Option<&T>) -> T + Copy,
-    ) -> Result<Vec<T>, ApiError> {
+    ) -> Result<Listed<T>, ApiError> {
         let collection =
             Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
         let is_secret = resource.kind == SECRET;
@@ -91,10 +104,16 @@ impl Cluster {
             let fitting = (PAGE_BYTES * page.items.len()).checked_div(page.bytes).unwrap_or_default();
             let size = fitting.clamp(PAGE_SIZES[0], if is_secret { MOST_SECRETS } else { PAGE_SIZES[1] });
             reduced.extend(page.items);
-            if page.next.is_empty() {
-                return Ok(reduced);
+            let [next, resource_version] =
+                ["continue", "resourceVersion"].map(|field| page.metadata[field].text());
+            if next.is_empty() {
+                return Ok(Listed {
+                    items: reduced,
+                    version: version.to_owned(),
+                    resource_version: resource_version.to_owned(),
+                });
             }
-            query = format!("limit={size}&continue={}", escape(&page.next));
+            query = format!("limit={size}&continue={}", escape(next));
         }
     }
 
@@ -122,7 +141,7 @@ impl Cluster {
             }
         };
         match decoded {
-            Ok(next) => Ok(Some(Page { items, bytes, next })),
+            Ok(metadata) => Ok(Some(Page { items, bytes, metadata })),
             Err(Fault::Incomplete) => Err(ApiError::CutShort),
             Err(Fault::Unreadable) if is_protobuf && schema.is_some() => Ok(None),
             Err(Fault::Unreadable) => Err(ApiError::Unexpected("a list")),
@@ -169,7 +188,7 @@ mod tests {
             let list = async |detail| {
                 let reduce =
                     |version: &str, object, _: Option<&_>| Record::new(&resource.kind, version, &object);
-                cluster.list(&resource, "", detail, reduce).await.unwrap()
+                cluster.list(&resource, "", detail, reduce).await.unwrap().items
             };
             let (compact, whole) = (list(Detail::Evidence).await, list(Detail::Whole).await);
             let same_version = |one: &Record| {

@@ -2,6 +2,7 @@
 
 mod follow;
 mod state;
+mod watch;
 
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
@@ -26,7 +27,7 @@ const DEBOUNCE: Duration = Duration::from_millis(200);
 /// When only locks are renewed, a lull this long is followed by a nap.
 const LULL: Duration = Duration::from_millis(1);
 const NAP: Duration = Duration::from_millis(400);
-const LISTS_AT_ONCE: usize = 2;
+const LISTS_AT_ONCE: usize = 4;
 /// Discovery lags behind a change of the APIs, an aggregated one by up to a minute. So it is asked again after
 /// pauses that double from the first of these to the second.
 const REDISCOVERY: [Duration; 2] = [Duration::from_millis(100), Duration::from_mins(1)];

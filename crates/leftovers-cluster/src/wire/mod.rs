@@ -54,10 +54,9 @@ impl Decoder {
         }
     }
 
-    /// The token for the next page, which is empty after the last.
-    pub(crate) fn finish(&mut self, take: &mut dyn FnMut(Value)) -> Result<String, Fault> {
-        let metadata = self.decode(take)?;
-        Ok(metadata["continue"].as_str().unwrap_or_default().to_owned())
+    /// The list's metadata.
+    pub(crate) fn finish(&mut self, take: &mut dyn FnMut(Value)) -> Result<Value, Fault> {
+        self.decode(take)
     }
 
     /// The list's metadata, once all of it has been read.
@@ -103,7 +102,9 @@ mod tests {
             decoder.decode_at = 0;
             decoder.feed(chunk, &mut |item| items.push(item))?;
         }
-        decoder.finish(&mut |item| items.push(item)).map(|next| (items, next))
+        decoder
+            .finish(&mut |item| items.push(item))
+            .map(|metadata| (items, metadata["continue"].as_str().unwrap_or_default().to_owned()))
     }
 
     fn field(number: u8, parts: &[&[u8]]) -> Vec<u8> {
@@ -144,6 +145,7 @@ mod tests {
     #[test]
     fn only_a_list_passes_for_an_empty_one() {
         assert!(decode(None, br#"{"kind": "PodList", "metadata": {}, "items": null}"#, 9).is_ok());
+        assert!(decode(None, br#"{"kind": "PodList", "metadata": {}}"#, 9).is_ok());
         for other in ["{}", "[]", "<html>", r#"{"kind": "Status", "metadata": {}}"#, r#"{"items": []}"#] {
             assert_eq!(decode(None, other.as_bytes(), 9), Err(Fault::Unreadable), "{other}");
         }
