@@ -1,6 +1,7 @@
 //! What may be removed with nobody watching, and when: the grace period, the breaker, and what came back.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -61,7 +62,7 @@ pub struct Ledger {
     /// What a `clean` would do, by the last review.
     plan: Plan,
     /// Those of the last review, if it planned anything.
-    records: Vec<Record>,
+    records: Arc<[Record]>,
     /// By UID.
     notices: HashMap<String, Notice>,
     held: HashSet<String>,
@@ -89,7 +90,7 @@ impl Ledger {
         Self {
             policy,
             plan: Plan::default(),
-            records: Vec::new(),
+            records: Arc::default(),
             notices,
             held,
             past,
@@ -121,7 +122,7 @@ impl Ledger {
                 .then(|| "the controller keeps its Lease or its backups there".to_owned())
         });
 
-        self.records = if self.plan.actions.is_empty() { Vec::new() } else { inventory.records().to_vec() };
+        self.records = if self.plan.actions.is_empty() { Arc::default() } else { inventory.records().into() };
         let versions: HashMap<_, _> =
             self.plan.actions.iter().map(|action| (&action.object.uid, &action.resource_version)).collect();
         self.notices.retain(|uid, notice| versions.get(uid) == Some(&&notice.resource_version));
@@ -148,7 +149,7 @@ impl Ledger {
     }
 
     /// For the second reading to share memory with.
-    pub fn records(&self) -> Vec<Record> {
+    pub fn records(&self) -> Arc<[Record]> {
         self.records.clone()
     }
 

@@ -3,6 +3,7 @@
 mod clean;
 mod controller;
 mod link;
+mod pages;
 mod population;
 mod scan;
 mod server;
@@ -40,6 +41,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         if wants("large") {
             server.grow_to(1000)?;
             scan::measure(&server, 7)?;
+            pages::measure(&server)?;
         }
         if wants("controller") {
             server.grow_to(1000)?;

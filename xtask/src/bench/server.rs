@@ -18,7 +18,7 @@ pub(super) const CONCURRENCY: usize = 8;
 pub(super) struct Server {
     pub(super) testbed: Testbed,
     pub(super) runtime: Runtime,
-    cluster: Cluster,
+    pub(super) cluster: Cluster,
     namespaces: u32,
 }
 

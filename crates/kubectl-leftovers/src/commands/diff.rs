@@ -58,10 +58,11 @@ impl DiffCommand {
             Some(path) => read_files(slice::from_ref(path), &settings)?,
             None => read_cluster(&connection.open().await?, &settings).await?,
         };
-        let diff =
-            Diff::between(&Analysis::new(&before, &settings), &Analysis::new(&after, &settings), &scope);
+        let later = Analysis::new(&after, &settings);
+        let diff = Diff::between(&Analysis::new(&before, &settings), &later, &scope);
 
         output::warn_of_blind_spots(&diff.blind_spots);
+        output::warn_of(&later.warnings(&scope));
         match self.output {
             Format::Table | Format::Wide => self.print_table(&diff, connection)?,
             Format::Json => output::print_json(&diff)?,

@@ -13,20 +13,20 @@ impl<T: Copy + Default> Edges<T> {
     pub(crate) fn new(records: usize, edges: &[(Id, T)]) -> Self {
         let mut starts = vec![0; records + 1];
         for (from, _) in edges {
-            starts[from.0] += 1;
+            starts[from.index()] += 1;
         }
         for index in 1..starts.len() {
             starts[index] += starts[index - 1];
         }
         let mut targets = vec![T::default(); edges.len()];
         for (from, target) in edges.iter().rev() {
-            starts[from.0] -= 1;
-            targets[starts[from.0]] = *target;
+            starts[from.index()] -= 1;
+            targets[starts[from.index()]] = *target;
         }
         Self { starts, targets }
     }
 
     pub(crate) fn of(&self, id: Id) -> &[T] {
-        &self.targets[self.starts[id.0]..self.starts[id.0 + 1]]
+        &self.targets[self.starts[id.index()]..self.starts[id.index() + 1]]
     }
 }

@@ -27,13 +27,14 @@ impl Index {
     pub(super) fn new(records: &[Record]) -> Self {
         let table = || HashTable::with_capacity(records.len());
         let mut index = Self { keys: table(), uids: table(), ..Self::default() };
-        let hash_key = |id: &Id| index.hasher.hash_one(&records[id.0].key);
-        let hash_uid = |id: &Id| index.hasher.hash_one(records[id.0].uid.as_str());
+        let hash_key = |id: &Id| index.hasher.hash_one(&records[id.index()].key);
+        let hash_uid = |id: &Id| index.hasher.hash_one(records[id.index()].uid.as_str());
         for record in records {
             let (id, uid, key) = (&record.id, &record.uid, &record.key);
             index.keys.insert_unique(hash_key(id), *id, hash_key);
             if !uid.is_empty() {
-                let entry = index.uids.entry(hash_uid(id), |other| records[other.0].uid == *uid, hash_uid);
+                let entry =
+                    index.uids.entry(hash_uid(id), |other| records[other.index()].uid == *uid, hash_uid);
                 // Some servers show a built-in object a second time, under a group of their own.
                 entry
                     .and_modify(|other| {
@@ -53,10 +54,10 @@ impl Index {
     }
 
     pub(super) fn by_key<'a>(&self, records: &'a [Record], key: &ObjectKey) -> Option<&'a Record> {
-        records.get(self.keys.find(self.hasher.hash_one(key), |id| records[id.0].key == *key)?.0)
+        records.get(self.keys.find(self.hasher.hash_one(key), |id| records[id.index()].key == *key)?.index())
     }
 
     pub(super) fn by_uid<'a>(&self, records: &'a [Record], uid: &str) -> Option<&'a Record> {
-        records.get(self.uids.find(self.hasher.hash_one(uid), |id| records[id.0].uid == uid)?.0)
+        records.get(self.uids.find(self.hasher.hash_one(uid), |id| records[id.index()].uid == uid)?.index())
     }
 }

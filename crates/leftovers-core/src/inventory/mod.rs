@@ -55,7 +55,7 @@ impl Inventory {
         records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
         records.dedup_by(|later, first| later.key == first.key);
 
-        records.iter_mut().enumerate().for_each(|(index, record)| record.id = Id(index));
+        records.iter_mut().enumerate().for_each(|(index, record)| record.id = Id::at(index));
 
         let index = Index::new(&records);
         let mut inventory = Self { now, catalog, records, index, blind_spots: Vec::new() };
@@ -94,7 +94,7 @@ impl Inventory {
     }
 
     pub(crate) fn record(&self, id: Id) -> &Record {
-        &self.records[id.0]
+        &self.records[id.index()]
     }
 
     pub(crate) fn of_kinds<'a>(&'a self, kinds: &[&GroupKind]) -> impl Iterator<Item = &'a Record> + use<'a> {

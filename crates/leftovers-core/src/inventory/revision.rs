@@ -10,7 +10,7 @@ impl Inventory {
     /// Swaps in a fuller record of an object, unless the object has changed since it was listed.
     pub fn refine(&mut self, mut fuller: Record) {
         let Some(id) = self.get(&fuller.key).map(|listed| listed.id) else { return };
-        let listed = &mut self.records[id.0];
+        let listed = &mut self.records[id.index()];
         if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
             fuller.edit().body.clone_from(&listed.body);
             fuller.id = id;
@@ -26,7 +26,7 @@ impl Inventory {
         };
         let id = earlier.id;
         later.id = id;
-        self.records[id.0] = later;
+        self.records[id.index()] = later;
         None
     }
 

@@ -36,7 +36,18 @@ pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
 
 /// A record's place in its inventory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Id(pub(crate) usize);
+pub(crate) struct Id(u32);
+
+impl Id {
+    /// Four billion records would not fit in memory.
+    pub(crate) fn at(index: usize) -> Self {
+        Self(index.try_into().unwrap_or(u32::MAX))
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// A slice that records can share. An empty one takes no memory.
 pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
