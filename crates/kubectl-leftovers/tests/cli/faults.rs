@@ -170,13 +170,14 @@ impl Scenario<'_> {
         assert_eq!(self.state(), state);
     }
 
-    fn sweep(&self) {
+    /// `known` trials have found a fault before.
+    fn sweep(&self, known: Vec<Trial>) {
         let command = format!("{} --yes --settle 0s --backup-dir saved", self.command);
         let (state, uids) = (self.state(), self.living_uids());
         let requests = self.rehearse(&command);
         assert_eq!(self.get(self.doomed).len(), 2);
         self.restore_all();
-        for trial in trials(requests) {
+        for trial in trials(requests).into_iter().chain(known) {
             self.assert_back(&state, &uids);
             self.run_with(&command, &trial);
             if trial.runs_again {
@@ -222,7 +223,7 @@ fn littered() -> Scenario<'static> {
 
 #[test]
 fn clean() {
-    littered().sweep();
+    littered().sweep(Vec::new());
 }
 
 #[test]
@@ -259,7 +260,7 @@ fn adopt() {
     cluster.apply(&[&owned_by(config_map("first"), &old), &owned_by(service("second"), &old)]);
     let command = "adopt -n apps --from cm/old --to cm/new --retire";
     Scenario { cluster, command, living: "cm/new cm/first service/second", doomed: "cm/old", children: "" }
-        .sweep();
+        .sweep(Vec::new());
 }
 
 #[test]
@@ -278,6 +279,9 @@ fn uninstall() {
         &binding("operator", "apps"),
     ]);
     cluster.wait("deployment/operator deployment/neighbour -n apps --for=jsonpath={.status.replicas}=1");
+    let request = ("GET /api/v1/namespaces?limit=500".to_owned(), 2);
+    let blind_at_the_second_reading =
+        Trial { request, fault: Some(Fault::PageNotFound), persists: false, runs_again: true };
     let doomed = "deployment/operator cm/settings sa/manager service/operator clusterrole/operator clusterrolebinding/operator";
     Scenario {
         cluster,
@@ -286,5 +290,5 @@ fn uninstall() {
         children: "",
         doomed,
     }
-    .sweep();
+    .sweep(vec![blind_at_the_second_reading]);
 }

@@ -78,6 +78,10 @@ impl Run<'_> {
 /// A footprint may shrink. One that has grown needs a new approval, since half of it could wedge the cluster.
 fn confirm(analysis: &Analysis, uninstall: &Uninstall, approved: &Schedule) -> Result<Schedule, String> {
     let later = analysis.footprint(uninstall).map_err(|refusal| refusal.to_string())?.schedule;
+    // It would shrink the footprint, and with the workload gone no later run could find the rest.
+    if let Some(resource) = approved.new_blind_spot(&later) {
+        return Err(format!("{resource} can no longer be read; run again"));
+    }
     match approved.growth(&later) {
         Some(new) => Err(format!("the footprint has gained {new}; run again to see it")),
         None => Ok(later),

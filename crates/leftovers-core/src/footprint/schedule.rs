@@ -131,6 +131,11 @@ impl Schedule {
         later.steps.iter().find(is_new).map(|step| step.action.object.key())
     }
 
+    /// A kind that `later` could not read, though this one could.
+    pub fn new_blind_spot(&self, later: &Self) -> Option<String> {
+        later.blind_spots.iter().find(|resource| !self.blind_spots.contains(*resource)).cloned()
+    }
+
     /// The actions of `stage` and those before it whose objects a fresh reading still has.
     /// If one of them no longer holds there are none, since the others may rest on it.
     pub fn due(&self, analysis: &Analysis, stage: Stage) -> Plan {
