@@ -82,6 +82,7 @@ pub(super) fn app(
             {"name": "tls", "secret": {"secretName": format!("{app}-tls")}},
         ],
     });
+    // No Pod ever becomes ready here. With the default deadline, every Deployment would change after ten minutes.
     let template = json!({"metadata": {"labels": labels}, "spec": pod});
     let binding = json!({
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": app},
@@ -112,7 +113,7 @@ pub(super) fn app(
             "apps/v1",
             "Deployment",
             "",
-            json!({"spec": {"replicas": 4, "selector": {"matchLabels": labels}, "template": template}}),
+            json!({"spec": {"replicas": 4, "progressDeadlineSeconds": 86_400, "selector": {"matchLabels": labels}, "template": template}}),
         ),
     ]
 }

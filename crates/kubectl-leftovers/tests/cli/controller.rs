@@ -55,7 +55,9 @@ fn report_mode_only_reads_and_costs_nothing_while_nothing_changes() {
     }
     cluster.kubectl("delete lease/abandoned -n apps");
     replica.wait("the deletion is seen", || certain("stale-lock") == 0);
-    assert_eq!((evaluations(), lists()), (before + 1, lists_at_start));
+    // One for the deletion. The built-in controllers may cause another, but ten renewals would cause more.
+    assert!(evaluations() <= before + 2);
+    assert_eq!(lists(), lists_at_start);
 
     let rules = cluster.kubectl("get prometheusrule/leftovers -n ops -o jsonpath={..expr}");
     let exposed = replica.get("/metrics").unwrap();

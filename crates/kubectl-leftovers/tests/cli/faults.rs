@@ -3,6 +3,7 @@
 //! `FAULTS` is how many trials to draw for each command, or `all` for every fault at every request.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::Stdio;
 use std::sync::OnceLock;
 
@@ -53,7 +54,7 @@ fn trials(requests: Vec<String>) -> Vec<Trial> {
         |request: String| (request.clone(), *seen.entry(request).and_modify(|nth| *nth += 1).or_insert(1));
     let mut requests: Vec<_> = requests.into_iter().map(number).collect();
     requests.sort();
-    let (mut random, faults) = (fastrand::Rng::with_seed(requests.len() as u64), faults());
+    let (mut random, faults) = (fastrand::Rng::with_seed(1), faults());
     let pairs: Vec<_> = match std::env::var("FAULTS").as_deref() {
         Ok("all") => {
             requests.iter().flat_map(|request| faults.iter().map(move |fault| (request, fault))).collect()
@@ -61,9 +62,14 @@ fn trials(requests: Vec<String>) -> Vec<Trial> {
         number => {
             let (reads, writes): (Vec<_>, Vec<_>) =
                 requests.iter().partition(|(request, _)| request.starts_with("GET"));
-            let first = random.usize(..faults.len());
+            // By rank rather than by place, since the number of polls differs from run to run.
+            let rank = |turn: usize, request: &(String, usize)| {
+                BuildHasherDefault::<DefaultHasher>::default().hash_one((turn, request))
+            };
             let draw = |turn: usize| {
-                (*random.choice([&writes, &reads][turn % 2]).unwrap(), &faults[(first + turn) % faults.len()])
+                let request =
+                    *[&writes, &reads][turn % 2].iter().min_by_key(|request| rank(turn, request)).unwrap();
+                (request, &faults[(writes.len() + turn) % faults.len()])
             };
             (0..number.map_or(4, |number| number.parse().unwrap())).map(draw).collect()
         }

@@ -219,13 +219,13 @@ fn a_common_mistake_gets_one_line_with_its_cause_and_the_next_step() {
         config.to_string().into_bytes()
     };
     let home = Home::with(&[
-        ("failing", &kubeconfig("/bin/sh", "echo hunter2; echo session over >&2; exit 1")),
+        ("failing", &kubeconfig("/bin/sh", "echo hunter2; echo login is over >&2; exit 1")),
         ("garbled", &kubeconfig("/bin/sh", "echo '{token: hunter2'")),
         ("absent", &kubeconfig("/no/such/plugin", "")),
     ]);
     for (arguments, said) in [
         ("scan", ["cannot load the kubeconfig", "pass --kubeconfig"]),
-        ("scan --kubeconfig failing", ["session over", "log in again"]),
+        ("scan --kubeconfig failing", ["login is over", "log in again"]),
         ("scan --kubeconfig garbled", ["printed no credentials", "log in again"]),
         ("scan --kubeconfig absent", ["cannot be started", "install it"]),
         ("scan --min-aeg 1h", ["--min-aeg", "--min-age"]),
