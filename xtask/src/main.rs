@@ -29,20 +29,28 @@ fn main() -> Result<()> {
         ["dist"] => dist::build(None),
         ["dist", base_url] => dist::build(Some(base_url)),
         ["docs"] => docs::write(),
-        ["faults"] => test("cli", "faults::", ("FAULTS", "all")),
-        ["faults", number] => test("cli", "faults::", ("FAULTS", number)),
-        ["handovers"] => test("election", "never_have_two_leaders", ("HANDOVERS", "100")),
+        ["faults"] => faults("all"),
+        ["faults", number] => faults(number),
+        ["handovers"] => test("election", "never_have_two_leaders", &[("HANDOVERS", "100")]),
         ["protobuf"] => protobuf::write(),
         ["static", file] => dist::build_binary(Path::new(file)),
         _ => bail!(USAGE),
     }
 }
 
-/// Runs tests at the length that a variable sets.
-fn test(target: &str, filter: &str, (variable, length): (&str, &str)) -> Result<()> {
+/// On the binary that is released, which is also the faster one.
+fn faults(number: &str) -> Result<()> {
+    let binary = in_repository("target/under-faults");
+    dist::build_binary(&binary)?;
+    test("cli", "faults::", &[("FAULTS", number), ("LEFTOVERS_BINARY", &binary.to_string_lossy())])
+}
+
+/// Runs tests one by one, at the length that the variables set.
+fn test(target: &str, filter: &str, variables: &[(&str, &str)]) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--test", target, filter]).env(variable, length);
-    ensure!(cargo.current_dir(in_repository("")).status()?.success(), "the tests failed");
+    cargo.args(["test", "--test", target, filter, "--", "--test-threads=1", "--nocapture"]);
+    cargo.envs(variables.iter().copied()).current_dir(in_repository(""));
+    ensure!(cargo.status()?.success(), "the tests failed");
     Ok(())
 }
 

@@ -20,7 +20,7 @@ use tempfile::TempDir;
 
 pub use fault::Fault;
 pub use kubectl::{output_of, wait_until};
-pub use proxy::Request;
+pub use proxy::{Proxy, Request};
 use servers::Server;
 
 /// Stops its servers and removes its files when dropped.

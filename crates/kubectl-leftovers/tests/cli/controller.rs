@@ -239,6 +239,6 @@ fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
         assert!(replica.process.wait().unwrap().success());
         assert_eq!(replica.logged("acted", "apps/last")[0]["outcome"], "removed");
     };
-    cluster.0.intercept(&release.kubeconfig, decide, run).unwrap();
+    cluster.0.proxy(&release.kubeconfig).unwrap().intercept(decide, run).unwrap();
     assert_eq!(deletions(&cluster), ["last", "leftovers"]);
 }

@@ -47,7 +47,7 @@ fn a_full_disk_ctrl_c_an_edited_backup_and_two_runs_at_once_lose_nothing() {
         process.set(child.id()).unwrap();
         Run::from(child.wait_with_output().unwrap())
     };
-    let interrupted = cluster.0.intercept(&cluster.0.kubeconfig(), interrupt, run).unwrap();
+    let interrupted = cluster.0.proxy(&cluster.0.kubeconfig()).unwrap().intercept(interrupt, run).unwrap();
     interrupted
         .exits(3)
         .says("removed APIService")

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
 
 use leftovers_testbed::{Fault, Request, Testbed, wait_until};
@@ -23,11 +24,15 @@ pub(crate) struct Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        let code = output.status.code().unwrap_or_else(|| 128 + output.status.signal().unwrap());
+        Self { code, stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 }
 
 impl Run {
+    /// As a shell gives it.
+    pub(crate) const KILLED: i32 = 128 + 9;
+
     pub(crate) fn of(command: &mut Command) -> Self {
         command.output().unwrap().into()
     }
@@ -144,7 +149,7 @@ impl Cluster {
         let run = |kubeconfig: &_| {
             Run::of(self.0.command(BINARY).args(arguments.split_whitespace()).env("KUBECONFIG", kubeconfig))
         };
-        self.0.intercept(&self.0.kubeconfig(), decide, run).unwrap()
+        self.0.proxy(&self.0.kubeconfig()).unwrap().intercept(decide, run).unwrap()
     }
 
     /// Runs the binary, and `change` once, just before the first request for which `moment` holds.

@@ -1,0 +1,173 @@
+//! A fault at one request of a writing command. No living object may go, and all that went must come back.
+
+mod scenario;
+mod trial;
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::thread;
+
+use leftovers_testbed::Fault;
+use serde_json::json;
+
+use self::scenario::{Cast, Scenario};
+use self::trial::Trial;
+use crate::manifests::{binding, cluster_role, config_map, deployment, object, orphaned, owned_by, service};
+use crate::support::Cluster;
+
+/// A long sweep runs on several clusters, since many trials wait for a timeout.
+const MOST_CLUSTERS: usize = 6;
+const TRIALS_PER_CLUSTER: usize = 50;
+
+thread_local! {
+    /// What the present trial has run, shown only if it fails.
+    static TRANSCRIPT: RefCell<Vec<String>> = RefCell::default();
+}
+
+fn note(text: &str) {
+    TRANSCRIPT.with_borrow_mut(|transcript| transcript.push(text.to_owned()));
+}
+
+/// Runs every trial, on a new cluster after one that fails. The `known` ones have found a fault before.
+fn sweep(
+    build: fn() -> Scenario,
+    rehearse: fn(&Scenario) -> Vec<String>,
+    attempt: fn(&Scenario, &Trial) -> bool,
+    known: &[Trial],
+) {
+    let first = build();
+    let trials = [known, &Trial::choose(rehearse(&first))].concat();
+    let (queue, results) = (Mutex::new(trials.iter()), Mutex::new(Vec::new()));
+    let next = || queue.lock().unwrap().next();
+    let work = |mut scenario: Option<Scenario>| {
+        while let Some(trial) = next() {
+            TRANSCRIPT.take();
+            let ready = scenario.get_or_insert_with(build);
+            let was_hit = catch_unwind(AssertUnwindSafe(|| attempt(ready, trial))).ok();
+            if was_hit.is_none() {
+                println!("FAILED {trial:?}\n{}", TRANSCRIPT.take().join("\n"));
+                scenario = None;
+            }
+            let mut results = results.lock().unwrap();
+            results.push(was_hit);
+            if results.len().is_multiple_of(100) {
+                println!("{} of {} trials", results.len(), trials.len());
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..MOST_CLUSTERS.min(trials.len() / TRIALS_PER_CLUSTER) {
+            scope.spawn(|| work(None));
+        }
+        work(Some(first));
+    });
+    let results = results.into_inner().unwrap();
+    let count = |wanted| results.iter().filter(|result| **result == wanted).count();
+    // The number of polls differs from run to run, so a few requests never come.
+    println!("{} trials passed, and {} never met their request", count(Some(true)), count(Some(false)));
+    assert!(count(None) == 0 && count(Some(true)) > 0, "{} trials failed", count(None));
+}
+
+/// Leftovers with a child and a status, beside look-alikes that only their owner, user or account saves.
+fn littered() -> Scenario {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    let mut owned = config_map("owned");
+    owned["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/web".into();
+    cluster.apply(&[
+        &deployment("web", &[]),
+        &owned,
+        &object("v1", "ServiceAccount", "manager", json!({})),
+        &cluster_role("alive"),
+        &binding("alive", "apps"),
+        &cluster_role("dead"),
+        &binding("dead", "removed"),
+        &orphaned(config_map("parent")),
+        &orphaned(object("example.com/v1", "Widget", "main", json!({"spec": {"size": 3}}))),
+    ]);
+    cluster.apply(&[&owned_by(config_map("child"), &cluster.get("cm/parent").unwrap())]);
+    cluster.kubectl(
+        r#"patch widget/main -n apps --subresource=status --type=merge -p {"status":{"ready":true}}"#,
+    );
+    // With no managers to give back, only its status shows whether a restore finished.
+    cluster.kubectl(r#"patch widget/main -n apps --type=merge -p {"metadata":{"managedFields":[{}]}}"#);
+    cluster.wait("deployment/web -n apps --for=jsonpath={.status.replicas}=1");
+    let cast = Cast {
+        living: "deployments/web configmaps/owned serviceaccounts/manager clusterroles/alive clusterrolebindings/alive",
+        doomed: "configmaps/parent widgets/main clusterrolebindings/dead",
+        followers: "configmaps/child clusterroles/dead",
+    };
+    Scenario::new(cluster, "clean --min-age 0s --include likely --delete-data", cast)
+}
+
+fn with_an_old_owner() -> Scenario {
+    let cluster = Cluster::start();
+    cluster.apply(&[&config_map("old"), &config_map("new")]);
+    let old = cluster.get("cm/old").unwrap();
+    cluster.apply(&[&owned_by(config_map("first"), &old), &owned_by(service("second"), &old)]);
+    let cast = Cast {
+        living: "configmaps/new configmaps/first services/second",
+        doomed: "configmaps/old",
+        followers: "",
+    };
+    Scenario::new(cluster, "adopt -n apps --from cm/old --to cm/new --retire", cast)
+}
+
+fn with_an_operator() -> Scenario {
+    let cluster = Cluster::start();
+    let mut operator = deployment("operator", &["settings", "shared"]);
+    operator["spec"]["template"]["spec"]["serviceAccountName"] = "manager".into();
+    cluster.apply(&[
+        &object("v1", "ServiceAccount", "manager", json!({})),
+        &config_map("settings"),
+        &config_map("shared"),
+        &operator,
+        &deployment("neighbour", &["shared"]),
+        &service("operator"),
+        &cluster_role("operator"),
+        &binding("operator", "apps"),
+    ]);
+    cluster.wait("deployment/operator deployment/neighbour -n apps --for=jsonpath={.status.replicas}=1");
+    let cast = Cast {
+        living: "deployments/neighbour configmaps/shared",
+        doomed: "deployments/operator configmaps/settings serviceaccounts/manager services/operator \
+                 clusterroles/operator clusterrolebindings/operator",
+        followers: "",
+    };
+    Scenario::new(cluster, "uninstall -n apps deployment/operator", cast)
+}
+
+#[test]
+fn clean() {
+    sweep(littered, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+#[test]
+fn restore() {
+    const WIDGET_STATUS: &str = "PATCH /apis/example.com/v1/namespaces/apps/widgets/main/status";
+    const PARENT_MANAGERS: &str = "PATCH /api/v1/namespaces/apps/configmaps/parent";
+    let known = [
+        // An owner that cannot be created, and an object whose status never follows.
+        Trial::once("POST /api/v1/namespaces/apps/configmaps", 1, Some(Fault::Refuse(410))),
+        Trial::once("POST /apis/example.com/v1/namespaces/apps/widgets", 1, Some(Fault::DropAnswer)),
+        // Success must mean that nothing is missing.
+        Trial { runs_again: false, ..Trial::once(WIDGET_STATUS, 1, Some(Fault::Refuse(410))) },
+        Trial { runs_again: false, ..Trial::once(PARENT_MANAGERS, 1, Some(Fault::Refuse(410))) },
+    ];
+    sweep(littered, Scenario::rehearse_restore, Scenario::try_restore, &known);
+}
+
+#[test]
+fn adopt() {
+    sweep(with_an_old_owner, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+#[test]
+fn uninstall() {
+    let known = [
+        // Blind at the second reading.
+        Trial::once("GET /api/v1/namespaces?limit=500", 2, Some(Fault::PageNotFound)),
+    ];
+    sweep(with_an_operator, Scenario::rehearse_removal, Scenario::try_removal, &known);
+}

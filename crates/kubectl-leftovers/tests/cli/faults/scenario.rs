@@ -1,0 +1,234 @@
+//! A cluster for one writing command, and what must hold of it after a fault.
+
+use std::process::Stdio;
+use std::sync::OnceLock;
+
+use leftovers_testbed::{Fault, Proxy, Request, wait_until};
+use serde_json::{Value, json};
+
+use super::trial::{Trial, describe};
+use crate::support::{BINARY, Cluster, Run, signal};
+
+const WRITING: &str = "--yes --backup-dir saved";
+
+/// Objects are given as `plural/name`, with spaces between them.
+#[derive(Clone, Copy)]
+pub(super) struct Cast {
+    /// These must never be touched.
+    pub(super) living: &'static str,
+    /// The command removes these.
+    pub(super) doomed: &'static str,
+    /// These go too, unless a fault parts them from what dooms them: an owner, or their last user.
+    pub(super) followers: &'static str,
+}
+
+pub(super) struct Scenario {
+    proxy: Proxy,
+    cluster: Cluster,
+    command: &'static str,
+    cast: Cast,
+    /// As it was at the start.
+    state: Vec<Value>,
+    living_uids: Vec<Value>,
+}
+
+fn path_of(object: &str) -> String {
+    let root = match object.split('/').next().unwrap() {
+        "deployments" => "/apis/apps/v1/namespaces/apps",
+        "widgets" => "/apis/example.com/v1/namespaces/apps",
+        "clusterroles" | "clusterrolebindings" => "/apis/rbac.authorization.k8s.io/v1",
+        _ => "/api/v1/namespaces/apps",
+    };
+    format!("{root}/{object}")
+}
+
+impl Scenario {
+    pub(super) fn new(cluster: Cluster, command: &'static str, cast: Cast) -> Self {
+        let proxy = cluster.0.proxy(&cluster.0.admin_kubeconfig()).unwrap();
+        let scenario = Self { proxy, cluster, command, cast, state: Vec::new(), living_uids: Vec::new() };
+        Self { state: scenario.state(), living_uids: scenario.living_uids(), ..scenario }
+    }
+
+    /// The requests of a removal that meets no fault.
+    pub(super) fn rehearse_removal(&self) -> Vec<String> {
+        let requests = self.rehearse(&self.removal());
+        assert!(self.is_removed(self.cast.doomed) && self.is_removed(self.cast.followers));
+        self.restore_all();
+        requests
+    }
+
+    pub(super) fn rehearse_restore(&self) -> Vec<String> {
+        self.run(&self.removal()).exits(0);
+        let requests = self.rehearse(&format!("restore latest {WRITING}"));
+        self.assert_back();
+        requests
+    }
+
+    /// Returns whether the trial's request came.
+    pub(super) fn try_removal(&self, trial: &Trial) -> bool {
+        let (run, was_hit) = self.run_with(&self.removal(), trial);
+        // The plan then said what it could not see, and may have left that out for good.
+        let was_blind = run.stderr.contains("blind spot");
+        match run.code {
+            0 if !was_blind => assert!(self.is_removed(self.cast.doomed), "it succeeded too soon: {run:?}"),
+            2 => assert_eq!(self.state(), self.state, "it failed after a change: {run:?}"),
+            _ => {}
+        }
+        if trial.runs_again {
+            let again = self.run(&self.removal()).exits(0);
+            let removed = wait_until("all is removed", || Ok(was_blind || self.is_removed(self.cast.doomed)));
+            assert!(removed.is_ok(), "something stays after {run:?} and {again:?}");
+        }
+        self.restore_all();
+        was_hit
+    }
+
+    pub(super) fn try_restore(&self, trial: &Trial) -> bool {
+        let restore = format!("restore latest {WRITING}");
+        self.run(&self.removal()).exits(0);
+        let (run, was_hit) = self.run_with(&restore, trial);
+        if run.code != 0 || trial.runs_again {
+            self.run(&restore).exits(0);
+        }
+        self.assert_back();
+        was_hit
+    }
+
+    fn removal(&self) -> String {
+        format!("{} --settle 0s {WRITING}", self.command)
+    }
+
+    fn rehearse(&self, command: &str) -> Vec<String> {
+        let mut requests = Vec::new();
+        let note = |request: &Request, _| {
+            requests.push(describe(request));
+            None
+        };
+        self.run_through(command, note).exits(0);
+        requests
+    }
+
+    fn run(&self, command: &str) -> Run {
+        self.run_through(command, |_, _| None)
+    }
+
+    fn run_with(&self, command: &str, trial: &Trial) -> (Run, bool) {
+        let mut matches = 0;
+        let decide = |request: &Request, process| {
+            let is_it = describe(request) == trial.request;
+            matches += usize::from(is_it);
+            if !is_it || matches < trial.nth || (matches > trial.nth && !trial.persists) {
+                return None;
+            }
+            if trial.fault.is_none() {
+                signal(process, "KILL");
+            }
+            trial.fault.clone()
+        };
+        let run = self.run_through(&format!("{command} --request-timeout=2s"), decide);
+        assert!(matches!(run.code, 0 | 2 | 3 | Run::KILLED), "{run:?}");
+        (run, matches >= trial.nth)
+    }
+
+    /// `decide` is also given the process. No run may ask to delete anything but what is meant to go.
+    fn run_through(
+        &self,
+        command: &str,
+        mut decide: impl FnMut(&Request, u32) -> Option<Fault> + Send,
+    ) -> Run {
+        let (process, mut deleted) = (OnceLock::new(), Vec::new());
+        let decide = |request: &Request| {
+            deleted.extend((request.method == "DELETE").then(|| request.path.clone()));
+            decide(request, *process.wait())
+        };
+        let run = |kubeconfig: &_| {
+            let mut binary = self.cluster.0.command(BINARY);
+            binary.args(command.split_whitespace()).env("KUBECONFIG", kubeconfig);
+            let child = binary.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            process.set(child.id()).unwrap();
+            Run::from(child.wait_with_output().unwrap())
+        };
+        let run = self.proxy.intercept(decide, run).unwrap();
+        super::note(&format!("$ {command}\n{}{}exit code {}", run.stdout, run.stderr, run.code));
+        let may_go = [self.cast.doomed, self.cast.followers].join(" ");
+        deleted.retain(|path| !may_go.split_whitespace().any(|object| path_of(object) == *path));
+        assert_eq!(deleted, [""; 0], "it deleted what lives");
+        run
+    }
+
+    /// Newest first, as a person would.
+    fn restore_all(&self) {
+        let listed = self.cluster.run("backups --backup-dir saved").exits(0).stdout;
+        for id in listed.lines().skip(1).filter_map(|row| row.split(' ').next()) {
+            let restore = || self.run(&format!("restore {id} {WRITING}"));
+            let mut run = restore();
+            let _ = wait_until("a deletion ends", || {
+                let must_wait = run.stdout.contains("still being deleted");
+                if must_wait {
+                    run = restore();
+                }
+                Ok(!must_wait)
+            });
+            run.exits(0);
+        }
+        self.assert_back();
+    }
+
+    /// Also clears the backups away, for the next trial.
+    fn assert_back(&self) {
+        assert_eq!(self.living_uids(), self.living_uids);
+        let _ = wait_until("the state", || Ok(self.state() == self.state));
+        let state = self.state();
+        let differing = |one: &[Value], other: &[Value]| {
+            json!(one.iter().filter(|object| !other.contains(object)).collect::<Vec<_>>())
+        };
+        assert!(
+            state == self.state,
+            "{} became {}",
+            differing(&self.state, &state),
+            differing(&state, &self.state)
+        );
+        let _ = std::fs::remove_dir_all(self.cluster.0.folder().join("saved"));
+    }
+
+    fn get(&self, objects: &str) -> Vec<Value> {
+        objects.split_whitespace().filter_map(|object| self.proxy.get(&path_of(object)).unwrap()).collect()
+    }
+
+    fn is_removed(&self, objects: &str) -> bool {
+        self.get(objects).is_empty()
+    }
+
+    fn living_uids(&self) -> Vec<Value> {
+        self.get(self.cast.living).iter().map(|object| object["metadata"]["uid"].clone()).collect()
+    }
+
+    /// All that a restore must bring back. An owner is given by its place, so that its UID must be right.
+    fn state(&self) -> Vec<Value> {
+        let objects = self.get(&[self.cast.living, self.cast.doomed, self.cast.followers].join(" "));
+        let essence = |object: &Value| {
+            let metadata = &object["metadata"];
+            let place =
+                |owner: &Value| objects.iter().position(|other| other["metadata"]["uid"] == owner["uid"]);
+            let owners: Vec<_> =
+                metadata["ownerReferences"].as_array().into_iter().flatten().map(place).collect();
+            let kept = ["name", "labels", "annotations", "deletionTimestamp"].map(|field| &metadata[field]);
+            let is_managed_by_test = metadata["managedFields"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|entry| entry["manager"] == "test");
+            let mut essence = object.clone();
+            essence["metadata"] = json!([kept, owners, is_managed_by_test]);
+            if object["kind"] != "Widget" {
+                essence["status"] = Value::Null;
+            }
+            // The server can keep the address of a Service whose deletion it saw cut off.
+            if object["kind"] == "Service" {
+                essence["spec"].as_object_mut().unwrap().retain(|field, _| !field.starts_with("clusterIP"));
+            }
+            essence
+        };
+        objects.iter().map(essence).collect()
+    }
+}
