@@ -102,7 +102,7 @@ pub(super) fn is_alike(one: &Value, other: &Value) -> bool {
     content(one) == content(other)
 }
 
-/// Whether an earlier restore created the object, and stopped before it gave the fields back to their managers.
+/// Whether an earlier restore created the object, and stopped before its status or its managers were back.
 pub(super) fn is_unfinished(existing: &Value, saved: &SavedObject) -> bool {
     fn managers(object: &Value) -> impl Iterator<Item = &str> {
         let entries =
@@ -110,9 +110,13 @@ pub(super) fn is_unfinished(existing: &Value, saved: &SavedObject) -> bool {
         entries.map(|entry| entry["manager"].text()).filter(|manager| *manager != "kube-controller-manager")
     }
     let is_ours_alone = |object| managers(object).eq(["leftovers"]);
-    is_ours_alone(existing)
-        && saved.body["metadata"]["managedFields"].is_array()
-        && !is_ours_alone(&saved.body)
+    let lacks_managers = saved.body["metadata"]["managedFields"].is_array() && !is_ours_alone(&saved.body);
+    is_ours_alone(existing) && (lacks_managers || (has_own_status(saved) && existing["status"].is_null()))
+}
+
+/// Kubernetes works out the status of its own kinds again.
+pub(super) fn has_own_status(saved: &SavedObject) -> bool {
+    saved.key().kind.is_custom() && saved.body["status"].is_object()
 }
 
 fn remove(object: &mut Value, pointer: &str, fields: &[&str]) {

@@ -170,30 +170,53 @@ impl<'a> Restorer<'a> {
 
     /// The object is back whatever happens here, so its children can follow.
     async fn complete(&mut self, saved: &'a SavedObject, created: &Value, notes: &mut Vec<String>) -> Status {
-        self.new_uids.insert(saved.uid(), created["metadata"]["uid"].text().to_owned());
-        if let Err(error) = self.finish(saved, created).await {
-            notes.push(format!("its status or field managers are not restored, so restore again: {error}"));
-        }
-        Status::Restored
-    }
-
-    /// A create drops a custom resource's status, and gives every field to its creator, so that the
-    /// next apply by the real manager would conflict.
-    async fn finish(&self, saved: &SavedObject, created: &Value) -> Result<(), ApiError> {
         let uid = created["metadata"]["uid"].text();
-        let patch = |path, body| self.cluster.send(Call::with_body(Method::PATCH, path, &body));
-        if saved.key().kind.is_custom() && saved.body["status"].is_object() {
-            let status = json!({"metadata": {"uid": uid}, "status": saved.body["status"]});
-            match patch(format!("{}/status", saved.path()), status).await {
-                // It has no status subresource, so the create kept the status.
-                Err(ApiError::NoSuchObject(_) | ApiError::Refused { code: 404, .. })
-                    if !created["status"].is_null() => {}
-                answer => drop(answer?),
+        self.new_uids.insert(saved.uid(), uid.to_owned());
+        if let Err(error) = self.restore_status(saved, created).await {
+            notes.push(format!("it is back without its status, so restore again: {error}"));
+            return Status::Failed;
+        }
+        match self.restore_managers(saved, uid).await {
+            Ok(()) => Status::Restored,
+            // Its content is whole, and another run would be refused too.
+            Err(error) if error.has_code(403) => {
+                notes.push(format!("its field managers are not restored: {error}"));
+                Status::Restored
+            }
+            Err(error) => {
+                notes.push(format!("it is back without its field managers, so restore again: {error}"));
+                Status::Failed
             }
         }
+    }
+
+    /// A create drops a custom resource's status.
+    async fn restore_status(&self, saved: &SavedObject, created: &Value) -> Result<(), ApiError> {
+        if !recreate::has_own_status(saved) {
+            return Ok(());
+        }
+        let patch = json!({"metadata": {"uid": created["metadata"]["uid"]}, "status": saved.body["status"]});
+        match self
+            .cluster
+            .send(Call::with_body(Method::PATCH, format!("{}/status", saved.path()), &patch))
+            .await
+        {
+            // It has no status subresource, so the create kept the status.
+            Err(ApiError::NoSuchObject(_) | ApiError::Refused { code: 404, .. })
+                if !created["status"].is_null() =>
+            {
+                Ok(())
+            }
+            answer => answer.map(drop),
+        }
+    }
+
+    /// A create gives every field to its creator, so that the next apply by the real manager would conflict.
+    async fn restore_managers(&self, saved: &SavedObject, uid: &str) -> Result<(), ApiError> {
         let managers = &saved.body["metadata"]["managedFields"];
         if managers.is_array() {
-            patch(saved.path(), json!({"metadata": {"uid": uid, "managedFields": managers}})).await?;
+            let patch = json!({"metadata": {"uid": uid, "managedFields": managers}});
+            self.cluster.send(Call::with_body(Method::PATCH, saved.path(), &patch)).await?;
         }
         Ok(())
     }
