@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use leftovers_core::{Analysis, BlindSpot, Finding, Report, Scope, Settings, Warning};
+use leftovers_core::{BlindSpot, Finding, Inventory, Report, Settings, Warning};
 use serde::Serialize;
 
 use crate::flags::ConnectionFlags;
@@ -12,6 +12,8 @@ use crate::output::{self, count};
 use crate::source::cannot_read;
 
 const CLUSTERS_AT_ONCE: usize = 8;
+
+type Judge<'a> = &'a (dyn Fn(&Inventory) -> Report + Sync);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,7 +40,12 @@ enum Scan {
 
 impl Fleet {
     /// Fails only if no cluster can be read.
-    pub(crate) fn scan(flags: &ConnectionFlags, settings: &Settings, scope: &Scope) -> Result<Self> {
+    pub(crate) fn scan(
+        flags: &ConnectionFlags,
+        settings: &Settings,
+        namespace: Option<&str>,
+        judge: Judge,
+    ) -> Result<Self> {
         let connection = flags.connection();
         let overrides = [&connection.context, &connection.cluster, &connection.user];
         ensure!(
@@ -48,7 +55,7 @@ impl Fleet {
         let waiting = Mutex::new(connection.contexts()?);
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let scan = |context: String| {
-            let report = scan_one(&flags.in_context(&context), settings, scope);
+            let report = scan_one(&flags.in_context(&context), settings, namespace, judge);
             Member {
                 context,
                 scan: report.map_or_else(|error| Scan::Error(output::describe(&error)), Scan::Report),
@@ -112,11 +119,16 @@ impl Fleet {
     }
 }
 
-fn scan_one(connection: &ConnectionFlags, settings: &Settings, scope: &Scope) -> Result<Report> {
+fn scan_one(
+    connection: &ConnectionFlags,
+    settings: &Settings,
+    namespace: Option<&str>,
+    judge: Judge,
+) -> Result<Report> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut cluster = connection.open().await?;
-        cluster.prefer_namespace(scope.namespace.as_deref());
+        cluster.prefer_namespace(namespace);
         let inventory = cluster.read(settings, |_| {}).await.with_context(|| cannot_read(&cluster))?;
-        Ok(Analysis::new(&inventory, settings).report(scope))
+        Ok(judge(&inventory))
     })
 }

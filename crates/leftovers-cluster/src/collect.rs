@@ -43,10 +43,7 @@ impl Cluster {
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
         let reduce = |kind: &_, version: &_, object, previous: Option<&_>| {
-            Record::new(kind, version, &object)
-                .with_body(&object, settings)
-                .sharing(previous)
-                .or_equal_in(known)
+            Record::for_rules(kind, version, &object, settings, previous).or_equal_in(known)
         };
         let (now, catalog, records) =
             self.list_all(|kind| Detail::for_rules(settings, kind), reduce, progress).await?;

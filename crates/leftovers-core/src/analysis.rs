@@ -85,7 +85,15 @@ impl<'a> Analysis<'a> {
 
     pub fn report(&self, scope: &Scope) -> Report {
         let findings = self.in_scope(scope).filter_map(|record| self.finding(record)).collect();
-        Report::new(findings, self.graph().inventory.blind_spots().to_vec(), self.warnings(scope))
+        Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
+    }
+
+    /// Only a picture needs the links, and they would be a good part of a large report's memory.
+    pub fn add_links(&self, findings: &mut [Finding]) {
+        for finding in findings {
+            let record = self.inventory().get(&finding.object.key());
+            finding.links = record.map(|record| links::of(self.graph(), record)).unwrap_or_default();
+        }
     }
 
     pub fn warnings(&self, scope: &Scope) -> Vec<Warning> {
@@ -96,7 +104,7 @@ impl<'a> Analysis<'a> {
 
     /// The Secrets whose content would decide a verdict. No other Secret's content needs reading.
     pub fn secrets_to_verify(&self) -> impl Iterator<Item = &'a Record> {
-        self.graph().inventory.of_kind(&SECRET).iter().filter(|secret| {
+        self.inventory().of_kind(&SECRET).iter().filter(|secret| {
             secret.is_unchecked()
                 && self.verdicts.get(&secret.id).is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
         })
@@ -104,7 +112,7 @@ impl<'a> Analysis<'a> {
 
     /// When a finding next outgrows the minimum age, or an object expires, though none changes.
     pub fn next_coming_of_age(&self) -> Option<Timestamp> {
-        let inventory = self.graph().inventory;
+        let inventory = self.inventory();
         let is_young =
             |verdict: &Verdict| verdict.doubts.iter().any(|doubt| doubt.reason == Reason::RecentlyWritten);
         let young = self
@@ -145,7 +153,7 @@ impl<'a> Analysis<'a> {
 
     pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &'a Record> {
         let reported = self.verdicts.iter().filter(|(_, verdict)| self.settings.reports(verdict.rule));
-        reported.map(|(id, _)| self.graph().inventory.record(*id)).filter(|record| {
+        reported.map(|(id, _)| self.inventory().record(*id)).filter(|record| {
             let operator = self.operators.get(&record.id);
             scope.covers(record)
                 && (scope.owners.is_empty() || operator.is_some_and(|name| scope.owners.contains(name)))
@@ -181,7 +189,7 @@ impl<'a> Analysis<'a> {
             evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
             doubts: verdict.doubts.clone(),
             cascade: cascade.into_iter().map(Into::into).collect(),
-            links: links::of(self.graph(), record),
+            links: Vec::new(),
         })
     }
 }

@@ -67,7 +67,7 @@ impl Diff {
 }
 
 fn only_in<'a>(here: &Analysis<'a>, there: &Analysis, scope: &Scope) -> Vec<&'a Record> {
-    let other = there.graph().inventory;
+    let other = there.inventory();
     // Each upgrade of a Helm release adds a record of it, and in time drops one.
     let release = |record: &Record| {
         record.labels.get("name").filter(|_| record.labels.get("owner") == Some("helm")).map(str::to_owned)
@@ -89,14 +89,14 @@ fn lasting<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Record> {
         record.is(&ENDPOINT_SLICE)
             || (is_controlled && record.is_any(&[&POD, &REPLICA_SET, &CONTROLLER_REVISION, &JOB]))
     };
-    analysis.graph().inventory.records().iter().filter(move |record| {
+    analysis.inventory().records().iter().filter(move |record| {
         !rolls_over(record) && !record.labels.has(BACKUP_LABEL) && !is_fleeting(analysis, record)
     })
 }
 
 /// By name, so that an object which was created anew is no change.
 fn has_lasting(analysis: &Analysis, record: &Record) -> bool {
-    analysis.graph().inventory.get(&record.key).is_some_and(|found| !is_fleeting(analysis, found))
+    analysis.inventory().get(&record.key).is_some_and(|found| !is_fleeting(analysis, found))
 }
 
 fn is_fleeting(analysis: &Analysis, record: &Record) -> bool {

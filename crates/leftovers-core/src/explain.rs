@@ -70,7 +70,7 @@ impl<'a> Analysis<'a> {
         let (Facts::Namespace { obstacles }, Some(_)) = (&namespace.facts, namespace.deleted) else {
             return Vec::new();
         };
-        let inventory = self.graph().inventory;
+        let inventory = self.inventory();
         let blocker = |record: &Record, why| Blocker {
             why,
             removable: self.proof(record.id).map(|_| record.key.clone()),

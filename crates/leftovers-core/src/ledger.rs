@@ -101,7 +101,7 @@ impl Ledger {
 
     /// Must see every evaluation: a finding that lapses in one, or whose object changes, starts over.
     pub fn review(&mut self, analysis: &Analysis) {
-        let inventory = analysis.graph().inventory;
+        let inventory = analysis.inventory();
         let is_gate = |object: &&ObjectRef| {
             let facts = inventory.get(&object.key()).map(|record| &record.facts);
             matches!(facts, Some(Facts::Backends(backends)) if backends.fails_closed)
@@ -172,7 +172,8 @@ impl Ledger {
         if !held.is_empty() {
             return Duty::Hold(held);
         }
-        let duty = if self.tripped { None } else { self.warn(&plan, now).or_else(|| self.remove(plan, now)) };
+        let duty =
+            if self.tripped { None } else { self.warn(&plan, now).or_else(|| self.remove(&plan, now)) };
         duty.unwrap_or_else(|| self.tidy(now))
     }
 
@@ -203,24 +204,14 @@ impl Ledger {
         (!unwarned.is_empty()).then_some(Duty::Warn(unwarned))
     }
 
-    fn remove(&mut self, mut plan: Plan, now: Timestamp) -> Option<Duty> {
-        // Those that still wait count too, so that a flood trips the breaker before its first object goes.
-        let recent = self.past.values().filter(|run| run.unattended && after(run.time, BREAKER_WINDOW) > now);
-        let condemned = plan.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
-        let total = recent
-            .flat_map(|run| &run.objects)
-            .map(|(_, uid)| uid)
-            .chain(condemned)
-            .collect::<HashSet<_>>()
-            .len();
-
+    fn remove(&mut self, condemned: &Plan, now: Timestamp) -> Option<Duty> {
         let is_due =
             |action: &Action| self.notices.get(&action.object.uid).is_some_and(|notice| notice.due <= now);
-        plan.leave_out(|action| (!is_due(action)).then(String::new));
-        plan.left_out.clear();
+        let plan = condemned.only(is_due);
         if plan.actions.is_empty() {
             return None;
         }
+        let total = self.total_with(condemned, now);
         if self.policy.max_deletions.is_some_and(|limit| total > limit) {
             self.tripped = true;
             return Some(Duty::Trip(total));
@@ -232,6 +223,14 @@ impl Ledger {
             }
         }
         Some(Duty::Remove(plan))
+    }
+
+    /// Those that still wait count too, so that a flood trips the breaker before its first object goes.
+    fn total_with(&self, condemned: &Plan, now: Timestamp) -> usize {
+        let recent = self.past.values().filter(|run| run.unattended && after(run.time, BREAKER_WINDOW) > now);
+        let removed = recent.flat_map(|run| &run.objects).map(|(_, uid)| uid);
+        let condemned = condemned.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
+        removed.chain(condemned).collect::<HashSet<_>>().len()
     }
 
     fn tidy(&mut self, now: Timestamp) -> Duty {

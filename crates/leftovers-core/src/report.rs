@@ -59,7 +59,7 @@ pub struct Finding {
     /// What a deletion would take along.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cascade: Vec<ObjectRef>,
-    /// For pictures.
+    /// Empty until [`Analysis::add_links`](crate::Analysis::add_links).
     #[serde(skip)]
     pub links: Vec<Link>,
 }

@@ -59,7 +59,10 @@ impl DiffCommand {
             None => read_cluster(&connection.open().await?, &settings).await?,
         };
         let later = Analysis::new(&after, &settings);
-        let diff = Diff::between(&Analysis::new(&before, &settings), &later, &scope);
+        let mut diff = Diff::between(&Analysis::new(&before, &settings), &later, &scope);
+        if self.output == Format::Html {
+            later.add_links(&mut diff.findings);
+        }
 
         output::warn_of_blind_spots(&diff.blind_spots);
         output::warn_of(&later.warnings(&scope));

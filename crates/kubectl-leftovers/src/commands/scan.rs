@@ -2,7 +2,7 @@ use std::io;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, Confidence, Finding, Report};
+use leftovers_core::{Analysis, Confidence, Finding, Inventory, Report};
 
 use super::Exit;
 use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
@@ -64,12 +64,20 @@ impl From<Threshold> for Confidence {
 impl Scan {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        let judge = |inventory: &Inventory| {
+            let analysis = Analysis::new(inventory, &settings);
+            let mut report = analysis.report(&scope);
+            if self.output == Format::Html {
+                analysis.add_links(&mut report.findings);
+            }
+            report
+        };
         if self.all_contexts {
-            return self.show_fleet(&Fleet::scan(connection, &settings, &scope)?, connection);
+            let fleet = Fleet::scan(connection, &settings, scope.namespace.as_deref(), &judge)?;
+            return self.show_fleet(&fleet, connection);
         }
         let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
-        let report = Analysis::new(&inventory, &settings).report(&scope);
-        self.show(&report, connection)
+        self.show(&judge(&inventory), connection)
     }
 
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {

@@ -88,7 +88,7 @@ pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()
 impl Controller {
     /// Returns only if the cluster cannot be read at the start. Later failures are blind spots.
     async fn observe(&self) -> Result<()> {
-        let Options { cluster, settings, scope, grace, .. } = &self.options;
+        let Options { cluster, settings, scope, grace, serve_report, .. } = &self.options;
         let opening = Mirror::open(cluster.clone(), settings.clone(), SHORTEST_POLL.max(*grace));
         let mut mirror = opening.await.with_context(|| cannot_read(cluster))?;
         loop {
@@ -96,7 +96,11 @@ impl Controller {
             let (report, objects) = mirror
                 .evaluate(|analysis| {
                     self.ledger.borrow_mut().iter_mut().for_each(|ledger| ledger.review(analysis));
-                    (analysis.report(scope), analysis.inventory().records().len())
+                    let mut report = analysis.report(scope);
+                    if *serve_report {
+                        analysis.add_links(&mut report.findings);
+                    }
+                    (report, analysis.inventory().records().len())
                 })
                 .await;
             self.journal.evaluated(report, objects, began.elapsed());

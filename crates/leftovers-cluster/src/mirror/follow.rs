@@ -45,14 +45,14 @@ pub(super) struct Source {
 }
 
 impl Source {
-    fn reduce(&self, kind: &GroupKind, version: &str, object: &Value) -> Record {
-        Record::new(kind, version, object).with_body(object, &self.settings)
+    fn reduce(&self, kind: &GroupKind, version: &str, object: &Value, previous: Option<&Record>) -> Record {
+        Record::for_rules(kind, version, object, &self.settings, previous)
     }
 
     async fn list(&self, resource: &Resource) -> Result<Listed<Record>, ApiError> {
         let _turn = self.turns.acquire().await;
         let reduce = |version: &str, object, previous: Option<&_>| {
-            self.reduce(&resource.kind, version, &object).sharing(previous)
+            self.reduce(&resource.kind, version, &object, previous)
         };
         self.cluster.list(resource, "", Detail::for_rules(&self.settings, &resource.kind), reduce).await
     }
@@ -73,7 +73,7 @@ impl Source {
                         Event::Bookmark(reached) => reached.clone(),
                     };
                     match event {
-                        Event::Applied(object) => yield Update::Applied(self.reduce(&resource.kind, &version, &object)),
+                        Event::Applied(object) => yield Update::Applied(self.reduce(&resource.kind, &version, &object, None)),
                         Event::Deleted(object) => yield Update::Deleted(ObjectKey { kind: resource.kind.clone(), ..ObjectKey::of(&object) }),
                         Event::Bookmark(_) => {}
                     }

@@ -61,7 +61,7 @@ pub enum Refusal {
 
 impl Analysis<'_> {
     pub fn footprint(&self, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
-        let inventory = self.graph().inventory;
+        let inventory = self.inventory();
         let mut search = Search::new(self, uninstall);
         match &uninstall.subject {
             Subject::Object(key)

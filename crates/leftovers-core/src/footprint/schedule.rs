@@ -139,7 +139,7 @@ impl Schedule {
     /// The actions of `stage` and those before it whose objects a fresh reading still has.
     /// If one of them no longer holds there are none, since the others may rest on it.
     pub fn due(&self, analysis: &Analysis, stage: Stage) -> Plan {
-        let inventory = analysis.graph().inventory;
+        let inventory = analysis.inventory();
         let unread = inventory.blind_spots().iter().find(|spot| !self.is_known(spot, inventory));
         let mut steps: Vec<_> = self.steps.iter().take_while(|step| step.stage <= stage).collect();
         steps.sort_by_key(|step| Reverse(step.action.object.key().kind.power_to_block()));
@@ -215,7 +215,7 @@ impl Schedule {
 
     /// A member, or a descendant of one, such as a Pod that has replaced another.
     fn is_part(&self, analysis: &Analysis, record: &Record) -> bool {
-        let inventory = analysis.graph().inventory;
+        let inventory = analysis.inventory();
         inventory.ancestors(record).iter().any(|ancestor| self.members.contains(&ancestor.key))
     }
 }

@@ -47,12 +47,12 @@ pub(super) fn is_data(record: &Record) -> bool {
 
 impl<'s, 'a> Search<'s, 'a> {
     pub(super) fn new(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall) -> Self {
-        let blind_spots = analysis.graph().inventory.blind_spots().to_vec();
+        let blind_spots = analysis.inventory().blind_spots().to_vec();
         Self { analysis, uninstall, going: BTreeMap::new(), kept: BTreeMap::new(), blind_spots }
     }
 
     pub(super) fn inventory(&self) -> &'a Inventory {
-        self.analysis.graph().inventory
+        self.analysis.inventory()
     }
 
     pub(super) fn is_going(&self, record: &Record) -> bool {
@@ -228,7 +228,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn add_new_findings(&mut self, after: &Analysis) {
         for (id, verdict) in after.verdicts.iter().filter(|(_, verdict)| verdict.rule.proves()) {
-            let Some(record) = self.inventory().get(&after.graph().inventory.record(*id).key) else {
+            let Some(record) = self.inventory().get(&after.inventory().record(*id).key) else {
                 continue;
             };
             // What is stranded is among the holdings, and a finalizer is no part of an installation.
@@ -237,7 +237,7 @@ impl<'s, 'a> Search<'s, 'a> {
             if applies && self.analysis.proof(record.id).is_none_or(|before| differs(before, verdict)) {
                 let parent = self.cause_of(record).map(|cause| cause.id);
                 // Removing Argo CD or Flux must not remove all that it has deployed.
-                let owners = after.graph().owners(after.graph().inventory.record(*id));
+                let owners = after.graph().owners(after.inventory().record(*id));
                 let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
                 let deployed =
                     deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));

@@ -70,8 +70,7 @@ impl<'a> Dump<'a> {
         if kind == CRD {
             self.defined.push(defined_by(&object["spec"]));
         }
-        let record = Record::new(&kind, version, object).with_body(object, self.settings);
-        self.records.push(record.sharing(self.records.last()));
+        self.records.push(Record::for_rules(&kind, version, object, self.settings, self.records.last()));
         self.seen.insert(kind, version.to_owned());
     }
 

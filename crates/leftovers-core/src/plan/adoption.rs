@@ -23,7 +23,7 @@ pub struct Adoption {
 impl Adoption {
     /// One action a child. `left_out` has the old owners that keep all their children, and why.
     pub fn moves(&self, analysis: &Analysis) -> Plan {
-        let inventory = analysis.graph().inventory;
+        let inventory = analysis.inventory();
         let is_staying = |heir: &&Record| !is_being_removed(analysis.graph(), heir);
         let Some(heir) = inventory.by_uid(&self.to.uid).filter(is_staying) else {
             let reason = format!("the new owner, {}, is being deleted", self.to);
@@ -112,7 +112,7 @@ impl Adoption {
     /// Deletes each old owner that has no child, given that those in `moved` have left it.
     /// It orphans, so that a child born after this reading survives.
     pub fn retirements(&self, analysis: &Analysis, moved: &[Action]) -> Plan {
-        let inventory = analysis.graph().inventory;
+        let inventory = analysis.inventory();
         let moved: HashSet<_> = moved.iter().map(|action| &action.object.uid).collect();
         let children = inventory.records().iter().filter(|child| !moved.contains(&child.uid));
         let a_child_of: HashMap<_, _> = children

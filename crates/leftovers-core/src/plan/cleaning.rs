@@ -61,7 +61,7 @@ impl<'a> Analysis<'a> {
                     .verdicts
                     .get(&id)
                     .is_some_and(|verdict| verdict.is_certain() || verdict.rule == Rule::Stranded);
-            let users = self.graph().users(self.graph().inventory.record(id));
+            let users = self.graph().users(self.inventory().record(id));
             action.after = (users.filter(|user| self.settings.counts(*user)).map(|user| user.record))
                 .filter(|user| {
                     ids.contains(&user.id) || (relies_on_users && self.verdicts.contains_key(&user.id))
@@ -83,7 +83,7 @@ impl<'a> Analysis<'a> {
     ) -> Result<Action, String> {
         let stuck = finding.rule == Rule::StuckFinalizer;
         // An unread kind may hold children, which would then go with no backup.
-        let blind = !self.graph().inventory.blind_spots().is_empty();
+        let blind = !self.inventory().blind_spots().is_empty();
         let propagation = if blind && !stuck { Propagation::Orphan } else { Propagation::Background };
         let cascade = self.cascade(record, propagation);
         self.ensure_none_is_kept(&cascade)?;
@@ -159,6 +159,15 @@ impl Plan {
             left.map(|left| self.left_out.push(left)).is_none()
         });
         self.leave_out_what_stays_in_use();
+    }
+
+    /// The `wanted` actions, less those whose objects the others keep in use.
+    pub(crate) fn only(&self, wanted: impl Fn(&Action) -> bool) -> Self {
+        let actions = self.actions.iter().filter(|action| wanted(action)).cloned().collect();
+        let mut part = Self { actions, left_out: Vec::new() };
+        part.leave_out_what_stays_in_use();
+        part.left_out.clear();
+        part
     }
 
     fn leave_out_what_stays_in_use(&mut self) {

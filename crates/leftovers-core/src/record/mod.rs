@@ -132,6 +132,17 @@ impl Record {
         Self { id: Id::default(), contents: Arc::new(contents) }
     }
 
+    /// With all that the rules in `settings` read, and sharing memory with the `previous` one of a list.
+    pub fn for_rules(
+        kind: &GroupKind,
+        version: &str,
+        object: &Value,
+        settings: &Settings,
+        previous: Option<&Self>,
+    ) -> Self {
+        Self::new(kind, version, object).with_body(object, settings).sharing(previous)
+    }
+
     pub(crate) fn edit(&mut self) -> &mut Contents {
         Arc::make_mut(&mut self.contents)
     }
@@ -166,7 +177,7 @@ impl Record {
     /// Saves memory by sharing what it has in common with the record before it: a workload's Pods are listed
     /// one after another, and differ in little but their names.
     #[must_use]
-    pub fn sharing(mut self, previous: Option<&Self>) -> Self {
+    pub(crate) fn sharing(mut self, previous: Option<&Self>) -> Self {
         fn share<T: Clone + PartialEq>(own: &mut T, other: &T) {
             if own == other {
                 own.clone_from(other);
