@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use leftovers_cluster::documents;
 use leftovers_core::{Dump, Inventory, Reduced, Settings, Snapshot};
+use serde::Deserialize;
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::output;
@@ -27,14 +29,19 @@ pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inven
         let mut read = || {
             let (mut content, written) = open(path)?;
             newest = newest.max(Some(written));
-            if content.fill_buf()?.starts_with(&GZIP_MAGIC) {
-                ensure!(
-                    files.len() == 1,
-                    "a snapshot is a whole cluster, so it cannot be read with other files"
-                );
-                return read_snapshot(content, settings).map(Some).context("cannot be read as a snapshot");
-            }
-            add_documents(&documents::read_text(content)?, path, &mut dump).map(|()| None)
+            let snapshot = if content.fill_buf()?.starts_with(&GZIP_MAGIC) {
+                read_snapshot(content, settings)
+            } else {
+                let documents = documents::parse_all(&documents::read_text(content)?)?;
+                match &documents[..] {
+                    // Browsers and artifact stores unpack what they download.
+                    [(_, only)] if Snapshot::is_one(only) => Snapshot::deserialize(only)
+                        .and_then(|snapshot: Snapshot| snapshot.inventory(settings)),
+                    _ => return add_documents(documents, path, &mut dump).map(|()| None),
+                }
+            };
+            ensure!(files.len() == 1, "a snapshot is a whole cluster, so it cannot be read with other files");
+            snapshot.map(Some).context("cannot be read as a snapshot")
         };
         if let Some(snapshot) = read().with_context(|| path.display().to_string())? {
             return Ok(snapshot);
@@ -94,8 +101,7 @@ fn open(path: &Path) -> Result<(Box<dyn BufRead>, Timestamp)> {
     Ok((Box::new(BufReader::new(file)), written))
 }
 
-fn add_documents(text: &str, path: &Path, dump: &mut Dump) -> Result<()> {
-    let mut documents = documents::parse_all(text)?;
+fn add_documents(mut documents: Vec<(u64, Value)>, path: &Path, dump: &mut Dump) -> Result<()> {
     documents.retain(|(_, document)| !document.is_null());
     if documents.is_empty() {
         output::warn(&format!("{} is empty; did the command that wrote it fail?", path.display()));

@@ -55,6 +55,17 @@ fn a_snapshot_of_format_1_opens_and_a_later_format_is_named() {
 }
 
 #[test]
+fn a_snapshot_that_a_browser_unpacked_reads_the_same() {
+    let packed: &[u8] = include_bytes!("fixtures/format-1.snapshot.gz");
+    let text = leftovers_cluster::documents::decompress(packed).unwrap();
+    let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let home = Home::with(&[("packed.gz", packed), ("unpacked", saved.as_bytes())]);
+    let scan = |file: &str| home.run(&format!("scan -o json -f {file}"));
+    assert_eq!(scan("unpacked").exits(0).stdout, scan("packed.gz").stdout);
+    scan("unpacked unpacked").exits(2).warns("cannot be read with other files");
+}
+
+#[test]
 fn explain_says_why_and_why_not() {
     let home = Home::with(&[]);
     home.run("explain --demo cm/web-config-hhkmfcgk2k")

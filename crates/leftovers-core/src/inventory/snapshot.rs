@@ -20,6 +20,8 @@ use crate::record::facts::Facts;
 use crate::record::suffix::Suffix;
 use crate::record::{ACCOUNT_OF_TOKEN, Record, bookkeeping};
 
+const API_VERSION: &str = "leftovers/v1";
+const KIND: &str = "Snapshot";
 const FORMAT: u64 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,8 +87,8 @@ impl Snapshot {
     /// `objects` come from [`Self::redactor`].
     pub fn new(taken: Timestamp, catalog: Catalog, objects: Vec<Box<RawValue>>) -> Self {
         Self {
-            api_version: "leftovers/v1".to_owned(),
-            kind: "Snapshot".to_owned(),
+            api_version: API_VERSION.to_owned(),
+            kind: KIND.to_owned(),
             format: FORMAT,
             taken,
             kinds: catalog.kinds.into_values().map(|(resource, access)| Kind { resource, access }).collect(),
@@ -94,6 +96,10 @@ impl Snapshot {
             generated_secrets: BTreeMap::new(),
             objects,
         }
+    }
+
+    pub fn is_one(document: &Value) -> bool {
+        document["apiVersion"] == API_VERSION && document["kind"] == KIND
     }
 
     /// A function that drops from a listed object whatever could hold a Secret's value, and no evidence.
