@@ -208,7 +208,20 @@ fn a_backup_in_secrets_is_split_under_their_size_limit() {
         .run(&format!("{CLEAN} --backup-namespace absent"))
         .exits(2)
         .warns("cannot write a backup in namespace absent");
-    cluster.run(&format!("{CLEAN} --backup-namespace default")).exits(0).says("--backup-namespace default");
+    let (command, is_part) = (format!("{CLEAN} --backup-namespace default"), |request: &Request| {
+        request.path.ends_with("/secrets")
+    });
+    // A conflict alone does not prove that a part is stored.
+    cluster
+        .run_with_faults(&command, |request| is_part(request).then_some(Fault::Refuse(409)))
+        .exits(2)
+        .warns("nothing was changed");
+    let mut lost = Some(Fault::DropAnswer);
+    cluster
+        .run_with_faults(&command, |request| lost.take_if(|_| is_part(request)))
+        .exits(0)
+        .says("--backup-namespace default");
+    assert!(lost.is_none());
     assert_eq!(cluster.kubectl("get secrets -o name").lines().count(), 2);
     assert_eq!(cluster.run("backups --backup-namespace default").exits(0).stdout.lines().count(), 2);
     assert_eq!(cluster.scan("").verdicts(), [""; 0]);

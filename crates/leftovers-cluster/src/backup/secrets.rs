@@ -77,7 +77,7 @@ impl Secrets {
                 "metadata": {"name": format!("leftovers-{id}-{edition}-{part}"), "labels": labels},
                 "data": {"part": STANDARD.encode(bytes)},
             });
-            self.cluster.send(Call::with_body(Method::POST, self.collection().path(), &secret)).await?;
+            self.create(&secret).await?;
         }
         for superseded in &earlier {
             // One that stays takes up room, but is never read.
@@ -91,6 +91,17 @@ impl Secrets {
             self.delete(&part).await?;
         }
         Ok(())
+    }
+
+    async fn create(&self, secret: &Value) -> Result<(), ApiError> {
+        match self.cluster.send(Call::with_body(Method::POST, self.collection().path(), secret)).await {
+            // An attempt whose answer was lost may have made it.
+            Err(conflict) if conflict.has_code(409) => {
+                let stored = self.cluster.find(Call::get(self.path_of(secret))).await?;
+                stored.filter(|stored| stored["data"] == secret["data"]).map(drop).ok_or(conflict)
+            }
+            answer => answer.map(drop),
+        }
     }
 
     async fn delete(&self, secret: &Value) -> Result<(), ApiError> {

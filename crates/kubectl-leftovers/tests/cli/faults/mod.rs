@@ -11,7 +11,7 @@ use std::thread;
 use leftovers_testbed::Fault;
 use serde_json::json;
 
-use self::scenario::{Cast, Scenario};
+use self::scenario::{Cast, SECRETS, Scenario};
 use self::trial::Trial;
 use crate::manifests::{binding, cluster_role, config_map, deployment, object, orphaned, owned_by, service};
 use crate::support::Cluster;
@@ -161,6 +161,15 @@ fn restore() {
 #[test]
 fn adopt() {
     sweep(with_an_old_owner, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+/// `adopt` adds to its backup midway, and so replaces an edition.
+#[test]
+fn backups_in_secrets() {
+    let to_the_store = |scenario: &Scenario| {
+        scenario.rehearse_removal().into_iter().filter(|request| request.contains(SECRETS)).collect()
+    };
+    sweep(|| with_an_old_owner().with_backups_in_secrets(), to_the_store, Scenario::try_removal, &[]);
 }
 
 #[test]

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::trial::{Trial, describe};
 use crate::support::{BINARY, Cluster, Run, signal};
 
-const WRITING: &str = "--yes --backup-dir saved";
+const IN_A_FOLDER: &str = "--backup-dir saved";
+const IN_SECRETS: &str = "--backup-namespace default";
+pub(super) const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 
 /// Objects are given as `plural/name`, with spaces between them.
 #[derive(Clone, Copy)]
@@ -26,6 +28,7 @@ pub(super) struct Scenario {
     proxy: Proxy,
     cluster: Cluster,
     command: &'static str,
+    store: &'static str,
     cast: Cast,
     /// As it was at the start.
     state: Vec<Value>,
@@ -45,8 +48,20 @@ fn path_of(object: &str) -> String {
 impl Scenario {
     pub(super) fn new(cluster: Cluster, command: &'static str, cast: Cast) -> Self {
         let proxy = cluster.0.proxy(&cluster.0.admin_kubeconfig()).unwrap();
-        let scenario = Self { proxy, cluster, command, cast, state: Vec::new(), living_uids: Vec::new() };
+        let scenario = Self {
+            proxy,
+            cluster,
+            command,
+            store: IN_A_FOLDER,
+            cast,
+            state: Vec::new(),
+            living_uids: Vec::new(),
+        };
         Self { state: scenario.state(), living_uids: scenario.living_uids(), ..scenario }
+    }
+
+    pub(super) fn with_backups_in_secrets(self) -> Self {
+        Self { store: IN_SECRETS, ..self }
     }
 
     /// The requests of a removal that meets no fault.
@@ -59,7 +74,7 @@ impl Scenario {
 
     pub(super) fn rehearse_restore(&self) -> Vec<String> {
         self.run(&self.removal()).exits(0);
-        let requests = self.rehearse(&format!("restore latest {WRITING}"));
+        let requests = self.rehearse(&self.restoration("latest"));
         self.assert_back();
         requests
     }
@@ -84,7 +99,7 @@ impl Scenario {
     }
 
     pub(super) fn try_restore(&self, trial: &Trial) -> bool {
-        let restore = format!("restore latest {WRITING}");
+        let restore = self.restoration("latest");
         self.run(&self.removal()).exits(0);
         let (run, was_hit) = self.run_with(&restore, trial);
         if run.code != 0 || trial.runs_again {
@@ -95,7 +110,11 @@ impl Scenario {
     }
 
     fn removal(&self) -> String {
-        format!("{} --settle 0s {WRITING}", self.command)
+        format!("{} --settle 0s --yes {}", self.command, self.store)
+    }
+
+    fn restoration(&self, id: &str) -> String {
+        format!("restore {id} --yes {}", self.store)
     }
 
     fn rehearse(&self, command: &str) -> Vec<String> {
@@ -152,15 +171,16 @@ impl Scenario {
         super::note(&format!("$ {command}\n{}{}exit code {}", run.stdout, run.stderr, run.code));
         let may_go = [self.cast.doomed, self.cast.followers].join(" ");
         deleted.retain(|path| !may_go.split_whitespace().any(|object| path_of(object) == *path));
+        deleted.retain(|path| !path.starts_with(&format!("{SECRETS}/leftovers-")));
         assert_eq!(deleted, [""; 0], "it deleted what lives");
         run
     }
 
     /// Newest first, as a person would.
     fn restore_all(&self) {
-        let listed = self.cluster.run("backups --backup-dir saved").exits(0).stdout;
+        let listed = self.cluster.run(&format!("backups {}", self.store)).exits(0).stdout;
         for id in listed.lines().skip(1).filter_map(|row| row.split(' ').next()) {
-            let restore = || self.run(&format!("restore {id} {WRITING}"));
+            let restore = || self.run(&self.restoration(id));
             let mut run = restore();
             let _ = wait_until("a deletion ends", || {
                 let must_wait = run.stdout.contains("still being deleted");
@@ -189,6 +209,9 @@ impl Scenario {
             differing(&state, &self.state)
         );
         let _ = std::fs::remove_dir_all(self.cluster.0.folder().join("saved"));
+        if self.store == IN_SECRETS {
+            self.cluster.kubectl("delete secrets -l leftovers/backup");
+        }
     }
 
     fn get(&self, objects: &str) -> Vec<Value> {

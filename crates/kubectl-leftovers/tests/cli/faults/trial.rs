@@ -23,8 +23,9 @@ pub(super) struct Trial {
     pub(super) runs_again: bool,
 }
 
+/// Less the ID of a backup, which differs from run to run.
 pub(super) fn describe(request: &Request) -> String {
-    format!("{} {}", request.method, request.path)
+    format!("{} {}", request.method, request.path.split_inclusive("leftovers").next().unwrap())
 }
 
 fn faults() -> [Option<Fault>; 9] {
