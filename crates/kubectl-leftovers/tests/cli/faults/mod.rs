@@ -163,6 +163,11 @@ fn adopt() {
     sweep(with_an_old_owner, Scenario::rehearse_removal, Scenario::try_removal, &[]);
 }
 
+#[test]
+fn moving_back() {
+    sweep(with_an_old_owner, Scenario::rehearse_restore, Scenario::try_restore, &[]);
+}
+
 /// `adopt` adds to its backup midway, and so replaces an edition.
 #[test]
 fn backups_in_secrets() {
