@@ -88,7 +88,7 @@ impl<'a> Analysis<'a> {
         Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
     }
 
-    /// Only a picture needs the links, and they would be a good part of a large report's memory.
+    /// Only a picture needs the links, so other reports are spared their time and memory.
     pub fn add_links(&self, findings: &mut [Finding]) {
         for finding in findings {
             let record = self.inventory().get(&finding.object.key());

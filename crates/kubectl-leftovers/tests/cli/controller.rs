@@ -70,10 +70,9 @@ fn report_mode_only_reads_and_costs_nothing_while_nothing_changes() {
 
     let report: Value = serde_json::from_str(&replica.get("/report.json").unwrap()).unwrap();
     assert_eq!(report, cluster.scan("").json());
-    assert!(
-        replica.get("/report.html").unwrap().contains("ConfigMap apps/old")
-            && replica.get("/healthz").is_some()
-    );
+    let page = replica.get("/report.html").unwrap();
+    assert!(page.contains("ConfigMap apps/old") && page.contains('✕'), "{page}");
+    assert!(replica.get("/healthz").is_some());
     assert_eq!(cluster.writes(), [""; 0]);
 }
 

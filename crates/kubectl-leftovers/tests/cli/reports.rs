@@ -27,6 +27,13 @@ fn hostile(format: &str) -> [String; 2] {
 }
 
 #[test]
+fn html_of_a_scan_and_of_a_diff_draws_the_dead_link() {
+    for html in hostile("html") {
+        assert!(html.contains("✕ ServiceAccount"), "{html}");
+    }
+}
+
+#[test]
 fn junit_has_a_failure_for_each_finding_and_keeps_text_as_text() {
     for xml in hostile("junit") {
         let document = roxmltree::Document::parse(&xml).unwrap();
