@@ -46,7 +46,7 @@ impl Scope {
 
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
-        let context = Context::new(Graph::new(inventory, settings.conventions()));
+        let context = Context::new(Graph::new(inventory, settings.conventions()), settings.min_age);
         let graph = &context.graph;
         let eligible = |record: &Record| guards::exemption(graph, &settings.config.exclude, record).is_none();
 
@@ -110,7 +110,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// When a finding next outgrows the minimum age, or an object expires, though none changes.
+    /// When a finding or a deletion next outgrows the minimum age, or an object expires, though none changes.
     pub fn next_coming_of_age(&self) -> Option<Timestamp> {
         let inventory = self.inventory();
         let is_young =
@@ -120,9 +120,11 @@ impl<'a> Analysis<'a> {
             .iter()
             .filter(|(_, verdict)| is_young(verdict))
             .map(|(id, _)| inventory.record(*id));
+        let terminating = inventory.records().iter().filter(|record| record.deleted.is_some());
         young
             .flat_map(|record| self.cascade(record, Propagation::Background).into_iter().chain([record]))
-            .filter_map(|record| record.last_write?.time().checked_add(self.settings.min_age).ok())
+            .chain(terminating)
+            .filter_map(|record| record.last_activity()?.checked_add(self.settings.min_age).ok())
             .filter(|time| *time > inventory.now())
             .chain(self.remarks.next_change)
             .min()

@@ -235,7 +235,10 @@ impl Ledger {
 
     fn tidy(&mut self, now: Timestamp) -> Duty {
         let dispensable = self.past.values().filter(|run| self.dispensable.contains(&run.id));
-        let oldest = dispensable.map(|run| (after(run.time, self.policy.retention), run.id.clone())).min();
+        // The breaker counts by the backups, so they must outlast its window.
+        let needed = self.policy.max_deletions.map_or(SignedDuration::ZERO, |_| BREAKER_WINDOW);
+        let retention = self.policy.retention.max(needed);
+        let oldest = dispensable.map(|run| (after(run.time, retention), run.id.clone())).min();
         match oldest {
             Some((expiry, id)) if expiry <= now => {
                 self.past.remove(&id);

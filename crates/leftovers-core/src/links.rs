@@ -42,7 +42,7 @@ pub(crate) fn of(graph: &Graph, record: &Record) -> Vec<Link> {
     };
     let service = service.map(|name| to("serves", &ObjectKey::new(&SERVICE, &record.key.namespace, name)));
     let holder = record.lock.as_ref().filter(|lock| !lock.holder.is_empty()).map(|lock| {
-        let pod = graph.workloads.holder_of(lock).map(Lookup::Present);
+        let pod = graph.holder_of(record).map(Lookup::Present);
         link(
             "held by",
             lock.holder.clone(),

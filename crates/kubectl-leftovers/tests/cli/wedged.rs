@@ -28,18 +28,20 @@ fn the_commands_that_explain_names_free_a_terminating_namespace() {
         "gadget.example.com/stuck -n apps",
     ];
     let offers = || {
-        let explanation = cluster.run("explain ns/apps").exits(0).stdout;
+        let explanation = cluster.run("explain ns/apps --min-age 0s").exits(0).stdout;
         explanation
             .lines()
-            .filter_map(|line| Some(line.split_once("leftovers clean ")?.1.to_owned()))
+            .filter_map(|line| Some(line.split_once("leftovers clean ")?.1.replace(" --min-age 0s", "")))
             .collect::<Vec<_>>()
     };
     wait_until("every blocker is named", || Ok(offers() == expected)).unwrap();
-    cluster.run("explain ns/apps").says("Gadget apps/stuck waits for the finalizer example.com/cleanup");
-    cluster.run("clean --dry-run --include likely").exits(0).says("Left out: Gadget apps/stuck");
+    cluster
+        .run("explain ns/apps --min-age 0s")
+        .says("Gadget apps/stuck waits for the finalizer example.com/cleanup");
+    cluster.run("clean --dry-run --min-age 0s --include likely").exits(0).says("Left out: Gadget apps/stuck");
 
     for offer in expected {
-        cluster.run(&format!("clean {offer} --yes --settle 0s")).exits(0);
+        cluster.run(&format!("{CLEAN} {offer}")).exits(0);
     }
     cluster.wait("--for=delete namespace/apps");
 }

@@ -51,7 +51,7 @@ impl<'a> Graph<'a> {
         self.children.of(parent.id).iter().map(|id| self.inventory.record(*id))
     }
 
-    /// All that deleting `root` would take along, in key order.
+    /// All that deleting `root` may take along, in key order, whatever else is deleted with it.
     ///
     /// A child with a second owner is spared only if that owner is sure to stay, which it is not if
     /// `suspect` holds for it: one plan may remove both.
@@ -62,23 +62,75 @@ impl<'a> Graph<'a> {
         suspect: impl Fn(&Record) -> bool,
     ) -> Vec<&'a Record> {
         let stays = |owner: &Record| {
-            owner.id != root.id
-                && owner.owner_references.is_empty()
+            owner.owner_references.is_empty()
                 && !suspect(owner)
+                && !self.is_being_removed(owner)
                 && !self.inventory.definition(&owner.key.kind).is_some_and(&suspect)
         };
-        let mut reached = BTreeSet::from([root.id]);
-        let mut pending = vec![root];
-        while let Some(parent) = pending.pop() {
-            let orphaned = parent.id == root.id && propagation == Propagation::Orphan;
-            let collected = self.children(parent).filter(|child| {
-                let mut owners =
-                    child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
-                !orphaned && !owners.any(|owner| owner.id != parent.id && stays(owner))
-            });
-            pending.extend(collected.chain(self.held_by(parent)).filter(|next| reached.insert(next.id)));
-        }
+        self.cascade_where(root, propagation, |child, going| {
+            let mut owners =
+                child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
+            !owners.any(|owner| !going.contains(&owner.id) && stays(owner))
+        })
+    }
+
+    /// All that deleting `root` reaches through the children for which `goes` holds, in key order.
+    pub(crate) fn cascade_where(
+        &self,
+        root: &'a Record,
+        propagation: Propagation,
+        goes: impl Fn(&Record, &BTreeSet<Id>) -> bool,
+    ) -> Vec<&'a Record> {
+        let reached = self.walk(&[(root, propagation)], goes);
         reached.into_iter().filter(|id| *id != root.id).map(|id| self.inventory.record(id)).collect()
+    }
+
+    /// The objects of these deletions, and all that Kubernetes is sure to delete along with them.
+    pub(crate) fn will_go(&self, deletions: &[(&'a Record, Propagation)]) -> BTreeSet<Id> {
+        self.walk(deletions, |child, going| {
+            self.owners.by_reference(child).iter().all(|owner| {
+                owner.collector_follows && owner.record().is_none_or(|found| going.contains(&found.id))
+            })
+        })
+    }
+
+    /// Likewise, with each child that no owner is sure to keep.
+    pub(crate) fn may_go(&self, deletions: &[(&'a Record, Propagation)]) -> BTreeSet<Id> {
+        let is_going_anyway =
+            |owner| self.inventory.ancestors(owner).iter().any(|ancestor| self.is_being_removed(ancestor));
+        self.walk(deletions, |child, going| {
+            let mut owners =
+                child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
+            owners.all(|owner| going.contains(&owner.id) || is_going_anyway(owner))
+        })
+    }
+
+    /// `goes` is asked about a child each time that one more of its owners is reached.
+    fn walk(
+        &self,
+        deletions: &[(&'a Record, Propagation)],
+        goes: impl Fn(&Record, &BTreeSet<Id>) -> bool,
+    ) -> BTreeSet<Id> {
+        let mut reached: BTreeSet<_> = deletions.iter().map(|(root, _)| root.id).collect();
+        let mut pending = deletions.to_vec();
+        while let Some((parent, propagation)) = pending.pop() {
+            let children = self.children(parent).filter(|_| propagation == Propagation::Background);
+            let collected: Vec<_> = children.filter(|child| goes(child, &reached)).collect();
+            let new =
+                collected.into_iter().chain(self.held_by(parent)).filter(|next| reached.insert(next.id));
+            pending.extend(new.map(|next| (next, Propagation::Background)));
+        }
+        reached
+    }
+
+    /// Whether Kubernetes is removing it already, or is about to.
+    pub(crate) fn is_being_removed(&self, record: &Record) -> bool {
+        let is_collectable = || {
+            let owners = self.owners.by_reference(record);
+            !owners.is_empty()
+                && owners.iter().all(|owner| owner.collector_follows && owner.absence().is_some())
+        };
+        record.deleted.is_some() || self.inventory.is_being_swept(record) || is_collectable()
     }
 
     /// What Kubernetes deletes along with an object although no reference says so.

@@ -65,7 +65,7 @@ impl<'a> Graph<'a> {
 
     /// The living Pod that holds the object, if it is a lock.
     pub(crate) fn holder_of(&self, record: &Record) -> Option<&'a Record> {
-        self.workloads.holder_of(record.lock.as_ref()?)
+        self.workloads.holder_of(record)
     }
 
     /// Every owner that a reference or a mark names, dead or alive.

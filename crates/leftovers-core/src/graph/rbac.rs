@@ -8,18 +8,21 @@ use crate::inventory::{Inventory, Lookup};
 use crate::key::ObjectKey;
 use crate::kinds::{BINDINGS, ROLES, Resource, SERVICE_ACCOUNT, WORKLOADS};
 use crate::record::Record;
-use crate::record::facts::{Binding, Facts};
+use crate::record::facts::{Binding, Facts, PolicyRule};
 
 use super::is_living;
 
 /// By role: the namespace in which a binding grants it (empty for all), and to which workload.
 type Holders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>;
 
+/// A role, and one of its rules.
+type Grant<'a> = (&'a Record, &'a PolicyRule);
+
 /// Most clusters give no cause to ask, so the indexes are made on first use.
 pub(crate) struct Rbac<'a> {
     inventory: &'a Inventory,
     /// By `(group, plural)`.
-    roles_naming: OnceCell<HashMap<(&'a str, &'a str), Vec<&'a Record>>>,
+    roles_naming: OnceCell<HashMap<(&'a str, &'a str), Vec<Grant<'a>>>>,
     holders: OnceCell<Holders<'a>>,
     built_in_accounts: HashSet<&'a ObjectKey>,
 }
@@ -39,10 +42,14 @@ impl<'a> Rbac<'a> {
     }
 
     /// The roles that spell out a resource. A `*` in place of its name names nothing.
-    fn roles_naming(&self, group: &str, plural: &str) -> Vec<&'a Record> {
+    fn roles_naming(&self, group: &str, plural: &str, counts: fn(&PolicyRule) -> bool) -> Vec<&'a Record> {
         let index = self.roles_naming.get_or_init(|| roles_by_resource(self.inventory));
         let in_group = |group| index.get(&(group, plural)).into_iter().flatten().copied();
-        let mut roles: Vec<_> = in_group(group).chain(in_group("*")).collect();
+        let mut roles: Vec<_> = in_group(group)
+            .chain(in_group("*"))
+            .filter(|(_, rule)| counts(rule))
+            .map(|(role, _)| role)
+            .collect();
         roles.sort_by_key(|role| role.id);
         roles.dedup_by_key(|role| role.id);
         roles
@@ -53,20 +60,20 @@ impl<'a> Rbac<'a> {
         crd.key
             .name
             .split_once('.')
-            .map(|(plural, group)| self.roles_naming(group, plural))
+            .map(|(plural, group)| self.roles_naming(group, plural, |_| true))
             .unwrap_or_default()
     }
 
-    /// A workload whose ServiceAccount is granted `resource` by name in `namespace`.
-    pub(crate) fn workload_granted(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
-        let roles = self.roles_naming(&resource.kind.group, &resource.plural);
+    /// A workload whose ServiceAccount may update or patch `resource` by name in `namespace`.
+    pub(crate) fn writer_of(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
+        let roles = self.roles_naming(&resource.kind.group, &resource.plural, |rule| rule.can_write);
         let holders = self.holders.get_or_init(|| holders(self.inventory));
         let mut grants = roles.iter().filter_map(|role| holders.get(&role.key)).flatten();
         match grants.find(|(scope, _)| scope.is_empty() || *scope == namespace) {
             Some((_, workload)) => Lookup::Present(workload),
             None => self.inventory.missing(
                 &[&ROLES[..], &BINDINGS, &WORKLOADS].concat(),
-                format!("no workload's ServiceAccount is granted {} by name", resource.name()),
+                format!("no workload's ServiceAccount may update or patch {} by name", resource.name()),
             ),
         }
     }
@@ -89,7 +96,7 @@ fn holders(inventory: &Inventory) -> Holders<'_> {
     holders
 }
 
-fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<&Record>> {
+fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<Grant<'_>>> {
     let mut index = HashMap::<_, Vec<_>>::new();
     for record in inventory.of_kinds(&ROLES).filter(|role| !inventory.is_terminating(&role.key.namespace)) {
         let Facts::Role(role) = &record.facts else { continue };
@@ -97,7 +104,7 @@ fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<&Record
             for resource in &rule.resources {
                 let plural = resource.split_once('/').map_or(resource.as_str(), |(plural, _)| plural);
                 for group in &rule.groups {
-                    index.entry((group.as_str(), plural)).or_default().push(record);
+                    index.entry((group.as_str(), plural)).or_default().push((record, rule));
                 }
             }
         }

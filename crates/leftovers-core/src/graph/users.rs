@@ -36,6 +36,7 @@ pub(super) fn find(inventory: &Inventory) -> Edges<(Id, Via)> {
         let referenced =
             user.references.typed.iter().chain(user.facts.uses()).filter_map(|key| inventory.get(key));
         used.extend(referenced.map(|other| (other.id, Via::Reference)));
+        used.extend(parameters_of(inventory, user).iter().map(|other| (other.id, Via::Reference)));
         used.extend(aggregated_by(inventory, user).map(|other| (other.id, Via::Aggregation)));
         used.extend(configs.made_by(user).iter().map(|other| (other.id, Via::Mention)));
         used.sort_unstable();
@@ -50,4 +51,15 @@ fn aggregated_by<'a>(inventory: &'a Inventory, user: &'a Record) -> impl Iterato
     selectors.iter().flat_map(|selector| {
         inventory.of_kind(&CLUSTER_ROLE).iter().filter(|role| selector.matches(&role.labels))
     })
+}
+
+fn parameters_of<'a>(inventory: &'a Inventory, user: &Record) -> Vec<&'a Record> {
+    let Facts::PolicyBinding(binding) = &user.facts else { return Vec::new() };
+    let Some(reference) = &binding.parameters else { return Vec::new() };
+    let kinds = match inventory.get(&binding.policy).map(|policy| &policy.facts) {
+        Some(Facts::Policy { parameter_kind }) => parameter_kind.iter().collect(),
+        // The policy was not read, or is yet to be installed. These are the usual kinds.
+        _ => CONFIGS.to_vec(),
+    };
+    inventory.of_kinds(&kinds).filter(|record| reference.picks(record)).collect()
 }

@@ -6,12 +6,12 @@ use foldhash::{HashMap, HashMapExt};
 use ipnet::IpNet;
 
 use crate::inventory::{Inventory, Lookup};
+use crate::key::ObjectKey;
 use crate::kinds::{NODE, POD, WORKLOADS};
 use crate::labels::Selector;
 use crate::record::Record;
 use crate::record::facts::{Facts, Phase};
 use crate::record::holder::possible_pod_names;
-use crate::record::lock::Lock;
 
 pub(crate) struct Workloads<'a> {
     inventory: &'a Inventory,
@@ -50,9 +50,36 @@ impl<'a> Workloads<'a> {
         Self { inventory, living_pods, by_ip, by_name, pod_ranges: ranges.copied().collect() }
     }
 
-    /// The living Pod that holds a lock, in any namespace.
-    pub(crate) fn holder_of(&self, lock: &Lock) -> Option<&'a Record> {
-        possible_pod_names(&lock.holder).find_map(|name| self.living_pods.get(name).copied())
+    /// The living Pod that holds a lock. It can be in any namespace, but a namesake elsewhere comes second.
+    pub(crate) fn holder_of(&self, record: &Record) -> Option<&'a Record> {
+        let holder = &record.lock.as_ref()?.holder;
+        let beside = |name| self.inventory.get(&ObjectKey::new(&POD, &record.key.namespace, name));
+        (possible_pod_names(holder).filter_map(beside).find(|pod| is_living(pod)))
+            .or_else(|| possible_pod_names(holder).find_map(|name| self.living_pods.get(name).copied()))
+    }
+
+    /// The Node whose host name a lock's holder has, as a Pod on the host's network does.
+    pub(crate) fn node_named(&self, holder: &str) -> Lookup<'a> {
+        let nodes = self.inventory.of_kind(&NODE);
+        let in_a_domain = |host: &str| {
+            let prefix = format!("{host}.");
+            let first = nodes.get(nodes.partition_point(|node| node.key.name.as_str() < prefix.as_str()));
+            first.filter(|node| node.key.name.starts_with(&prefix))
+        };
+        let find = |host| self.inventory.get(&ObjectKey::new(&NODE, "", host)).or_else(|| in_a_domain(host));
+        match possible_pod_names(holder).find_map(find) {
+            Some(node) => Lookup::Present(node),
+            None => self.inventory.missing(&[&NODE], "no Node has its holder's name".to_owned()),
+        }
+    }
+
+    /// Any workload of a namespace.
+    pub(crate) fn any_in(&self, namespace: &str) -> Lookup<'a> {
+        let mut workloads = WORKLOADS.iter().flat_map(|kind| self.inventory.in_namespace(kind, namespace));
+        match workloads.find(|record| is_living(record)) {
+            Some(workload) => Lookup::Present(workload),
+            None => self.inventory.missing_in(namespace, &WORKLOADS, format!("{namespace} has no workload")),
+        }
     }
 
     pub(crate) fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {

@@ -5,10 +5,6 @@ use std::collections::{BTreeMap, HashMap};
 use super::{exemption, harmless};
 use crate::config::Settings;
 use crate::graph::{Graph, Propagation, User};
-use crate::inventory::BlindSpot;
-use crate::kinds::{
-    BINDINGS, CLUSTER_ROLE, CONFIGS, ENDPOINTS, NAMESPACE, ROLE, ROLE_BINDING, SECRET, VOLUME, WORKLOADS,
-};
 use crate::ownership::keep;
 use crate::record::second::Second;
 use crate::record::{Id, Record};
@@ -82,15 +78,13 @@ impl<'a> Guard<'_, 'a> {
     fn doubts(&self, record: &Record) -> Vec<Doubt> {
         let inventory = self.graph.inventory;
         let min_age = self.settings.min_age;
-        let recent = record
-            .last_write
-            .map(Second::time)
-            .filter(|time| !min_age.is_zero() && inventory.now().duration_since(*time) < min_age);
-        let held =
-            record.lock.as_ref().is_some_and(|lock| !lock.has_expired(record.last_write, inventory.now()));
-        let hiding = inventory.blind_spots().iter().find(|spot| could_hide_a_reason_to_stay(spot, record));
+        let recent = record.last_write.map(Second::time).filter(|time| inventory.is_within(min_age, *time));
+        let held = record.is_held_lock(inventory.now());
+        let holder = self.graph.holder_of(record).filter(|_| !held);
+        let hiding = inventory.blind_spots().iter().find(|spot| spot.could_hide_a_user_of(record));
         [
             (Reason::InUse, held.then(|| "it is a lock that is being renewed".to_owned())),
+            (Reason::InUse, holder.map(|pod| format!("it is a lock whose holder, {}, lives", pod.key))),
             (
                 Reason::NoProof,
                 record
@@ -130,29 +124,12 @@ impl<'a> Guard<'_, 'a> {
             .collect()
     }
 
-    /// `(user, used)` for the object and its cascade, leaving out users that would go with it.
+    /// `(user, used)` for the object and its cascade, leaving out users that are sure to go with it.
     fn outside_users(&self, record: &'a Record, cascade: &[&'a Record]) -> Vec<(User<'a>, &'a Record)> {
-        let goes_too =
-            |id| id == record.id || cascade.binary_search_by_key(&id, |dependent| dependent.id).is_ok();
+        let going = self.graph.will_go(&[(record, Propagation::Background)]);
         let all = [record].into_iter().chain(cascade.iter().copied());
         all.flat_map(|used| self.graph.users(used).map(move |user| (user, used)))
-            .filter(|(user, _)| self.settings.counts(*user) && !goes_too(user.record.id))
+            .filter(|(user, _)| self.settings.counts(*user) && !going.contains(&user.record.id))
             .collect()
-    }
-}
-
-/// Whether the unread kind could hold a user of the object, or a keep mark for it.
-fn could_hide_a_reason_to_stay(spot: &BlindSpot, record: &Record) -> bool {
-    let is_any = |kinds: &[_]| spot.kind.as_ref().is_some_and(|kind| kinds.contains(&kind));
-    if is_any(&[&NAMESPACE]) && !record.key.namespace.is_empty() {
-        true
-    } else if record.is_any(&CONFIGS) {
-        !is_any(&[&SECRET])
-    } else if record.is(&CLUSTER_ROLE) {
-        is_any(&BINDINGS) || is_any(&[&CLUSTER_ROLE])
-    } else if record.is(&ROLE) {
-        is_any(&[&ROLE_BINDING])
-    } else {
-        record.is(&ENDPOINTS) && (is_any(&WORKLOADS) || is_any(&[&VOLUME]))
     }
 }

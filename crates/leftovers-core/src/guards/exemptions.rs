@@ -58,18 +58,8 @@ pub(crate) fn inherent_exemption(graph: &Graph, record: &Record) -> Option<Exemp
     } else if keep::is_synced_copy(record) {
         Some(Exemption::SyncedCopy)
     } else {
-        is_being_removed(graph, record).then_some(Exemption::BeingRemoved)
+        graph.is_being_removed(record).then_some(Exemption::BeingRemoved)
     }
-}
-
-pub(crate) fn is_being_removed(graph: &Graph, record: &Record) -> bool {
-    record.deleted.is_some() || graph.inventory.is_being_swept(record) || is_collectable(graph, record)
-}
-
-fn is_collectable(graph: &Graph, record: &Record) -> bool {
-    let mut references = graph.owners(record).into_iter().filter(|owner| owner.convention.is_none());
-    !record.owner_references.is_empty()
-        && references.all(|owner| owner.collector_follows && owner.absence().is_some())
 }
 
 /// A label or annotation that Kubernetes sets, with its value if that matters.

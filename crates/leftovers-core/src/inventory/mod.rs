@@ -9,7 +9,7 @@ mod snapshot;
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::key::ObjectKey;
 use crate::kinds::{GroupKind, NAMESPACE, SECRET};
@@ -65,6 +65,11 @@ impl Inventory {
 
     pub fn now(&self) -> Timestamp {
         self.now
+    }
+
+    /// Whether `time` lies less than `span` before the reading. Nothing lies within no time.
+    pub(crate) fn is_within(&self, span: SignedDuration, time: Timestamp) -> bool {
+        !span.is_zero() && self.now.duration_since(time) < span
     }
 
     pub fn catalog(&self) -> &Catalog {

@@ -98,8 +98,8 @@ fn origin(record: &Record) -> Origin {
 /// That its children are alive is no doubt: they are meant to go with it.
 fn doubts<'a>(graph: &Graph<'a>, settings: &Settings, record: &'a Record) -> Vec<Doubt> {
     let cascade = graph.cascade(record, Propagation::Background, |_| true);
-    let goes_too = |other: &Record| cascade.binary_search_by_key(&other.id, |child| child.id).is_ok();
-    let user = graph.users(record).find(|user| settings.counts(*user) && !goes_too(user.record));
+    let going = graph.will_go(&[(record, Propagation::Background)]);
+    let user = graph.users(record).find(|user| settings.counts(*user) && !going.contains(&user.record.id));
     let user =
         user.map(|user| Doubt::new(Reason::InUse, format!("{} {} it", user.record.key, user.via.verb())));
     let kept = cascade.iter().find_map(|child| {

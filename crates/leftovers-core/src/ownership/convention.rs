@@ -14,6 +14,8 @@ pub(crate) struct Convention {
     pub(crate) no_proof: Vec<(NoProof, String)>,
     /// The owner may live in another cluster.
     pub(crate) remote: bool,
+    /// The owner stands for a whole installation, rather than for the controller of this one object.
+    pub(super) is_deploy_tool: bool,
     pub(super) weight: Weight,
 }
 
@@ -44,6 +46,8 @@ pub(crate) enum NoProof {
     IfNamed(&'static str),
     IfNoNamespaceIsNamed,
     UnlessNamespaceIsGone,
+    IfConfigMapOrSecret,
+    IfReleaseHasNamesake,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +74,8 @@ enum Place {
     Annotation,
     /// The key is a prefix, and the forms apply to the rest of a label's key.
     LabelKey,
+    /// The key is the prefix of any label or annotation.
+    Domain,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +106,7 @@ impl Convention {
             search,
             no_proof: Vec::new(),
             remote: false,
+            is_deploy_tool: true,
             weight: Weight::Full,
         }
     }
@@ -111,6 +118,11 @@ impl Convention {
 
     pub(crate) fn remote(self, reason: &str) -> Self {
         Self { remote: true, ..self }.no_proof(NoProof::Always, reason)
+    }
+
+    /// For a mark that controllers set where an `ownerReference` cannot reach.
+    pub(super) fn like_an_owner_reference(self) -> Self {
+        Self { is_deploy_tool: false, ..self }
     }
 
     pub(super) fn weight(self, weight: Weight) -> Self {
@@ -181,6 +193,10 @@ impl Mark {
         Self { place: Place::LabelKey, ..Self::label(prefix, &["{name}"]) }
     }
 
+    pub(super) fn domain(prefix: &str) -> Self {
+        Self { place: Place::Domain, ..Self::label(prefix, &[]) }
+    }
+
     pub(super) fn optional(self) -> Self {
         Self { need: Need::Optional, ..self }
     }
@@ -190,7 +206,7 @@ impl Mark {
     }
 
     pub(crate) fn describe(&self) -> Option<String> {
-        let suffix = if matches!(self.place, Place::LabelKey) { "…" } else { "" };
+        let suffix = if matches!(self.place, Place::LabelKey | Place::Domain) { "…" } else { "" };
         (!matches!(self.need, Need::Forbidden)).then(|| format!("`{}{suffix}`", self.key))
     }
 
@@ -200,6 +216,7 @@ impl Mark {
             Place::Label => record.labels.has(&self.key),
             Place::Annotation => record.annotations.has(&self.key),
             Place::LabelKey => record.labels.iter().any(|(key, _)| key.starts_with(&self.key)),
+            Place::Domain => record.marks().any(|(key, _)| key.starts_with(&self.key)),
         }
     }
 
@@ -211,6 +228,7 @@ impl Mark {
             Place::LabelKey => {
                 record.labels.iter().filter_map(|(key, _)| parse(key.strip_prefix(&self.key)?)).collect()
             }
+            Place::Domain => self.is_on(record).then(Captures::new).into_iter().collect(),
         }
     }
 }

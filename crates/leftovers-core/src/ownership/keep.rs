@@ -28,11 +28,7 @@ pub(crate) const FOREIGN: [(&str, &[&str]); 11] = [
 ];
 
 /// Prefixes of the marks on copies whose originals, and owners, are in another cluster.
-const SYNCED: [&str; 2] = ["vcluster.loft.sh/", "multicluster.kubernetes.io/"];
-
-fn marks(record: &Record) -> impl Iterator<Item = (&str, &str)> {
-    record.labels.iter().chain(record.annotations.iter())
-}
+const SYNCED: [&str; 3] = ["vcluster.loft.sh/", "multicluster.kubernetes.io/", "offloading.liqo.io/"];
 
 /// Another tool's keep mark on the object, as `key=value`.
 pub(crate) fn foreign_mark(record: &Record) -> Option<String> {
@@ -43,7 +39,7 @@ pub(crate) fn foreign_mark(record: &Record) -> Option<String> {
             .iter()
             .any(|(known, values)| *known == key && (values.is_empty() || values.iter().any(listed)))
     };
-    marks(record).find(keeps).map(|(key, value)| format!("{key}={value}"))
+    record.marks().find(keeps).map(|(key, value)| format!("{key}={value}"))
 }
 
 pub(crate) fn is_foreign_key(key: &str) -> bool {
@@ -51,5 +47,5 @@ pub(crate) fn is_foreign_key(key: &str) -> bool {
 }
 
 pub(crate) fn is_synced_copy(record: &Record) -> bool {
-    marks(record).any(|(key, _)| SYNCED.iter().any(|prefix| key.starts_with(prefix)))
+    record.marks().any(|(key, _)| SYNCED.iter().any(|prefix| key.starts_with(prefix)))
 }

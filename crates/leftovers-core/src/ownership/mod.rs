@@ -8,7 +8,12 @@ mod references;
 mod search;
 mod table;
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use crate::graph::is_living;
 use crate::inventory::{Inventory, Lookup};
+use crate::kinds::{CONFIGS, WORKLOADS};
 use crate::record::Record;
 use convention::{Claim, Weight};
 pub(crate) use convention::{Convention, Mark, NoProof, Search};
@@ -27,6 +32,8 @@ pub(crate) struct Owner<'a> {
     pub(crate) no_proof: Vec<String>,
     /// It may live in another cluster.
     pub(crate) remote: bool,
+    /// It stands for a whole installation, such as a Helm release.
+    pub(crate) is_deploy_tool: bool,
     /// The built-in collector can follow this reference.
     pub(crate) collector_follows: bool,
 }
@@ -66,17 +73,30 @@ pub(crate) struct Owners<'a> {
     inventory: &'a Inventory,
     pub(crate) conventions: Vec<Convention>,
     searcher: Searcher<'a>,
+    /// One workload for each deploy tool's mark that any carries.
+    marked_workloads: OnceCell<HashMap<MarkKey, &'a Record>>,
+}
+
+/// The convention, and the namespace and name of the owner.
+type MarkKey = [String; 3];
+
+fn mark_key(convention: &Convention, claim: &Claim) -> MarkKey {
+    [&convention.name, claim.namespace.unwrap_or_default(), claim.name].map(str::to_owned)
 }
 
 impl<'a> Owners<'a> {
     pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
-        Self { inventory, conventions, searcher: Searcher::new(inventory) }
+        Self { inventory, conventions, searcher: Searcher::new(inventory), marked_workloads: OnceCell::new() }
+    }
+
+    /// Only those that its `ownerReferences` name.
+    pub(crate) fn by_reference(&self, record: &Record) -> Vec<Owner<'a>> {
+        let resolve = |reference| references::resolve(self.inventory, &self.searcher, record, reference);
+        record.owner_references.iter().map(resolve).collect()
     }
 
     pub(crate) fn of(&self, record: &Record) -> Vec<Owner<'a>> {
-        let mut owners: Vec<_> = (record.owner_references.iter())
-            .map(|reference| references::resolve(self.inventory, &self.searcher, record, reference))
-            .collect();
+        let mut owners = self.by_reference(record);
         for convention in &self.conventions {
             for claim in convention.claims(record) {
                 let owner = self.resolve(convention, &claim, record);
@@ -95,7 +115,13 @@ impl<'a> Owners<'a> {
     }
 
     fn resolve(&self, convention: &Convention, claim: &Claim, record: &Record) -> Owner<'a> {
-        let no_proof = convention.no_proof.iter().filter(|(condition, _)| self.holds(*condition, claim));
+        let lookup = self.searcher.find(convention, claim, record);
+        let holding =
+            convention.no_proof.iter().filter(|(condition, _)| self.holds(*condition, claim, record));
+        let mut no_proof: Vec<_> = holding.map(|(_, reason)| reason.clone()).collect();
+        if matches!(lookup, Lookup::Absent(_)) && convention.is_deploy_tool {
+            no_proof.extend(self.why_it_may_still_run(convention, claim));
+        }
         let operator = match convention.search {
             Search::Olm | Search::OlmPackage => olm::package(claim.name),
             _ => claim.name,
@@ -104,15 +130,42 @@ impl<'a> Owners<'a> {
             convention: Some(convention.name.clone()),
             name: claim.name.to_owned(),
             operator: operator.to_owned(),
-            lookup: self.searcher.find(convention, claim, record),
-            no_proof: no_proof.map(|(_, reason)| reason.clone()).collect(),
+            lookup,
+            no_proof,
             remote: convention.remote,
+            is_deploy_tool: convention.is_deploy_tool,
             collector_follows: false,
         }
     }
 
-    fn holds(&self, condition: NoProof, claim: &Claim) -> bool {
+    /// An installation can lose its record and run on, with the names of its parts built in.
+    fn why_it_may_still_run(&self, convention: &Convention, claim: &Claim) -> Option<String> {
+        let inventory = self.inventory;
+        let index = self.marked_workloads.get_or_init(|| {
+            let mut index = HashMap::new();
+            let runs =
+                |record: &&Record| is_living(record) && !inventory.is_terminating(&record.key.namespace);
+            for workload in inventory.of_kinds(&WORKLOADS).filter(runs) {
+                for convention in &self.conventions {
+                    for claim in convention.claims(workload) {
+                        index.entry(mark_key(convention, &claim)).or_insert(workload);
+                    }
+                }
+            }
+            index
+        });
+        match index.get(&mark_key(convention, claim)) {
+            Some(workload) => Some(format!("{} has the same mark, and still runs", workload.key)),
+            None => inventory
+                .why_unknown(&WORKLOADS)
+                .map(|why| format!("a workload may have the same mark: {why}")),
+        }
+    }
+
+    fn holds(&self, condition: NoProof, claim: &Claim, record: &Record) -> bool {
         match condition {
+            NoProof::IfConfigMapOrSecret => record.is_any(&CONFIGS),
+            NoProof::IfReleaseHasNamesake => self.searcher.has_helm_release(claim.name),
             NoProof::Always => true,
             NoProof::IfKindIsNotServed => self.searcher.resources(&claim.kind).is_empty(),
             NoProof::IfNamed(name) => claim.name == name,

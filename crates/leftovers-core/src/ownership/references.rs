@@ -14,7 +14,12 @@ pub(super) fn resolve<'a>(
 ) -> Owner<'a> {
     let name = format!("{} {}", reference.kind.kind, reference.name);
     let obstacle = obstacle(inventory, child, reference);
+    // A hub sets references to its own objects, whose kinds this cluster has never served.
+    let remote = inventory.catalog().resource(&reference.kind).is_none();
     let mut no_proof = Vec::new();
+    no_proof.extend(
+        remote.then(|| "the owner's kind is not served here, so it may be in another cluster".to_owned()),
+    );
 
     let lookup = if let Some(owner) = inventory.by_uid(&reference.uid) {
         inventory.lookup(&owner.key)
@@ -36,7 +41,8 @@ pub(super) fn resolve<'a>(
         collector_follows: obstacle.is_none() && !matches!(lookup, Lookup::Unknown(_)),
         lookup,
         no_proof,
-        remote: false,
+        remote,
+        is_deploy_tool: false,
     }
 }
 

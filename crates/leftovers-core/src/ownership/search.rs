@@ -17,7 +17,7 @@ use crate::record::tokens::{Token, words};
 pub(super) struct Searcher<'a> {
     inventory: &'a Inventory,
     olm: Olm<'a>,
-    helm_releases: HashMap<&'a str, &'a Record>,
+    helm_releases: HashMap<&'a str, Vec<&'a Record>>,
     apply_sets: HashMap<&'a str, &'a Record>,
     /// By each word of theirs.
     kapp_apps: HashMap<Token, &'a Record>,
@@ -51,9 +51,7 @@ impl<'a> Searcher<'a> {
             Search::Olm if claim.kind.kind == olm::CSV => self.olm.find(claim, child),
             Search::Named | Search::Olm => self.named(claim, convention.remote),
             Search::OlmPackage => self.olm.find_package(claim),
-            Search::HelmRelease => self.answer(self.helm_releases.get(name).copied(), &CONFIGS, || {
-                format!("no namespace has a record of an installed Helm release {name}")
-            }),
+            Search::HelmRelease => self.helm_release(claim),
             Search::Application => self.application(claim, child),
             Search::Instance => self.instance(claim),
             Search::KappApp if words(name).next().is_none() => {
@@ -109,6 +107,22 @@ impl<'a> Searcher<'a> {
                 self.answer(found, &kinds, || format!("no {} is named {name}", kind.kind))
             }
         }
+    }
+
+    pub(super) fn has_helm_release(&self, name: &str) -> bool {
+        self.helm_releases.contains_key(name)
+    }
+
+    /// Flux keeps a release's record in another namespace, but no release outlives its own.
+    fn helm_release(&self, claim: &Claim) -> Lookup<'a> {
+        let (name, home) = (claim.name, claim.namespace.unwrap_or_default());
+        let records = self.helm_releases.get(name).map(Vec::as_slice).unwrap_or_default();
+        let is_home_gone = matches!(self.inventory.lookup_namespace(home), Lookup::Absent(_));
+        let at_home = records.iter().find(|record| record.key.namespace == home);
+        let found = at_home.or(records.first().filter(|_| !is_home_gone));
+        self.answer(found.copied(), &CONFIGS, || {
+            format!("{home} has no record of an installed Helm release {name}")
+        })
     }
 
     fn application(&self, claim: &Claim, child: &Record) -> Lookup<'a> {
@@ -175,7 +189,7 @@ impl<'a> Searcher<'a> {
 }
 
 /// By name alone, since a release's record can be in any namespace.
-fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, &Record> {
+fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, Vec<&Record>> {
     let revision =
         |record: &Record| record.labels.get("version").and_then(|number| number.parse::<u64>().ok());
     let mut newest = BTreeMap::<_, &Record>::new();
@@ -187,7 +201,11 @@ fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, &Record> {
             *known = record;
         }
     }
-    let installed =
-        newest.into_iter().filter(|(_, record)| record.labels.get("status") != Some("uninstalled"));
-    installed.map(|((name, _), record)| (name, record)).collect()
+    let mut installed = HashMap::<_, Vec<_>>::new();
+    for ((name, _), record) in newest {
+        if record.labels.get("status") != Some("uninstalled") {
+            installed.entry(name).or_default().push(record);
+        }
+    }
+    installed
 }

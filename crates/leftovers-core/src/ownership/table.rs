@@ -1,6 +1,8 @@
 //! Every ownership convention that is built in. A new one is one entry here.
 
-use super::convention::NoProof::{Always, IfNamed, IfNoNamespaceIsNamed, UnlessNamespaceIsGone};
+use super::convention::NoProof::{
+    Always, IfConfigMapOrSecret, IfNamed, IfNoNamespaceIsNamed, IfReleaseHasNamesake, UnlessNamespaceIsGone,
+};
 use super::convention::{Convention, Mark, Search, Weight};
 
 const NAME: &[&str] = &["{name}"];
@@ -17,7 +19,8 @@ const FLUX_NO_PROOF: &str = "the owner may be in another cluster, or have been d
 pub(crate) fn conventions() -> Vec<Convention> {
     let (label, annotation) = (Mark::label, Mark::annotation);
     vec![
-        Convention::new("leftovers", "", Search::Named, [annotation("leftovers/owner", &["{kind}/{namespace}/{name}"])]),
+        Convention::new("leftovers", "", Search::Named, [annotation("leftovers/owner", &["{kind}/{namespace}/{name}"])])
+            .like_an_owner_reference(),
         Convention::new(
             "OLM",
             "ClusterServiceVersion.operators.coreos.com",
@@ -53,6 +56,8 @@ pub(crate) fn conventions() -> Vec<Convention> {
             UnlessNamespaceIsGone,
             "the release's namespace remains: its record may be in a database, or the marks set for an adoption",
         )
+        .no_proof(IfConfigMapOrSecret, "it is a ConfigMap or Secret, which a program may read through the API")
+        .no_proof(IfReleaseHasNamesake, "another namespace has the record of a release of that name")
         .weight(Weight::YieldsTo("OLM v1")),
         Convention::new(
             "Argo CD",
@@ -122,7 +127,8 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 annotation("operator-sdk/primary-resource-type", KIND),
             ],
         )
-        .no_proof(Always, "the annotation names only the last writer of an object that may be shared"),
+        .no_proof(Always, "the annotation names only the last writer of an object that may be shared")
+        .like_an_owner_reference(),
         Convention::new(
             "Open Data Hub",
             ".opendatahub.io",
@@ -177,5 +183,9 @@ pub(crate) fn conventions() -> Vec<Convention> {
         .remote("the mark names no owner"),
         Convention::new("addon-manager", "", Search::Nowhere, [label("addonmanager.kubernetes.io/mode", ANYTHING)])
             .remote("the mark names no owner"),
+        Convention::new("Hive", "", Search::Nowhere, [label("hive.openshift.io/managed", ANYTHING)])
+            .remote("the mark names no owner"),
+        Convention::new("Sveltos", "", Search::Nowhere, [Mark::domain("projectsveltos.io/")])
+            .remote("the owner is in the management cluster"),
     ]
 }

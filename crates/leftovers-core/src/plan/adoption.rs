@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{Action, Change, LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
-use crate::guards::is_being_removed;
 use crate::kinds::{CRD, NAMESPACE};
 use crate::record::{OwnerReference, Record};
 use crate::report::ObjectRef;
@@ -24,7 +23,7 @@ impl Adoption {
     /// One action a child. `left_out` has the old owners that keep all their children, and why.
     pub fn moves(&self, analysis: &Analysis) -> Plan {
         let inventory = analysis.inventory();
-        let is_staying = |heir: &&Record| !is_being_removed(analysis.graph(), heir);
+        let is_staying = |heir: &&Record| !analysis.graph().is_being_removed(heir);
         let Some(heir) = inventory.by_uid(&self.to.uid).filter(is_staying) else {
             let reason = format!("the new owner, {}, is being deleted", self.to);
             return Plan {

@@ -6,6 +6,7 @@ use compact_str::CompactString;
 use ipnet::IpNet;
 use serde_json::Value;
 
+use super::admission::PolicyBinding;
 use super::suffix::Suffix;
 use crate::json::Json;
 use crate::key::ObjectKey;
@@ -26,6 +27,8 @@ pub(crate) enum Facts {
     Namespace { obstacles: Vec<String> },
     Node { pod_ranges: Vec<IpNet> },
     Pod { phase: Phase, ips: Vec<IpAddr> },
+    Policy { parameter_kind: Option<GroupKind> },
+    PolicyBinding(Box<PolicyBinding>),
     ReleasedVolume { claim: String },
     Role(Box<Role>),
     Service { selector: Selector, load_balancer: bool },
@@ -87,6 +90,8 @@ pub(crate) struct Role {
 pub(crate) struct PolicyRule {
     pub(crate) groups: Vec<CompactString>,
     pub(crate) resources: Vec<CompactString>,
+    /// It grants `update` or `patch`, without which nobody can remove a finalizer.
+    pub(crate) can_write: bool,
 }
 
 /// A workload, or one revision of it.
@@ -138,6 +143,14 @@ impl Facts {
                     ..Backends::read(hooks.iter().map(|hook| &hook["clientConfig"]))
                 }))
             }
+            ("admissionregistration.k8s.io", kind) if kind.ends_with("AdmissionPolicy") => {
+                let parameter = &spec["paramKind"];
+                let kind = |kind| GroupKind::of(parameter["apiVersion"].text(), kind);
+                Self::Policy { parameter_kind: parameter["kind"].as_str().map(kind) }
+            }
+            ("admissionregistration.k8s.io", kind) if kind.ends_with("AdmissionPolicyBinding") => {
+                Self::PolicyBinding(Box::new(PolicyBinding::read(key, spec)))
+            }
             ("discovery.k8s.io", _) => Self::Endpoints(Box::new(Endpoints::read_slice(key, object))),
             (RBAC, "ClusterRole" | "Role") => Self::Role(Box::new(Role::read(object))),
             (RBAC, _) => Self::Binding(Box::new(Binding::read(key, object))),
@@ -154,6 +167,7 @@ impl Facts {
             Self::Backends(backends) => backends.services.iter().collect(),
             Self::Binding(binding) => binding.accounts.iter().chain([&binding.role]).collect(),
             Self::Crd(crd) => crd.conversion.iter().collect(),
+            Self::PolicyBinding(binding) => vec![&binding.policy],
             _ => Vec::new(),
         }
     }
@@ -273,6 +287,10 @@ impl Role {
         let rule = |rule: &Value| PolicyRule {
             groups: rule["apiGroups"].texts(),
             resources: rule["resources"].texts(),
+            can_write: rule["verbs"]
+                .items()
+                .iter()
+                .any(|verb| matches!(verb.text(), "update" | "patch" | "*")),
         };
         let selectors = object["aggregationRule"]["clusterRoleSelectors"].items();
         Self {

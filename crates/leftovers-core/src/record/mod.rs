@@ -1,5 +1,6 @@
 //! The compact form of an object: all that the rules need, and no Secret value.
 
+pub(crate) mod admission;
 pub(crate) mod bookkeeping;
 pub(crate) mod facts;
 pub(crate) mod holder;
@@ -108,7 +109,12 @@ impl Record {
         let key = ObjectKey::new(kind, meta["namespace"].text(), meta["name"].text());
         let (created, deleted) =
             (Second::read(&meta["creationTimestamp"]), Second::read(&meta["deletionTimestamp"]));
-        let writes = meta["managedFields"].items().iter().filter_map(|entry| Second::read(&entry["time"]));
+        // The server keeps reporting on a dead APIService, which is no sign of life.
+        let is_servers_own =
+            |entry: &Value| entry["manager"] == "kube-apiserver" && entry["subresource"] == "status";
+        let writes = (meta["managedFields"].items().iter())
+            .filter(|entry| !is_servers_own(entry))
+            .filter_map(|entry| Second::read(&entry["time"]));
         let contents = Contents {
             uid: meta["uid"].text().to_owned(),
             resource_version: meta["resourceVersion"].text().into(),
@@ -221,6 +227,16 @@ impl Record {
         copy
     }
 
+    /// Whether it is a lock whose term has not run out.
+    pub(crate) fn is_held_lock(&self, now: Timestamp) -> bool {
+        self.lock.as_ref().is_some_and(|lock| !lock.has_expired(self.last_write, now))
+    }
+
+    /// Its last write, or its deletion if that came later.
+    pub(crate) fn last_activity(&self) -> Option<Timestamp> {
+        self.last_write.max(self.deleted).map(Second::time)
+    }
+
     pub(crate) fn is_unchecked(&self) -> bool {
         matches!(self.facts, Facts::Config { suffix: suffix::Suffix::Unchecked, .. })
     }
@@ -240,6 +256,11 @@ impl Record {
 
     pub(crate) fn is_any(&self, kinds: &[&GroupKind]) -> bool {
         kinds.contains(&&self.key.kind)
+    }
+
+    /// Its labels and its annotations.
+    pub(crate) fn marks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().chain(self.annotations.iter())
     }
 
     /// The value of a label, or else of an annotation.

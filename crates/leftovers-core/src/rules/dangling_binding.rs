@@ -2,9 +2,10 @@ use super::dead_backend::{namespaces_gone, origin};
 use super::missing_owner::would_put_it_back;
 use super::{Checked, Pass, Rule, absent, cleared};
 use crate::graph::Graph;
+use crate::inventory::Lookup;
 use crate::record::Record;
 use crate::record::facts::{Binding, Facts};
-use crate::verdict::{Origin, Verdict};
+use crate::verdict::{Origin, Reason, Verdict};
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     let Facts::Binding(binding) = &record.facts else { return Err(Pass::NotApplicable) };
@@ -13,7 +14,8 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
         (Ok(accounts), Some(first)) => {
             let namespaces = namespaces_gone(graph, &binding.accounts);
             let summary = format!("its ServiceAccount {}/{} is gone", first.namespace, first.name);
-            Verdict::new(Rule::DanglingBinding, summary, origin(graph, first))
+            let verdict = Verdict::new(Rule::DanglingBinding, summary, origin(graph, first));
+            doubt_beside_a_workload(verdict, graph, record)
                 .but(
                     namespaces
                         .is_none()
@@ -31,6 +33,20 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
         (Ok(_), None) => return cleared("it has no subject that could be gone"),
     };
     Ok(verdict.because(role).but(would_put_it_back(graph, record)))
+}
+
+/// A running installation may bind the account of another that is yet to come. `kube-system` is no one's own.
+fn doubt_beside_a_workload(verdict: Verdict, graph: &Graph, binding: &Record) -> Verdict {
+    let namespace = binding.key.namespace.as_str();
+    if matches!(namespace, "" | "kube-system") {
+        return verdict;
+    }
+    match graph.workloads.any_in(namespace) {
+        Lookup::Absent(_) => verdict,
+        Lookup::Present(workload) => verdict
+            .but([format!("it may be a part of {}, for an account that is installed later", workload.key)]),
+        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+    }
 }
 
 /// The proofs, if every subject is an absent ServiceAccount.

@@ -12,6 +12,8 @@ pub(crate) mod stranded;
 mod stuck_finalizer;
 mod superseded_config;
 
+use jiff::SignedDuration;
+
 use crate::graph::Graph;
 use crate::inventory::Lookup;
 use crate::record::Record;
@@ -49,11 +51,12 @@ fn absent(lookup: Lookup) -> Result<String, Pass> {
 pub(crate) struct Context<'a> {
     pub(crate) graph: Graph<'a>,
     families: Families<'a>,
+    min_age: SignedDuration,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(graph: Graph<'a>) -> Self {
-        Self { families: Families::new(&graph), graph }
+    pub(crate) fn new(graph: Graph<'a>, min_age: SignedDuration) -> Self {
+        Self { families: Families::new(&graph), graph, min_age }
     }
 
     /// Runs a rule that needs no other finding.
@@ -66,7 +69,7 @@ impl<'a> Context<'a> {
             Rule::DeadBackend => dead_backend::check(graph, record),
             Rule::DanglingBinding => dangling_binding::check(graph, record),
             Rule::OrphanedEndpoints => orphaned_endpoints::check(graph, record),
-            Rule::StuckFinalizer => stuck_finalizer::check(graph, record),
+            Rule::StuckFinalizer => stuck_finalizer::check(graph, self.min_age, record),
             Rule::OrphanedVolume => orphaned_volume::check(graph, record),
             Rule::Stranded | Rule::AbandonedCrd | Rule::Expired | Rule::Unused | Rule::Custom(_) => {
                 Err(Pass::NotApplicable)

@@ -15,6 +15,9 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     if record.annotations.has(LEADER_ANNOTATION) && endpoints.addresses.is_empty() {
         return cleared("it is a leader lock, which needs no Service");
     }
+    if record.is_held_lock(graph.inventory.now()) {
+        return cleared("it holds a lock that is being renewed");
+    }
     let origin = Origin::Part(service.to_string());
     let pods: Vec<_> = endpoints.addresses.iter().map(|address| pod_behind(graph, address)).collect();
 

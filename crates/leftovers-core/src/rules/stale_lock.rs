@@ -9,8 +9,15 @@ use crate::record::holder::{deployments_of, is_pod_of};
 use crate::record::lock::Lock;
 use crate::verdict::{Origin, Reason, Verdict};
 
+/// A hosted control plane runs these in another cluster, where no workload of theirs can be seen.
+const CONTROL_PLANE: [&str; 3] = ["kube-scheduler", "kube-controller-manager", "cloud-controller-manager"];
+
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     match &record.lock {
+        Some(lock) if lock.holds_state => Err(Pass::NotApplicable),
+        _ if record.is_held_lock(graph.inventory.now()) => {
+            cleared("it was renewed or written within its duration")
+        }
         _ if record.is(&LEASE) && record.key.namespace == "kube-node-lease" => node_heartbeat(graph, record),
         Some(lock) => renewed_lock(graph, record, lock),
         None => lock_for_life(graph, record),
@@ -42,9 +49,6 @@ fn lock_for_life(graph: &Graph, record: &Record) -> Checked {
 }
 
 fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
-    if !lock.has_expired(record.last_write, graph.inventory.now()) {
-        return cleared("it was renewed or written within its duration");
-    }
     let expiry = format!("it was last renewed at {:.0}, for {:#}", lock.renewed, lock.duration);
     let verdict = Verdict::new(
         Rule::StaleLock,
@@ -56,7 +60,7 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
     if lock.holder.is_empty() {
         return Ok(verdict.but(["it was released, so there is no holder to ask about"]));
     }
-    if let Some(pod) = graph.workloads.holder_of(lock) {
+    if let Some(pod) = graph.holder_of(record) {
         return cleared(format!("its holder is {}, which lives", pod.key));
     }
     let (namespace, holder) = (&record.key.namespace, &lock.holder);
@@ -69,7 +73,19 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
         let verdict = verdict.because([format!("its holder, {holder}, is no living Pod of {namespace}")]);
         return Ok(verdict.doubting(Reason::BlindSpot, format!("{reason} in other namespaces")));
     }
-    Ok(with_workload(verdict.because([proof]), graph, record, &lock.holder))
+    let is_control_plane = namespace == "kube-system"
+        && CONTROL_PLANE
+            .iter()
+            .any(|component| record.key.name.contains(component) || holder.contains(component));
+    let verdict = verdict
+        .because([proof])
+        .but(is_control_plane.then_some("it is the control plane's, which may run outside the cluster"));
+    let verdict = match graph.workloads.node_named(holder) {
+        Lookup::Absent(_) => verdict,
+        Lookup::Present(node) => verdict.but([format!("its holder may be any process on {}", node.key)]),
+        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+    };
+    Ok(with_workload(verdict, graph, record, holder))
 }
 
 /// A lock is dead for certain only when the workload that would take it again is gone.

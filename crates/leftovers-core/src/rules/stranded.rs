@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::Rule;
-use crate::graph::{Edges, Graph};
+use crate::graph::{Edges, Graph, Via};
 use crate::record::{Id, Record};
 use crate::verdict::{Origin, Verdict, Verdicts};
 
@@ -21,7 +21,8 @@ pub(crate) fn spread(graph: &Graph, verdicts: &mut Verdicts, eligible: impl Fn(&
         for used in used_by.of(user).iter().map(|id| graph.inventory.record(*id)) {
             let left = users_left.entry(used.id).or_insert_with(|| graph.users(used).count());
             *left -= 1;
-            if *left == 0 && eligible(used) {
+            // A mention may be a coincidence, so it cannot be the evidence.
+            if *left == 0 && graph.users(used).any(|user| user.via != Via::Mention) && eligible(used) {
                 verdicts.insert(used.id, verdict(graph, used, user));
                 dead.push(used.id);
             }

@@ -1,3 +1,5 @@
+use jiff::SignedDuration;
+
 use super::{Checked, Pass, Rule, absent, cleared};
 use crate::graph::Graph;
 use crate::inventory::Lookup;
@@ -29,12 +31,18 @@ pub(crate) fn foreign_finalizers(record: &Record) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
+pub(super) fn check(graph: &Graph, min_age: SignedDuration, record: &Record) -> Checked {
     let since = record.deleted.ok_or(Pass::NotApplicable)?.time();
     let resource = graph.inventory.catalog().resource(&record.key.kind).ok_or(Pass::NotApplicable)?;
     let finalizers = foreign_finalizers(record);
     let Some(first) = finalizers.first() else { return cleared("it waits only for Kubernetes itself") };
-    let proof = match graph.rbac.workload_granted(resource, &record.key.namespace) {
+    // A controller that retries writes its progress, and may have wildcard rights or run elsewhere.
+    if let Some(time) = record.last_activity().filter(|time| graph.inventory.is_within(min_age, *time)) {
+        return cleared(format!(
+            "it was written at {time}, less than {min_age:#} ago, so it may not be stuck"
+        ));
+    }
+    let proof = match graph.rbac.writer_of(resource, &record.key.namespace) {
         Lookup::Present(workload) => return cleared(format!("{} may still finalize it", workload.key)),
         answer => absent(answer)?,
     };

@@ -1,7 +1,7 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Checked, Pass, Rule, cleared};
-use crate::graph::Graph;
+use crate::graph::{Graph, Via};
 use crate::kinds::{CONFIGS, GroupKind};
 use crate::record::facts::Facts;
 use crate::record::suffix::{self, Suffix};
@@ -70,12 +70,23 @@ impl<'a> Families<'a> {
                 family.newest = member;
             }
             let is_newer = family.newest_in_use.is_none_or(|(known, _)| member.created > known.created);
-            if let Some(user) = users.get(&member.id).filter(|_| is_newer) {
+            // A bare name is often a common word, so a mention of it shows nothing.
+            let user = if base == member.key.name {
+                referrer(graph, member)
+            } else {
+                users.get(&member.id).copied()
+            };
+            if let Some(user) = user.filter(|_| is_newer) {
                 family.newest_in_use = Some((member, user));
             }
         }
         Self { by_base, users }
     }
+}
+
+fn referrer<'a>(graph: &Graph<'a>, config: &Record) -> Option<&'a Record> {
+    let mut users = graph.users(config);
+    users.find(|user| user.via == Via::Reference && user.revisions_back.is_none()).map(|user| user.record)
 }
 
 /// A generated ConfigMap that names another keeps it in use only while it is in use itself.

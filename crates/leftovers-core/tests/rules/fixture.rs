@@ -2,7 +2,7 @@
 //!
 //! - `object: Kind[.group]/namespace/name`, which is also its UID;
 //! - `labels`, `annotations` and `finalizers`, and `owners` as a list of such names;
-//! - `age` in seconds (a day by default), and `deleted: true`;
+//! - `age` in seconds (a day by default), `deleted: true`, and `writes` as entries of `managedFields`;
 //! - `expect: CONFIDENCE RULE`, and `group` for the operator that it must be listed under.
 //!
 //! `serves: Kind.group` declares a kind with no objects. A namespace exists if it holds an object.
@@ -82,6 +82,7 @@ impl Fixture {
             "name": name, "namespace": namespace, "uid": uid, "resourceVersion": "1", "creationTimestamp": created,
             "deletionTimestamp": take("deleted").as_bool().map(|_| created),
             "labels": take("labels"), "annotations": take("annotations"), "finalizers": take("finalizers"),
+            "managedFields": take("writes"),
             "ownerReferences": take("owners").items().iter().map(reference).collect::<Vec<_>>(),
             "test": {"expect": take("expect"), "group": take("group")},
         });

@@ -87,6 +87,24 @@ fn the_breaker_counts_the_last_hour_and_what_waits_and_stays_tripped() {
 }
 
 #[test]
+fn a_short_retention_does_not_shorten_the_breakers_hour() {
+    let retention = SignedDuration::from_mins(5);
+    let mut ledger = Ledger::new(Policy { max_deletions: Some(1), retention, ..policy() });
+    ledger.remember(past("recent", "ConfigMap/apps/gone", true));
+    let cluster = Fixture::parse(ORPHAN);
+    assert_eq!(duties(&mut ledger, &cluster, 20), ["warn a"]);
+    assert_eq!(duties(&mut ledger, &cluster, 30), ["trip 2"]);
+    assert_eq!(duties(&mut ledger, &cluster, 59), ["discard recent"]);
+}
+
+#[test]
+fn a_finalizer_is_judged_again_once_its_object_has_been_quiet_for_the_minimum_age() {
+    let cluster =
+        Fixture::parse("- {object: ConfigMap/apps/a, age: 60, deleted: true, finalizers: [example.com/a]}");
+    assert_eq!(Analysis::new(&cluster.inventory(), &settings()).next_coming_of_age(), Some(minute(9)));
+}
+
+#[test]
 fn a_webhook_that_fails_closed_goes_only_if_that_is_allowed() {
     let cluster = Fixture::parse(
         "
