@@ -59,7 +59,7 @@ async fn dispatch() -> anyhow::Result<Exit> {
         return completer::complete(words.collect());
     }
     match Cli::try_parse_from(command_first(std::env::args_os().collect())) {
-        Ok(Cli { command, connection }) => command.run(&connection).await,
+        Ok(Cli { command, connection }) => Box::pin(command.run(&connection)).await,
         Err(help)
             if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
         {

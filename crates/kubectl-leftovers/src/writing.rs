@@ -176,11 +176,7 @@ impl Writer<'_> {
             suggest("restore", &[vec![id], self.flags.write.store.spelled(), self.connection.spelled()])
         });
         let undo = undo.map(|command| format!(" To undo: {command}")).unwrap_or_default();
-        output::print_regardless(Line::plain(&format!(
-            "{verb} {} of {}.{undo}",
-            tally.done,
-            tally.done + tally.not_done
-        )));
+        output::print_regardless(Line::plain(&(tally.summary(verb) + &undo)));
         Ok(finished && tally.not_done == 0)
     }
 

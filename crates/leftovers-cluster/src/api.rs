@@ -7,7 +7,7 @@ use backon::{ExponentialBuilder, Retryable};
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use http::{Method, Request, Response};
 use kube::client::Body;
-use leftovers_core::{Json, ObjectKey};
+use leftovers_core::{Json, Location, ObjectKey};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::Value;
@@ -69,6 +69,20 @@ impl ApiError {
         may_pass && !self.is_failed_conversion()
     }
 
+    /// Whether the server may have acted on the request all the same.
+    pub(crate) fn is_inconclusive(&self) -> bool {
+        !matches!(self, Self::NoSuchObject(_) | Self::Credentials(_) | Self::Refused { code: ..500, .. })
+    }
+
+    /// A webhook with side effects refuses every dry run, which says nothing about the real request.
+    pub(crate) fn is_about_dry_run(&self) -> bool {
+        matches!(self, Self::Refused { message, .. } if message.contains("does not support dry run"))
+    }
+
+    pub(crate) fn is_address_taken(&self) -> bool {
+        matches!(self, Self::Refused { message, .. } if message.contains("already allocated"))
+    }
+
     fn from_response(response: &Response<Vec<u8>>) -> Self {
         let code = response.status();
         let status = wire::status(response.body());
@@ -104,6 +118,10 @@ impl Collection {
         Self(format!("{root}{scope}/{}", escape(plural)))
     }
 
+    pub(crate) fn of(location: &Location) -> Self {
+        Self::new(&location.api_version, &location.plural, &location.key.namespace)
+    }
+
     pub(crate) fn path(&self) -> &str {
         &self.0
     }
@@ -111,6 +129,10 @@ impl Collection {
     pub(crate) fn path_of(&self, key: &ObjectKey) -> String {
         format!("{}/{}", self.0, escape(&key.name))
     }
+}
+
+pub(crate) fn path_to(location: &Location) -> String {
+    Collection::of(location).path_of(&location.key)
 }
 
 pub(crate) fn escape(text: &str) -> String {
@@ -135,6 +157,11 @@ impl Call {
         Self { method, body: body.to_string().into_bytes(), ..Self::get(path) }
     }
 
+    /// Not for a DELETE, whose query the server ignores when it has a body.
+    pub(crate) fn into_dry_run(self) -> Option<Self> {
+        (self.method != Method::DELETE).then(|| Self { path: format!("{}?dryRun=All", self.path), ..self })
+    }
+
     pub(crate) fn accepting(self, accept: &'static str) -> Self {
         Self { accept, ..self }
     }
@@ -154,6 +181,14 @@ impl Cluster {
         match self.object(call).await {
             Err(ApiError::NoSuchObject(_)) => Ok(None),
             answer => answer.map(Some),
+        }
+    }
+
+    /// Also `None` if the caller may not read it.
+    pub(crate) async fn find_if_allowed(&self, call: Call) -> Result<Option<Value>, ApiError> {
+        match self.find(call).await {
+            Err(error) if error.has_code(403) => Ok(None),
+            answer => answer,
         }
     }
 

@@ -47,7 +47,7 @@ impl Cluster {
         };
         let (now, catalog, records) =
             self.list_all(|kind| Detail::for_rules(settings, kind), reduce, progress).await?;
-        let mut inventory = Inventory::new(now, catalog, records);
+        let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
         self.verify_secrets(&mut inventory, settings).await;
         Ok(inventory)
     }
@@ -65,11 +65,11 @@ impl Cluster {
         let (now, catalog, objects) = self.list_all(|_| Detail::Whole, reduce, progress).await?;
         let unstorable = ApiError::Unexpected("an object that can be stored");
         let objects = objects.into_iter().collect::<Result<_, _>>().map_err(|_| unstorable.clone())?;
-        let mut snapshot = Snapshot::new(now, catalog, objects);
+        let mut snapshot = Snapshot::new(now, catalog, objects).of_cluster(self.endpoint.clone());
         let mut inventory = snapshot.inventory(settings).map_err(|_| unstorable)?;
         self.verify_secrets(&mut inventory, settings).await;
         snapshot.note_verified_secrets(&inventory);
-        Ok((snapshot, inventory))
+        Ok((snapshot.of_cluster(inventory.cluster()), inventory))
     }
 
     /// Reduces each object as it arrives, given what the one before it became.

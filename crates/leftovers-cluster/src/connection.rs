@@ -8,10 +8,10 @@ use std::time::Duration;
 use kube::client::AuthError;
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
-use leftovers_core::Json;
-use serde::{Deserialize, Serialize};
+use leftovers_core::{ClusterIdentity, Json};
+use sha2::{Digest, Sha256};
 
-use crate::api::{Call, escape};
+use crate::api::{ApiError, Call, escape};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -34,7 +34,8 @@ pub struct Cluster {
     pub(crate) timeout: Duration,
     /// Where to list a kind that may not be listed everywhere.
     pub(crate) home: String,
-    server: String,
+    /// With no UID, which takes a request.
+    pub(crate) endpoint: ClusterIdentity,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,24 +78,6 @@ pub(crate) fn plugin_failure(error: &(dyn Error + 'static)) -> Option<String> {
     Some(format!(
         "the kubeconfig's credential plugin {cause}; install it or log in again, until kubectl works"
     ))
-}
-
-/// Tells one cluster from another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    pub server: String,
-    /// Of the namespace `kube-system`, if the caller may read it. It outlives a change of address.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub uid: Option<String>,
-}
-
-impl Identity {
-    pub fn is_same_cluster(&self, other: &Self) -> bool {
-        match (&self.uid, &other.uid) {
-            (Some(mine), Some(theirs)) => mine == theirs,
-            _ => self.server == other.server,
-        }
-    }
 }
 
 impl Connection {
@@ -148,7 +131,14 @@ impl Connection {
         // Compressing costs the server more than sending, unless the way is long.
         config.disable_compression |= self.is_in_cluster() || is_on_this_machine(&config);
         Ok(Cluster {
-            server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+            endpoint: ClusterIdentity {
+                server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+                uid: None,
+                ca: config
+                    .root_cert
+                    .as_ref()
+                    .map(|certificates| hex::encode(Sha256::digest(certificates.concat()))),
+            },
             home: config.default_namespace.clone(),
             timeout: match self.request_timeout {
                 Some(Duration::ZERO) => Duration::MAX,
@@ -170,7 +160,7 @@ fn is_on_this_machine(config: &Config) -> bool {
 
 impl Cluster {
     pub fn server(&self) -> &str {
-        &self.server
+        &self.endpoint.server
     }
 
     /// A kind that may not be listed everywhere is then listed in this namespace, rather than the context's.
@@ -195,12 +185,11 @@ impl Cluster {
         self.client.default_namespace()
     }
 
-    pub async fn identity(&self) -> Identity {
-        let namespace = self.object(Call::get("/api/v1/namespaces/kube-system")).await;
-        Identity {
-            server: self.server.clone(),
-            uid: namespace.ok().map(|namespace| namespace["metadata"]["uid"].text().to_owned()),
-        }
+    /// It lacks the UID only if the caller may not read it.
+    pub async fn identity(&self) -> Result<ClusterIdentity, ApiError> {
+        let namespace = self.find_if_allowed(Call::get("/api/v1/namespaces/kube-system")).await?;
+        let uid = namespace.map(|namespace| namespace["metadata"]["uid"].text().to_owned());
+        Ok(ClusterIdentity { uid, ..self.endpoint.clone() })
     }
 }
 

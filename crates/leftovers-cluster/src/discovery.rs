@@ -1,11 +1,14 @@
 //! Which kinds the server serves, from aggregated discovery or, before Kubernetes 1.26, group by group.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use leftovers_core::Json;
 use leftovers_core::kinds::{GroupKind, Resource, api_version};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::api::{ApiError, Call, Collection, parse};
 use crate::collect::CONCURRENCY;
@@ -30,13 +33,18 @@ pub(crate) struct Served {
     pub(crate) watchable: bool,
 }
 
+/// When the server answered, by its own clock, rounded down to a second.
+pub(crate) fn server_time<T>(response: &http::Response<T>) -> Result<Timestamp, ApiError> {
+    let date =
+        response.headers().get(http::header::DATE).map(http::HeaderValue::as_bytes).unwrap_or_default();
+    DateTimeParser::new().parse_timestamp(date).map_err(|_| ApiError::Unexpected("dated"))
+}
+
 impl Cluster {
     pub(crate) async fn discover(&self) -> Result<Discovery, ApiError> {
         let ask = |path| self.send(Call::get(path).accepting(AGGREGATED));
         let (core, others) = futures_util::future::try_join(ask("/api"), ask("/apis")).await?;
-        let date =
-            core.headers().get(http::header::DATE).map(http::HeaderValue::as_bytes).unwrap_or_default();
-        let now = DateTimeParser::new().parse_timestamp(date).map_err(|_| ApiError::Unexpected("dated"))?;
+        let now = server_time(&core)?;
 
         let mut discovery = Discovery { now, kinds: Vec::new(), unavailable: Vec::new() };
         for response in [core, others] {
@@ -54,6 +62,21 @@ impl Cluster {
         Ok(discovery)
     }
 
+    /// For those who may not read a kind's definition: discovery gives everyone a hash of its stored version.
+    pub(crate) async fn discover_stored_version(
+        &self,
+        resource: &Resource,
+    ) -> Result<Option<String>, ApiError> {
+        let Some(preferred) = resource.versions.first() else { return Ok(None) };
+        let list = self.object(resource_list(&resource.kind.group, preferred)).await?;
+        let entry = list["resources"].items().iter().find(|entry| entry["name"] == resource.plural);
+        let is_stored = |version: &&String| {
+            let digest = Sha256::digest(format!("{}/{version}/{}", resource.kind.group, resource.kind.kind));
+            entry.is_some_and(|entry| entry["storageVersionHash"] == STANDARD.encode(&digest[..8]))
+        };
+        Ok(resource.versions.iter().find(is_stored).cloned())
+    }
+
     /// Each group as aggregated discovery would give it.
     async fn discover_groups(&self, groups: &[Value]) -> Result<Vec<Value>, ApiError> {
         let describe = async |group: &Value| {
@@ -67,8 +90,7 @@ impl Cluster {
     }
 
     async fn discover_version(&self, group: &str, version: &str) -> Result<Value, ApiError> {
-        let call =
-            Call::get(Collection::new(&api_version(group, version), "", "").path().trim_end_matches('/'));
+        let call = resource_list(group, version);
         // An aggregated API with no backend answers 503 for good.
         let answer = match self.send_without_retry(&call).await {
             Err(error) if error.is_transient() && !error.has_code(503) => self.send(call).await,
@@ -94,6 +116,10 @@ impl Cluster {
         };
         Ok(json!({"version": version, "resources": resources.map(convert).collect::<Vec<_>>()}))
     }
+}
+
+fn resource_list(group: &str, version: &str) -> Call {
+    Call::get(Collection::new(&api_version(group, version), "", "").path().trim_end_matches('/'))
 }
 
 impl Discovery {

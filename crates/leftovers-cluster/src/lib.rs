@@ -14,8 +14,9 @@ mod mirror;
 mod wire;
 
 pub use api::ApiError;
-pub use backup::{Backup, BackupError, SavedObject, Store};
+pub use backup::{Backup, BackupError, Store};
 pub use collect::Progress;
-pub use connection::{Cluster, ConnectError, Connection, Identity};
-pub use executor::{Event, Outcome, Run, RunError, Status};
+pub use connection::{Cluster, ConnectError, Connection};
+pub use executor::{Event, Outcome, PlannedRestore, Run, RunError, Status};
+pub use leftovers_core::{ClusterIdentity as Identity, SavedObject};
 pub use mirror::Mirror;

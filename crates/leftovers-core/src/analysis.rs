@@ -1,7 +1,7 @@
 //! From an inventory to findings: rules, then guards, then the rules that build on other findings.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
@@ -11,12 +11,12 @@ use crate::grouping;
 use crate::guards::{self, Exemption};
 use crate::inventory::Inventory;
 use crate::kinds::{CRD, SECRET};
-use crate::labels::Selector;
 use crate::links;
 use crate::optional::{self, Remarks};
 use crate::record::{Id, Record};
 use crate::report::{Evidence, Finding, Report, Warning};
 use crate::rules::{self, Context, Rule, stranded};
+use crate::scope::Scope;
 use crate::verdict::{Origin, Reason, Verdict, Verdicts};
 
 pub struct Analysis<'a> {
@@ -25,23 +25,6 @@ pub struct Analysis<'a> {
     pub(crate) verdicts: Verdicts,
     operators: HashMap<Id, String>,
     remarks: Remarks,
-}
-
-/// Narrows what is reported or changed. The evidence is always the whole cluster.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub namespace: Option<String>,
-    pub selector: Selector,
-    /// If any are given, only the findings of these operators.
-    pub owners: Vec<String>,
-}
-
-impl Scope {
-    /// By namespace and labels.
-    pub fn covers(&self, record: &Record) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| *namespace == record.key.namespace)
-            && record.matches(&self.selector)
-    }
 }
 
 impl<'a> Analysis<'a> {
@@ -130,6 +113,10 @@ impl<'a> Analysis<'a> {
             .min()
     }
 
+    pub(crate) fn group_names(&self) -> BTreeSet<&str> {
+        self.operators.values().map(String::as_str).collect()
+    }
+
     /// Its verdict, unless that is only an opt-in rule's.
     pub(crate) fn proof(&self, id: Id) -> Option<&Verdict> {
         self.verdicts.get(&id).filter(|verdict| verdict.rule.proves())
@@ -164,15 +151,6 @@ impl<'a> Analysis<'a> {
 
     pub(crate) fn cascade(&self, record: &'a Record, propagation: Propagation) -> Vec<&'a Record> {
         self.graph().cascade(record, propagation, |other| self.verdicts.contains_key(&other.id))
-    }
-
-    /// What the administrator asked to keep is never taken along.
-    pub(crate) fn ensure_none_is_kept(&self, cascade: &[&Record]) -> Result<(), String> {
-        let wish = |record: &&Record| Some((self.wish(record)?, record.key.clone()));
-        match cascade.iter().find_map(wish) {
-            Some((wish, key)) => Err(format!("it would take {key} along, and {}", wish.describe())),
-            None => Ok(()),
-        }
     }
 
     pub(crate) fn finding(&self, record: &'a Record) -> Option<Finding> {

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::analysis::{Analysis, Scope};
+use crate::analysis::Analysis;
 use crate::guards::{Exemption, inherent_exemption};
 use crate::inventory::BlindSpot;
-use crate::kinds::{CONTROLLER_REVISION, ENDPOINT_SLICE, GroupKind, JOB, POD, REPLICA_SET};
+use crate::kinds::GroupKind;
 use crate::ownership::keep::BACKUP_LABEL;
 use crate::record::{Record, suffix};
 use crate::report::{Finding, ObjectRef};
+use crate::scope::Scope;
 
 /// Fields may be added here, but never changed or removed.
 #[derive(Clone, Debug, Serialize)]
@@ -84,13 +85,8 @@ fn only_in<'a>(here: &Analysis<'a>, there: &Analysis, scope: &Scope) -> Vec<&'a 
 }
 
 fn lasting<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Record> {
-    let rolls_over = |record: &Record| {
-        let is_controlled = record.owner_references.iter().any(|owner| owner.controller == Some(true));
-        record.is(&ENDPOINT_SLICE)
-            || (is_controlled && record.is_any(&[&POD, &REPLICA_SET, &CONTROLLER_REVISION, &JOB]))
-    };
     analysis.inventory().records().iter().filter(move |record| {
-        !rolls_over(record) && !record.labels.has(BACKUP_LABEL) && !is_fleeting(analysis, record)
+        !record.rolls_over() && !record.labels.has(BACKUP_LABEL) && !is_fleeting(analysis, record)
     })
 }
 

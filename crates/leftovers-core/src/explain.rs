@@ -1,6 +1,6 @@
 //! Why one object is, or is not, a leftover.
 
-use crate::analysis::{Analysis, Scope};
+use crate::analysis::Analysis;
 use crate::inventory::Lookup;
 use crate::key::ObjectKey;
 use crate::kinds::{API_SERVICE, EXTENSION_POINTS};
@@ -9,6 +9,7 @@ use crate::record::Record;
 use crate::record::facts::Facts;
 use crate::report::Finding;
 use crate::rules::{self, Pass, Rule};
+use crate::scope::Scope;
 
 #[derive(Debug)]
 pub struct Explanation {

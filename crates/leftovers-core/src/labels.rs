@@ -1,5 +1,6 @@
 //! Labels, annotations, and the selectors that match them.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -97,10 +98,18 @@ impl Selector {
         })
     }
 
+    /// The key, and a value if it asks for one, of the first requirement that none of `labels` meets.
+    pub(crate) fn first_unmet(&self, labels: &BTreeSet<(&str, &str)>) -> Option<(&str, Option<&str>)> {
+        let is_met = |wanted: &Requirement| {
+            labels.iter().any(|(key, value)| wanted.key == key && wanted.allows(value))
+        };
+        let unmet = self.0.iter().find(|requirement| !requirement.negated && !is_met(requirement))?;
+        Some((&unmet.key, unmet.values.iter().flatten().next().map(CompactString::as_str)))
+    }
+
     pub(crate) fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| {
-            let listed = |value| requirement.values.as_ref().is_none_or(|all| all.iter().any(|v| v == value));
-            labels.get(&requirement.key).is_some_and(listed) != requirement.negated
+            labels.get(&requirement.key).is_some_and(|value| requirement.allows(value)) != requirement.negated
         })
     }
 }
@@ -130,6 +139,11 @@ impl TryFrom<String> for Selector {
 }
 
 impl Requirement {
+    /// Leaving negation aside.
+    fn allows(&self, value: &str) -> bool {
+        self.values.as_ref().is_none_or(|all| all.iter().any(|listed| listed == value))
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (key, values, negated) = if let Some((head, set)) = text.split_once('(') {
             let (key, operator) = head.trim_end().rsplit_once(' ')?;

@@ -5,11 +5,11 @@ use std::net::IpAddr;
 use serde_json::{Value, json};
 
 use crate::json::Json;
+use crate::key::ObjectKey;
 use crate::kinds::{CONFIG_MAP, ENDPOINTS, LEASE};
-use crate::ownership::keep::KEEP;
 use crate::record::Record;
 use crate::record::facts::{Address, Facts};
-use crate::record::holder::{is_identity_of, possible_pod_names};
+use crate::record::holder::{is_identity_of, is_named_like_a_pod, possible_pod_names};
 use crate::record::lock::LEADER_ANNOTATION;
 
 /// Set by `leftovers-leader` on Endpoints that their installer owns.
@@ -17,11 +17,20 @@ const DECLARED: &str = "leftovers/declared";
 
 /// The hold that a Pod has on an object.
 pub struct Tenure {
-    holder: Holder,
-    record: Record,
+    pub(crate) holder: Holder,
+    pub record: Record,
 }
 
-enum Holder {
+/// A search for Pods that could be a holder.
+#[derive(Debug, PartialEq, Eq)]
+pub struct PodQuery {
+    /// Empty for all.
+    pub namespace: String,
+    pub field_selector: String,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Holder {
     /// Empty once released.
     Identity(String),
     Addresses(Vec<Address>),
@@ -57,6 +66,12 @@ impl Tenure {
         matches!(&self.holder, Holder::Addresses(all) if all.iter().any(|address| address.pod.is_none()))
     }
 
+    /// Whether it takes the Nodes to tell if a Pod held it: by their Pod ranges, or since one has the holder's name.
+    pub fn needs_nodes(&self) -> bool {
+        self.goes_by_ip()
+            || matches!(&self.holder, Holder::Identity(identity) if is_named_like_a_pod(identity))
+    }
+
     pub fn is_held_by(&self, pod: &str, ips: &[IpAddr]) -> bool {
         match &self.holder {
             Holder::Identity(identity) => is_identity_of(identity, pod),
@@ -67,22 +82,26 @@ impl Tenure {
         }
     }
 
-    /// Field selectors for every Pod that could be its holder. In doubt there are more rather than fewer.
-    pub fn holder_selectors(&self) -> Vec<String> {
-        let by_name = |name: &str| format!("metadata.name={name}");
+    /// For every Pod that could be its holder. In doubt there are more rather than fewer.
+    pub fn holder_queries(&self) -> Vec<PodQuery> {
+        let anywhere = |field_selector| PodQuery { namespace: String::new(), field_selector };
+        let by_name = |name: &str| anywhere(format!("metadata.name={name}"));
         match &self.holder {
             Holder::Identity(identity) => {
                 possible_pod_names(identity).filter(|name| !name.is_empty()).map(by_name).collect()
             }
-            Holder::Addresses(all) => (all.iter())
-                .filter_map(|address| {
+            Holder::Addresses(all) => {
+                let by_key =
+                    |pod: &ObjectKey| PodQuery { namespace: pod.namespace.to_string(), ..by_name(&pod.name) };
+                let query = |address: &Address| {
                     address
                         .pod
                         .as_ref()
-                        .map(|pod| by_name(&pod.name))
-                        .or(address.ip.map(|ip| format!("status.podIP={ip}")))
-                })
-                .collect(),
+                        .map(by_key)
+                        .or(address.ip.map(|ip| anywhere(format!("status.podIP={ip}"))))
+                };
+                all.iter().filter_map(query).collect()
+            }
         }
     }
 
@@ -94,7 +113,8 @@ impl Tenure {
             }
             _ => false,
         };
-        if !has_content && self.record.mark(KEEP).is_none() && !self.record.annotations.has(DECLARED) {
+        let holds_state = self.record.lock.as_ref().is_some_and(|lock| lock.holds_state);
+        if !has_content && !holds_state && !self.record.annotations.has(DECLARED) {
             return Withdrawal::Delete;
         }
         Withdrawal::Empty(match self.holder {

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use leftovers_core::{Adoption, Analysis, Inventory, ObjectRef, Plan, Record, Scope};
+use leftovers_core::{Adoption, Analysis, Inventory, ObjectRef, Plan, Record, Scope, did_you_mean};
 
 use super::Exit;
 use crate::flags::{ConfigFlags, ConnectionFlags, ScopeFlags};
@@ -47,11 +47,12 @@ impl Adopt {
         let cluster = &writer.cluster;
         let inventory = read_cluster(cluster, &settings).await?;
         output::warn_of_blind_spots(inventory.blind_spots());
+        let analysis = Analysis::new(&inventory, &settings);
+        output::warn_of_mismatches(&scope, &analysis);
         let Some(mut adoption) = self.adoption(&inventory, &scope, cluster.default_namespace())? else {
             return nothing_to_do("there is no old owner");
         };
 
-        let analysis = Analysis::new(&inventory, &settings);
         adoption.vetoes = cluster.vetoes(inventory.catalog(), &adoption.moves(&analysis)).await;
         let moves = adoption.moves(&analysis);
         adoption.give_up_on(&moves.left_out);
@@ -63,24 +64,25 @@ impl Adopt {
         let retirements =
             if self.retire { adoption.retirements(&analysis, &moves.actions) } else { Plan::default() };
         let is_whole = moves.left_out.is_empty();
-        let plan =
-            Plan { actions: [moves.actions, retirements.actions].concat(), left_out: retirements.left_out };
+        let plan = Plan {
+            cluster: moves.cluster,
+            actions: [moves.actions, retirements.actions].concat(),
+            left_out: retirements.left_out,
+        };
         if plan.actions.is_empty() {
             output::print(plans::left_out("Left out", &plan.left_out))?;
             return nothing_to_do("no old owner has a child")
                 .map(|_| Exit::done_if(is_whole && plan.left_out.is_empty()));
         }
-        output::print(plans::adoption(&plan, &adoption.to, cluster.server()))?;
+        output::print(plans::adoption(&plan, &adoption.to))?;
         if !writer
             .approves(&plan, inventory.catalog(), &format!("Make {}?", count(plan.actions.len(), "change")))
             .await?
         {
             return Ok(Exit::done_if(is_whole && plan.left_out.is_empty()));
         }
-        // What was shown as staying must stay, whatever a later reading says.
-        let retire: Vec<_> = plan.removals().map(|action| action.object.clone()).collect();
         let finished =
-            writer.run(&settings, "Carried out", async |run| run.adopt(adoption, retire).await).await?;
+            writer.run(&settings, "Carried out", async |run| run.adopt(adoption, &plan).await).await?;
         Ok(Exit::done_if(finished && is_whole && plan.left_out.is_empty()))
     }
 
@@ -91,14 +93,25 @@ impl Adopt {
         scope: &Scope,
         default_namespace: &str,
     ) -> Result<Option<Adoption>> {
-        let heir = self.to.find(inventory, &self.scope.namespace, default_namespace);
-        let is_heir = |record: &Record| heir.as_ref().is_ok_and(|heir| heir.uid == record.uid);
+        let heir = self.to.find(inventory, &self.scope.namespace, default_namespace)?;
+        let is_heir = |record: &Record| heir.uid == record.uid;
         let mut from = Vec::<ObjectRef>::new();
         for spelling in &self.from {
             let (kind, name) =
                 spelling.split_once('/').map_or((spelling.as_str(), None), |(kind, name)| (kind, Some(name)));
-            let Some(resource) = target::resolve_if_installed(inventory, kind)? else { continue };
+            let Some(resource) = target::resolve_if_installed(inventory, kind)? else {
+                let kinds = inventory.catalog().resources().map(|resource| resource.kind.kind.to_lowercase());
+                output::warn(&format!(
+                    "no kind is called {kind}{}",
+                    did_you_mean(&kind.to_lowercase(), kinds)
+                ));
+                continue;
+            };
             let mut owners = self.scope.namespace.instances(inventory, resource, default_namespace);
+            if let Some(name) = name.filter(|name| owners.iter().all(|owner| owner.key.name != name)) {
+                let others = owners.iter().filter(|owner| !is_heir(owner)).map(|owner| &owner.key.name);
+                output::warn(&format!("{spelling} was not found{}", did_you_mean(name, others)));
+            }
             owners.retain(|owner| {
                 name.is_none_or(|name| owner.key.name == name) && owner.matches(&scope.selector)
             });
@@ -118,7 +131,7 @@ impl Adopt {
         if from.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Adoption { from, to: heir?.into(), controller: self.controller, vetoes: HashMap::new() }))
+        Ok(Some(Adoption { from, to: heir.into(), controller: self.controller, vetoes: HashMap::new() }))
     }
 }
 

@@ -56,6 +56,7 @@ impl Clean {
             unattended: false,
         };
         let analysis = Analysis::new(&inventory, &settings);
+        output::warn_of_mismatches(&selection.scope, &analysis);
         output::warn_of(&analysis.warnings(&selection.scope));
         let plan = analysis.plan(&selection);
         let takes_only_certain = selection.named.is_empty() && selection.at_least == Confidence::Certain;
@@ -64,7 +65,7 @@ impl Clean {
         drop(analysis);
         ensure_all_are_findings(&selection.named, &plan, connection)?;
 
-        output::print(plans::cleaning(&plan, writer.cluster.server())?)?;
+        output::print(plans::cleaning(&plan)?)?;
         output::print(staying.unwrap_or_default())?;
         if plan.actions.iter().any(|action| action.change == Change::Delete(Propagation::Orphan)) {
             output::warn(
@@ -90,7 +91,8 @@ impl Clean {
 }
 
 fn ensure_all_are_findings(named: &[ObjectKey], plan: &Plan, connection: &ConnectionFlags) -> Result<()> {
-    let planned = plan.actions.iter().map(|action| &action.object);
+    // An object can also be named to let it go with its owner.
+    let planned = plan.actions.iter().flat_map(|action| action.objects().chain(&action.may_cascade));
     let known: Vec<_> =
         planned.chain(plan.left_out.iter().map(|left| &left.object)).map(ObjectRef::key).collect();
     for key in named {

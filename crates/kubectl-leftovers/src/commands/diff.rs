@@ -4,7 +4,7 @@ use std::slice;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, Confidence, Diff};
+use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff};
 
 use super::Exit;
 use crate::files::read_files;
@@ -58,8 +58,16 @@ impl DiffCommand {
             Some(path) => read_files(slice::from_ref(path), &settings)?,
             None => read_cluster(&connection.open().await?, &settings).await?,
         };
-        let later = Analysis::new(&after, &settings);
-        let mut diff = Diff::between(&Analysis::new(&before, &settings), &later, &scope);
+        if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
+            output::warn("the two readings are of different clusters");
+        }
+        let (earlier, later) = (Analysis::new(&before, &settings), Analysis::new(&after, &settings));
+        // What only one of the readings has was added or removed, and is no typo.
+        if !scope.mismatches(&earlier).is_empty() {
+            output::warn_of_mismatches(&scope, &later);
+        }
+        let mut diff = Diff::between(&earlier, &later, &scope);
+        drop(earlier);
         if self.output == Format::Html {
             later.add_links(&mut diff.findings);
         }

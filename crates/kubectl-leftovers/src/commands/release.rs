@@ -20,7 +20,7 @@ pub(crate) struct Release {
     /// Its namespace [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
-    /// Release it only if this Pod holds it [default: wait until its holder's Pod is gone]
+    /// Release it only if this Pod holds it [default: wait for proof that its holder is gone]
     #[arg(long, value_name = "POD", value_parser = NonEmptyStringValueParser::new())]
     holder: Option<String>,
     /// How long to keep trying

@@ -1,13 +1,13 @@
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use leftovers_cluster::{Backup, Identity, SavedObject, Store};
-use leftovers_core::Scope;
+use leftovers_cluster::{Backup, Store};
 use leftovers_core::kinds::known_resources;
+use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject, Scope};
 
 use super::Exit;
 use crate::flags::{ConnectionFlags, ScopeFlags};
 use crate::interrupt;
-use crate::output::{self, Line, Tally, count};
+use crate::output::{self, Line, Tally, count, plans};
 use crate::source::cannot_read;
 use crate::target::Target;
 use crate::writing::WriteFlags;
@@ -33,50 +33,51 @@ impl Restore {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let scope = self.scope.scope(&[])?;
         let (cluster, store) = self.write.open(connection).await?;
-        let Backup { id, objects, is_edited, .. } =
-            self.choose_backup(&store, &cluster.identity().await).await?;
-        ensure!(
-            self.force || !is_edited,
-            "backup {id} was edited after it was saved; --force restores it as it is"
-        );
-        let objects = self.choose_objects(objects, &scope)?;
+        let identity = cluster.identity().await.with_context(|| cannot_read(&cluster))?;
+        let backup = self.choose_backup(&store, &identity).await?;
+        let objects = self.choose_objects(backup.objects.clone(), &scope)?;
+        let others = [store.later_copies_of_owners(&backup).await?, backup.objects].concat();
 
-        let title = format!(
-            "Plan for {}: restore {} from backup {id}",
-            cluster.server(),
-            count(objects.len(), "object")
-        );
-        let listed = objects.iter().map(|object| Line::plain(&object.key().to_string()).indented());
-        output::print([Line::plain(&title)].into_iter().chain(listed).chain([Line::default()]))?;
-        if !self.write.consents(&format!("Restore {}?", count(objects.len(), "object")))? {
-            return Ok(Exit::Done);
+        let planned = cluster.plan_restore(identity, &objects, &others).await;
+        let mut planned = planned.with_context(|| cannot_read(&cluster))?;
+        if self.write.dry_run {
+            planned.rehearse().await;
+        }
+        output::print(plans::restoration(&planned.plan, &backup.id, objects.len()))?;
+        let question = format!("Restore {}?", count(planned.plan.actions.len(), "object"));
+        if !self.write.consents(&question)? {
+            return Ok(Exit::done_if(planned.plan.left_out.is_empty()));
         }
 
         let mut tally = Tally::default();
-        cluster
-            .restore(&objects, &interrupt::token()?, |outcome| tally.add(&outcome))
-            .await
-            .with_context(|| cannot_read(&cluster))?;
-        output::print_regardless(Line::plain(&format!("Restored {} of {}.", tally.done, objects.len())));
+        planned.execute(&interrupt::token()?, |outcome| tally.add(&outcome)).await;
+        output::print_regardless(Line::plain(&tally.summary("Restored")));
         Ok(Exit::done_if(tally.not_done == 0))
     }
 
-    async fn choose_backup(&self, store: &Store, cluster: &Identity) -> Result<Backup> {
-        let ids = if self.id == "latest" { store.ids().await? } else { vec![self.id.clone()] };
-        let mut foreign = None;
-        for id in ids {
-            let backup = store.load(&id).await?;
-            if self.force || backup.cluster.is_same_cluster(cluster) {
-                return Ok(backup);
+    /// `--force` only allows the backup that is chosen; it has no say in which that is.
+    async fn choose_backup(&self, store: &Store, cluster: &ClusterIdentity) -> Result<Backup> {
+        let backup = match self.id.as_str() {
+            "latest" => store.latest(cluster).await?.with_context(|| format!("{store} holds no backup"))?,
+            id => store.load(id).await?,
+        };
+        let (id, server) = (&backup.id, &backup.cluster.server);
+        match backup.cluster.compare(cluster) {
+            _ if self.force => {}
+            ClusterMatch::Different => {
+                bail!("backup {id} is of another cluster, at {server}; --force restores it here")
             }
-            foreign.get_or_insert(backup);
-        }
-        match foreign {
-            Some(Backup { id, cluster, .. }) => {
-                bail!("backup {id} is of another cluster, at {}; --force restores it here", cluster.server)
+            ClusterMatch::Unknown => bail!(
+                "backup {id} may be of another cluster: only the address {server} is known to be the same; --force restores it here"
+            ),
+            ClusterMatch::Same => {
+                ensure!(
+                    !backup.is_edited,
+                    "backup {id} was edited after it was saved; --force restores it as it is"
+                );
             }
-            None => bail!("{store} holds no backup"),
         }
+        Ok(backup)
     }
 
     fn choose_objects(&self, mut objects: Vec<SavedObject>, scope: &Scope) -> Result<Vec<SavedObject>> {

@@ -66,6 +66,10 @@ impl Scan {
         let (settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
         let judge = |inventory: &Inventory| {
             let analysis = Analysis::new(inventory, &settings);
+            for mismatch in scope.mismatches(&analysis) {
+                let cluster = self.all_contexts.then(|| format!("{}: ", inventory.cluster().server));
+                output::warn(&(cluster.unwrap_or_default() + &mismatch));
+            }
             let mut report = analysis.report(&scope);
             if self.output == Format::Html {
                 analysis.add_links(&mut report.findings);

@@ -1,6 +1,7 @@
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use leftovers_cluster::documents;
 
@@ -11,7 +12,7 @@ use crate::source::cannot_read;
 
 #[derive(Args)]
 pub(crate) struct Snapshot {
-    /// Where to write it; an existing file is replaced
+    /// Where to write it, or - for standard output; an existing file is replaced
     file: PathBuf,
     #[command(flatten)]
     config: ConfigFlags,
@@ -19,6 +20,11 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+        let is_piped = ["-", "/dev/stdout"].iter().any(|name| self.file == Path::new(name));
+        ensure!(
+            !is_piped || !io::stdout().is_terminal(),
+            "a snapshot is compressed; redirect it, or name a file"
+        );
         let (settings, cluster) = (self.config.settings()?, connection.open().await?);
         let (snapshot, inventory) = {
             let bar = ProgressBar::start();
@@ -27,16 +33,20 @@ impl Snapshot {
                 .await
                 .with_context(|| cannot_read(&cluster))?
         };
-        let path = self.file.display();
         let compressed = documents::compress(&serde_json::to_vec(&snapshot)?)?;
-        documents::write_privately(&self.file, &compressed)
-            .with_context(|| format!("cannot write {path}"))?;
-
+        let saved =
+            |place| Line::plain(&format!("Saved {} to {place}.", count(inventory.records().len(), "object")));
         output::warn_of_blind_spots(inventory.blind_spots());
-        output::print([Line::plain(&format!(
-            "Saved {} to {path}.",
-            count(inventory.records().len(), "object")
-        ))])?;
+        if is_piped {
+            let mut stdout = io::stdout();
+            stdout.write_all(&compressed).and_then(|()| stdout.flush())?;
+            output::tell(&saved("standard output".to_owned()));
+        } else {
+            let path = self.file.display();
+            documents::write_privately(&self.file, &compressed)
+                .with_context(|| format!("cannot write {path}"))?;
+            output::print([saved(path.to_string())])?;
+        }
         Ok(Exit::done_if(inventory.blind_spots().is_empty()))
     }
 }

@@ -39,35 +39,48 @@ impl UninstallCommand {
                 let key = self.key_of(target, &inventory, &writer)?;
                 (Subject::Object(key.clone()), target::spelled(&key).join(" "))
             }
-            None => (Subject::Matching(scope), self.scope.spelled().join(" ")),
+            None => (Subject::Matching(scope.clone()), self.scope.spelled().join(" ")),
         };
-        let earlier = writer.store.last_uninstall(&writer.cluster.identity().await, &name).await;
+        let earlier = writer.store.last_uninstall(&inventory.cluster(), &name).await;
         if let (Some(target), None) = (&self.target, &earlier) {
             target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())?;
         }
-        let unfinished =
-            earlier.iter().flat_map(|backup| &backup.objects).map(|saved| saved.uid().to_owned()).collect();
+        let removed =
+            earlier.iter().flat_map(|backup| &backup.objects).filter(|saved| saved.moved_to.is_none());
+        let unfinished = removed.map(|saved| saved.uid().to_owned()).collect();
         let uninstall = Uninstall { subject, unfinished, delete_data: self.delete_data };
 
-        let footprint = Analysis::new(&inventory, &settings).footprint(&uninstall)?;
+        let analysis = Analysis::new(&inventory, &settings);
+        // After an earlier run, it is no surprise that nothing matches.
+        if self.target.is_none() && earlier.is_none() {
+            output::warn_of_mismatches(&scope, &analysis);
+        }
+        let footprint = analysis.footprint(&uninstall)?;
+        drop(analysis);
         let plan = footprint.schedule.plan();
         if plan.actions.is_empty() {
             output::print(
                 plans::left_out("Kept", &footprint.kept).chain([Line::plain("Nothing to remove.")]),
             )?;
-            return Ok(Exit::Done);
+            return Ok(Exit::done_if(footprint.removes_subject));
         }
-        output::print(plans::footprint(&footprint, &plan, writer.cluster.server()))?;
+        output::print(plans::footprint(&footprint, &plan))?;
         footprint.managers.iter().for_each(|warning| output::warn(warning));
         if !writer
             .approves(&plan, inventory.catalog(), &format!("Remove {}?", count(plan.deletions(), "object")))
             .await?
         {
-            return Ok(Exit::Done);
+            return Ok(Exit::done_if(footprint.removes_subject));
         }
         drop(inventory);
         let removal = async |run: Run| run.uninstall(&uninstall, &footprint.schedule, name).await;
-        Ok(Exit::done_if(writer.run(&settings, "Removed", removal).await?))
+        let finished = writer.run(&settings, "Removed", removal).await?;
+        if !footprint.removes_subject {
+            output::warn(
+                "the uninstall is incomplete: a workload or Namespace that it was asked for is kept",
+            );
+        }
+        Ok(Exit::done_if(finished && footprint.removes_subject))
     }
 
     /// Also for a target that is gone, since an earlier run may have stopped after removing it.

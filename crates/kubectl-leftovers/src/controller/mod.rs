@@ -96,6 +96,11 @@ impl Controller {
             let (report, objects) = mirror
                 .evaluate(|analysis| {
                     self.ledger.borrow_mut().iter_mut().for_each(|ledger| ledger.review(analysis));
+                    if self.journal.report().is_none() {
+                        for mismatch in scope.mismatches(analysis) {
+                            tracing::warn!("{mismatch}");
+                        }
+                    }
                     let mut report = analysis.report(scope);
                     if *serve_report {
                         analysis.add_links(&mut report.findings);

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use leftovers_cluster::{ApiError, Outcome, Status};
-use leftovers_core::{BlindSpot, Warning};
+use leftovers_core::{Analysis, BlindSpot, Scope, Warning};
 use serde::Serialize;
 
 pub(crate) use progress::ProgressBar;
@@ -91,10 +91,18 @@ pub(crate) fn warn_of(warnings: &[Warning]) {
     }
 }
 
+/// Of a namespace, a selector or an owner that matches nothing.
+pub(crate) fn warn_of_mismatches(scope: &Scope, analysis: &Analysis) {
+    for mismatch in scope.mismatches(analysis) {
+        warn(&mismatch);
+    }
+}
+
 /// Prints outcomes as they come, and counts them.
 #[derive(Default)]
 pub(crate) struct Tally {
-    pub(crate) done: usize,
+    done: usize,
+    unchanged: usize,
     pub(crate) not_done: usize,
 }
 
@@ -111,6 +119,18 @@ impl Tally {
         print_regardless(
             Line::styled(style, outcome.status.name()).then(&format!(" {}{notes}", outcome.object)),
         );
-        *(if outcome.status.is_done() { &mut self.done } else { &mut self.not_done }) += 1;
+        match outcome.status {
+            Status::Unchanged => self.unchanged += 1,
+            status if status.is_done() => self.done += 1,
+            _ => self.not_done += 1,
+        }
+    }
+
+    /// `verb` is what the run did to those that it changed.
+    pub(crate) fn summary(&self, verb: &str) -> String {
+        let total = self.done + self.unchanged + self.not_done;
+        let rest =
+            if self.unchanged > 0 { format!(" {} needed no change.", self.unchanged) } else { String::new() };
+        format!("{verb} {} of {total}.{rest}", self.done)
     }
 }

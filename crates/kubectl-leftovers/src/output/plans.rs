@@ -1,6 +1,6 @@
 //! Plans, as they are shown before anything is changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 
 use leftovers_core::{Action, Change, Footprint, LeftOut, ObjectRef, Plan, Stage};
@@ -8,8 +8,8 @@ use leftovers_core::{Action, Change, Footprint, LeftOut, ObjectRef, Plan, Stage}
 use super::findings::{self, Row};
 use super::{DIM, Line, RED, count};
 
-fn title(what: &str, server: &str) -> Line {
-    Line::plain(&format!("Plan for {server}: {what}"))
+fn title(what: &str, plan: &Plan) -> Line {
+    Line::plain(&format!("Plan for {}: {what}", plan.cluster.server))
 }
 
 pub(crate) fn left_out<'a>(label: &'a str, objects: &'a [LeftOut]) -> impl Iterator<Item = Line> {
@@ -20,7 +20,7 @@ fn warning(action: &Action) -> Option<Line> {
     action.irreversible.as_ref().map(|why| Line::styled(RED, "cannot be fully undone: ").then(why))
 }
 
-pub(crate) fn cleaning(plan: &Plan, server: &str) -> io::Result<Vec<Line>> {
+pub(crate) fn cleaning(plan: &Plan) -> io::Result<Vec<Line>> {
     let rows = plan.actions.iter().filter_map(|action| {
         let finding = action.finding.as_ref()?;
         let mut details = [findings::doubts(finding), findings::cascade(finding, true)].concat();
@@ -31,7 +31,7 @@ pub(crate) fn cleaning(plan: &Plan, server: &str) -> io::Result<Vec<Line>> {
         Some(Row { finding, details })
     });
     let heading = (!plan.actions.is_empty())
-        .then(|| title(&format!("remove {}", count(plan.deletions(), "object")), server));
+        .then(|| title(&format!("remove {}", count(plan.deletions(), "object")), plan));
     Ok(heading
         .into_iter()
         .chain(findings::table(rows.collect())?)
@@ -39,10 +39,10 @@ pub(crate) fn cleaning(plan: &Plan, server: &str) -> io::Result<Vec<Line>> {
         .collect())
 }
 
-pub(crate) fn adoption(plan: &Plan, heir: &ObjectRef, server: &str) -> Vec<Line> {
+pub(crate) fn adoption(plan: &Plan, heir: &ObjectRef) -> Vec<Line> {
     let mut lines = vec![title(
         &format!("give {} to {heir}", count(plan.actions.len() - plan.removals().count(), "object")),
-        server,
+        plan,
     )];
     for action in &plan.actions {
         let verb = if matches!(action.change, Change::SetOwners(_)) { "move" } else { "retire" };
@@ -55,7 +55,22 @@ pub(crate) fn adoption(plan: &Plan, heir: &ObjectRef, server: &str) -> Vec<Line>
     lines
 }
 
-pub(crate) fn footprint(footprint: &Footprint, plan: &Plan, server: &str) -> Vec<Line> {
+/// `objects` also counts those that need no change.
+pub(crate) fn restoration(plan: &Plan, backup: &str, objects: usize) -> Vec<Line> {
+    let what = format!("restore {} of {} from backup {backup}", plan.actions.len(), count(objects, "object"));
+    let describe = |action: &Action| {
+        let verb = match action.change {
+            Change::Create { .. } => "create",
+            Change::SetOwners(_) => "move back",
+            _ => "finish",
+        };
+        Line::plain(&format!("{verb} {}", action.object)).indented()
+    };
+    let listed = plan.actions.iter().map(describe).chain(left_out("Left out", &plan.left_out));
+    [title(&what, plan)].into_iter().chain(listed).chain([Line::default()]).collect()
+}
+
+pub(crate) fn footprint(footprint: &Footprint, plan: &Plan) -> Vec<Line> {
     let actions: HashMap<_, _> = plan.actions.iter().map(|action| (&action.object.uid, action)).collect();
     // Drawn from the bottom, where it is known whether a later sibling needs the line to go on.
     let (mut lines, mut continues) = (Vec::new(), Vec::new());
@@ -73,11 +88,18 @@ pub(crate) fn footprint(footprint: &Footprint, plan: &Plan, server: &str) -> Vec
         let line = Line::plain(&format!("{rails}{}  ", branch.object)).then_styled(DIM, &branch.why);
         lines.push(if is_final { line.then_styled(RED, "; cannot be fully undone") } else { line });
     }
-    lines.push(title(&format!("remove {}", count(plan.deletions(), "object")), server));
+    lines.push(title(&format!("remove {}", count(plan.deletions(), "object")), plan));
     lines.reverse();
 
     let order: Vec<_> = footprint.schedule.stages().into_iter().map(describe).collect();
     lines.extend([Line::default(), Line::plain(&format!("Order: {}.", order.join(", then ")))]);
+    let at_risk: BTreeSet<_> =
+        plan.actions.iter().flat_map(|action| &action.may_cascade).map(ObjectRef::key).collect();
+    lines.extend(
+        at_risk
+            .iter()
+            .map(|key| Line::plain(&format!("May go too: {key}: no other owner is sure to keep it"))),
+    );
     lines.extend(left_out("Kept", &footprint.kept));
     lines
 }

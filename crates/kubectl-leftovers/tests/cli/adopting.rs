@@ -3,7 +3,7 @@
 use leftovers_testbed::Request;
 use serde_json::{Value, json};
 
-use crate::manifests::{cluster_role, config_map, object, owned_by};
+use crate::manifests::{cluster_role, config_map, controlled_by, labelled, object, owned_by};
 use crate::support::{Cluster, at_reading};
 
 const API: &str = "example.com/v1";
@@ -23,13 +23,6 @@ fn upgraded() -> (Cluster, Value, Value) {
 fn create(cluster: &Cluster, kind: &str, name: &str) -> Value {
     cluster.apply(&[&object(API, kind, name, json!({"metadata": {"labels": {"feature": name}}}))]);
     cluster.get(&format!("{kind}/{name}")).unwrap()
-}
-
-fn controlled_by(child: Value, owner: &Value) -> Value {
-    let mut child = owned_by(child, owner);
-    child["metadata"]["ownerReferences"].as_array_mut().unwrap().last_mut().unwrap()["controller"] =
-        true.into();
-    child
 }
 
 /// The names of an object's owners, each checked against the UID of the living owner. `*` marks the controller.
@@ -144,23 +137,67 @@ fn an_old_owner_stays_if_it_may_still_have_a_child() {
 }
 
 #[test]
-fn children_born_during_the_run_survive() {
+fn a_child_that_the_plan_did_not_show_stays_with_its_owner() {
     let (cluster, old, _) = upgraded();
     cluster.apply(&[&owned_by(config_map("first"), &old)]);
-    let (mut second_reading, mut retiring) = (at_reading(2), false);
-    let run =
-        cluster.run_intercepted(&format!("{ADOPT} --from featuretracker/serving --retire"), |request| {
-            if second_reading(request) {
-                cluster.apply(&[&owned_by(config_map("while-settling"), &old)]);
-            }
-            if request.method == "DELETE" && !std::mem::replace(&mut retiring, true) {
-                cluster.apply(&[&owned_by(config_map("last-instant"), &old)]);
-            }
-        });
+    let give_birth = || cluster.apply(&[&owned_by(config_map("while-settling"), &old)]);
+    let run = cluster.run_with_change(
+        &format!("{ADOPT} --from featuretracker/serving --retire"),
+        at_reading(2),
+        give_birth,
+    );
+    assert_eq!(
+        ["cm/first", "cm/while-settling"].map(|child| owners(&cluster, child)),
+        [["main"], ["serving"]]
+    );
+    run.exits(3).says("skipped ConfigMap apps/while-settling");
+}
+
+#[test]
+fn a_child_born_in_the_last_instant_survives() {
+    let (cluster, old, _) = upgraded();
+    let give_birth = || cluster.apply(&[&owned_by(config_map("last-instant"), &old)]);
+    let is_delete = |request: &Request| request.method == "DELETE";
+    let run = cluster.run_with_change(
+        &format!("{ADOPT} --from featuretracker/serving --retire"),
+        is_delete,
+        give_birth,
+    );
     run.exits(0).says("ownerless ConfigMap apps/last-instant");
     assert!(!cluster.has("featuretracker/serving"));
-    let children = ["cm/first", "cm/while-settling", "cm/last-instant"].map(|child| owners(&cluster, child));
-    assert_eq!(children, [vec!["main"], vec!["main"], vec![]]);
+    assert_eq!(owners(&cluster, "cm/last-instant"), [""; 0]);
+}
+
+#[test]
+fn a_child_that_is_marked_to_keep_is_not_moved() {
+    let (cluster, old, _) = upgraded();
+    cluster.apply(&[&labelled(owned_by(config_map("kept"), &old), "leftovers/keep", "true")]);
+    cluster.run(&format!("{ADOPT} --from featuretracker/serving --retire")).exits(2).warns("leftovers/keep");
+    assert_eq!(cluster.writes(), [""; 0]);
+}
+
+#[test]
+fn undoing_a_move_leaves_a_namesake_of_the_child_alone() {
+    let (cluster, old, _) = upgraded();
+    cluster.apply(&[&owned_by(config_map("child"), &old)]);
+    cluster.run(&format!("{ADOPT} --from featuretracker/serving --retire")).exits(0);
+    cluster.kubectl("delete cm/child -n apps");
+    cluster.apply(&[&config_map("child")]);
+
+    let run = cluster.run("restore latest --yes");
+    assert_eq!(owners(&cluster, "cm/child"), [""; 0]);
+    run.exits(3).says("a different object has its name");
+}
+
+#[test]
+fn undoing_a_move_gives_no_child_to_a_namesake_of_the_old_owner() {
+    let (cluster, old, _) = upgraded();
+    cluster.apply(&[&owned_by(config_map("child"), &old)]);
+    cluster.run(&format!("{ADOPT} --from featuretracker/serving --retire")).exits(0);
+    cluster.apply(&[&object(API, "FeatureTracker", "serving", json!({"spec": {"another": true}}))]);
+
+    cluster.run("restore latest --yes").exits(3);
+    assert_eq!(owners(&cluster, "cm/child"), ["main"]);
 }
 
 #[test]

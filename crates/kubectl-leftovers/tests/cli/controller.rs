@@ -161,7 +161,7 @@ fn an_api_service_outlives_an_upgrade_but_not_its_operator_and_a_flood_trips_the
 #[test]
 fn a_finding_that_recovers_is_spared_and_so_is_all_across_a_restart_of_the_server() {
     let cluster = Cluster::start();
-    let values = "{mode: clean, grace: 8s, minAge: 0s, backupRetention: 0s}";
+    let values = "{mode: clean, grace: 8s, minAge: 0s, backupRetention: 0s, maxDeletions: null}";
     let replica = Release::install(&cluster, values).run(0);
     cluster.0.define("example.com/v1", "Widget").unwrap();
     let user = object("example.com/v1", "Widget", "main", json!({"spec": {"settings": "used"}}));

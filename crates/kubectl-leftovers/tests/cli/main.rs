@@ -3,6 +3,7 @@
 
 mod adopting;
 mod blind_spots;
+mod bystanders;
 mod chart;
 mod controller;
 mod faults;
@@ -19,5 +20,7 @@ mod safeguards;
 mod situations;
 mod snapshots;
 mod support;
+mod typos;
+mod undoing;
 mod uninstalling;
 mod wedged;

@@ -27,6 +27,27 @@ pub(crate) fn owned_by(mut child: Value, owner: &Value) -> Value {
     child
 }
 
+pub(crate) fn controlled_by(child: Value, owner: &Value) -> Value {
+    let mut child = owned_by(child, owner);
+    child["metadata"]["ownerReferences"].as_array_mut().unwrap().last_mut().unwrap()["controller"] =
+        true.into();
+    child
+}
+
+pub(crate) fn labelled(mut object: Value, key: &str, value: &str) -> Value {
+    object["metadata"]["labels"][key] = value.into();
+    object
+}
+
+pub(crate) fn secret(name: &str, password: &str) -> Value {
+    object("v1", "Secret", name, json!({"stringData": {"password": password}}))
+}
+
+pub(crate) fn claim(name: &str) -> Value {
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    object("v1", "PersistentVolumeClaim", name, json!({"spec": spec}))
+}
+
 pub(crate) fn config_map(name: &str) -> Value {
     object("v1", "ConfigMap", name, json!({"data": {"level": "debug"}}))
 }
@@ -35,6 +56,14 @@ pub(crate) fn config_map(name: &str) -> Value {
 pub(crate) fn lease(name: &str, holder: &str) -> Value {
     let spec = json!({"holderIdentity": holder, "leaseDurationSeconds": 1, "renewTime": "2020-01-01T00:00:00.000000Z"});
     object("coordination.k8s.io/v1", "Lease", name, json!({"spec": spec}))
+}
+
+/// It was renewed just now.
+pub(crate) fn held_lease(name: &str, holder: &str, seconds: u32) -> Value {
+    let mut held = lease(name, holder);
+    held["spec"]["leaseDurationSeconds"] = seconds.into();
+    held["spec"]["renewTime"] = format!("{:.6}", jiff::Timestamp::now()).into();
+    held
 }
 
 pub(crate) fn deployment(name: &str, config_maps: &[&str]) -> Value {

@@ -3,7 +3,7 @@
 use leftovers_testbed::Request;
 use serde_json::{Value, json};
 
-use crate::manifests::{config_map, deployment, lease, object};
+use crate::manifests::{config_map, deployment, held_lease, labelled, lease, object};
 use crate::support::Cluster;
 
 fn annotated(mut object: Value, holder: &str) -> Value {
@@ -80,17 +80,14 @@ fn only_what_the_named_pod_holds_is_released() {
 fn with_no_holder_it_waits_for_the_pod_but_not_for_the_term() {
     let cluster = Cluster::start();
     start_pod(&cluster, "manager-1");
-    let mut held = lease("lock", "manager-1_1");
-    held["spec"]["leaseDurationSeconds"] = 3600.into();
-    held["spec"]["renewTime"] = format!("{:.6}", jiff::Timestamp::now()).into();
-    cluster.apply(&[&held]);
+    cluster.apply(&[&held_lease("lock", "manager-1_1", 3600)]);
 
     cluster.run("release lease/lock -n apps --timeout 2s").exits(3).says("Pod manager-1, still exists");
     cluster.grant("blind", &["get", "list", "delete"], "pods", &[]);
-    cluster.run("release lease/lock -n apps --as blind").exits(2).warns("cannot list resource \"pods\"");
+    cluster.run("release lease/lock -n apps --as blind").exits(3).says("cannot list resource \"pods\"");
     assert!(cluster.has("lease/lock"));
 
-    // With the rights that the manual gives a hook.
+    // With rights in one namespace, it has to see the Pod go.
     cluster.kubectl("create role hook-pods -n apps --verb=list --resource=pods");
     cluster.kubectl("create role hook-lock -n apps --verb=get,delete --resource=leases --resource-name=lock");
     for role in ["hook-pods", "hook-lock"] {
@@ -106,4 +103,65 @@ fn with_no_holder_it_waits_for_the_pod_but_not_for_the_term() {
         .run_with_change("release lease/lock -n apps --as hook --timeout 2m", on_second_look, remove_pod)
         .exits(0);
     assert!(!cluster.has("lease/lock"));
+}
+
+#[test]
+fn the_endpoints_of_an_outside_server_stay() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&endpoints("db", &json!({"ip": "192.0.2.7"}))]);
+    cluster.run("release ep/db -n apps").exits(3).says("192.0.2.7");
+    assert_eq!(cluster.writes(), [""; 0]);
+}
+
+#[test]
+fn what_is_marked_to_keep_is_not_even_emptied() {
+    let cluster = Cluster::start();
+    let of_a_pod = json!({"ip": "192.0.2.7", "targetRef": {"kind": "Pod", "name": "gone"}});
+    cluster.apply(&[
+        &labelled(endpoints("kept", &of_a_pod), "leftovers/keep", "true"),
+        &endpoints("plain", &of_a_pod),
+    ]);
+    for flags in ["", "--holder gone"] {
+        cluster.run(&format!("release ep/kept -n apps {flags}")).exits(3).says("leftovers/keep");
+    }
+    cluster.kubectl("label ns/apps leftovers/keep=true");
+    cluster.run("release ep/plain -n apps").exits(3).says("leftovers/keep");
+    assert_eq!(cluster.writes(), [""; 0]);
+
+    cluster.kubectl("label ns/apps leftovers/keep-");
+    cluster.run("release ep/plain -n apps").exits(0).says("removed");
+}
+
+#[test]
+fn a_lock_that_is_renewed_while_it_looks_stays() {
+    let cluster = Cluster::start();
+    let renew = || cluster.apply(&[&held_lease("lock", "control-plane_1", 15)]);
+    renew();
+    let run = cluster.run_intercepted("release lease/lock -n apps --timeout 1m", |request| {
+        if request.method == "GET" && request.path.ends_with("/leases/lock") {
+            renew();
+        }
+    });
+    assert_eq!(cluster.writes(), [""; 0]);
+    run.exits(3).says("renewed");
+}
+
+#[test]
+fn a_lock_whose_holder_has_fallen_silent_goes() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&held_lease("lock", "control-plane_1", 9)]);
+    cluster.run("release lease/lock -n apps --timeout 1m").exits(0).says("removed");
+}
+
+#[test]
+fn a_lock_stays_if_its_holder_cannot_be_looked_for_everywhere() {
+    let cluster = Cluster::start();
+    start_pod(&cluster, "manager-1");
+    let mut lock = lease("lock", "manager-1_1");
+    lock["metadata"]["namespace"] = "default".into();
+    cluster.apply(&[&lock]);
+    cluster.kubectl("create role hook --verb=get,list,delete --resource=pods,leases");
+    cluster.kubectl("create rolebinding hook --role=hook --user=hook");
+    cluster.run("release lease/lock --as hook").exits(3).says("cannot list resource \"pods\"");
+    assert_eq!(cluster.writes(), [""; 0]);
 }

@@ -252,10 +252,10 @@ fn what_was_terminating_or_as_large_as_can_be_comes_back_once_its_namespace_can_
 
     cluster.kubectl(r#"patch ns/apps --type=merge -p {"metadata":{"finalizers":["example.com/hold"]}}"#);
     cluster.kubectl("delete ns/apps --wait=false");
-    cluster.run("restore latest --yes").exits(3).says("it is being terminated");
+    cluster.run("restore latest --yes").exits(3).says("its namespace is being terminated");
     cluster.kubectl(r#"patch ns/apps --type=merge -p {"metadata":{"finalizers":null}}"#);
     cluster.wait("--for=delete ns/apps");
-    cluster.run("restore latest --yes").exits(3).says(r#"namespaces "apps" not found"#);
+    cluster.run("restore latest --yes").exits(3).says("its namespace does not exist");
 
     cluster.0.create_namespace("apps").unwrap();
     cluster.run("restore latest --yes").exits(0);

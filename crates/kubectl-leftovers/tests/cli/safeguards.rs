@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use jiff::{SignedDuration, Timestamp};
-use leftovers_testbed::Request;
+use leftovers_testbed::{Fault, Request};
 use serde_json::{Value, json};
 
 use crate::manifests::{binding, cluster_role, config_map, deployment, lease, orphaned, owned_by};
@@ -99,7 +99,7 @@ fn a_role_stays_when_its_binding_is_revived_at_the_last_moment() {
     let revive = || cluster.apply(&[&binding("manager", "apps")]);
     let run = cluster.run_with_change(CLEAN, |request| request.method == "DELETE", revive);
     assert!(cluster.has("clusterrole/manager") && cluster.has("clusterrolebinding/manager"));
-    run.exits(3).says("an object that uses it was not removed");
+    run.exits(3).says("an object that uses or owns it was not removed");
 }
 
 #[test]
@@ -160,4 +160,23 @@ fn nothing_is_written_without_consent_or_beyond_what_was_asked() {
 
     cluster.run(&format!("{CLEAN} --owner operator --max-deletions 2")).exits(0);
     assert_eq!(cluster.writes().len(), 2);
+}
+
+#[test]
+fn a_deletion_whose_answer_was_lost_is_not_reported_as_a_skip() {
+    let cluster = Cluster::start();
+    let mut held = orphaned(config_map("held"));
+    held["metadata"]["finalizers"] = json!(["example.com/brief"]);
+    cluster.apply(&[&held]);
+
+    // The first request sets the deletion time, so the second conflicts.
+    let mut deletes = 0;
+    let run = cluster.run_with_faults(CLEAN, |request| {
+        deletes += usize::from(request.method == "DELETE");
+        if deletes == 2 && request.method == "GET" && cluster.has("cm/held") {
+            cluster.kubectl(r#"patch cm/held -n apps --type=merge -p {"metadata":{"finalizers":null}}"#);
+        }
+        (request.method == "DELETE" && deletes == 1).then_some(Fault::DropAnswer)
+    });
+    run.exits(0).says("removed ConfigMap apps/held");
 }

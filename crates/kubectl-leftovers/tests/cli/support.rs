@@ -189,6 +189,21 @@ impl Cluster {
         self.0.apply(&json!({"apiVersion": "v1", "kind": "List", "items": manifests}).to_string()).unwrap();
     }
 
+    /// Applies one manifest, and returns the object as the server has it.
+    #[track_caller]
+    pub(crate) fn create(&self, manifest: &Value) -> Value {
+        self.apply(&[manifest]);
+        let [kind, name] =
+            [&manifest["kind"], &manifest["metadata"]["name"]].map(|field| field.as_str().unwrap());
+        self.get(&format!("{kind}/{name}")).unwrap()
+    }
+
+    /// The text of every backup in the default folder.
+    pub(crate) fn backups(&self) -> String {
+        let files = fs::read_dir(self.0.folder().join(".local/state/leftovers/backups")).unwrap();
+        files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+    }
+
     #[track_caller]
     pub(crate) fn kubectl(&self, arguments: &str) -> String {
         self.0.kubectl(arguments).unwrap()

@@ -1,14 +1,13 @@
 //! Removing an operator with its footprint.
 
-use jiff::Timestamp;
-use leftovers_testbed::Request;
+use leftovers_testbed::{Fault, Request};
 use serde_json::{Value, json};
 
 use crate::manifests::{
-    api_service, binding, cluster_role, config_map, dead_webhook, deployment, lease, object, owned_by,
-    service,
+    api_service, binding, cluster_role, config_map, dead_webhook, deployment, held_lease, labelled, object,
+    owned_by, service,
 };
-use crate::support::{Cluster, at_reading};
+use crate::support::{BINARY, Cluster, Run, at_reading};
 
 const UNINSTALL: &str = "uninstall -n apps --yes --settle 0s";
 const PARTS: [&str; 8] = [
@@ -49,13 +48,6 @@ fn install(cluster: &Cluster, guarded: &str) {
     cluster.wait("deployment/operator deployment/neighbour -n apps --for=jsonpath={.status.replicas}=1");
 }
 
-fn held_lease(name: &str, holder: &str) -> Value {
-    let mut held = lease(name, holder);
-    held["spec"]["leaseDurationSeconds"] = 600.into();
-    held["spec"]["renewTime"] = format!("{:.6}", Timestamp::now()).into();
-    held
-}
-
 /// The resources of the binary's deletions, in order.
 fn deletions(cluster: &Cluster) -> Vec<String> {
     let deletes = cluster.0.requests().unwrap().into_iter().filter(|event| event["verb"] == "delete");
@@ -83,7 +75,7 @@ fn a_workload_goes_with_its_footprint_in_order_and_comes_back() {
         .says("─ ServiceAccount apps/manager")
         .says("Kept: ConfigMap apps/shared: ")
         .says("Kept: ConfigMap apps/cluster-login: ClusterRole operator only names it")
-        .says("Kept: CustomResourceDefinition widgets.example.com: no backup holds")
+        .says("Kept: CustomResourceDefinition widgets.example.com: deleting")
         .warns("Deployment apps/operator is managed by Flux Kustomization (fleet)");
     assert_eq!(cluster.writes(), [""; 0]);
 
@@ -119,25 +111,27 @@ fn a_charm_goes_with_the_lock_that_it_makes_again_until_its_pod_is_gone() {
         object["metadata"]["labels"] = json!({"app.juju.is/created-by": "seldon"});
         object
     };
-    let lock = made_by_charm(held_lease("a33bd623.seldon.io", "seldon-0_1"));
+    let lock = made_by_charm(held_lease("a33bd623.seldon.io", "seldon-0_1", 600));
     cluster.apply(&[
         &charm,
         &lock,
         &made_by_charm(cluster_role("seldon")),
-        &held_lease("neighbour", "laptop_1"),
+        &held_lease("neighbour", "laptop_1", 600),
     ]);
     cluster.wait("--for=create pod/seldon-0 -n apps");
     cluster.run("snapshot before.gz").exits(0);
 
     // As long as its Pod exists, it renews the lock, or makes it anew.
+    let mut last = Value::Null;
     let run = cluster.run_intercepted(&format!("{UNINSTALL} -l app.kubernetes.io/name=seldon"), |request| {
         let is_a_step = request.path == "/api" || request.method == "DELETE";
         if is_a_step && cluster.has("pod/seldon-0") {
             cluster.kubectl("delete lease/a33bd623.seldon.io -n apps --ignore-not-found");
-            cluster.apply(&[&lock]);
+            last = cluster.create(&lock);
         }
     });
     run.exits(0).says("removed Lease apps/a33bd623.seldon.io");
+    assert!(cluster.backups().contains(last["metadata"]["uid"].as_str().unwrap()), "it went unsaved");
     assert!(
         !cluster.has("lease/a33bd623.seldon.io")
             && !cluster.has("clusterrole/seldon")
@@ -185,8 +179,8 @@ fn a_namespace_that_holds_data_goes_only_on_request_and_past_its_own_dead_webhoo
 
     cluster
         .run(&format!("{uninstall} --dry-run"))
-        .exits(0)
-        .says("Kept: Namespace apps: no backup holds what Widget apps/mine");
+        .exits(3)
+        .says("Kept: Namespace apps: deleting Widget apps/mine may destroy data");
     cluster
         .run(&format!("{uninstall} --delete-data --backup-namespace apps"))
         .exits(2)
@@ -196,7 +190,7 @@ fn a_namespace_that_holds_data_goes_only_on_request_and_past_its_own_dead_webhoo
     cluster.kubectl("label cm/shared -n apps leftovers/keep=true");
     cluster
         .run(&format!("{uninstall} --delete-data --dry-run"))
-        .exits(0)
+        .exits(3)
         .says("Kept: Namespace apps: it would take ConfigMap apps/shared");
     cluster.kubectl("label cm/shared -n apps leftovers/keep-");
 
@@ -249,7 +243,7 @@ fn a_run_stops_for_a_new_user_and_the_next_one_goes_on_without_the_workload() {
     let run = cluster.run_with_change(&uninstall, is_the_workload, || {
         cluster.apply(&[&deployment("reader", &["settings"])]);
     });
-    run.exits(3).says("skipped ConfigMap apps/settings: Deployment apps/reader now uses it");
+    run.exits(3).says("skipped ConfigMap apps/settings: Deployment apps/reader, which stays, refers to it");
     assert!(!cluster.has("deployment/operator") && cluster.has("serviceaccount/manager"));
 
     cluster.run(&uninstall).exits(0).says("Kept: ConfigMap apps/settings");
@@ -276,4 +270,44 @@ fn an_aggregating_role_that_kubernetes_writes_back_goes_again_and_is_restored_as
     assert!(!cluster.has("clusterrole/operator"));
     cluster.run("restore latest --yes").exits(0);
     assert_eq!(cluster.get("clusterrole/operator").unwrap()["aggregationRule"], role["aggregationRule"]);
+}
+
+#[test]
+fn a_lock_that_the_plan_did_not_show_stops_the_run() {
+    let cluster = Cluster::start();
+    install(&cluster, "ingresses");
+    let take_lock = || cluster.apply(&[&held_lease("late", "operator-6d4cf56db6-x2x8q_1", 600)]);
+    let run = cluster.run_with_change(&format!("{UNINSTALL} deploy/operator"), at_reading(2), take_lock);
+    run.exits(3).says("the footprint has gained Lease apps/late");
+    assert_eq!(cluster.writes(), [""; 0]);
+}
+
+#[test]
+fn an_object_whose_kind_can_no_longer_be_read_is_not_called_gone() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&labelled(
+        object("v1", "PodTemplate", "own", json!({"template": deployment("a", &[])["spec"]["template"]})),
+        "app",
+        "edge",
+    )]);
+
+    // At first the kind can be listed in one namespace, and then not at all.
+    let (mut second_reading, mut is_blind) = (at_reading(2), false);
+    let refuse = |request: &Request| {
+        is_blind |= second_reading(request);
+        let is_refused = request.path.starts_with("/api/v1/podtemplates")
+            || (is_blind && request.path.contains("/podtemplates"));
+        is_refused.then_some(Fault::Refuse(403))
+    };
+    let run = |kubeconfig: &std::path::Path| {
+        cluster.kubectl(&format!(
+            "config set-context --current --namespace=apps --kubeconfig={}",
+            kubeconfig.display()
+        ));
+        let arguments = "uninstall -l app=edge --yes --settle 0s".split(' ');
+        Run::of(cluster.0.command(BINARY).args(arguments).env("KUBECONFIG", kubeconfig))
+    };
+    let run = cluster.0.proxy(&cluster.0.kubeconfig()).unwrap().intercept(refuse, run).unwrap();
+    assert!(!run.stdout.contains("gone already"), "{run:?}");
+    run.exits(3).says("skipped PodTemplate apps/own");
 }

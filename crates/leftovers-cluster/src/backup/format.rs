@@ -1,13 +1,12 @@
 //! Format 1 of a backup: one YAML `List`, which `kubectl apply` accepts. See `docs/backups.md`.
 
 use jiff::Timestamp;
-use leftovers_core::ObjectKey;
+use leftovers_core::{ClusterIdentity, ObjectKey, SavedObject, take_server_fields};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::{Backup, BackupError, SavedObject, take_server_fields};
-use crate::connection::Identity;
+use super::{Backup, BackupError};
 use crate::documents;
 
 const FORMAT: u64 = 1;
@@ -24,7 +23,9 @@ struct File {
     /// Not among the items: applying one would point a living child at an owner that is gone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     moved: Vec<Moved>,
-    /// Of the three lists, to tell an edit. Early backups lack it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    remade: Vec<Remade>,
+    /// Of all that a restore uses, to tell an edit. A backup without it is taken to be unedited.
     #[serde(default)]
     sha256: Option<String>,
     /// Last, so that a file which was cut short lacks it.
@@ -36,7 +37,7 @@ struct Header {
     format: u64,
     id: String,
     created: Timestamp,
-    cluster: Identity,
+    cluster: ClusterIdentity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     uninstalls: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -48,6 +49,12 @@ struct Header {
 struct Moved {
     resource: String,
     to: Vec<String>,
+    object: Value,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Remade {
+    resource: String,
     object: Value,
 }
 
@@ -91,6 +98,11 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
         items,
         originals,
         moved: backup.objects.iter().filter_map(moved).collect(),
+        remade: backup
+            .remade
+            .iter()
+            .map(|copy| Remade { resource: copy.plural.clone(), object: copy.body.clone() })
+            .collect(),
         sha256: None,
         count: backup.objects.len(),
     };
@@ -131,7 +143,12 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
         Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to) })
     });
     let objects = removed.chain(moved).collect::<Result<_, _>>()?;
-    Ok(Backup { id, created, cluster, uninstalls, unattended, is_edited, objects })
+    let remade = file.remade.into_iter().map(|copy| SavedObject {
+        plural: copy.resource,
+        body: copy.object,
+        moved_to: None,
+    });
+    Ok(Backup { id, created, cluster, uninstalls, unattended, is_edited, objects, remade: remade.collect() })
 }
 
 #[cfg(test)]
@@ -145,7 +162,8 @@ mod tests {
     fn backup_of(data: &Value) -> Backup {
         let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data,
             "metadata": {"name": "a", "namespace": "b", "uid": "1", "resourceVersion": "2"}});
-        let cluster = Identity { server: "https://127.0.0.1".to_owned(), uid: None };
+        let cluster =
+            ClusterIdentity { server: "https://127.0.0.1".to_owned(), ..ClusterIdentity::default() };
         Backup {
             objects: vec![SavedObject { plural: "configmaps".to_owned(), body, moved_to: None }],
             ..Backup::new(cluster, None)

@@ -5,15 +5,12 @@ mod format;
 mod secrets;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
-use leftovers_core::kinds::{Resource, split_api_version};
-use leftovers_core::{Json, ObjectKey, PastRun, Record, Selector};
-use serde_json::Value;
+use leftovers_core::{ClusterIdentity, PastRun, SavedObject};
 
-use crate::api::{ApiError, Collection};
-use crate::connection::Identity;
+use crate::api::ApiError;
 pub use store::Store;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +18,7 @@ pub struct Backup {
     /// The time in UTC, so that IDs sort by age.
     pub id: String,
     pub created: Timestamp,
-    pub cluster: Identity,
+    pub cluster: ClusterIdentity,
     /// The target of the `uninstall` that made it, if one did.
     pub uninstalls: Option<String>,
     /// The controller made it, and so may discard it.
@@ -29,15 +26,9 @@ pub struct Backup {
     /// Its objects are no longer those that were saved.
     pub is_edited: bool,
     pub objects: Vec<SavedObject>,
-}
-
-/// An object exactly as the server returned it.
-#[derive(Clone, PartialEq)]
-pub struct SavedObject {
-    pub(crate) plural: String,
-    pub(crate) body: Value,
-    /// If it was not removed but given other owners: their UIDs.
-    pub(crate) moved_to: Option<Vec<String>>,
+    /// What was made again under one of those names during the run, and removed too. A restore leaves these out,
+    /// since only one object can have the name.
+    pub remade: Vec<SavedObject>,
 }
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -66,11 +57,50 @@ impl BackupError {
 }
 
 impl Backup {
-    pub(crate) fn new(cluster: Identity, uninstalls: Option<String>) -> Self {
+    pub(crate) fn new(cluster: ClusterIdentity, uninstalls: Option<String>) -> Self {
         let created = Timestamp::now();
         // Two runs can begin in the same millisecond, and neither may replace the other's backup.
         let id = format!("{}-{:04x}", created.strftime("%Y%m%d-%H%M%S-%3f"), fastrand::u16(..));
-        Self { id, created, cluster, uninstalls, unattended: false, is_edited: false, objects: Vec::new() }
+        Self {
+            id,
+            created,
+            cluster,
+            uninstalls,
+            unattended: false,
+            is_edited: false,
+            objects: Vec::new(),
+            remade: Vec::new(),
+        }
+    }
+
+    /// A later copy of an object replaces the earlier one. If it was made anew during the run, the original is
+    /// what a restore must bring back.
+    pub(crate) fn add(&mut self, copies: Vec<SavedObject>) {
+        let mut places: HashMap<_, _> = self.objects.iter().map(SavedObject::key).zip(0..).collect();
+        for copy in copies {
+            let place = *places.entry(copy.key()).or_insert(self.objects.len());
+            match self.objects.get_mut(place) {
+                Some(earlier) if earlier.uid() == copy.uid() => *earlier = copy,
+                Some(_) => {
+                    self.remade.retain(|earlier| earlier.uid() != copy.uid());
+                    self.remade.push(copy);
+                }
+                None => self.objects.push(copy),
+            }
+        }
+    }
+
+    /// Adds objects that lose those of their owners which the backup has as removed. The first copy of each is the
+    /// one that still names them all.
+    pub(crate) fn add_children(&mut self, mut children: Vec<SavedObject>) {
+        let known: HashMap<_, _> =
+            self.objects.iter().map(|saved| (saved.uid(), saved.moved_to.is_none())).collect();
+        children.retain(|child| !known.contains_key(child.uid()));
+        for child in &mut children {
+            let staying = child.owner_uids().filter(|uid| known.get(uid) != Some(&true));
+            child.moved_to = Some(staying.map(str::to_owned).collect());
+        }
+        self.add(children);
     }
 
     pub fn summary(&self) -> PastRun {
@@ -88,67 +118,6 @@ impl Backup {
         let by_key = |backup: &Self| {
             backup.objects.iter().map(|saved| (saved.key(), saved.clone())).collect::<BTreeMap<_, _>>()
         };
-        by_key(self) == by_key(other)
+        by_key(self) == by_key(other) && self.remade == other.remade
     }
-}
-
-impl SavedObject {
-    pub fn key(&self) -> ObjectKey {
-        ObjectKey::of(&self.body)
-    }
-
-    /// Its kind as it was served, which the cluster may no longer know.
-    pub fn resource(&self) -> Resource {
-        let key = self.key();
-        Resource {
-            plural: self.plural.clone(),
-            namespaced: !key.namespace.is_empty(),
-            versions: vec![split_api_version(self.body["apiVersion"].text()).1.to_owned()],
-            short_names: Vec::new(),
-            kind: key.kind,
-        }
-    }
-
-    pub fn matches(&self, selector: &Selector) -> bool {
-        Record::of(&self.body).matches(selector)
-    }
-
-    pub fn uid(&self) -> &str {
-        self.body["metadata"]["uid"].text()
-    }
-
-    pub(crate) fn collection(&self) -> Collection {
-        Collection::new(
-            self.body["apiVersion"].text(),
-            &self.plural,
-            self.body["metadata"]["namespace"].text(),
-        )
-    }
-
-    pub(crate) fn path(&self) -> String {
-        self.collection().path_of(&self.key())
-    }
-}
-
-// By hand, because the body may be a Secret's.
-impl std::fmt::Debug for SavedObject {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "SavedObject({})", self.key())
-    }
-}
-
-/// Splits off the metadata that the server assigns, and refuses on a create.
-pub(crate) fn take_server_fields(object: &mut Value) -> serde_json::Map<String, Value> {
-    const ASSIGNED: [&str; 8] = [
-        "creationTimestamp",
-        "deletionGracePeriodSeconds",
-        "deletionTimestamp",
-        "generation",
-        "managedFields",
-        "resourceVersion",
-        "selfLink",
-        "uid",
-    ];
-    let Some(Value::Object(metadata)) = object.get_mut("metadata") else { return serde_json::Map::new() };
-    ASSIGNED.iter().filter_map(|field| metadata.remove_entry(*field)).collect()
 }

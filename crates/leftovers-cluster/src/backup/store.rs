@@ -1,17 +1,20 @@
 //! Where backups are kept: in a folder, or in the cluster.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+
+use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject};
 
 use super::folder::Folder;
 use super::secrets::Secrets;
 use super::{Backup, BackupError, format};
-use crate::connection::{Cluster, Identity};
+use crate::connection::Cluster;
 
 pub struct Store(Place);
 
 enum Place {
     Folder(Folder),
-    Secrets(Secrets),
+    Secrets(Box<Secrets>),
 }
 
 impl Store {
@@ -20,7 +23,7 @@ impl Store {
     }
 
     pub fn in_namespace(cluster: Cluster, namespace: String) -> Self {
-        Self(Place::Secrets(Secrets { cluster, namespace }))
+        Self(Place::Secrets(Box::new(Secrets { cluster, namespace })))
     }
 
     /// The newest first.
@@ -47,16 +50,45 @@ impl Store {
     }
 
     /// The newest backup of `cluster` in which `name` was uninstalled. One that cannot be read is passed over.
-    pub async fn last_uninstall(&self, cluster: &Identity, name: &str) -> Option<Backup> {
+    /// Only its UIDs are used, so one that merely may be of this cluster will do.
+    pub async fn last_uninstall(&self, cluster: &ClusterIdentity, name: &str) -> Option<Backup> {
         for id in self.ids().await.ok()? {
             let fits = |backup: &Backup| {
-                backup.uninstalls.as_deref() == Some(name) && backup.cluster.is_same_cluster(cluster)
+                backup.uninstalls.as_deref() == Some(name)
+                    && backup.cluster.compare(cluster) != ClusterMatch::Different
             };
             if let Some(backup) = self.load(&id).await.ok().filter(fits) {
                 return Some(backup);
             }
         }
         None
+    }
+
+    /// The newest backup that may be of `cluster`, or else the newest of all.
+    pub async fn latest(&self, cluster: &ClusterIdentity) -> Result<Option<Backup>, BackupError> {
+        let mut foreign = None;
+        for id in self.ids().await? {
+            let backup = self.load(&id).await?;
+            if backup.cluster.compare(cluster) != ClusterMatch::Different {
+                return Ok(Some(backup));
+            }
+            foreign.get_or_insert(backup);
+        }
+        Ok(foreign)
+    }
+
+    /// The copies, in later backups, of the owners that `backup` took children from but does not hold.
+    pub async fn later_copies_of_owners(&self, backup: &Backup) -> Result<Vec<SavedObject>, BackupError> {
+        let mut wanted: HashSet<_> = backup.objects.iter().flat_map(SavedObject::lost_owners).collect();
+        backup.objects.iter().for_each(|saved| _ = wanted.remove(saved.uid()));
+        let mut copies = Vec::new();
+        if !wanted.is_empty() {
+            for id in self.ids().await?.into_iter().take_while(|id| *id > backup.id) {
+                let later = self.load(&id).await.map(|later| later.objects).unwrap_or_default();
+                copies.extend(later.into_iter().filter(|copy| wanted.contains(copy.uid())));
+            }
+        }
+        Ok(copies)
     }
 
     pub async fn discard(&self, id: &str) -> Result<(), BackupError> {

@@ -5,17 +5,14 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::{StreamExt, stream};
-use http::Method;
 use leftovers_core::kinds::POD;
-use leftovers_core::{Change, Json, OwnerReference};
-use serde_json::json;
+use leftovers_core::{Change, SavedObject};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::save::{Saved, Step};
 use super::{Outcome, Status};
-use crate::api::{ApiError, Call};
-use crate::backup::SavedObject;
+use crate::api::{ApiError, Call, path_to};
 use crate::collect::CONCURRENCY;
 use crate::connection::Cluster;
 
@@ -37,7 +34,11 @@ impl Saved<'_> {
                 let outcome = if self.stop.is_cancelled() {
                     Outcome::new(step.copy.key(), Status::Skipped, "the run was interrupted")
                 } else if step.action.after.iter().any(|user| stayed_before.contains(user)) {
-                    Outcome::new(step.copy.key(), Status::Skipped, "an object that uses it was not removed")
+                    Outcome::new(
+                        step.copy.key(),
+                        Status::Skipped,
+                        "an object that uses or owns it was not removed",
+                    )
                 } else {
                     self.cluster.take(step, &self.stop).await
                 };
@@ -71,14 +72,14 @@ impl Cluster {
     async fn take(&self, step: &Step, stop: &CancellationToken) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
         let moves = matches!(step.action.change, Change::SetOwners(_));
-        let (may_linger, mut notes) = match self.object(guarded_call(step)).await {
+        let (may_linger, mut notes) = match self.apply(&step.action, &step.copy).await {
             Ok(_) if moves => return outcome(Status::Moved, Vec::new()),
             // An answer that is the object itself does not mean that it is gone.
             Ok(answer) => (answer["kind"] != "Status", Vec::new()),
             Err(ApiError::NoSuchObject(_)) if moves => {
                 return outcome(Status::Unchanged, vec![GONE.to_owned()]);
             }
-            // Perhaps by our own request, whose answer was lost. Its dependents may then still be going.
+            // Perhaps with an owner, a moment ago. Its dependents may then still be going.
             Err(ApiError::NoSuchObject(_)) => (false, vec![GONE.to_owned()]),
             Err(error) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
             Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
@@ -93,7 +94,7 @@ impl Cluster {
         for dependent in &step.dependents {
             if !self.wait_until_gone(dependent, gives_up).await {
                 notes.push(format!("{} is still there", dependent.key()));
-                // Another child may have a second owner and stay for good, but a Pod that stays still acts.
+                // A Pod that is still there still acts.
                 if dependent.key().kind == POD {
                     status = Status::Terminating;
                 }
@@ -102,13 +103,13 @@ impl Cluster {
         outcome(status, notes)
     }
 
-    async fn wait_until_gone(&self, object: &SavedObject, gives_up: impl Fn() -> bool) -> bool {
+    pub(super) async fn wait_until_gone(&self, object: &SavedObject, gives_up: impl Fn() -> bool) -> bool {
         let pauses = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(20))
             .with_max_delay(Duration::from_secs(1))
             .without_max_times();
         for pause in pauses.build() {
-            match self.find(Call::get(object.path())).await {
+            match self.find(Call::get(path_to(&object.location()))).await {
                 Ok(found) if found.as_ref().is_none_or(|found| found["metadata"]["uid"] != object.uid()) => {
                     return true;
                 }
@@ -119,28 +120,5 @@ impl Cluster {
             }
         }
         false
-    }
-}
-
-/// A request that the server refuses unless the object is still the saved copy.
-fn guarded_call(Step { action, copy, .. }: &Step) -> Call {
-    let metadata = &copy.body["metadata"];
-    let mut guard = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
-    match &action.change {
-        Change::Delete(propagation) => {
-            let options = json!({
-                "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": guard, "propagationPolicy": propagation,
-            });
-            Call::with_body(Method::DELETE, copy.path(), &options)
-        }
-        Change::SetOwners(owners) => {
-            guard["ownerReferences"] = owners.iter().map(OwnerReference::to_json).collect();
-            Call::with_body(Method::PATCH, copy.path(), &json!({"metadata": guard}))
-        }
-        Change::RemoveFinalizers(removed) => {
-            let all = metadata["finalizers"].items().iter().map(Json::text);
-            guard["finalizers"] = all.filter(|name| !removed.iter().any(|gone| gone == name)).collect();
-            Call::with_body(Method::PATCH, copy.path(), &json!({"metadata": guard}))
-        }
     }
 }

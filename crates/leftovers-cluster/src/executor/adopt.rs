@@ -1,12 +1,12 @@
 //! Re-own first, verify, and only then retire.
 
-use leftovers_core::{Adoption, Analysis, BACKUP_LABEL, Inventory, ObjectRef, Plan, Selector};
+use leftovers_core::{Adoption, Analysis, BACKUP_LABEL, Inventory, Plan, Selector};
 
 use super::{Event, Run, RunError};
 
 impl Run<'_> {
-    /// Of the old owners, only those in `retire` may be deleted.
-    pub async fn adopt(mut self, mut adoption: Adoption, retire: Vec<ObjectRef>) -> Result<(), RunError> {
+    /// It moves and retires only what `approved` shows, whatever a later reading says.
+    pub async fn adopt(mut self, mut adoption: Adoption, approved: &Plan) -> Result<(), RunError> {
         let tell = self.tell;
         let report = |outcome| tell(Event::Outcome(outcome));
 
@@ -14,14 +14,14 @@ impl Run<'_> {
         let mut refused = Vec::new();
         let mut any_moved = false;
         let moves = |analysis: &Analysis| {
-            let plan = adoption.moves(analysis);
+            let plan = adoption.confirm_moves(analysis, approved);
             any_moved |= !plan.actions.is_empty();
             refused.clone_from(&plan.left_out);
             plan
         };
         self.converge(moves, report).await?.1.into_iter().for_each(report);
         adoption.give_up_on(&refused);
-        adoption.from.retain(|old| retire.contains(old));
+        adoption.from.retain(|old| approved.removals().any(|action| action.object == *old));
         if adoption.from.is_empty() {
             return Ok(());
         }

@@ -2,13 +2,14 @@
 //!
 //! A [`Run`] works in rounds. Each step of a round returns the one value that the next accepts, so none can be
 //! left out: a plan from a fresh reading (`Confirmed`), a backup that holds its objects (`Saved`), and then
-//! the [`Outcome`]s.
+//! the [`Outcome`]s. A release and a restore make no backup. Every action of every command becomes a request in
+//! `apply`.
 
 mod act;
 mod adopt;
 mod announce;
+mod apply;
 mod preflight;
-mod recreate;
 mod release;
 mod restore;
 mod run;
@@ -17,10 +18,11 @@ mod uninstall;
 
 use std::time::Duration;
 
-use leftovers_core::{Catalog, LeftOut, ObjectKey, ObjectRef};
+use leftovers_core::{Catalog, LeftOut, Location, ObjectKey, ObjectRef};
 
-use crate::api::{ApiError, Collection};
+use crate::api::ApiError;
 use crate::collect::Progress;
+pub use restore::PlannedRestore;
 pub use run::{Run, RunError};
 
 /// What a run tells as it goes.
@@ -98,8 +100,8 @@ impl From<LeftOut> for Outcome {
     }
 }
 
-fn collection_of(catalog: &Catalog, object: &ObjectRef) -> Result<(Collection, String), ApiError> {
-    let resource =
-        catalog.resource(&object.key().kind).ok_or(ApiError::Unexpected("of a kind that it serves"))?;
-    Ok((Collection::new(&object.api_version, &resource.plural, &object.namespace), resource.plural.clone()))
+fn locate(catalog: &Catalog, object: &ObjectRef) -> Result<Location, ApiError> {
+    let key = object.key();
+    let resource = catalog.resource(&key.kind).ok_or(ApiError::Unexpected("of a kind that it serves"))?;
+    Ok(Location { key, api_version: object.api_version.clone(), plural: resource.plural.clone() })
 }

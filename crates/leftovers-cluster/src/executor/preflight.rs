@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use futures_util::{StreamExt, stream};
 use http::Method;
 use leftovers_core::kinds::RBAC;
-use leftovers_core::{Action, Catalog, Change, ObjectRef, OwnerReference, Plan};
+use leftovers_core::{Action, Catalog, Change, ObjectRef, Plan, take_server_fields};
 use serde_json::json;
 
-use super::collection_of;
-use crate::api::{ApiError, Call};
-use crate::backup::take_server_fields;
+use super::locate;
+use crate::api::{ApiError, Call, Collection, path_to};
 use crate::collect::CONCURRENCY;
 use crate::connection::Cluster;
 
@@ -49,20 +48,12 @@ impl Cluster {
     pub async fn vetoes(&self, catalog: &Catalog, plan: &Plan) -> HashMap<String, String> {
         let ask = async |action: &Action| {
             let Change::SetOwners(owners) = &action.change else { return None };
-            let owners: Vec<_> = owners.iter().map(OwnerReference::to_json).collect();
-            let path = collection_of(catalog, &action.object).ok()?.0.path_of(&action.object.key());
-            let call = Call::with_body(
-                Method::PATCH,
-                format!("{path}?dryRun=All"),
-                &json!({"metadata": {"ownerReferences": owners}}),
-            );
-            match self.send(call).await {
-                // A webhook with side effects refuses every dry run, which says nothing about the real one.
-                Err(ApiError::Refused { message, .. }) if !message.contains("does not support dry run") => {
-                    Some((action.object.uid.clone(), message))
-                }
-                _ => None,
-            }
+            let path = path_to(&locate(catalog, &action.object).ok()?);
+            let call =
+                Call::with_body(Method::PATCH, path, &json!({"metadata": {"ownerReferences": owners}}));
+            let error = self.send(call.into_dry_run()?).await.err()?;
+            let is_refusal = matches!(error, ApiError::Refused { .. }) && !error.is_about_dry_run();
+            is_refusal.then(|| (action.object.uid.clone(), error.to_string()))
         };
         let answers = stream::iter(&plan.actions).map(ask).buffered(CONCURRENCY);
         answers.collect::<Vec<_>>().await.into_iter().flatten().collect()
@@ -73,7 +64,7 @@ impl Cluster {
         catalog: &Catalog,
         object: &ObjectRef,
     ) -> Result<Option<String>, ApiError> {
-        let (_, plural) = collection_of(catalog, object)?;
+        let plural = locate(catalog, object)?.plural;
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
             "spec": {"resourceAttributes": {
@@ -87,10 +78,10 @@ impl Cluster {
 
     /// Creating a role or binding also takes the rights that it grants, which only a dry run checks.
     async fn why_not_grant(&self, catalog: &Catalog, object: &ObjectRef) -> Result<Option<String>, ApiError> {
-        let Some(mut copy) = self.fetch(catalog, object).await? else { return Ok(None) };
+        let Some(mut copy) = self.fetch(locate(catalog, object)?).await? else { return Ok(None) };
         take_server_fields(&mut copy.body);
-        let call =
-            Call::with_body(Method::POST, format!("{}?dryRun=All", copy.collection().path()), &copy.body);
+        let path = format!("{}?dryRun=All", Collection::of(&copy.location()).path());
+        let call = Call::with_body(Method::POST, path, &copy.body);
         // A conflict means yes. So may a failure: the dead webhook behind it is restored last.
         Ok(match self.send_without_retry(&call).await {
             Err(error) if error.has_code(403) => error.to_string().lines().next().map(str::to_owned),

@@ -1,21 +1,38 @@
 //! Releasing a lock at once. It alone has no second reading and no backup: a hook has time for neither.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use http::Method;
-use leftovers_core::kinds::{POD, Resource, api_version};
-use leftovers_core::{Json, ObjectKey, Tenure, Withdrawal};
-use serde_json::{Value, json};
+use leftovers_core::kinds::{
+    ENDPOINTS, GroupKind, NAMESPACE, NODE, POD, Resource, SERVICE, api_version, known_resources,
+};
+use leftovers_core::{
+    Access, Catalog, Change, Inventory, Json, Location, ObjectKey, PodQuery, Record, Release, ReleaseStep,
+    SavedObject, Tenure,
+};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Outcome, Status};
-use crate::api::{ApiError, Call, Collection, escape};
+use crate::api::{ApiError, Call, Collection, escape, parse, path_to};
 use crate::connection::Cluster;
+use crate::discovery::server_time;
+use crate::listing::Detail;
 
 const PAUSE: Duration = Duration::from_millis(250);
 
+struct Releaser<'a> {
+    cluster: &'a Cluster,
+    location: Location,
+    holder: Option<&'a str>,
+    release: Release,
+    started: Instant,
+    /// Its Namespace, its Service and the Nodes, as far as the caller may read them. They are read once.
+    surroundings: Option<Vec<Record>>,
+    deleted: Option<SavedObject>,
+}
+
 impl Cluster {
-    /// With a `holder`, only if that Pod holds it. With none, as soon as the Pod that holds it is gone.
+    /// With a `holder`, only if that Pod holds it. With none, as soon as its holder is proven gone.
     pub async fn release(
         &self,
         resource: &Resource,
@@ -23,89 +40,139 @@ impl Cluster {
         holder: Option<&str>,
         timeout: Duration,
     ) -> Result<Outcome, ApiError> {
-        let path = Collection::new(&api_version(&key.kind.group, "v1"), &resource.plural, &key.namespace)
-            .path_of(&key);
-        let deadline = Instant::now() + timeout;
-        let mut waiting = None;
-        while let Ok(attempt) = timeout_at(deadline, self.try_release(&path, &key, holder)).await {
+        let mut releaser = Releaser {
+            cluster: self,
+            location: Location {
+                api_version: api_version(&key.kind.group, "v1"),
+                plural: resource.plural.clone(),
+                key,
+            },
+            holder,
+            release: Release::new(holder.map(str::to_owned), timeout),
+            started: Instant::now(),
+            surroundings: None,
+            deleted: None,
+        };
+        let (deadline, mut waiting) = (releaser.started + timeout, None);
+        while let Ok(attempt) = timeout_at(deadline, releaser.attempt()).await {
             match attempt? {
-                outcome if outcome.status.is_done() => return Ok(outcome),
-                outcome => waiting = Some(outcome),
+                ControlFlow::Break(outcome) => {
+                    // The garbage collector has to let go of it first.
+                    let gives_up = || Instant::now() >= deadline;
+                    return Ok(match releaser.deleted {
+                        Some(copy) if !self.wait_until_gone(&copy, gives_up).await => Outcome::new(
+                            outcome.object,
+                            Status::Terminating,
+                            "it is deleted, but still there",
+                        ),
+                        _ => outcome,
+                    });
+                }
+                ControlFlow::Continue(outcome) => waiting = Some(outcome),
             }
             sleep(PAUSE).await;
         }
         waiting.ok_or(ApiError::TimedOut(timeout))
     }
+}
 
-    async fn try_release(
-        &self,
-        path: &str,
-        key: &ObjectKey,
-        holder: Option<&str>,
-    ) -> Result<Outcome, ApiError> {
-        let outcome = |status, note: &str| Ok(Outcome::new(key.clone(), status, note));
-        let Some(object) = self.find(Call::get(path)).await? else {
-            return outcome(Status::Unchanged, "it does not exist");
+impl Releaser<'_> {
+    /// It continues with the outcome to report if time runs out.
+    async fn attempt(&mut self) -> Result<ControlFlow<Outcome, Outcome>, ApiError> {
+        let key = self.location.key.clone();
+        let end = |status, note: &str| Ok(ControlFlow::Break(Outcome::new(key.clone(), status, note)));
+        let elapsed = self.started.elapsed();
+        let answer = match self.cluster.send(Call::get(path_to(&self.location))).await {
+            Err(ApiError::NoSuchObject(_)) => return end(Status::Unchanged, "it does not exist"),
+            answer => answer?,
         };
-        let Some(tenure) = Tenure::of(&object) else { return outcome(Status::Unchanged, "nobody holds it") };
-        if let Some(pod) = holder {
-            let ips = if tenure.goes_by_ip() {
-                self.addresses_of(&ObjectKey::new(&POD, &key.namespace, pod)).await?
-            } else {
-                Vec::new()
-            };
-            if !tenure.is_held_by(pod, &ips) {
-                return outcome(Status::Unchanged, &format!("{pod} does not hold it"));
-            }
-        } else if let Some(pod) = self.living_holder(&tenure, &key.namespace).await? {
-            return outcome(Status::Skipped, &format!("its holder, Pod {pod}, still exists"));
+        let copy =
+            SavedObject { plural: self.location.plural.clone(), body: parse(answer.body())?, moved_to: None };
+        let Some(tenure) = Tenure::of(&copy.body) else { return end(Status::Unchanged, "nobody holds it") };
+
+        let (mut records, access) = self.pods(&tenure).await?;
+        records.extend(self.surroundings(&tenure).await?.iter().chain([&tenure.record]).cloned());
+        let mut catalog = Catalog::default();
+        if let Some(pods) = known(&POD) {
+            catalog.insert(pods, access);
         }
+        let inventory =
+            Inventory::new(server_time(&answer)?, catalog, records).of_cluster(self.cluster.endpoint.clone());
 
-        let (uid, version) = (&object["metadata"]["uid"], &object["metadata"]["resourceVersion"]);
-        let (call, status, note) = match tenure.withdrawal() {
-            Withdrawal::Delete => {
-                let options = json!({"preconditions": {"uid": uid, "resourceVersion": version}, "propagationPolicy": "Background"});
-                (Call::with_body(Method::DELETE, path, &options), Status::Removed, "released")
+        let plan = match self.release.next(&tenure, &inventory, elapsed) {
+            ReleaseStep::Unchanged(note) => return end(Status::Unchanged, &note),
+            ReleaseStep::Refuse(note) => return end(Status::Skipped, &note),
+            ReleaseStep::Wait(note) => {
+                return Ok(ControlFlow::Continue(Outcome::new(key, Status::Skipped, note)));
             }
-            Withdrawal::Empty(mut patch) => {
-                patch["metadata"]["resourceVersion"] = version.clone();
-                (Call::with_body(Method::PATCH, path, &patch), Status::Emptied, "released, and left in place")
-            }
+            ReleaseStep::Act(plan) => plan,
         };
-        match self.find(call).await {
-            Err(error) if error.has_code(409) => Ok(Outcome::conflict(key.clone())),
-            answer => answer.and_then(|_| outcome(status, note)),
+        let Some(action) = plan.actions.first() else {
+            return end(Status::Unchanged, "there is nothing to do");
+        };
+        match (self.cluster.apply(action, &copy).await, &action.change) {
+            (Ok(_), Change::Empty(_)) => end(Status::Emptied, "released, and left in place"),
+            (Ok(_), _) => {
+                self.deleted = Some(copy);
+                end(Status::Removed, "released")
+            }
+            (Err(ApiError::NoSuchObject(_)), _) => end(Status::Unchanged, "it does not exist"),
+            (Err(error), _) if error.has_code(409) => Ok(ControlFlow::Continue(Outcome::conflict(key))),
+            (Err(error), _) => Err(error),
         }
     }
 
-    async fn addresses_of(&self, pod: &ObjectKey) -> Result<Vec<std::net::IpAddr>, ApiError> {
-        let found = self
-            .find(Call::get(Collection::new("v1", "pods", &pod.namespace).path_of(pod)))
-            .await?
-            .unwrap_or_default();
-        Ok(found["status"]["podIPs"]
-            .items()
-            .iter()
-            .filter_map(|entry| entry["ip"].text().parse().ok())
-            .collect())
-    }
-
-    /// In any namespace, or only in the lock's own if the caller may not list the others.
-    async fn living_holder(&self, tenure: &Tenure, namespace: &str) -> Result<Option<String>, ApiError> {
-        let is_living = |pod: &&Value| !matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed");
-        for selector in tenure.holder_selectors() {
+    /// The Pods that could be its holder, and whether those are all.
+    async fn pods(&self, tenure: &Tenure) -> Result<(Vec<Record>, Access), ApiError> {
+        let home = self.location.key.namespace.as_str();
+        if let Some(name) = self.holder {
+            let path = Collection::new("v1", "pods", home).path_of(&ObjectKey::new(&POD, home, name));
+            let pod = if tenure.goes_by_ip() { self.cluster.find(Call::get(path)).await? } else { None };
+            return Ok((pod.iter().map(Record::of).collect(), Access::Skipped));
+        }
+        let (mut pods, mut access) = (Vec::new(), Access::Read);
+        for PodQuery { namespace, field_selector } in tenure.holder_queries() {
             let list = |scope| {
                 let pods = Collection::new("v1", "pods", scope);
-                self.object(Call::get(format!("{}?fieldSelector={}", pods.path(), escape(&selector))))
+                Call::get(format!("{}?fieldSelector={}", pods.path(), escape(&field_selector)))
             };
-            let pods = match list("").await {
-                Err(error) if error.has_code(403) => list(namespace).await,
-                pods => pods,
-            }?;
-            if let Some(pod) = pods["items"].items().iter().find(is_living) {
-                return Ok(Some(pod["metadata"]["name"].text().to_owned()));
-            }
+            let found = match self.cluster.object(list(&namespace)).await {
+                // A holder that is seen to go from the lock's own namespace is gone all the same.
+                Err(error) if error.has_code(403) => {
+                    access = Access::Unreadable(error.to_string());
+                    self.cluster.find_if_allowed(list(home)).await?.unwrap_or_default()
+                }
+                found => found?,
+            };
+            pods.extend(found["items"].items().iter().map(|pod| Record::new(&POD, "v1", pod)));
         }
-        Ok(None)
+        Ok((pods, access))
     }
+
+    async fn surroundings(&mut self, tenure: &Tenure) -> Result<&[Record], ApiError> {
+        if self.surroundings.is_none() {
+            let ObjectKey { kind, namespace, name } = &self.location.key;
+            let home =
+                Collection::new("v1", "namespaces", "").path_of(&ObjectKey::new(&NAMESPACE, "", namespace));
+            let service = Collection::new("v1", "services", namespace)
+                .path_of(&ObjectKey::new(&SERVICE, namespace, name));
+            let mut records = Vec::new();
+            for path in [Some(home), (*kind == ENDPOINTS).then_some(service)].into_iter().flatten() {
+                records.extend(self.cluster.find_if_allowed(Call::get(path)).await?.iter().map(Record::of));
+            }
+            if let Some(nodes) = known(&NODE).filter(|_| self.holder.is_none() && tenure.needs_nodes()) {
+                let reduce = |version: &str, node, _: Option<&_>| Record::new(&NODE, version, &node);
+                match self.cluster.list(&nodes, "", Detail::Evidence, reduce).await {
+                    Err(error) if error.has_code(403) => {}
+                    listed => records.extend(listed?.items),
+                }
+            }
+            self.surroundings = Some(records);
+        }
+        Ok(self.surroundings.as_deref().unwrap_or_default())
+    }
+}
+
+fn known(kind: &GroupKind) -> Option<Resource> {
+    known_resources().into_iter().find(|resource| resource.kind == *kind)
 }

@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
     /// Removes what a second reading confirms of `plan`. A leftover that changes is alive, so a conflict is final.
     pub async fn clean(mut self, plan: Plan, selection: &Selection) -> Result<(), RunError> {
         self.settle().await;
-        let confirmed = self.read_again(|analysis| plan.confirmed_by(analysis.plan(selection))).await?;
+        let confirmed = self.read_again(|analysis| analysis.confirm(plan, selection)).await?;
         self.save(&confirmed).await?.execute(|outcome| self.report(outcome)).await;
         Ok(())
     }

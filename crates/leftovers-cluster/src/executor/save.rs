@@ -1,15 +1,16 @@
 //! Fetching each object whole and writing the backup. No backup, no change.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use leftovers_core::{Action, Catalog, Change, Json, ObjectRef};
+use leftovers_core::kinds::{GroupKind, api_version};
+use leftovers_core::{Action, Change, Inventory, Json, Location, ObjectRef, Plan, SavedObject};
 use tokio_util::sync::CancellationToken;
 
 use super::run::Confirmed;
-use super::{Event, Outcome, Run, RunError, Status, collection_of};
-use crate::api::{ApiError, Call};
-use crate::backup::{Backup, BackupError, SavedObject};
+use super::{Event, Outcome, Run, RunError, Status, locate};
+use crate::api::{ApiError, Call, path_to};
+use crate::backup::Backup;
 use crate::collect::CONCURRENCY;
 use crate::connection::Cluster;
 
@@ -26,18 +27,21 @@ pub(super) struct Saved<'a> {
 pub(super) struct Step {
     pub(super) action: Action,
     pub(super) copy: SavedObject,
+    /// What must be gone before the step is done.
     pub(super) dependents: Vec<SavedObject>,
-    orphans: Vec<SavedObject>,
+    /// What loses an owner, and may or may not outlive that.
+    children: Vec<SavedObject>,
 }
 
 impl<'a> Run<'a> {
     pub(super) async fn save(&mut self, confirmed: &Confirmed) -> Result<Saved<'a>, RunError> {
-        let (cluster, catalog, plan) = (self.cluster, confirmed.inventory.catalog(), &confirmed.plan);
+        let plan = &confirmed.plan;
+        let fetcher = Fetcher::new(self.cluster, &confirmed.inventory, plan).await?;
         let mut dropped: Vec<_> =
             plan.left_out.iter().map(|left| (left.object.uid.clone(), left.clone().into())).collect();
         let mut steps = Vec::new();
         let mut fetches = stream::iter(&plan.actions)
-            .map(async |action| (&action.object, cluster.fetch_step(catalog, action).await))
+            .map(async |action| (&action.object, fetcher.step(action).await))
             .buffered(CONCURRENCY);
         while let Some((object, fetched)) =
             self.stop.run_until_cancelled(fetches.next()).await.ok_or(RunError::Stopped)?
@@ -51,43 +55,53 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        // An orphan that is also removed must be saved as removed, so it comes first.
-        let orphans = steps.iter().flat_map(|step| &step.orphans);
-        let dependents = orphans.chain(steps.iter().flat_map(|step| &step.dependents));
-        self.add_to_backup(dependents.chain(steps.iter().map(|step| &step.copy)).cloned().collect()).await?;
-        Ok(Saved { cluster, stop: self.stop.clone(), steps, dropped })
+        let changed =
+            steps.iter().flat_map(|step| &step.dependents).chain(steps.iter().map(|step| &step.copy));
+        let children = steps.iter().flat_map(|step| &step.children);
+        self.add_to_backup(plan, changed.cloned().collect(), children.cloned().collect()).await?;
+
+        // A child of several owners goes only with the last of them.
+        let mut awaited = HashSet::new();
+        for step in steps.iter_mut().rev() {
+            step.dependents.retain(|dependent| awaited.insert(dependent.uid().to_owned()));
+        }
+        Ok(Saved { cluster: self.cluster, stop: self.stop.clone(), steps, dropped })
     }
 
     /// Saves what later rounds will remove, so that the backup also records what the run set out to do.
-    pub(super) async fn save_ahead(&mut self, confirmed: &Confirmed) -> Result<(), RunError> {
-        let objects = stream::iter(confirmed.plan.actions.iter().flat_map(Action::objects));
-        let fetches = objects.map(|object| self.cluster.fetch(confirmed.inventory.catalog(), object));
+    pub(super) async fn save_ahead(
+        &mut self,
+        Confirmed { inventory, plan }: &Confirmed,
+    ) -> Result<(), RunError> {
+        let fetcher = Fetcher::new(self.cluster, inventory, plan).await?;
+        let fetches =
+            stream::iter(plan.actions.iter().flat_map(Action::objects)).map(|object| fetcher.copy(object));
         let copies: Vec<_> = fetches.buffered(CONCURRENCY).try_collect().await?;
-        Ok(self.add_to_backup(copies.into_iter().flatten().collect()).await?)
+        self.add_to_backup(plan, copies.into_iter().flatten().collect(), Vec::new()).await
     }
 
-    /// A later copy of an object replaces the earlier one. If it was made anew during the run, the original
-    /// is what a restore must bring back, and only one can have the name.
-    async fn add_to_backup(&mut self, copies: Vec<SavedObject>) -> Result<(), BackupError> {
-        if copies.is_empty() {
+    async fn add_to_backup(
+        &mut self,
+        plan: &Plan,
+        changed: Vec<SavedObject>,
+        children: Vec<SavedObject>,
+    ) -> Result<(), RunError> {
+        if changed.is_empty() {
             return Ok(());
         }
-        let mut backup = match &self.backup {
-            Some(earlier) => earlier.clone(),
-            None => Backup {
-                unattended: self.unattended,
-                ..Backup::new(self.cluster.identity().await, self.uninstalls.clone())
-            },
+        let mut backup = if let Some(earlier) = &self.backup {
+            earlier.clone()
+        } else {
+            // The caller may get a Namespace without being allowed to list them.
+            let cluster = if plan.cluster.uid.is_some() {
+                plan.cluster.clone()
+            } else {
+                self.cluster.identity().await?
+            };
+            Backup { unattended: self.unattended, ..Backup::new(cluster, self.uninstalls.clone()) }
         };
-        let mut places: HashMap<_, _> = backup.objects.iter().map(SavedObject::key).zip(0..).collect();
-        for copy in copies {
-            let place = *places.entry(copy.key()).or_insert(backup.objects.len());
-            match backup.objects.get_mut(place) {
-                Some(earlier) if earlier.uid() == copy.uid() => *earlier = copy,
-                Some(_) => {}
-                None => backup.objects.push(copy),
-            }
-        }
+        backup.add(changed);
+        backup.add_children(children);
         if self.backup.as_ref() != Some(&backup) {
             self.store.save(&backup).await?;
             let id = backup.id.clone();
@@ -99,38 +113,78 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Cluster {
+struct Fetcher<'a> {
+    cluster: &'a Cluster,
+    inventory: &'a Inventory,
+    /// Any other version of a custom resource may lack some of its fields.
+    stored_versions: HashMap<GroupKind, String>,
+}
+
+impl<'a> Fetcher<'a> {
+    async fn new(cluster: &'a Cluster, inventory: &'a Inventory, plan: &Plan) -> Result<Self, ApiError> {
+        let objects = plan
+            .actions
+            .iter()
+            .flat_map(|action| action.objects().chain(&action.may_cascade).chain(&action.orphans));
+        let kinds: BTreeSet<_> =
+            objects.map(|object| object.key().kind).filter(GroupKind::is_custom).collect();
+        let resources = kinds.iter().filter_map(|kind| inventory.catalog().resource(kind));
+        let mut stored_versions = HashMap::new();
+        for resource in resources.filter(|resource| resource.versions.len() > 1) {
+            let version = match inventory.stored_version(&resource.kind) {
+                Some(version) => Some(version.to_owned()),
+                None => cluster.discover_stored_version(resource).await?,
+            };
+            stored_versions.extend(version.map(|version| (resource.kind.clone(), version)));
+        }
+        Ok(Self { cluster, inventory, stored_versions })
+    }
+
     /// `None` if the object is no longer the one that was judged.
-    async fn fetch_step(&self, catalog: &Catalog, action: &Action) -> Result<Option<Step>, ApiError> {
+    async fn step(&self, action: &Action) -> Result<Option<Step>, ApiError> {
         let is_as_judged = |copy: &SavedObject| {
             copy.uid() == action.object.uid
                 && copy.body["metadata"]["resourceVersion"].text() == action.resource_version
         };
-        let Some(mut copy) = self.fetch(catalog, &action.object).await?.filter(is_as_judged) else {
+        let Some(mut copy) = self.copy(&action.object).await?.filter(is_as_judged) else {
             return Ok(None);
         };
         if let Change::SetOwners(owners) = &action.change {
             copy.moved_to = Some(owners.iter().map(|owner| owner.uid.clone()).collect());
         }
-        let mut dependents = Vec::new();
+        let (mut dependents, mut children) = (Vec::new(), Vec::new());
         for dependent in &action.cascade {
-            dependents.extend(self.fetch(catalog, dependent).await?);
+            dependents.extend(self.copy(dependent).await?);
         }
-        let mut orphans = Vec::new();
+        for child in &action.may_cascade {
+            children.extend(self.copy(child).await?);
+        }
         for orphan in &action.orphans {
-            let copy = self.fetch(catalog, orphan).await?;
-            orphans.extend(copy.map(|copy| SavedObject { moved_to: Some(Vec::new()), ..copy }));
+            // It is sure to stay, so its copy would only bring back a reference.
+            let unless_forbidden = |error: ApiError| if error.has_code(403) { Ok(None) } else { Err(error) };
+            children.extend(self.copy(orphan).await.or_else(unless_forbidden)?);
         }
-        Ok(Some(Step { action: action.clone(), copy, dependents, orphans }))
+        Ok(Some(Step { action: action.clone(), copy, dependents, children }))
     }
 
-    pub(super) async fn fetch(
-        &self,
-        catalog: &Catalog,
-        object: &ObjectRef,
-    ) -> Result<Option<SavedObject>, ApiError> {
-        let (collection, plural) = collection_of(catalog, object)?;
-        let found = self.find(Call::get(collection.path_of(&object.key()))).await?;
-        Ok(found.map(|body| SavedObject { plural, body, moved_to: None }))
+    async fn copy(&self, object: &ObjectRef) -> Result<Option<SavedObject>, ApiError> {
+        let listed = locate(self.inventory.catalog(), object)?;
+        if let Some(version) = self.stored_versions.get(&listed.key.kind) {
+            let stored =
+                Location { api_version: api_version(&listed.key.kind.group, version), ..listed.clone() };
+            match self.cluster.fetch(stored).await {
+                // It was last written before the stored version changed, and nothing converts it any more.
+                Err(error) if error.is_failed_conversion() => {}
+                answer => return answer,
+            }
+        }
+        self.cluster.fetch(listed).await
+    }
+}
+
+impl Cluster {
+    pub(super) async fn fetch(&self, location: Location) -> Result<Option<SavedObject>, ApiError> {
+        let found = self.find(Call::get(path_to(&location))).await?;
+        Ok(found.map(|body| SavedObject { plural: location.plural, body, moved_to: None }))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use leftovers_core::{Analysis, ObjectKey, Plan, Schedule, Stage, Uninstall};
+use leftovers_core::{Analysis, Inventory, ObjectKey, Plan, Schedule, Stage, Uninstall};
 
 use super::{Event, Outcome, Run, RunError, Status};
 
@@ -31,21 +31,21 @@ impl Run<'_> {
         };
         let mut pending = keys(&confirmed.plan);
         let dropped = keys(&approved.plan()).into_iter().filter(|key| !pending.contains(key));
-        let (spared, gone): (Vec<_>, Vec<_>) =
-            dropped.partition(|key| confirmed.inventory.get(key).is_some());
-        self.report_all(spared, Status::Skipped, "it is no longer part of the footprint");
-        self.report_all(gone, Status::Removed, "it was gone already");
+        self.report_untouched(dropped, approved, &confirmed.inventory);
         self.save_ahead(&confirmed).await?;
         drop(confirmed);
 
         let (tell, stages) = (self.tell, schedule.stages());
+        let mut last_reading = None;
         // The last stage runs twice, for whatever was made again while it was under way.
         for &stage in stages.iter().chain(stages.last()) {
             let done = |outcome: Outcome| {
                 pending.remove(&outcome.object);
                 tell(Event::Outcome(outcome));
             };
-            let (_, undone) = self.converge(|analysis| schedule.due(analysis, stage), done).await?;
+            drop(last_reading.take());
+            let (reading, undone) = self.converge(|analysis| schedule.due(analysis, stage), done).await?;
+            last_reading = Some(reading);
             // The operator's own webhook may be what refuses. The next stage removes it, and tries again.
             let may_recover = stage < Stage::Webhooks
                 && stages.contains(&Stage::Webhooks)
@@ -66,8 +66,27 @@ impl Run<'_> {
                 return Ok(());
             }
         }
-        self.report_all(pending, Status::Removed, "it was gone already");
+        if let Some(reading) = last_reading {
+            self.report_untouched(pending, &schedule, &reading);
+        }
         Ok(())
+    }
+
+    /// Of objects that were approved and met no action, only those that `reading` proves absent are gone.
+    fn report_untouched(
+        &self,
+        objects: impl IntoIterator<Item = ObjectKey>,
+        schedule: &Schedule,
+        reading: &Inventory,
+    ) {
+        for object in objects {
+            let (status, note) = match (reading.get(&object), schedule.why_unknown(reading, &object)) {
+                (Some(_), _) => (Status::Skipped, "it is no longer part of the footprint".to_owned()),
+                (None, Some(reason)) => (Status::Skipped, reason),
+                (None, None) => (Status::Removed, "it was gone already".to_owned()),
+            };
+            self.report(Outcome::new(object, status, note));
+        }
     }
 
     fn report_all(&self, objects: impl IntoIterator<Item = ObjectKey>, status: Status, note: &str) {

@@ -3,17 +3,18 @@
 mod holdings;
 mod schedule;
 mod search;
-mod unfinished;
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::{Analysis, Scope};
+use crate::analysis::Analysis;
+use crate::guards::is_kubernetes_managed;
 use crate::key::ObjectKey;
 use crate::kinds::{CONFIGS, NAMESPACE, WORKLOADS};
 use crate::ownership::olm;
 use crate::plan::LeftOut;
 use crate::record::{Id, Record};
 use crate::report::ObjectRef;
+use crate::scope::Scope;
 pub use schedule::{Schedule, Stage};
 use search::Search;
 
@@ -24,6 +25,12 @@ pub struct Uninstall {
     /// The UIDs that an earlier run set out to remove. With the workload gone, nothing else ties them to it.
     pub unfinished: HashSet<String>,
     pub delete_data: bool,
+}
+
+impl Uninstall {
+    fn names(&self, record: &Record) -> bool {
+        matches!(&self.subject, Subject::Object(key) if *key == record.key)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +45,8 @@ pub struct Footprint {
     pub tree: Vec<Branch>,
     /// What is tied to the operator, but stays.
     pub kept: Vec<LeftOut>,
+    /// Whether the target itself goes, or every workload and Namespace that the selector matches.
+    pub removes_subject: bool,
     /// The tools that still manage it, and may put it back.
     pub managers: Vec<String>,
     pub schedule: Schedule,
@@ -62,31 +71,39 @@ pub enum Refusal {
 impl Analysis<'_> {
     pub fn footprint(&self, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
         let inventory = self.inventory();
-        let mut search = Search::new(self, uninstall);
-        match &uninstall.subject {
-            Subject::Object(key)
-                if key.kind != NAMESPACE && !WORKLOADS.contains(&&key.kind) && !olm::is_csv(key) =>
-            {
-                return Err(Refusal::WrongKind(key.clone()));
-            }
-            Subject::Object(key) => {
-                let admitted = inventory.get(key).map(|target| search.add_target(target));
-                admitted.transpose().map_err(|why| Refusal::Kept(key.clone(), why))?;
-            }
-            Subject::Matching(scope) => search.add_matches(scope),
+        let target = match &uninstall.subject {
+            Subject::Object(key) if !is_top(key) => return Err(Refusal::WrongKind(key.clone())),
+            Subject::Object(key) => inventory.get(key),
+            Subject::Matching(_) => None,
+        };
+        if let Some((target, exemption)) = target.and_then(|target| Some((target, self.protection(target)?)))
+        {
+            return Err(Refusal::Kept(target.key.clone(), exemption.describe().to_owned()));
         }
-        search.grow();
+        let (search, schedule) = Search::run(self, uninstall);
+        // The contents of a Namespace can go without it.
+        if let Some((target, why)) = target.and_then(|target| Some((target, search.why_kept(target)?)))
+            && !target.is(&NAMESPACE)
+        {
+            return Err(Refusal::Kept(target.key.clone(), why.to_owned()));
+        }
+        let kept = search.kept().map(|(record, reason)| LeftOut::new(record, reason));
         Ok(Footprint {
             tree: search.tree(),
-            kept: search
-                .kept
+            kept: kept.collect(),
+            removes_subject: search
+                .subjects()
                 .iter()
-                .map(|(id, reason)| LeftOut::new(inventory.record(*id), reason))
-                .collect(),
+                .all(|record| !is_top(&record.key) || search.is_going(record)),
             managers: search.managers(),
-            schedule: Schedule::new(&search),
+            schedule,
         })
     }
+}
+
+/// Whether an installation can be known by such an object.
+fn is_top(key: &ObjectKey) -> bool {
+    key.kind == NAMESPACE || WORKLOADS.contains(&&key.kind) || olm::is_csv(key)
 }
 
 impl Search<'_, '_> {
@@ -107,7 +124,7 @@ impl Search<'_, '_> {
             }
             let Some(((id, tie), depth)) = pending.pop() else { return tree };
             let record = self.inventory().record(id);
-            let shown = !self.is_kubernetes_own(record);
+            let shown = !is_kubernetes_managed(self.analysis.graph(), record);
             tree.extend(shown.then(|| Branch { object: record.into(), depth, why: tie.why.clone() }));
             let below = children.remove(&Some(id)).into_iter().flatten();
             pending.extend(below.map(|child| (child, depth + usize::from(shown))));
@@ -115,10 +132,8 @@ impl Search<'_, '_> {
     }
 
     fn managers(&self) -> Vec<String> {
-        let is_top =
-            |record: &&Record| record.is_any(&WORKLOADS) || record.is(&NAMESPACE) || olm::is_csv(&record.key);
         let mut managers = BTreeMap::new();
-        for record in self.records().filter(is_top) {
+        for record in self.records().filter(|record| is_top(&record.key)) {
             for owner in self.analysis.graph().owners(record) {
                 // A Helm release counts even if its record goes too, since its other parts may be anywhere.
                 let goes_too =

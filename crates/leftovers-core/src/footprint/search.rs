@@ -1,25 +1,40 @@
-//! Growing the set of objects that go, until the rules find nothing more without them.
+//! Growing the set of objects that belong to the subject, until the rules find nothing more without them.
+//!
+//! This decides only what belongs. Whether it may go is for the gate to say.
 
 use std::collections::BTreeMap;
 
-use super::Uninstall;
-use crate::analysis::{Analysis, Scope};
+use super::{Schedule, Subject, Uninstall, is_top};
+use crate::analysis::Analysis;
 use crate::graph::Propagation;
-use crate::guards::{self, Exemption};
+use crate::guards::is_kubernetes_managed;
 use crate::inventory::{BlindSpot, Inventory};
-use crate::kinds::{CRD, NAMESPACE, SERVICE};
-use crate::ownership::{keep, olm};
-use crate::plan::{data_at_risk, holds_data};
+use crate::kinds::{NAMESPACE, SERVICE};
+use crate::ownership::{OwnerId, olm};
+use crate::plan::Change;
+use crate::plan::gate::{Gate, Request, Waiver};
+use crate::record::facts::Facts;
 use crate::record::holder::deployments_of;
 use crate::record::{Id, Record};
-use crate::rules::Rule;
+use crate::rules::{Rule, absent_subjects};
 use crate::verdict::{Doubt, Reason, Verdict};
+
+/// A running operator renews its locks, and its workloads cannot go without their Pods.
+const WAIVED_FOR_ANY_PART: [Waiver; 3] = [Waiver::PassiveUsers, Waiver::LockTerm, Waiver::UnseenChildren];
+const WAIVED_FOR_THE_TARGET: [Waiver; 3] = [Waiver::Owners, Waiver::ForeignKeepMark, Waiver::BlindSpots];
 
 pub(super) struct Search<'s, 'a> {
     pub(super) analysis: &'s Analysis<'a>,
-    pub(super) uninstall: &'s Uninstall,
+    uninstall: &'s Uninstall,
+    /// What the gate has refused in an earlier round, and why.
+    refused: BTreeMap<Id, String>,
+    /// The deploy tools that manage the subject, and so all its parts.
+    tools: Vec<OwnerId>,
+    /// What belongs to the subject in its own right.
+    parts: Vec<&'a Record>,
+    /// The parts, and all that they will take along.
     pub(super) going: BTreeMap<Id, Tie>,
-    pub(super) kept: BTreeMap<Id, String>,
+    kept: BTreeMap<Id, String>,
     /// Those that remain without the operator; its own unavailable API is none.
     pub(super) blind_spots: Vec<BlindSpot>,
 }
@@ -35,20 +50,89 @@ impl Tie {
         Self { parent: Some(parent.id), why: why.into() }
     }
 
-    pub(super) fn root(why: &str) -> Self {
+    fn root(why: &str) -> Self {
         Self { parent: None, why: why.to_owned() }
     }
 }
 
 /// OLM's objects only describe an installation, so they are part of it rather than its data.
-pub(super) fn is_data(record: &Record) -> bool {
-    holds_data(record) && record.key.kind.group != olm::GROUP
+pub(super) fn describes_an_installation(record: &Record) -> bool {
+    record.key.kind.group == olm::GROUP
 }
 
 impl<'s, 'a> Search<'s, 'a> {
-    pub(super) fn new(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall) -> Self {
-        let blind_spots = analysis.inventory().blind_spots().to_vec();
-        Self { analysis, uninstall, going: BTreeMap::new(), kept: BTreeMap::new(), blind_spots }
+    /// Starts over whenever the gate refuses a part, since other parts may have belonged only through that one.
+    pub(super) fn run(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall) -> (Self, Schedule) {
+        let is_target = |record: &Record| uninstall.names(record);
+        let given_up = |record: &Record| is_target(record) || describes_an_installation(record);
+        let mut refused = BTreeMap::new();
+        loop {
+            let search = Self::grown(analysis, uninstall, refused.clone());
+            let gate = Gate::new(analysis, &given_up).with_blind_spots(&search.blind_spots);
+            let admission = gate.admit(search.parts.iter().map(|part| search.request(part)));
+            let before = refused.len();
+            refused.extend(
+                admission.refused().map(|(part, obstacle)| (part.id, obstacle.explain("pass --delete-data"))),
+            );
+            if refused.len() == before {
+                let schedule = Schedule::new(&search, &admission);
+                return (search, schedule);
+            }
+        }
+    }
+
+    fn grown(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall, refused: BTreeMap<Id, String>) -> Self {
+        let (tools, parts, going, kept, blind_spots) = Default::default();
+        let mut search = Self { analysis, uninstall, refused, tools, parts, going, kept, blind_spots };
+        search.add_subjects();
+        let tops = search.parts.iter().filter(|part| is_top(&part.key));
+        search.tools = tops.flat_map(|top| search.tools_of(top)).collect();
+        search.tools.sort_unstable();
+        search.tools.dedup();
+
+        let mut size = None;
+        // A Service that is kept changes what remains too.
+        let size_of = |search: &Self| search.parts.len() + search.kept.len();
+        while size.replace(size_of(&search)) != Some(size_of(&search)) {
+            search.add_cascades();
+            let remaining = search.remaining();
+            let after = Analysis::new(&remaining, analysis.settings);
+            search.blind_spots = remaining.blind_spots().to_vec();
+            search.add_holdings();
+            search.add_new_findings(&after);
+            for record in uninstall.unfinished.iter().filter_map(|uid| analysis.inventory().by_uid(uid)) {
+                search.consider(record, Tie::root("an earlier run did not get to it"));
+            }
+        }
+        search
+    }
+
+    pub(super) fn request(&self, record: &'a Record) -> Request<'a> {
+        // An unread kind may hold children. Only an object that is known to have some is trusted with them.
+        let has_children =
+            || record.is(&NAMESPACE) || self.analysis.graph().children(record).next().is_some();
+        let orphans = !self.blind_spots.is_empty() && !has_children();
+        let propagation = if orphans { Propagation::Orphan } else { Propagation::Background };
+
+        let mut request = Request::new(record, Change::Delete(propagation), WAIVED_FOR_ANY_PART);
+        request.waivers.extend(self.uninstall.delete_data.then_some(Waiver::Data));
+        if self.uninstall.names(record) {
+            request.waivers.extend(WAIVED_FOR_THE_TARGET);
+        }
+        // With the workload gone, only the earlier run's plan shows which tools were its own.
+        let is_unfinished = self.uninstall.unfinished.contains(&record.uid);
+        request.waived_owners =
+            self.tools_of(record).filter(|tool| is_unfinished || self.tools.contains(tool)).collect();
+        request
+    }
+
+    fn tools_of(&self, record: &Record) -> impl Iterator<Item = OwnerId> + use<'a> {
+        self.analysis
+            .graph()
+            .owners(record)
+            .into_iter()
+            .filter(|owner| owner.is_deploy_tool)
+            .map(|owner| owner.id())
     }
 
     pub(super) fn inventory(&self) -> &'a Inventory {
@@ -63,62 +147,45 @@ impl<'s, 'a> Search<'s, 'a> {
         self.going.keys().map(|id| self.inventory().record(*id))
     }
 
-    pub(super) fn cascade(&self, record: &'a Record) -> Vec<&'a Record> {
-        self.analysis.graph().cascade(record, Propagation::Background, |owner| self.is_going(owner))
+    /// What is tied to the subject but stays, and why.
+    pub(super) fn kept(&self) -> impl Iterator<Item = (&'a Record, &str)> {
+        let kept = self.kept.iter().map(|(id, reason)| (self.inventory().record(*id), reason.as_str()));
+        kept.filter(|(record, _)| !self.is_going(record))
     }
 
-    pub(super) fn is_kubernetes_own(&self, record: &Record) -> bool {
-        matches!(
-            guards::inherent_exemption(self.analysis.graph(), record),
-            Some(Exemption::Kubernetes | Exemption::Alias)
-        )
+    pub(super) fn why_kept(&self, record: &Record) -> Option<&str> {
+        self.kept.get(&record.id).map(String::as_str).filter(|_| !self.is_going(record))
     }
 
-    pub(super) fn add_target(&mut self, target: &'a Record) -> Result<(), String> {
-        if let Some(exemption) = self.analysis.protection(target) {
-            return Err(exemption.describe().to_owned());
-        }
-        if target.is(&NAMESPACE) {
-            self.add_namespace(target, Tie::root("the target"));
-        } else {
-            self.ensure_cascade_may_go(target)?;
-            self.add(target, Tie::root("the target"));
-        }
-        Ok(())
-    }
-
-    pub(super) fn add_matches(&mut self, scope: &Scope) {
-        // A child goes with its owner, or else that owner would make it again.
-        let (children, free): (Vec<_>, Vec<_>) = (self.inventory().records().iter())
-            .filter(|record| scope.covers(record))
-            .partition(|record| self.living_owner(record).is_some());
-        for record in free {
-            let tie = Tie::root("matches the selector");
-            if record.is(&NAMESPACE) && self.analysis.exemption(record).is_none() {
-                self.add_namespace(record, tie);
-            } else {
-                self.consider(record, tie);
+    /// The target, or all that the selector matches.
+    pub(super) fn subjects(&self) -> Vec<&'a Record> {
+        match &self.uninstall.subject {
+            Subject::Object(key) => self.inventory().get(key).into_iter().collect(),
+            Subject::Matching(scope) => {
+                self.inventory().records().iter().filter(|record| scope.covers(record)).collect()
             }
         }
-        for child in children {
-            let owner = self.living_owner(child).map(|owner| &owner.key);
-            self.keep(child, owner.map(|key| format!("its owner, {key}, stays")));
-        }
     }
 
-    /// What it holds goes even if the namespace itself must stay.
-    fn add_namespace(&mut self, namespace: &'a Record, tie: Tie) {
-        for record in self.inventory().contents(&namespace.key.name) {
-            if self.living_owner(record).is_none_or(|owner| owner.key.namespace.is_empty()) {
-                self.consider(record, Tie::to(namespace, "is in the namespace"));
-            }
+    fn add_subjects(&mut self) {
+        for record in self.subjects() {
+            let tie = match self.living_owner(record) {
+                _ if self.uninstall.names(record) => Tie::root("the target"),
+                owner => Tie { parent: owner.map(|owner| owner.id), ..Tie::root("matches the selector") },
+            };
+            self.consider(record, tie);
         }
-        let unseen = self.inventory().blind_spots().first().filter(|_| !self.uninstall.delete_data);
-        let unseen = unseen
-            .map(|spot| format!("it may hold {}, which were not read; pass --delete-data", spot.resource));
-        match self.ensure_cascade_may_go(namespace).err().or(unseen) {
-            None => self.add(namespace, tie),
-            obstacle => self.keep(namespace, obstacle),
+        // What a Namespace holds goes even if the Namespace itself must stay.
+        let analysis = self.analysis;
+        let is_open = |record: &&Record| record.is(&NAMESPACE) && analysis.protection(record).is_none();
+        for namespace in self.subjects().into_iter().filter(is_open) {
+            for content in self.inventory().contents(&namespace.key.name) {
+                let tie = match self.living_owner(content).filter(|owner| !owner.key.namespace.is_empty()) {
+                    Some(owner) => Tie::to(owner, "goes with it"),
+                    None => Tie::to(namespace, "is in the namespace"),
+                };
+                self.consider(content, tie);
+            }
         }
     }
 
@@ -126,69 +193,35 @@ impl<'s, 'a> Search<'s, 'a> {
         record.owner_references.iter().find_map(|owner| self.inventory().by_uid(&owner.uid))
     }
 
-    /// Adds an object, unless a guard keeps it.
+    /// Makes an object a part, unless the gate has refused it.
     pub(super) fn consider(&mut self, record: &'a Record, tie: Tie) {
-        if self.is_going(record) || self.is_kubernetes_own(record) {
-            return;
-        }
-        let exemption = self.analysis.protection(record);
-        let obstacle = (exemption.map(|found| found.describe().to_owned()))
-            .or_else(|| keep::foreign_mark(record).map(|mark| format!("it is marked {mark}")))
-            .or_else(|| self.unasked_data(record))
-            .or_else(|| self.ensure_cascade_may_go(record).err());
-        match obstacle {
-            None => self.add(record, tie),
-            obstacle => self.keep(record, obstacle),
+        if let Some(reason) = self.refused.get(&record.id) {
+            self.keep(record, reason.clone());
+        } else if !self.is_going(record) && !is_kubernetes_managed(self.analysis.graph(), record) {
+            self.going.insert(record.id, tie);
+            self.parts.push(record);
         }
     }
 
-    pub(super) fn keep(&mut self, record: &Record, reason: Option<String>) {
-        if let Some(reason) = reason.filter(|_| !self.is_going(record) && !self.is_kubernetes_own(record)) {
+    pub(super) fn keep(&mut self, record: &Record, reason: String) {
+        if !is_kubernetes_managed(self.analysis.graph(), record) {
             self.kept.insert(record.id, reason);
         }
     }
 
-    fn unasked_data(&self, record: &Record) -> Option<String> {
-        (is_data(record) && !self.uninstall.delete_data)
-            .then(|| format!("{}; pass --delete-data", data_at_risk(record)))
-    }
-
-    fn ensure_cascade_may_go(&self, record: &'a Record) -> Result<(), String> {
-        let cascade = self.cascade(record);
-        self.analysis.ensure_none_is_kept(&cascade)?;
-        // Other children often carry a mere copy of their owner's marks.
-        let is_container = record.is_any(&[&NAMESPACE, &CRD]);
-        let obstacle = |dependent: &&Record| {
-            let mark = keep::foreign_mark(dependent).filter(|_| is_container);
-            mark.map(|mark| format!("it holds {}, which is marked {mark}", dependent.key))
-                .or_else(|| self.unasked_data(dependent))
-        };
-        cascade.iter().find_map(obstacle).map_or(Ok(()), Err)
-    }
-
-    fn add(&mut self, record: &'a Record, tie: Tie) {
-        self.going.insert(record.id, tie);
-        self.kept.remove(&record.id);
-        let cascade = self.cascade(record);
-        for dependent in &cascade {
-            let in_cascade =
-                |owner: &&Record| cascade.binary_search_by_key(&owner.id, |other| other.id).is_ok();
-            let parent =
-                self.living_owner(dependent).filter(|owner| in_cascade(owner) && owner.id != dependent.id);
-            self.going.entry(dependent.id).or_insert(Tie::to(parent.unwrap_or(record), "goes with it"));
-            self.kept.remove(&dependent.id);
-        }
-    }
-
-    pub(super) fn grow(&mut self) {
-        let mut size = None;
-        while size.replace(self.going.len()) != Some(self.going.len()) {
-            let remaining = self.remaining();
-            let after = Analysis::new(&remaining, self.analysis.settings);
-            self.blind_spots = remaining.blind_spots().to_vec();
-            self.add_holdings(&after);
-            self.add_new_findings(&after);
-            self.add_unfinished();
+    fn add_cascades(&mut self) {
+        let graph = self.analysis.graph();
+        let deletions: Vec<_> = self.parts.iter().map(|part| (*part, Propagation::Background)).collect();
+        let going = graph.will_go(&deletions);
+        for part in self.parts.clone() {
+            for member in
+                graph.cascade_where(part, Propagation::Background, |child, _| going.contains(&child.id))
+            {
+                let owner = self
+                    .living_owner(member)
+                    .filter(|owner| going.contains(&owner.id) && owner.id != member.id);
+                self.going.entry(member.id).or_insert_with(|| Tie::to(owner.unwrap_or(part), "goes with it"));
+            }
         }
     }
 
@@ -197,7 +230,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let is_hollow = |record: &Record| {
             record.is(&SERVICE)
                 && self.kept.contains_key(&record.id)
-                && self.staying_backend(record).is_none()
+                && self.analysis.graph().served_by(record).iter().all(|backend| self.is_going(backend))
         };
         let staying =
             self.inventory().records().iter().filter(|record| !self.is_going(record) && !is_hollow(record));
@@ -234,29 +267,35 @@ impl<'s, 'a> Search<'s, 'a> {
             // What is stranded is among the holdings, and a finalizer is no part of an installation.
             let applies = !matches!(verdict.rule, Rule::Stranded | Rule::StuckFinalizer)
                 && after.settings.reports(verdict.rule);
-            if applies && self.analysis.proof(record.id).is_none_or(|before| differs(before, verdict)) {
+            // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
+            let only_loses_its_role = verdict.rule == Rule::DanglingBinding
+                && matches!(&record.facts, Facts::Binding(binding) if absent_subjects(after.graph(), binding).is_err());
+            let is_new = self.analysis.proof(record.id).is_none_or(|before| differs(before, verdict));
+            if !applies || only_loses_its_role || !is_new {
+                continue;
+            }
+            // Removing Argo CD or Flux must not remove all that it has deployed.
+            let owners = after.graph().owners(after.inventory().record(*id));
+            let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
+            let deployer =
+                deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));
+            let deployed = deployer.map(|owner| format!("{} only deployed it", owner.name));
+            if let Some(reason) = why_not_left_behind(&verdict.doubts).or(deployed) {
+                self.keep(record, reason);
+            } else {
                 let parent = self.cause_of(record).map(|cause| cause.id);
-                // Removing Argo CD or Flux must not remove all that it has deployed.
-                let owners = after.graph().owners(after.inventory().record(*id));
-                let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
-                let deployed =
-                    deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));
-                let deployed = deployed.map(|owner| format!("{} only deployed it", owner.name));
-                match must_stay(&verdict.doubts).or(deployed) {
-                    None => self.consider(
-                        record,
-                        Tie { parent, why: format!("would be left behind ({})", verdict.rule) },
-                    ),
-                    reason => self.keep(record, reason),
-                }
+                self.consider(
+                    record,
+                    Tie { parent, why: format!("would be left behind ({})", verdict.rule) },
+                );
             }
         }
     }
 }
 
-/// The doubts that even an uninstall respects.
-pub(super) fn must_stay(doubts: &[Doubt]) -> Option<String> {
-    let binding = [Reason::KeepMark, Reason::InUse, Reason::RollbackHistory, Reason::BlindSpot];
+/// The doubts which show that something else may take the object over, as a twin does a lock.
+fn why_not_left_behind(doubts: &[Doubt]) -> Option<String> {
+    let binding = [Reason::InUse, Reason::RollbackHistory, Reason::BlindSpot];
     doubts.iter().find(|doubt| binding.contains(&doubt.reason)).map(|doubt| doubt.message.clone())
 }
 

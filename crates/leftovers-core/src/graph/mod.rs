@@ -5,6 +5,7 @@ mod edges;
 mod history;
 mod mentions;
 mod rbac;
+mod served;
 mod users;
 mod workloads;
 

@@ -37,6 +37,11 @@ impl Exemption {
     }
 }
 
+/// Whether Kubernetes makes and removes the object by itself.
+pub(crate) fn is_kubernetes_managed(graph: &Graph, record: &Record) -> bool {
+    matches!(inherent_exemption(graph, record), Some(Exemption::Kubernetes | Exemption::Alias))
+}
+
 pub(crate) fn exemption(graph: &Graph, exclusions: &Exclusions, record: &Record) -> Option<Exemption> {
     let inventory = graph.inventory;
     let namespace = inventory.namespace(&record.key.namespace);

@@ -5,4 +5,4 @@ mod exemptions;
 mod harmless;
 
 pub(crate) use caps::{cap, doubts};
-pub(crate) use exemptions::{Exemption, exemption, inherent_exemption};
+pub(crate) use exemptions::{Exemption, exemption, inherent_exemption, is_kubernetes_managed};

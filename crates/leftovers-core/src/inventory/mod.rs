@@ -11,8 +11,10 @@ use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::identity::ClusterIdentity;
 use crate::key::ObjectKey;
 use crate::kinds::{GroupKind, NAMESPACE, SECRET};
+use crate::record::facts::Facts;
 use crate::record::{Id, Record};
 pub use blind_spots::BlindSpot;
 pub use catalog::{Access, Catalog};
@@ -23,6 +25,8 @@ pub use snapshot::{Reduced, Snapshot};
 #[derive(Debug)]
 pub struct Inventory {
     now: Timestamp,
+    /// How the cluster was reached. Its UID is among the records.
+    source: ClusterIdentity,
     catalog: Catalog,
     /// Sorted by key, so that a kind, and a kind within a namespace, is one slice.
     records: Vec<Record>,
@@ -58,9 +62,27 @@ impl Inventory {
         records.iter_mut().enumerate().for_each(|(index, record)| record.id = Id::at(index));
 
         let index = Index::new(&records);
-        let mut inventory = Self { now, catalog, records, index, blind_spots: Vec::new() };
+        let mut inventory = Self {
+            now,
+            source: ClusterIdentity::default(),
+            catalog,
+            records,
+            index,
+            blind_spots: Vec::new(),
+        };
         inventory.blind_spots = inventory.find_blind_spots();
         inventory
+    }
+
+    /// Says which cluster was read.
+    #[must_use]
+    pub fn of_cluster(self, source: ClusterIdentity) -> Self {
+        Self { source, ..self }
+    }
+
+    pub fn cluster(&self) -> ClusterIdentity {
+        let uid = self.namespace("kube-system").map(|namespace| namespace.uid.clone());
+        ClusterIdentity { uid: uid.or_else(|| self.source.uid.clone()), ..self.source.clone() }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -189,6 +211,12 @@ impl Inventory {
             None if self.catalog.complete && self.definition(kind).is_none() => None,
             None => Some(format!("objects of kind {kind} were not read")),
         })
+    }
+
+    /// The version in which a custom kind is stored, if its definition was read and serves it.
+    pub fn stored_version(&self, kind: &GroupKind) -> Option<&str> {
+        let Facts::Crd(crd) = &self.definition(kind)?.facts else { return None };
+        crd.stored_version.as_deref()
     }
 
     /// Whether an object is being removed along with its namespace or its CustomResourceDefinition.

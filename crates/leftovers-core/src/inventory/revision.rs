@@ -49,7 +49,7 @@ impl Inventory {
         self.index = Index::new(&[]);
         records.retain(|record| !outdated(record));
         records.extend(fresh);
-        *self = Self::new(now, catalog, records);
+        *self = Self::new(now, catalog, records).of_cluster(self.source.clone());
     }
 
     /// The cluster as it would be with only these records. An API goes with its APIService.

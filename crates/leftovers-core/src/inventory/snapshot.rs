@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 use super::{Access, Catalog, Inventory};
 use crate::config::Settings;
+use crate::identity::ClusterIdentity;
 use crate::kinds::{CLAIM, GroupKind, Resource, SECRET, api_version};
 use crate::optional::expired;
 use crate::ownership::keep;
@@ -34,6 +35,8 @@ pub struct Snapshot<Objects = Vec<Box<RawValue>>> {
     format: u64,
     /// By the server's clock.
     taken: Timestamp,
+    #[serde(default)]
+    cluster: ClusterIdentity,
     kinds: Vec<Kind>,
     /// `[group, version]` of each aggregated API that did not answer.
     unavailable: Vec<(String, String)>,
@@ -91,11 +94,18 @@ impl Snapshot {
             kind: KIND.to_owned(),
             format: FORMAT,
             taken,
+            cluster: ClusterIdentity::default(),
             kinds: catalog.kinds.into_values().map(|(resource, access)| Kind { resource, access }).collect(),
             unavailable: catalog.unavailable,
             generated_secrets: BTreeMap::new(),
             objects,
         }
+    }
+
+    /// Says which cluster it is of.
+    #[must_use]
+    pub fn of_cluster(self, cluster: ClusterIdentity) -> Self {
+        Self { cluster, ..self }
     }
 
     pub fn is_one(document: &Value) -> bool {
@@ -181,6 +191,6 @@ impl<Objects> Snapshot<Objects> {
                 *suffix = if verified { Suffix::Verified } else { Suffix::Mismatch };
             }
         }
-        Inventory::new(self.taken, catalog, records)
+        Inventory::new(self.taken, catalog, records).of_cluster(self.cluster.clone())
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Owner<'a> {
     /// The convention that names it; `None` for an `ownerReference`.
     pub(crate) convention: Option<String>,
     pub(crate) name: String,
+    /// Empty unless a mark gives it.
+    pub(crate) namespace: String,
     /// The operator that it stands for, by which findings are grouped.
     pub(crate) operator: String,
     pub(crate) lookup: Lookup<'a>,
@@ -39,6 +41,10 @@ pub(crate) struct Owner<'a> {
 }
 
 impl<'a> Owner<'a> {
+    pub(crate) fn id(&self) -> OwnerId {
+        [self.convention.clone().unwrap_or_default(), self.namespace.clone(), self.name.clone()]
+    }
+
     pub(crate) fn record(&self) -> Option<&'a Record> {
         self.lookup.present()
     }
@@ -74,13 +80,13 @@ pub(crate) struct Owners<'a> {
     pub(crate) conventions: Vec<Convention>,
     searcher: Searcher<'a>,
     /// One workload for each deploy tool's mark that any carries.
-    marked_workloads: OnceCell<HashMap<MarkKey, &'a Record>>,
+    marked_workloads: OnceCell<HashMap<OwnerId, &'a Record>>,
 }
 
-/// The convention, and the namespace and name of the owner.
-type MarkKey = [String; 3];
+/// The convention, and the namespace and name of the owner. It is the same whether or not the owner exists.
+pub(crate) type OwnerId = [String; 3];
 
-fn mark_key(convention: &Convention, claim: &Claim) -> MarkKey {
+fn owner_id(convention: &Convention, claim: &Claim) -> OwnerId {
     [&convention.name, claim.namespace.unwrap_or_default(), claim.name].map(str::to_owned)
 }
 
@@ -129,6 +135,7 @@ impl<'a> Owners<'a> {
         Owner {
             convention: Some(convention.name.clone()),
             name: claim.name.to_owned(),
+            namespace: claim.namespace.unwrap_or_default().to_owned(),
             operator: operator.to_owned(),
             lookup,
             no_proof,
@@ -148,13 +155,13 @@ impl<'a> Owners<'a> {
             for workload in inventory.of_kinds(&WORKLOADS).filter(runs) {
                 for convention in &self.conventions {
                     for claim in convention.claims(workload) {
-                        index.entry(mark_key(convention, &claim)).or_insert(workload);
+                        index.entry(owner_id(convention, &claim)).or_insert(workload);
                     }
                 }
             }
             index
         });
-        match index.get(&mark_key(convention, claim)) {
+        match index.get(&owner_id(convention, claim)) {
             Some(workload) => Some(format!("{} has the same mark, and still runs", workload.key)),
             None => inventory
                 .why_unknown(&WORKLOADS)

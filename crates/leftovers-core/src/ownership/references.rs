@@ -37,6 +37,7 @@ pub(super) fn resolve<'a>(
     Owner {
         convention: None,
         name,
+        namespace: String::new(),
         operator: reference.name.to_string(),
         collector_follows: obstacle.is_none() && !matches!(lookup, Lookup::Unknown(_)),
         lookup,

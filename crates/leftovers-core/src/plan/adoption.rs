@@ -1,11 +1,14 @@
 //! Moving children to a new owner, and retiring the old ones.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt::Display;
 
+use super::gate::{Gate, Request, Waiver};
 use super::{Action, Change, LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::kinds::{CRD, NAMESPACE};
+use crate::ownership::keep;
 use crate::record::{OwnerReference, Record};
 use crate::report::ObjectRef;
 
@@ -26,10 +29,8 @@ impl Adoption {
         let is_staying = |heir: &&Record| !analysis.graph().is_being_removed(heir);
         let Some(heir) = inventory.by_uid(&self.to.uid).filter(is_staying) else {
             let reason = format!("the new owner, {}, is being deleted", self.to);
-            return Plan {
-                actions: Vec::new(),
-                left_out: self.from.iter().map(|old| LeftOut::new(old.clone(), &reason)).collect(),
-            };
+            let left_out = self.from.iter().map(|old| LeftOut::new(old.clone(), &reason)).collect();
+            return Plan { left_out, ..Plan::new(inventory) };
         };
         let ancestors: HashSet<_> =
             inventory.ancestors(heir).iter().map(|ancestor| ancestor.uid.as_str()).collect();
@@ -44,9 +45,8 @@ impl Adoption {
                 if old.is_empty() {
                     continue;
                 }
-                match self.objection(child, &others, heir, &ancestors) {
-                    None => actions
-                        .push(Action::new(child, Change::SetOwners(self.new_owners(&old, &others, heir)))),
+                match why_kept(analysis, child).or_else(|| self.objection(child, &others, heir, &ancestors)) {
+                    None => actions.push(Action::set_owners(child, self.new_owners(&old, &others, heir))),
                     Some(why) => refused.extend(
                         old.iter()
                             .map(|owner| ((owner.uid.as_str(), child.id), format!("{} {why}", child.key))),
@@ -54,7 +54,7 @@ impl Adoption {
                 }
             }
             if refused.is_empty() {
-                return Plan { actions, left_out };
+                return Plan { actions, left_out, ..Plan::new(inventory) };
             }
             left_out.extend(
                 refused
@@ -65,6 +65,18 @@ impl Adoption {
                 leaving.remove(uid);
             }
         }
+    }
+
+    /// The moves that a later reading supports, of those that `approved` showed.
+    pub fn confirm_moves(&self, analysis: &Analysis, approved: &Plan) -> Plan {
+        let shown: HashSet<_> = approved.actions.iter().map(|action| &action.object.uid).collect();
+        let mut plan = self.moves(analysis);
+        let unshown = plan.actions.extract_if(.., |action| !shown.contains(&action.object.uid));
+        plan.left_out.extend(
+            unshown
+                .map(|action| LeftOut::new(action.object, "the plan did not show it; run again to move it")),
+        );
+        plan
     }
 
     fn objection(
@@ -118,36 +130,33 @@ impl Adoption {
             .flat_map(|child| child.owner_references.iter().map(move |owner| (&owner.uid, child)))
             .collect();
 
-        let retire = |old: &Record| {
+        let objection = |old: &Record| {
             if let Some(child) = a_child_of.get(&old.uid) {
-                return Err(format!("it is not retired, since it owns {}", child.key));
+                Some(format!("it owns {}", child.key))
+            } else if let Some(spot) = inventory.blind_spots().first() {
+                Some(format!("it may own {}, which were not read", spot.resource))
+            } else {
+                old.is_any(&[&NAMESPACE, &CRD]).then(|| "all that it holds would go with it".to_owned())
             }
-            if let Some(spot) = inventory.blind_spots().first() {
-                return Err(format!(
-                    "it is not retired, since it may own {}, which were not read",
-                    spot.resource
-                ));
-            }
-            if old.is_any(&[&NAMESPACE, &CRD]) {
-                return Err("it is not retired, since all that it holds would go with it".to_owned());
-            }
-            if let Some(exemption) = analysis.protection(old) {
-                return Err(format!("it is not retired, since {}", exemption.describe()));
-            }
-            let cascade = analysis.cascade(inventory.record(old.id), Propagation::Orphan);
-            analysis
-                .ensure_none_is_kept(&cascade)
-                .map(|()| Action::delete(old, Propagation::Orphan, &cascade))
         };
-        let mut plan = Plan::default();
+        let left_out =
+            |old: ObjectRef, why: &dyn Display| LeftOut::new(old, format!("it is not retired, since {why}"));
+        let (mut plan, mut requests) = (Plan::new(inventory), Vec::new());
         for old in &self.from {
-            let unread = || inventory.why_unknown(&[&old.key().kind]).map(Err);
-            match inventory.by_uid(&old.uid).map(retire).or_else(unread) {
-                Some(Ok(action)) => plan.actions.push(action),
-                Some(Err(reason)) => plan.left_out.push(LeftOut::new(old.clone(), reason)),
-                None => {}
+            let record = inventory.by_uid(&old.uid);
+            match record.map_or_else(|| inventory.why_unknown(&[&old.key().kind]), objection) {
+                Some(why) => plan.left_out.push(left_out(old.clone(), &why)),
+                // An old owner is named by --from, and often belongs to an operator that stays.
+                None => requests.extend(
+                    record
+                        .map(|old| Request::new(old, Change::Delete(Propagation::Orphan), [Waiver::Owners])),
+                ),
             }
         }
+        let is_old_owner = |record: &Record| self.from.iter().any(|old| old.uid == record.uid);
+        let admission = Gate::new(analysis, &is_old_owner).admit(requests);
+        plan.left_out.extend(admission.refused().map(|(old, obstacle)| left_out(old.into(), obstacle)));
+        plan.actions.extend(admission.actions().map(|(_, action)| action));
         plan
     }
 
@@ -155,4 +164,10 @@ impl Adoption {
     pub fn give_up_on(&mut self, left_out: &[LeftOut]) {
         self.from.retain(|old| !left_out.iter().any(|left| left.object.uid == old.uid));
     }
+}
+
+/// A new owner decides when a child is deleted, so a child that asks to be left alone is not given to one.
+fn why_kept(analysis: &Analysis, child: &Record) -> Option<String> {
+    let ours = analysis.wish(child).map(|wish| format!("must be left alone: {}", wish.describe()));
+    ours.or_else(|| keep::foreign_mark(child).map(|mark| format!("is marked {mark}")))
 }

@@ -1,17 +1,31 @@
 //! From findings to actions, and the check that a second reading still supports them.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::{Action, Change, LeftOut, Plan, data_at_risk, holds_data};
-use crate::analysis::{Analysis, Scope};
+use super::gate::{Gate, Request, Waiver};
+use super::{Action, Change, LeftOut, Plan};
+use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::key::ObjectKey;
 use crate::kinds::{BINDINGS, CRD, NAMESPACE};
-use crate::record::{Id, Record};
+use crate::record::Record;
 use crate::report::Finding;
 use crate::rules::{Rule, foreign_finalizers};
-use crate::verdict::{Confidence, Reason};
+use crate::scope::Scope;
+use crate::verdict::{Confidence, Reason, Verdict};
+
+/// These are doubts of a likely finding, which the caller has chosen to accept.
+const WAIVED_FOR_ANY_FINDING: [Waiver; 2] = [Waiver::RemoteOwners, Waiver::RollbackHistory];
+
+const WAIVED_BY_NAME: [Waiver; 6] = [
+    Waiver::Owners,
+    Waiver::Users,
+    Waiver::LockTerm,
+    Waiver::ForeignKeepMark,
+    Waiver::BlindSpots,
+    Waiver::ContainedData,
+];
 
 /// Which findings to act on.
 #[derive(Clone, Debug)]
@@ -28,103 +42,92 @@ pub struct Selection {
 
 impl<'a> Analysis<'a> {
     pub fn plan(&self, selection: &Selection) -> Plan {
+        self.plan_among(selection, |_| true)
+    }
+
+    /// What this later reading supports of an `approved` plan. The rest makes up `left_out`.
+    pub fn confirm(&self, approved: Plan, selection: &Selection) -> Plan {
+        let keys: HashSet<_> = approved.actions.iter().map(|action| action.object.key()).collect();
+        approved.confirmed_by(self.plan_among(selection, |record| keys.contains(&record.key)))
+    }
+
+    fn plan_among(&self, selection: &Selection, is_candidate: impl Fn(&Record) -> bool) -> Plan {
         let named: HashSet<_> = selection.named.iter().collect();
-        let mut plan = Plan::default();
-        let mut chosen = BTreeMap::new();
-        for record in self.in_scope(&selection.scope) {
-            let Some(finding) = self.finding(record) else { continue };
+        let is_named = |record: &Record| named.contains(&record.key);
+        let (mut plan, mut requests) = (Plan::new(self.inventory()), Vec::new());
+        for record in self.in_scope(&selection.scope).filter(|record| is_candidate(record)) {
+            let Some(verdict) = self.verdicts.get(&record.id) else { continue };
             let permit =
-                self.settings.config.permit(finding.rule, &record.key.kind).filter(|_| selection.unattended);
+                self.settings.config.permit(verdict.rule, &record.key.kind).filter(|_| selection.unattended);
             // A wish's first doubt is that it is one. Any other but its kind holds it back.
-            let doubt = finding.doubts.iter().skip(1).find(|doubt| doubt.reason != Reason::UnsafeKind);
+            let doubt = verdict.doubts.iter().skip(1).find(|doubt| doubt.reason != Reason::UnsafeKind);
             if let Some(doubt) = doubt.filter(|_| permit.is_some()) {
                 plan.left_out.push(LeftOut::new(record, &doubt.message));
-            } else if named.contains(&record.key)
-                || (named.is_empty() && finding.confidence >= selection.at_least)
+            } else if is_named(record)
+                || (named.is_empty() && verdict.confidence() >= selection.at_least)
                 || permit.is_some()
             {
                 let delete_data = selection.delete_data || permit.is_some_and(|permit| permit.delete_data);
-                let remedy =
-                    if selection.unattended { "set deleteData" } else { "name it, or pass --delete-data" };
-                match self.action(record, finding, remedy, |key| delete_data || named.contains(key)) {
-                    Ok(action) => drop(chosen.insert(record.id, action)),
-                    Err(reason) => plan.left_out.push(LeftOut::new(record, reason)),
-                }
+                requests.push(self.request(record, verdict, is_named(record), delete_data));
             }
         }
 
-        let ids: HashSet<_> = chosen.keys().copied().collect();
-        for (id, mut action) in self.users_first(chosen) {
-            // Such a verdict rests on its users going too. Naming the object overrules that.
-            let relies_on_users = named.is_empty()
-                && self
-                    .verdicts
-                    .get(&id)
-                    .is_some_and(|verdict| verdict.is_certain() || verdict.rule == Rule::Stranded);
-            let users = self.graph().users(self.inventory().record(id));
-            action.after = (users.filter(|user| self.settings.counts(*user)).map(|user| user.record))
-                .filter(|user| {
-                    ids.contains(&user.id) || (relies_on_users && self.verdicts.contains_key(&user.id))
-                })
-                .map(|user| user.uid.clone())
-                .collect();
-            plan.actions.push(action);
-        }
-        plan.leave_out_what_stays_in_use();
+        let admission = Gate::new(self, &is_named).admit(requests);
+        let remedy = if selection.unattended { "set deleteData" } else { "name it, or pass --delete-data" };
+        plan.left_out.extend(
+            admission.refused().map(|(record, obstacle)| LeftOut::new(record, obstacle.explain(remedy))),
+        );
+        let with_finding = |(record, mut action): (&'a Record, Action)| {
+            let cascade = [&action.cascade[..], &action.may_cascade].concat();
+            action.finding = self.finding(record).map(|finding| Finding { cascade, ..finding });
+            (record, action)
+        };
+        plan.actions = in_order(admission.actions().map(with_finding).collect());
         plan
     }
 
-    fn action(
+    fn request(
         &self,
         record: &'a Record,
-        mut finding: Finding,
-        remedy: &str,
-        may_destroy: impl Fn(&ObjectKey) -> bool,
-    ) -> Result<Action, String> {
-        let stuck = finding.rule == Rule::StuckFinalizer;
-        // An unread kind may hold children, which would then go with no backup.
-        let blind = !self.inventory().blind_spots().is_empty();
-        let propagation = if blind && !stuck { Propagation::Orphan } else { Propagation::Background };
-        let cascade = self.cascade(record, propagation);
-        self.ensure_none_is_kept(&cascade)?;
-
-        let mut action = Action::delete(record, propagation, &cascade);
-        if propagation == Propagation::Orphan {
-            action.orphans = self.graph().children(record).map(Into::into).collect();
-        }
-        if stuck {
-            action.change = Change::RemoveFinalizers(foreign_finalizers(record));
-            action.irreversible = Some("what its finalizer would clean up stays behind".to_owned());
-        }
-        // Naming a Namespace or a CustomResourceDefinition covers what it holds.
-        let unasked = if stuck || holds_data(record) {
-            action.irreversible.clone().filter(|_| !may_destroy(&record.key))
+        verdict: &Verdict,
+        is_named: bool,
+        delete_data: bool,
+    ) -> Request<'a> {
+        let change = if verdict.rule == Rule::StuckFinalizer {
+            Change::RemoveFinalizers(foreign_finalizers(record))
+        } else if self.inventory().blind_spots().is_empty() {
+            Change::Delete(Propagation::Background)
         } else {
-            cascade.into_iter().find(|other| holds_data(other) && !may_destroy(&other.key)).map(data_at_risk)
+            // An unread kind may hold children, which would then go with no backup.
+            Change::Delete(Propagation::Orphan)
         };
-        if let Some(risk) = unasked {
-            return Err(format!("{risk}; {remedy}"));
+        let mut waivers = WAIVED_FOR_ANY_FINDING.to_vec();
+        if is_named {
+            waivers.extend(WAIVED_BY_NAME);
+        } else if verdict.rule.holds_despite_an_owner() {
+            waivers.push(Waiver::Owners);
         }
-        finding.cascade.clone_from(&action.cascade);
-        Ok(Action { finding: Some(finding), ..action })
+        waivers.extend(delete_data.then_some(Waiver::Data));
+        Request::new(record, change, waivers)
     }
+}
 
-    /// Orders by stage, and moves each user ahead of what it uses.
-    fn users_first(&self, mut chosen: BTreeMap<Id, Action>) -> Vec<(Id, Action)> {
-        let graph = self.graph();
-        let mut pending: Vec<_> = chosen.keys().map(|id| (graph.inventory.record(*id), false)).collect();
-        pending.sort_by_key(|(record, _)| Reverse((stage(record), record.id)));
-        let (mut ordered, mut visited) = (Vec::new(), HashSet::new());
-        while let Some((record, users_done)) = pending.pop() {
-            if users_done {
-                ordered.extend(chosen.remove_entry(&record.id));
-            } else if chosen.contains_key(&record.id) && visited.insert(record.id) {
-                pending.push((record, true));
-                pending.extend(graph.users(record).map(|user| (user.record, false)));
-            }
+/// Orders by stage, and moves each action behind those on which it rests.
+fn in_order(mut actions: Vec<(&Record, Action)>) -> Vec<Action> {
+    actions.sort_by_key(|(record, _)| Reverse((stage(record), record.id)));
+    let mut pending: Vec<_> = actions.iter().map(|(record, _)| (record.uid.clone(), false)).collect();
+    let mut unplaced: HashMap<_, _> =
+        actions.into_iter().map(|(record, action)| (&record.uid, action)).collect();
+    let (mut ordered, mut visited) = (Vec::new(), HashSet::new());
+    while let Some((uid, is_ready)) = pending.pop() {
+        if is_ready {
+            ordered.extend(unplaced.remove(&uid));
+        } else if let Some(action) = unplaced.get(&uid).filter(|_| visited.insert(uid.clone())) {
+            pending.push((uid, true));
+            pending.extend(action.after.iter().map(|earlier| (earlier.clone(), false)));
         }
-        ordered
     }
+    ordered
 }
 
 /// Dead webhooks and APIServices go first, since they block other requests; containers go last.
@@ -139,11 +142,14 @@ impl Plan {
     pub fn confirmed_by(self, second: Self) -> Self {
         let mut again: HashMap<_, _> =
             second.actions.into_iter().map(|action| (action.object.key(), action)).collect();
-        let mut confirmed = Self::default();
+        let refusals: HashMap<_, _> =
+            second.left_out.iter().map(|left| (&left.object.uid, &*left.reason)).collect();
+        let mut confirmed = Self { cluster: second.cluster, ..Self::default() };
         for first in self.actions {
+            let refusal =
+                refusals.get(&first.object.uid).copied().unwrap_or("it is gone, or no longer qualifies");
             let later = again.remove(&first.object.key());
-            match later.ok_or("it is gone, or no longer qualifies").and_then(|later| first.still_holds(later))
-            {
+            match later.ok_or(refusal).and_then(|later| first.still_holds(later)) {
                 Ok(action) => confirmed.actions.push(action),
                 Err(reason) => confirmed.left_out.push(LeftOut::new(first.object, reason)),
             }
@@ -164,7 +170,7 @@ impl Plan {
     /// The `wanted` actions, less those whose objects the others keep in use.
     pub(crate) fn only(&self, wanted: impl Fn(&Action) -> bool) -> Self {
         let actions = self.actions.iter().filter(|action| wanted(action)).cloned().collect();
-        let mut part = Self { actions, left_out: Vec::new() };
+        let mut part = Self { cluster: self.cluster.clone(), actions, left_out: Vec::new() };
         part.leave_out_what_stays_in_use();
         part.left_out.clear();
         part
@@ -179,7 +185,7 @@ impl Plan {
                 let free = action.after.iter().all(|user| going.contains(user));
                 if !free {
                     going.remove(&action.object.uid);
-                    let reason = "a leftover that this run does not remove still uses it";
+                    let reason = "a leftover that this run does not remove still uses or owns it";
                     self.left_out.push(LeftOut::new(action.object.clone(), reason));
                 }
                 free
@@ -193,7 +199,8 @@ impl Plan {
 
 impl Action {
     fn still_holds(&self, later: Self) -> Result<Self, &'static str> {
-        let approved: HashSet<_> = self.cascade.iter().map(|dependent| &dependent.uid).collect();
+        let approved: HashSet<_> =
+            self.cascade.iter().chain(&self.may_cascade).map(|dependent| &dependent.uid).collect();
         let weakened = |(was, is): (&Finding, &Finding)| {
             is.rule != was.rule || is.doubts.iter().any(|doubt| !was.doubts.contains(doubt))
         };
@@ -203,7 +210,12 @@ impl Action {
             Err("it was changed")
         } else if self.finding.as_ref().zip(later.finding.as_ref()).is_none_or(weakened) {
             Err("the evidence has changed")
-        } else if later.cascade.iter().any(|dependent| !approved.contains(&dependent.uid)) {
+        } else if later
+            .cascade
+            .iter()
+            .chain(&later.may_cascade)
+            .any(|dependent| !approved.contains(&dependent.uid))
+        {
             Err("it has a new dependent")
         } else {
             Ok(later)

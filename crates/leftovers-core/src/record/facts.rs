@@ -59,6 +59,7 @@ pub(crate) struct Crd {
     pub(crate) conversion: Option<ObjectKey>,
     /// The server says that it serves the kind.
     pub(crate) established: bool,
+    pub(crate) stored_version: Option<CompactString>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -231,7 +232,13 @@ impl Crd {
     fn read(spec: &Value, status: &Value) -> Self {
         let establishes =
             |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
+        let is_stored = |version: &&Value| version["storage"] == true && version["served"] == true;
         Self {
+            stored_version: spec["versions"]
+                .items()
+                .iter()
+                .find(is_stored)
+                .map(|version| version["name"].text().into()),
             established: status["conditions"].items().iter().any(establishes)
                 && spec["versions"].items().iter().any(|version| version["served"] == true),
             defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),

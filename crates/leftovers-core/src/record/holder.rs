@@ -26,6 +26,12 @@ pub(crate) fn is_pod_of(holder: &str, workload: &str) -> bool {
     rest.is_some_and(|tail| tail.parse::<u32>().is_ok() || (tail.len() == 5 && is_generated(tail)))
 }
 
+/// Whether `holder` is named as any kind of workload names its Pods.
+pub(crate) fn is_named_like_a_pod(holder: &str) -> bool {
+    let workload = host_of(holder).rsplit_once('-').map(|(workload, _)| workload);
+    !deployments_of(holder).is_empty() || workload.is_some_and(|workload| is_pod_of(holder, workload))
+}
+
 /// Whether `holder` is surely this very Pod. `manager-1` is neither `manager-10` nor `manager-1-0`.
 pub(crate) fn is_identity_of(holder: &str, pod: &str) -> bool {
     let ends_like_a_deployments = deployments_of(pod)

@@ -59,9 +59,12 @@ impl Lock {
     }
 
     /// The last write counts too: it is on the server's clock, while the holder's may be behind.
+    pub(crate) fn last_renewal(&self, last_write: Option<Second>) -> Timestamp {
+        last_write.map_or(self.renewed, |written| written.time().max(self.renewed))
+    }
+
     pub(crate) fn expiry(&self, last_write: Option<Second>) -> Timestamp {
-        let rounding = SignedDuration::from_secs(1);
-        let latest = last_write.map_or(self.renewed, |written| written.time().max(self.renewed));
+        let (latest, rounding) = (self.last_renewal(last_write), SignedDuration::from_secs(1));
         latest.saturating_add(self.duration.saturating_add(rounding)).unwrap_or(Timestamp::MAX)
     }
 

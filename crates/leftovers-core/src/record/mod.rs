@@ -21,7 +21,9 @@ use serde_json::{Value, json};
 use crate::config::Settings;
 use crate::json::Json;
 use crate::key::ObjectKey;
-use crate::kinds::{self, GroupKind, SECRET, split_api_version};
+use crate::kinds::{
+    self, CONTROLLER_REVISION, ENDPOINT_SLICE, GroupKind, JOB, POD, REPLICA_SET, SECRET, split_api_version,
+};
 use crate::labels::{Labels, Selector};
 use facts::Facts;
 use lock::Lock;
@@ -227,6 +229,13 @@ impl Record {
         copy
     }
 
+    /// Whether a controller replaces it in the normal course of things, as it does a Pod.
+    pub(crate) fn rolls_over(&self) -> bool {
+        let is_controlled = self.owner_references.iter().any(|owner| owner.controller == Some(true));
+        self.is(&ENDPOINT_SLICE)
+            || (is_controlled && self.is_any(&[&POD, &REPLICA_SET, &CONTROLLER_REVISION, &JOB]))
+    }
+
     /// Whether it is a lock whose term has not run out.
     pub(crate) fn is_held_lock(&self, now: Timestamp) -> bool {
         self.lock.as_ref().is_some_and(|lock| !lock.has_expired(self.last_write, now))
@@ -274,6 +283,12 @@ fn read_annotations(map: &Value) -> Labels {
         .filter(|(key, _)| !bookkeeping::is_copy_of_object(key))
         .map(|(key, value)| (key, if value.text().len() > LONGEST_MARK { "" } else { value.text() }))
         .collect()
+}
+
+impl serde::Serialize for OwnerReference {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(serializer)
+    }
 }
 
 impl OwnerReference {

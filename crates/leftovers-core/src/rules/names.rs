@@ -62,6 +62,14 @@ impl Rule {
         matches!(self, Self::Stranded | Self::AbandonedCrd)
     }
 
+    /// Whether its evidence shows that an owner which lives has left the object behind, or has deleted it.
+    pub(crate) fn holds_despite_an_owner(self) -> bool {
+        matches!(
+            self,
+            Self::StaleLock | Self::SupersededConfig | Self::OrphanedEndpoints | Self::StuckFinalizer
+        )
+    }
+
     pub(crate) fn is_opt_in(self) -> bool {
         matches!(self, Self::Expired | Self::Unused)
     }

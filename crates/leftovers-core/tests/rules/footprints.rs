@@ -62,17 +62,70 @@ fn a_new_blind_spot_stops_a_run_unless_its_kind_has_just_been_removed() {
     assert_eq!(actions(&GroupKind::parse("Widget.example.com")), 1);
 }
 
+const LOCK_OF_A_GUEST: &str = "- {object: Lease/apps/lock, spec: {holderIdentity: guest, leaseDurationSeconds: 15, renewTime: '2026-06-01T11:59:59Z'}}";
+
 #[test]
-fn a_lock_that_was_approved_with_its_holder_elsewhere_does_not_stop_a_run() {
-    let yaml = "
-- {object: Pod/other/guest}
-- {object: Lease/apps/lock, spec: {holderIdentity: guest, leaseDurationSeconds: 15, renewTime: '2026-06-01T11:59:59Z'}}";
-    let footprint = footprint(yaml, "Namespace//apps");
-    assert_eq!(due(&footprint, &Fixture::parse(yaml), Stage::Remains).actions.len(), 1);
-    assert_eq!(
-        due(&footprint, &Fixture::parse(&yaml.replace("guest", "newcomer")), Stage::Remains).actions.len(),
-        0
+fn a_lock_whose_holder_lives_elsewhere_stays_with_its_namespace() {
+    let footprint =
+        footprint(&format!("{LOCK_OF_A_GUEST}\n- {{object: Pod/other/guest}}"), "Namespace//apps");
+    assert_eq!(members(&footprint), [""; 0]);
+    assert!(!footprint.removes_subject);
+}
+
+#[test]
+fn a_lock_that_gains_a_holder_stops_a_run() {
+    let footprint = footprint(LOCK_OF_A_GUEST, "Namespace//apps");
+    let actions = |later: &str| due(&footprint, &Fixture::parse(later), Stage::Remains).actions.len();
+    assert_eq!(actions(LOCK_OF_A_GUEST), 1);
+    assert_eq!(actions(&format!("{LOCK_OF_A_GUEST}\n- {{object: Pod/other/guest}}")), 0);
+}
+
+#[test]
+fn a_role_stays_for_someone_elses_binding() {
+    let footprint = footprint(
+        "
+- {object: Deployment/apps/operator, spec: {template: {spec: {containers: [], serviceAccountName: manager}}}}
+- {object: ServiceAccount/apps/manager}
+- {object: ClusterRole//manager}
+- {object: ClusterRoleBinding//own, roleRef: {name: manager}, subjects: [{kind: ServiceAccount, namespace: apps, name: manager}]}
+- {object: ClusterRoleBinding//on-call, roleRef: {name: manager}, subjects: [{kind: Group, name: on-call}]}",
+        "Deployment/apps/operator",
     );
+    assert_eq!(
+        members(&footprint),
+        ["Deployment/apps/operator", "ServiceAccount/apps/manager", "ClusterRoleBinding//own"]
+    );
+}
+
+#[test]
+fn only_the_targets_own_release_is_waived_as_an_owner() {
+    let footprint = footprint(
+        "
+- {object: Secret/apps/sh.helm.release.v1.app.v1, labels: {owner: helm, name: app}}
+- {object: Secret/apps/sh.helm.release.v1.db.v1, labels: {owner: helm, name: db}}
+- object: Deployment/apps/app
+  labels: &helm {app.kubernetes.io/managed-by: Helm}
+  annotations: &app {meta.helm.sh/release-name: app, meta.helm.sh/release-namespace: apps}
+  spec: {envFrom: [{secretRef: {name: own}}, {secretRef: {name: password}}, {secretRef: {name: from-a-hub}}]}
+- {object: Secret/apps/own, labels: *helm, annotations: *app}
+- {object: Secret/apps/password, labels: *helm, annotations: {meta.helm.sh/release-name: db, meta.helm.sh/release-namespace: apps}}
+- {object: Secret/apps/from-a-hub, owners: [Profile.hub.example.com//base]}",
+        "Deployment/apps/app",
+    );
+    assert_eq!(members(&footprint), ["Deployment/apps/app", "Secret/apps/own"]);
+}
+
+#[test]
+fn a_service_stays_for_an_ingress_and_its_webhook_goes_all_the_same() {
+    let footprint = footprint(
+        "
+- {object: Deployment/apps/operator, spec: {template: {metadata: {labels: {app: operator}}}}}
+- {object: Service/apps/operator, spec: {selector: {app: operator}}}
+- {object: Ingress/apps/public, spec: {defaultBackend: {service: {name: operator}}}}
+- {object: ValidatingWebhookConfiguration//operator, webhooks: [{clientConfig: {service: {namespace: apps, name: operator}}}]}",
+        "Deployment/apps/operator",
+    );
+    assert_eq!(members(&footprint), ["ValidatingWebhookConfiguration//operator", "Deployment/apps/operator"]);
 }
 
 #[test]

@@ -3,10 +3,12 @@
 
 mod fixture;
 mod footprints;
+mod gate;
 mod ledgers;
 mod optional;
 mod plans;
 mod properties;
+mod releases;
 mod settings;
 
 use fixture::{Fixture, settings};

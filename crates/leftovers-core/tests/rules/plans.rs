@@ -88,6 +88,43 @@ fn naming_a_definition_covers_its_instances() {
 }
 
 #[test]
+fn naming_a_definition_does_not_cover_the_claims_of_its_instances() {
+    let fixture = Fixture::parse(
+        "
+- {object: CustomResourceDefinition//gadgets.example.com, annotations: {leftovers/owner: Deployment.apps/apps/gone}, spec: {group: example.com, names: {kind: Gadget}}}
+- {object: Gadget.example.com/apps/one}
+- {object: PersistentVolumeClaim/apps/data, owners: [Gadget.example.com/apps/one]}",
+    );
+    let plan = plan(
+        &fixture,
+        &Selection { named: vec![key("CustomResourceDefinition//gadgets.example.com")], ..selection() },
+    );
+    assert!(plan.actions.is_empty() && plan.left_out[0].reason.contains("PersistentVolumeClaim apps/data"));
+}
+
+#[test]
+fn a_child_whose_second_owner_is_unknown_may_go_but_is_not_counted() {
+    let fixture = Fixture::parse(
+        &ANCHOR.replace("[ClusterRole//anchor]", "[ClusterRole//anchor, Profile.hub.example.com//base]"),
+    );
+    let plan = plan(&fixture, &Selection { delete_data: true, ..including_likely() });
+    assert_eq!((plan.deletions(), plan.actions[0].may_cascade.len()), (1, 1));
+}
+
+#[test]
+fn a_serialised_plan_names_its_cluster_and_holds_no_content() {
+    let fixture = Fixture::parse(
+        "
+- {object: Namespace//kube-system}
+- {object: ConfigMap/apps/old, annotations: {leftovers/owner: Deployment.apps/apps/gone}, data: {level: confidential}}",
+    );
+    let plan = serde_json::to_value(plan(&fixture, &selection())).unwrap();
+    assert_eq!(plan["cluster"]["uid"], "Namespace//kube-system");
+    assert_eq!(plan["actions"][0]["change"], serde_json::json!({"delete": "Background"}));
+    assert!(!plan.to_string().contains("confidential"));
+}
+
+#[test]
 fn a_kept_object_is_not_taken_along_even_on_request() {
     let fixture = Fixture::parse(&ANCHOR.replace("owners:", "labels: {leftovers/keep: x}, owners:"));
     let plan = plan(&fixture, &Selection { delete_data: true, ..including_likely() });

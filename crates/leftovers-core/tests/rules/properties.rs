@@ -55,6 +55,12 @@ proptest! {
     }
 
     #[test]
+    fn the_gate_lets_every_certain_finding_pass(cluster in clusters()) {
+        let plan = Analysis::new(&cluster.inventory(), &settings()).plan(&selection());
+        prop_assert!(plan.left_out.is_empty(), "{:?}", plan.left_out);
+    }
+
+    #[test]
     fn after_clean_nothing_is_certain(mut cluster in clusters()) {
         let plan = Analysis::new(&cluster.inventory(), &settings()).plan(&selection());
         let removed: BTreeSet<_> = plan.actions.iter().flat_map(Action::objects).map(|object| &*object.uid).collect();

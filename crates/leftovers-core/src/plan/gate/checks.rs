@@ -1,0 +1,216 @@
+//! The checks on one request, given what else goes.
+
+use super::{Gate, Going, Obstacle, Request, Waiver};
+use crate::graph::{Propagation, User, Via};
+use crate::guards::is_kubernetes_managed;
+use crate::inventory::{BlindSpot, Lookup};
+use crate::kinds::{BINDINGS, CLAIM, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT, VOLUME};
+use crate::ownership::{Owner, keep};
+use crate::plan::Change;
+use crate::record::facts::Facts;
+use crate::record::{Id, Record};
+
+type Checked = Result<(), Obstacle>;
+
+/// Whether deleting the object may destroy something that is not in the API.
+pub(crate) fn holds_data(record: &Record) -> bool {
+    record.is_any(&[&NAMESPACE, &CRD, &CLAIM, &VOLUME])
+        || record.key.kind.is_custom()
+        || matches!(record.facts, Facts::Service { load_balancer: true, .. })
+}
+
+fn is_container(record: &Record) -> bool {
+    record.is_any(&[&NAMESPACE, &CRD])
+}
+
+fn contains(container: &Record, record: &Record) -> bool {
+    match &container.facts {
+        Facts::Namespace { .. } => record.key.namespace == container.key.name,
+        Facts::Crd(crd) => record.is(&crd.defines),
+        _ => false,
+    }
+}
+
+fn refuse_if(obstacle: Option<Obstacle>) -> Checked {
+    obstacle.map_or(Ok(()), Err)
+}
+
+pub(super) struct Check<'c, 'a> {
+    gate: &'c Gate<'c, 'a>,
+    going: &'c Going,
+    request: &'c Request<'a>,
+    /// The owners and users that were no obstacle because they go too.
+    needed: Vec<Id>,
+}
+
+impl<'c, 'a> Check<'c, 'a> {
+    /// On success, returns the objects that must go as well.
+    pub(super) fn run(
+        gate: &'c Gate<'c, 'a>,
+        going: &'c Going,
+        request: &'c Request<'a>,
+    ) -> Result<Vec<Id>, Obstacle> {
+        let mut check = Self { gate, going, request, needed: Vec::new() };
+        check.object(request.record)?;
+        let cascade = gate.reach(request.record, request.propagation(), &going.may);
+        for member in &cascade {
+            check.member(member).map_err(|why| Obstacle::Cascade(member.key.clone(), Box::new(why)))?;
+        }
+        // Last, so that nobody is told to give up data for an object that stays anyway.
+        check.data(&cascade)?;
+        Ok(check.needed)
+    }
+
+    fn object(&mut self, record: &'a Record) -> Checked {
+        let (graph, request) = (self.gate.analysis.graph(), self.request);
+        let unless =
+            |waiver, obstacle: Option<Obstacle>| refuse_if(obstacle.filter(|_| !request.waives(waiver)));
+        refuse_if(record.is(&NODE).then_some(Obstacle::Node))?;
+        refuse_if(self.gate.analysis.protection(record).map(Obstacle::Exempt))?;
+        unless(Waiver::ForeignKeepMark, keep::foreign_mark(record).map(Obstacle::ForeignKeepMark))?;
+        unless(Waiver::Owners, self.staying_owner(graph.owners(record)))?;
+        unless(Waiver::Users, self.staying_user(record, request.waives(Waiver::PassiveUsers)))?;
+        let served = graph.served_by(record).into_iter().find(|workload| self.stays(workload));
+        unless(Waiver::Users, served.map(|workload| Obstacle::Serves(workload.key.clone())))?;
+        unless(Waiver::LockTerm, record.is_held_lock(graph.inventory.now()).then_some(Obstacle::LockTerm))?;
+        self.hidden_user(record)
+    }
+
+    /// An object that the deletion may take along.
+    fn member(&mut self, member: &'a Record) -> Checked {
+        let (graph, root) = (self.gate.analysis.graph(), self.request.record);
+        refuse_if(self.gate.analysis.wish(member).map(Obstacle::Exempt))?;
+        refuse_if(member.is(&NODE).then_some(Obstacle::Node))?;
+        if graph.is_being_removed(member) || is_kubernetes_managed(graph, member) {
+            return Ok(());
+        }
+        // Controllers copy an owner's marks to its children.
+        let is_copy = |mark: &String| !is_container(root) && keep::foreign_mark(root).as_ref() == Some(mark);
+        refuse_if(keep::foreign_mark(member).filter(|mark| !is_copy(mark)).map(Obstacle::ForeignKeepMark))?;
+        if !(is_container(root) && self.request.waives(Waiver::Owners)) {
+            let mut owners = graph.owners.by_reference(member);
+            owners.retain(|owner| {
+                owner.record().is_some_and(|found| {
+                    !self.going.may.contains(&found.id) && !graph.is_being_removed(found)
+                })
+            });
+            refuse_if(self.staying_owner(owners))?;
+        }
+        refuse_if(
+            self.staying_user(member, is_container(root) || self.request.waives(Waiver::PassiveUsers)),
+        )?;
+        self.hidden_user(member)
+    }
+
+    fn data(&self, cascade: &[&'a Record]) -> Checked {
+        let (graph, root) = (self.gate.analysis.graph(), self.request.record);
+        if self.request.waives(Waiver::Data) {
+            return Ok(());
+        }
+        if !(self.gate.given_up)(root) {
+            refuse_if(
+                matches!(self.request.change, Change::RemoveFinalizers(_)).then_some(Obstacle::Finalizer),
+            )?;
+            refuse_if(holds_data(root).then(|| Obstacle::Data(root.key.clone())))?;
+        }
+        let has_contents = self.request.waives(Waiver::ContainedData);
+        let is_given_up = |member: &Record| {
+            (self.gate.given_up)(member)
+                || (has_contents && contains(root, member))
+                || graph.is_being_removed(member)
+        };
+        let at_risk = cascade.iter().find(|member| holds_data(member) && !is_given_up(member));
+        refuse_if(at_risk.map(|member| Obstacle::Data(member.key.clone())))?;
+
+        let could_be_data = |spot: &BlindSpot| {
+            spot.kind.as_ref().is_some_and(|kind| {
+                kind.is_custom() || [&NAMESPACE, &CRD, &CLAIM, &VOLUME, &SERVICE].contains(&kind)
+            })
+        };
+        let is_waived = |spot: &BlindSpot| {
+            if is_container(root) {
+                has_contents
+            } else {
+                self.request.waives(Waiver::UnseenChildren) && !could_be_data(spot)
+            }
+        };
+        let unseen =
+            self.gate.hiding_children(root, self.request.propagation()).find(|spot| !is_waived(spot));
+        refuse_if(unseen.map(|spot| Obstacle::UnseenChildren(spot.resource.clone())))
+    }
+
+    fn stays(&mut self, other: &Record) -> bool {
+        let goes = self.going.will.contains(&other.id);
+        self.needed.extend(goes.then_some(other.id));
+        !goes
+    }
+
+    fn staying_owner(&mut self, owners: Vec<Owner<'a>>) -> Option<Obstacle> {
+        let (request, is_blind) = (self.request, !self.gate.blind_spots.is_empty());
+        let mut unwaived = owners.into_iter().filter(|owner| !request.waived_owners.contains(&owner.id()));
+        unwaived.find_map(|owner| {
+            let is_elsewhere = owner.remote && request.waives(Waiver::RemoteOwners);
+            let why = match &owner.lookup {
+                Lookup::Present(found) => {
+                    return self.stays(found).then(|| Obstacle::Owner(found.key.clone()));
+                }
+                Lookup::Unknown(why) => Some(why).filter(|_| !is_elsewhere || is_blind),
+                Lookup::Absent(_) => owner.no_proof.first().filter(|_| owner.remote && !is_elsewhere),
+            };
+            Some(Obstacle::UnknownOwner { why: why?.clone(), name: owner.name })
+        })
+    }
+
+    fn staying_user(&mut self, record: &'a Record, waives_passive: bool) -> Option<Obstacle> {
+        let (analysis, request) = (self.gate.analysis, self.request);
+        let graph = analysis.graph();
+        let is_passive = |user: &User| {
+            (record.is(&SERVICE_ACCOUNT) && user.record.is_any(&BINDINGS))
+                || (record.is(&SERVICE) && user.record.is(&CRD))
+                || (user.via == Via::Aggregation && is_kubernetes_managed(graph, user.record))
+        };
+        let is_waived = |user: &User| {
+            (waives_passive && is_passive(user))
+                || (user.revisions_back.is_some() && request.waives(Waiver::RollbackHistory))
+        };
+        // Every user is asked, so that those which go are ordered first even if one that stays is waived.
+        let staying: Vec<_> = graph
+            .users(record)
+            .filter(|user| analysis.settings.counts(*user) && self.stays(user.record))
+            .collect();
+        let user = staying.into_iter().find(|user| !is_waived(user));
+        let user = user.map(|user| Obstacle::User { user: user.record.key.clone(), via: user.via });
+        user.or_else(|| {
+            graph.holder_of(record).filter(|pod| self.stays(pod)).map(|pod| Obstacle::Holder(pod.key.clone()))
+        })
+    }
+
+    fn hidden_user(&self, record: &Record) -> Checked {
+        let mut spots = self.gate.blind_spots.iter().filter(|_| !self.request.waives(Waiver::BlindSpots));
+        let spot = spots.find(|spot| spot.could_hide_a_user_of(record));
+        refuse_if(spot.map(|spot| Obstacle::BlindSpot(spot.resource.clone())))
+    }
+}
+
+impl Gate<'_, '_> {
+    /// The blind spots that could hide something which this deletion takes along.
+    pub(super) fn hiding_children(
+        &self,
+        root: &Record,
+        propagation: Propagation,
+    ) -> impl Iterator<Item = &BlindSpot> {
+        let inventory = self.analysis.inventory();
+        let cascades = (is_container(root) || propagation == Propagation::Background)
+            && !self.analysis.graph().is_being_removed(root);
+        // The children of a namespaced object are all in its namespace.
+        let home = &root.key.namespace;
+        let is_out_of_reach = move |kind| {
+            let is_cluster_scoped =
+                inventory.catalog().resource(kind).is_some_and(|resource| !resource.namespaced);
+            !home.is_empty() && (is_cluster_scoped || inventory.why_unknown_in(home, &[kind]).is_none())
+        };
+        self.blind_spots
+            .iter()
+            .filter(move |spot| cascades && !spot.kind.as_ref().is_some_and(is_out_of_reach))
+    }
+}

@@ -1,0 +1,189 @@
+//! Releasing a lock or Endpoints at once: whether its holder is proven gone, look after look.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use compact_str::CompactString;
+
+use super::gate::{Gate, Request, Waiver};
+use super::{Change, Plan};
+use crate::analysis::Analysis;
+use crate::config::Settings;
+use crate::graph::{Graph, Propagation, is_living};
+use crate::inventory::{Inventory, Lookup};
+use crate::kinds::POD;
+use crate::record::Record;
+use crate::record::facts::{Address, Facts};
+use crate::record::holder::is_named_like_a_pod;
+use crate::tenure::{Holder, Tenure, Withdrawal};
+
+/// A release reads little but the object and its holder, and has its own proof that the holder is done with it.
+const WAIVED: [Waiver; 4] = [Waiver::Owners, Waiver::Users, Waiver::LockTerm, Waiver::BlindSpots];
+
+/// Longer than the two seconds between client-go's renewals.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(3);
+/// Longer than the 26 seconds between renewals that OpenShift recommends.
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// Left of the timeout for the last look and the request itself.
+const MARGIN: Duration = Duration::from_secs(2);
+/// The server gives its times in whole seconds.
+const ROUNDING: Duration = Duration::from_secs(1);
+
+pub struct Release {
+    /// The caller vouches that this Pod has stopped leading.
+    holder: Option<String>,
+    timeout: Duration,
+    seen: Option<Seen>,
+}
+
+/// What earlier looks have shown of the present holder.
+struct Seen {
+    holder: Holder,
+    resource_version: CompactString,
+    /// When that version was first seen.
+    since: Duration,
+    had_a_pod: bool,
+    pod_ips: HashSet<IpAddr>,
+    /// How many looks in a row have found no Pod.
+    looks_without_a_pod: usize,
+}
+
+#[derive(Debug)]
+pub enum ReleaseStep {
+    /// There is nothing to release, for this reason.
+    Unchanged(String),
+    /// Look again. This is why it stays if time runs out.
+    Wait(String),
+    /// It stays, however long one waits.
+    Refuse(String),
+    Act(Plan),
+}
+
+impl Release {
+    pub fn new(holder: Option<String>, timeout: Duration) -> Self {
+        Self { holder, timeout, seen: None }
+    }
+
+    /// `inventory` has the object, the Pods that could be its holder, and what could be read of its Namespace, its
+    /// Service and the Nodes. `elapsed` is the time since the first look.
+    pub fn next(&mut self, tenure: &Tenure, inventory: &Inventory, elapsed: Duration) -> ReleaseStep {
+        if let Some(pod) = self.holder.as_deref().filter(|pod| !tenure.is_held_by(pod, &pod_ips(inventory))) {
+            return ReleaseStep::Unchanged(format!("{pod} does not hold it"));
+        }
+        let settings = Settings::default();
+        let analysis = Analysis::new(inventory, &settings);
+        let Some(record) = inventory.get(&tenure.record.key) else {
+            return ReleaseStep::Unchanged("it does not exist".to_owned());
+        };
+        let change = match tenure.withdrawal() {
+            // Its children were not looked for, and there is no backup.
+            Withdrawal::Delete => Change::Delete(Propagation::Orphan),
+            Withdrawal::Empty(patch) => Change::Empty(patch),
+        };
+        let admission = Gate::new(&analysis, &|_| false).admit([Request::new(record, change, WAIVED)]);
+        if let Some((_, obstacle)) = admission.refused().next() {
+            return ReleaseStep::Refuse(obstacle.to_string());
+        }
+        let proof =
+            if self.holder.is_some() { Ok(()) } else { self.prove_gone(tenure, analysis.graph(), elapsed) };
+        let actions = admission.actions().map(|(_, action)| action).collect();
+        proof.map_or_else(|step| step, |()| ReleaseStep::Act(Plan { actions, ..Plan::new(inventory) }))
+    }
+
+    fn prove_gone(&mut self, tenure: &Tenure, graph: &Graph, elapsed: Duration) -> Result<(), ReleaseStep> {
+        let (inventory, record, timeout) = (graph.inventory, &tenure.record, self.timeout);
+        self.seen.take_if(|seen| seen.holder != tenure.holder);
+        let seen = self.seen.get_or_insert_with(|| Seen::new(tenure, elapsed));
+        if seen.resource_version != record.resource_version {
+            // The Pod was looked for after the object was read, so a last renewal can follow one look without it.
+            if seen.looks_without_a_pod > 1 {
+                return Err(ReleaseStep::Refuse(
+                    "it is being renewed, by a holder that is no Pod here".to_owned(),
+                ));
+            }
+            (seen.resource_version, seen.since) = (record.resource_version.clone(), elapsed);
+        }
+        seen.pod_ips.extend(pod_ips(inventory));
+
+        let identity = match &tenure.holder {
+            Holder::Identity(identity) if identity.is_empty() => return Ok(()),
+            Holder::Identity(identity) => Some(identity),
+            Holder::Addresses(addresses) => seen.ensure_all_were_pods(addresses, graph).map(|()| None)?,
+        };
+        if let Some(pod) = inventory.of_kind(&POD).iter().find(|pod| is_living(pod)) {
+            (seen.had_a_pod, seen.looks_without_a_pod) = (true, 0);
+            return Err(ReleaseStep::Wait(format!("its holder, Pod {}, still exists", pod.key.name)));
+        }
+        seen.looks_without_a_pod += 1;
+        if let Some(spot) = inventory.blind_spots().first().filter(|_| !seen.had_a_pod) {
+            return Err(ReleaseStep::Refuse(format!("its holder cannot be looked for: {}", spot.reason)));
+        }
+
+        let is_a_node = |identity| matches!(graph.workloads.node_named(identity), Lookup::Present(_));
+        let was_a_pod =
+            seen.had_a_pod || identity.is_none_or(|name| is_named_like_a_pod(name) && !is_a_node(name));
+        let needed = match &record.lock {
+            None if was_a_pod => return Ok(()),
+            None => {
+                return Err(ReleaseStep::Refuse(
+                    "it never runs out, and its holder may be no Pod".to_owned(),
+                ));
+            }
+            Some(_) if !record.is_held_lock(inventory.now()) => return Ok(()),
+            // Every client renews at least three times a term.
+            Some(lock) => lock.duration.unsigned_abs() / 3 + ROUNDING,
+        };
+        let needed = match (seen.had_a_pod, was_a_pod) {
+            (true, _) => needed.min(SHORTEST_SILENCE),
+            (false, true) => {
+                needed.min(timeout.saturating_sub(MARGIN).clamp(SHORTEST_SILENCE, LONGEST_SILENCE))
+            }
+            (false, false) => needed,
+        };
+        if elapsed.saturating_sub(seen.since).max(silence_before(record, inventory)) >= needed {
+            return Ok(());
+        }
+        Err(ReleaseStep::Wait(format!(
+            "it was renewed less than {}s ago, so its holder may live",
+            needed.as_secs()
+        )))
+    }
+}
+
+impl Seen {
+    fn new(tenure: &Tenure, since: Duration) -> Self {
+        Self {
+            holder: tenure.holder.clone(),
+            resource_version: tenure.record.resource_version.clone(),
+            since,
+            had_a_pod: false,
+            pod_ips: HashSet::new(),
+            looks_without_a_pod: 0,
+        }
+    }
+
+    /// That no Pod has an address proves nothing if it never was a Pod's.
+    fn ensure_all_were_pods(&self, addresses: &[Address], graph: &Graph) -> Result<(), ReleaseStep> {
+        let is_a_pods = |ip| self.pod_ips.contains(&ip) || graph.workloads.is_pod_address(ip);
+        let Some(other) =
+            addresses.iter().find(|address| address.pod.is_none() && !address.ip.is_some_and(is_a_pods))
+        else {
+            return Ok(());
+        };
+        let ip = other.ip.map_or_else(|| "one of its addresses".to_owned(), |ip| ip.to_string());
+        Err(ReleaseStep::Refuse(format!("{ip} is not known to be a Pod's, and may be an outside server")))
+    }
+}
+
+/// How long the lock had gone unrenewed by the time of the reading, at the least.
+fn silence_before(record: &Record, inventory: &Inventory) -> Duration {
+    let renewed = record.lock.as_ref().map(|lock| lock.last_renewal(record.last_write));
+    let silence = renewed.and_then(|time| Duration::try_from(inventory.now().duration_since(time)).ok());
+    silence.unwrap_or_default().saturating_sub(ROUNDING)
+}
+
+fn pod_ips(inventory: &Inventory) -> Vec<IpAddr> {
+    let ips = |pod: &Record| if let Facts::Pod { ips, .. } = &pod.facts { ips.clone() } else { Vec::new() };
+    inventory.of_kind(&POD).iter().flat_map(ips).collect()
+}

@@ -1,0 +1,248 @@
+//! No plan of any command deletes an object with an owner, a user or a keep mark that stays.
+
+mod model;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use leftovers_core::{
+    Action, Adoption, Analysis, Confidence, Plan, Release, ReleaseStep, Scope, Selection, Settings, Subject,
+    Tenure, Uninstall,
+};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{RngSeed, TestRunner};
+
+use self::model::{Keep, Model, WIDGET, models};
+use crate::fixture::{Fixture, key, settings};
+use crate::plans::selection;
+
+/// What the person who runs the command says, besides the command itself.
+#[derive(Clone, Debug)]
+struct Choices {
+    first: Index,
+    second: Index,
+    delete_data: bool,
+    /// They may not list this kind.
+    hidden: Option<&'static str>,
+}
+
+struct Planned {
+    plan: Plan,
+    /// Naming an object waives its own owners, its users and another tool's keep mark, at most.
+    named: Option<usize>,
+}
+
+/// Checks each plan against the model, and that the plans deleted enough for that to mean something.
+fn holds_for(command: impl Fn(&Model, &Fixture, &Choices) -> Option<Planned>) {
+    let hidden =
+        prop::option::weighted(0.2, prop::sample::select(vec!["Deployment", "RoleBinding", "Namespace"]));
+    let choices = (any::<[Index; 2]>(), any::<bool>(), hidden)
+        .prop_map(|([first, second], delete_data, hidden)| Choices { first, second, delete_data, hidden });
+    let config = ProptestConfig {
+        cases: 600,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let deletions = std::cell::Cell::new(0);
+    let result = TestRunner::new(config).run(&(models(), choices), |(model, choices)| {
+        let whole = model.fixture();
+        let seen = choices.hidden.map_or(whole.clone(), |kind| whole.hiding(&key(&format!("{kind}//")).kind));
+        if let Some(planned) = command(&model, &seen, &choices) {
+            deletions.set(deletions.get() + check(&model, &planned, &choices)?);
+        }
+        Ok(())
+    });
+    result.unwrap();
+    assert!(deletions.get() >= 50, "only {} objects were deleted", deletions.get());
+}
+
+fn check(
+    model: &Model,
+    Planned { plan, named }: &Planned,
+    choices: &Choices,
+) -> Result<usize, TestCaseError> {
+    let gone = model.removed_by(plan);
+    let shown: HashSet<_> =
+        plan.removals().flat_map(Action::objects).map(|object| object.uid.as_str()).collect();
+    // A plan that cannot see every child has to say so.
+    let admits_more =
+        choices.hidden.is_some() && plan.actions.iter().any(|action| action.irreversible.is_some());
+    let shown_places: BTreeSet<_> =
+        model.places().filter(|place| shown.contains(model.uid(*place).as_str())).collect();
+    prop_assert!(
+        gone == shown_places || (admits_more && gone.is_superset(&shown_places)),
+        "{gone:?} went, by {plan:#?}"
+    );
+
+    for place in shown_places {
+        let (object, uid) = (&model.0[place], model.uid(place));
+        prop_assert!(object.keep != Keep::Ours && object.kind != "Node", "{uid} must never go");
+        if *named == Some(place) {
+            continue;
+        }
+        prop_assert!(choices.delete_data || !object.holds_data(), "{uid} is data");
+        let is_copy = named.is_some_and(|named| model.0[named].keep == Keep::Helms);
+        prop_assert!(object.keep == Keep::No || is_copy, "{uid} has a keep mark");
+        let users = model.places().filter(|user| model.0[*user].uses.contains(&place));
+        for user in users.filter(|user| !gone.contains(user)) {
+            // Naming an object also takes on the risk that its children have users which cannot be read.
+            let is_unseen = choices.hidden == Some(model.0[user].kind);
+            prop_assert!(
+                is_unseen && (named.is_some() || is_in_a_named_namespace(plan, object.namespace)),
+                "{} uses {uid}",
+                model.uid(user)
+            );
+        }
+        // Kubernetes goes by references alone, and a mark on a child is often a copy.
+        let is_collected =
+            !object.owners.is_empty() && object.owners.iter().all(|owner| gone.contains(owner));
+        if !is_collected && !is_in_a_named_namespace(plan, object.namespace) {
+            let owners = object.owners.iter().chain(&object.marked_owner);
+            prop_assert!(owners.into_iter().all(|owner| gone.contains(owner)), "an owner of {uid} stays");
+        }
+    }
+    Ok(gone.len())
+}
+
+fn is_in_a_named_namespace(plan: &Plan, namespace: &str) -> bool {
+    plan.actions.iter().any(|action| action.object.kind == "Namespace" && action.object.name == namespace)
+}
+
+fn of_kind(model: &Model, kind: &str, choice: Index) -> Option<usize> {
+    let places: Vec<_> = model.places().filter(|place| model.0[*place].kind == kind).collect();
+    (!places.is_empty()).then(|| *choice.get(&places))
+}
+
+fn clean(
+    fixture: &Fixture,
+    settings: &Settings,
+    selection: Selection,
+    choices: &Choices,
+    named: Option<usize>,
+) -> Planned {
+    let selection = Selection { delete_data: choices.delete_data, ..selection };
+    Planned { plan: Analysis::new(&fixture.inventory(), settings).plan(&selection), named }
+}
+
+fn uninstall(
+    fixture: &Fixture,
+    subject: Subject,
+    unfinished: HashSet<String>,
+    choices: &Choices,
+    named: Option<usize>,
+) -> Option<Planned> {
+    let uninstall = Uninstall { subject, unfinished, delete_data: choices.delete_data };
+    let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).ok()?;
+    Some(Planned { plan: footprint.schedule.plan(), named })
+}
+
+#[test]
+fn in_a_default_clean() {
+    holds_for(|_, fixture, choices| Some(clean(fixture, &settings(), selection(), choices, None)));
+}
+
+#[test]
+fn in_a_clean_of_likely_findings() {
+    let likely = || Selection { at_least: Confidence::Likely, ..selection() };
+    holds_for(|_, fixture, choices| Some(clean(fixture, &settings(), likely(), choices, None)));
+}
+
+#[test]
+fn in_a_clean_by_name() {
+    holds_for(|model, fixture, choices| {
+        let place = choices.first.index(model.0.len());
+        let selection = Selection { named: vec![key(&model.uid(place))], ..selection() };
+        Some(clean(fixture, &settings(), selection, choices, Some(place)))
+    });
+}
+
+#[test]
+fn in_the_controller() {
+    let config = format!(
+        "{{rules: {{expired: true}}, removeUnattended: [{{rule: expired, kinds: [Deployment, Secret, Node, {WIDGET}]}}]}}"
+    );
+    let settings = Settings { config: serde_saphyr::from_str(&config).unwrap(), ..settings() };
+    holds_for(|_, fixture, choices| {
+        Some(clean(fixture, &settings, Selection { unattended: true, ..selection() }, choices, None))
+    });
+}
+
+#[test]
+fn in_the_uninstall_of_a_workload() {
+    holds_for(|model, fixture, choices| {
+        let target = of_kind(model, "Deployment", choices.first)?;
+        uninstall(fixture, Subject::Object(key(&model.uid(target))), HashSet::new(), choices, Some(target))
+    });
+}
+
+#[test]
+fn in_the_uninstall_of_a_namespace() {
+    holds_for(|_, fixture, choices| {
+        uninstall(fixture, Subject::Object(key("Namespace//apps")), HashSet::new(), choices, None)
+    });
+}
+
+#[test]
+fn in_the_uninstall_of_a_selector() {
+    let scope = Scope { selector: "app=edge".parse().unwrap(), ..Scope::default() };
+    holds_for(|_, fixture, choices| {
+        uninstall(fixture, Subject::Matching(scope.clone()), HashSet::new(), choices, None)
+    });
+}
+
+#[test]
+fn in_an_uninstall_that_goes_on_from_any_earlier_run() {
+    holds_for(|model, fixture, choices| {
+        let unfinished =
+            model.places().skip(choices.first.index(model.0.len())).map(|place| model.uid(place));
+        uninstall(
+            fixture,
+            Subject::Object(key("Deployment/apps/removed")),
+            unfinished.collect(),
+            choices,
+            None,
+        )
+    });
+}
+
+#[test]
+fn in_an_adoption() {
+    holds_for(|model, fixture, choices| {
+        let [old, new] = [choices.first, choices.second].map(|choice| choice.index(model.0.len()));
+        let (inventory, settings) = (fixture.inventory(), Settings::default());
+        let object = |place| inventory.get(&key(&model.uid(place))).map(Into::into);
+        let adoption = Adoption {
+            from: vec![object(old)?],
+            to: object(new)?,
+            controller: false,
+            vetoes: HashMap::new(),
+        };
+        let analysis = Analysis::new(&inventory, &settings);
+        let moves = adoption.moves(&analysis).actions;
+        let is_moved = |place: &usize| moves.iter().any(|action| action.object.uid == model.uid(*place));
+        assert!(model.places().filter(is_moved).all(|place| model.0[place].keep == Keep::No));
+
+        let plan = adoption.retirements(&analysis, &moves);
+        let is_used = model.0.iter().any(|user| user.uses.contains(&old));
+        assert!(plan.actions.is_empty() || (!is_used && model.0[old].keep == Keep::No));
+        Some(Planned { plan, named: Some(old) })
+    });
+}
+
+#[test]
+fn in_a_release() {
+    holds_for(|model, fixture, choices| {
+        let lease = of_kind(model, "Lease", choices.first)?;
+        let object = fixture.objects.iter().find(|object| object["metadata"]["uid"] == model.uid(lease))?;
+        let step = Release::new(None, Duration::ZERO).next(
+            &Tenure::of(object)?,
+            &fixture.inventory(),
+            Duration::ZERO,
+        );
+        let ReleaseStep::Act(plan) = step else { return None };
+        assert_eq!(model.0[lease].keep, Keep::No);
+        Some(Planned { plan, named: Some(lease) })
+    });
+}
