@@ -5,14 +5,15 @@ use serde_json::Value;
 use crate::json::Json;
 use crate::kinds::GroupKind;
 
-/// Where deploy tools list what they applied: group, kind and top-level field.
-const INVENTORIES: [(&str, &str, &str); 11] = [
+/// Where deploy tools list what they applied, and Kubernetes who has an address: group, kind and top-level field.
+const INVENTORIES: [(&str, &str, &str); 12] = [
     ("argoproj.io", "Application", "status"),
     ("fleet.cattle.io", "BundleDeployment", "status"),
     ("helm.toolkit.fluxcd.io", "HelmRelease", "status"),
     ("kpt.dev", "ResourceGroup", "spec"),
     ("kpt.dev", "ResourceGroup", "status"),
     ("kustomize.toolkit.fluxcd.io", "Kustomization", "status"),
+    ("networking.k8s.io", "IPAddress", "spec"),
     ("operators.coreos.com", "InstallPlan", "status"),
     ("operators.coreos.com", "Operator", "status"),
     ("resources.gardener.cloud", "ManagedResource", "status"),

@@ -81,6 +81,17 @@ fn a_lock_that_gains_a_holder_stops_a_run() {
 }
 
 #[test]
+fn only_a_mention_by_what_could_read_its_configuration_keeps_a_namespace() {
+    let goes_despite = |other: &str| {
+        footprint(&format!("- {{object: ConfigMap/keda/keda}}\n- {other}"), "Namespace//keda").removes_subject
+    };
+    assert!(goes_despite("{object: Node//worker, status: {images: [{names: [example.com/keda]}]}}"));
+    assert!(goes_despite("{object: ClusterRole//keda-view, labels: {app: keda}}"));
+    assert!(!goes_despite("{object: Pod/other/reader, spec: {args: [--config=keda/keda]}}"));
+    assert!(!goes_despite("{object: StorageClass.storage.k8s.io//fast, parameters: {from: keda}}"));
+}
+
+#[test]
 fn a_role_stays_for_someone_elses_binding() {
     let footprint = footprint(
         "

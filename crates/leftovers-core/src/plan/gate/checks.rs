@@ -4,7 +4,10 @@ use super::{Gate, Going, Obstacle, Request, Waiver};
 use crate::graph::{Propagation, User, Via};
 use crate::guards::is_kubernetes_managed;
 use crate::inventory::{BlindSpot, Lookup};
-use crate::kinds::{BINDINGS, CLAIM, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT, VOLUME};
+use crate::kinds::{
+    BINDINGS, CLAIM, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
+    VOLUME,
+};
 use crate::ownership::{Owner, keep};
 use crate::plan::Change;
 use crate::record::facts::Facts;
@@ -69,7 +72,7 @@ impl<'c, 'a> Check<'c, 'a> {
         refuse_if(self.gate.analysis.protection(record).map(Obstacle::Exempt))?;
         unless(Waiver::ForeignKeepMark, keep::foreign_mark(record).map(Obstacle::ForeignKeepMark))?;
         unless(Waiver::Owners, self.staying_owner(graph.owners(record)))?;
-        unless(Waiver::Users, self.staying_user(record, request.waives(Waiver::PassiveUsers)))?;
+        unless(Waiver::Users, self.staying_user(record))?;
         let served = graph.served_by(record).into_iter().find(|workload| self.stays(workload));
         unless(Waiver::Users, served.map(|workload| Obstacle::Serves(workload.key.clone())))?;
         unless(Waiver::LockTerm, record.is_held_lock(graph.inventory.now()).then_some(Obstacle::LockTerm))?;
@@ -96,9 +99,7 @@ impl<'c, 'a> Check<'c, 'a> {
             });
             refuse_if(self.staying_owner(owners))?;
         }
-        refuse_if(
-            self.staying_user(member, is_container(root) || self.request.waives(Waiver::PassiveUsers)),
-        )?;
+        refuse_if(self.staying_user(member))?;
         self.hidden_user(member)
     }
 
@@ -161,7 +162,7 @@ impl<'c, 'a> Check<'c, 'a> {
         })
     }
 
-    fn staying_user(&mut self, record: &'a Record, waives_passive: bool) -> Option<Obstacle> {
+    fn staying_user(&mut self, record: &'a Record) -> Option<Obstacle> {
         let (analysis, request) = (self.gate.analysis, self.request);
         let graph = analysis.graph();
         let is_passive = |user: &User| {
@@ -169,8 +170,15 @@ impl<'c, 'a> Check<'c, 'a> {
                 || (record.is(&SERVICE) && user.record.is(&CRD))
                 || (user.via == Via::Aggregation && is_kubernetes_managed(graph, user.record))
         };
+        // Labels and image names repeat an installation's name, which is often that of its namespace and its ConfigMap.
+        let is_incidental = |user: &User| {
+            user.via == Via::Mention
+                && user.record.is_any(&[&NODE, &NAMESPACE, &CRD, &CLUSTER_ROLE, &CLUSTER_ROLE_BINDING])
+        };
+        let is_contained = record.id != request.record.id && is_container(request.record);
         let is_waived = |user: &User| {
-            (waives_passive && is_passive(user))
+            (is_passive(user) && (is_contained || request.waives(Waiver::PassiveUsers)))
+                || (is_incidental(user) && is_contained)
                 || (user.revisions_back.is_some() && request.waives(Waiver::RollbackHistory))
         };
         // Every user is asked, so that those which go are ordered first even if one that stays is waived.
