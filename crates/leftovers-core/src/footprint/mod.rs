@@ -45,7 +45,7 @@ pub struct Footprint {
     pub tree: Vec<Branch>,
     /// What is tied to the operator, but stays.
     pub kept: Vec<LeftOut>,
-    /// Whether the target itself goes, or every workload and Namespace that the selector matches.
+    /// Whether the target itself goes, or every workload that the selector matches.
     pub removes_subject: bool,
     /// The tools that still manage it, and may put it back.
     pub managers: Vec<String>,
@@ -87,14 +87,18 @@ impl Analysis<'_> {
         {
             return Err(Refusal::Kept(target.key.clone(), why.to_owned()));
         }
+        // A Namespace that merely matches is data, which is kept as a matter of course.
+        let is_asked_for =
+            |record: &&Record| target.is_some() || (is_top(&record.key) && !record.is(&NAMESPACE));
         let kept = search.kept().map(|(record, reason)| LeftOut::new(record, reason));
         Ok(Footprint {
             tree: search.tree(),
             kept: kept.collect(),
             removes_subject: search
                 .subjects()
-                .iter()
-                .all(|record| !is_top(&record.key) || search.is_going(record)),
+                .into_iter()
+                .filter(is_asked_for)
+                .all(|record| search.is_going(record)),
             managers: search.managers(),
             schedule,
         })

@@ -175,10 +175,10 @@ impl<'s, 'a> Search<'s, 'a> {
             };
             self.consider(record, tie);
         }
-        // What a Namespace holds goes even if the Namespace itself must stay.
-        let analysis = self.analysis;
-        let is_open = |record: &&Record| record.is(&NAMESPACE) && analysis.protection(record).is_none();
-        for namespace in self.subjects().into_iter().filter(is_open) {
+        // What a named Namespace holds goes even if the Namespace itself must stay.
+        if let Some(namespace) =
+            self.subjects().pop().filter(|record| record.is(&NAMESPACE) && self.uninstall.names(record))
+        {
             for content in self.inventory().contents(&namespace.key.name) {
                 let tie = match self.living_owner(content).filter(|owner| !owner.key.namespace.is_empty()) {
                     Some(owner) => Tie::to(owner, "goes with it"),

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use leftovers_core::kinds::{CRON_JOB, GroupKind};
-use leftovers_core::{Analysis, Footprint, Plan, Settings, Stage, Subject, Uninstall};
+use leftovers_core::{Analysis, Footprint, Plan, Scope, Settings, Stage, Subject, Uninstall};
 
 use crate::fixture::{Fixture, key};
 
@@ -89,6 +89,21 @@ fn only_a_mention_by_what_could_read_its_configuration_keeps_a_namespace() {
     assert!(goes_despite("{object: ClusterRole//keda-view, labels: {app: keda}}"));
     assert!(!goes_despite("{object: Pod/other/reader, spec: {args: [--config=keda/keda]}}"));
     assert!(!goes_despite("{object: StorageClass.storage.k8s.io//fast, parameters: {from: keda}}"));
+}
+
+#[test]
+fn a_namespace_that_only_matches_the_selector_stays_with_its_other_contents() {
+    let fixture = Fixture::parse(
+        "
+- {object: Namespace//apps, labels: &edge {app: edge}}
+- {object: Deployment/apps/edge, labels: *edge}
+- {object: Deployment/apps/neighbour}",
+    );
+    let subject = Subject::Matching(Scope { selector: "app=edge".parse().unwrap(), ..Scope::default() });
+    let uninstall = Uninstall { subject, unfinished: HashSet::new(), delete_data: false };
+    let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).unwrap();
+    assert_eq!(members(&footprint), ["Deployment/apps/edge"]);
+    assert!(footprint.removes_subject);
 }
 
 #[test]
