@@ -1,40 +1,19 @@
-//! The checks on one request, given what else goes.
+//! The checks for keep marks, owners and users, on one request and given what else goes.
 
+use super::data::is_container;
 use super::{Gate, Going, Obstacle, Request, Waiver};
-use crate::graph::{Propagation, User, Via};
+use crate::graph::{User, Via};
 use crate::guards::is_kubernetes_managed;
-use crate::inventory::{BlindSpot, Lookup};
+use crate::inventory::Lookup;
 use crate::kinds::{
-    BINDINGS, CLAIM, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
-    VOLUME,
+    BINDINGS, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
 };
 use crate::ownership::{Owner, keep};
-use crate::plan::Change;
-use crate::record::facts::Facts;
 use crate::record::{Id, Record};
 
-type Checked = Result<(), Obstacle>;
+pub(super) type Checked = Result<(), Obstacle>;
 
-/// Whether deleting the object may destroy something that is not in the API.
-pub(crate) fn holds_data(record: &Record) -> bool {
-    record.is_any(&[&NAMESPACE, &CRD, &CLAIM, &VOLUME])
-        || record.key.kind.is_custom()
-        || matches!(record.facts, Facts::Service { load_balancer: true, .. })
-}
-
-fn is_container(record: &Record) -> bool {
-    record.is_any(&[&NAMESPACE, &CRD])
-}
-
-fn contains(container: &Record, record: &Record) -> bool {
-    match &container.facts {
-        Facts::Namespace { .. } => record.key.namespace == container.key.name,
-        Facts::Crd(crd) => record.is(&crd.defines),
-        _ => false,
-    }
-}
-
-fn refuse_if(obstacle: Option<Obstacle>) -> Checked {
+pub(super) fn refuse_if(obstacle: Option<Obstacle>) -> Checked {
     obstacle.map_or(Ok(()), Err)
 }
 
@@ -60,7 +39,7 @@ impl<'c, 'a> Check<'c, 'a> {
             check.member(member).map_err(|why| Obstacle::Cascade(member.key.clone(), Box::new(why)))?;
         }
         // Last, so that nobody is told to give up data for an object that stays anyway.
-        check.data(&cascade)?;
+        gate.check_data(request, &cascade)?;
         Ok(check.needed)
     }
 
@@ -101,43 +80,6 @@ impl<'c, 'a> Check<'c, 'a> {
         }
         refuse_if(self.staying_user(member))?;
         self.hidden_user(member)
-    }
-
-    fn data(&self, cascade: &[&'a Record]) -> Checked {
-        let (graph, root) = (self.gate.analysis.graph(), self.request.record);
-        if self.request.waives(Waiver::Data) {
-            return Ok(());
-        }
-        if !(self.gate.given_up)(root) {
-            refuse_if(
-                matches!(self.request.change, Change::RemoveFinalizers(_)).then_some(Obstacle::Finalizer),
-            )?;
-            refuse_if(holds_data(root).then(|| Obstacle::Data(root.key.clone())))?;
-        }
-        let has_contents = self.request.waives(Waiver::ContainedData);
-        let is_given_up = |member: &Record| {
-            (self.gate.given_up)(member)
-                || (has_contents && contains(root, member))
-                || graph.is_being_removed(member)
-        };
-        let at_risk = cascade.iter().find(|member| holds_data(member) && !is_given_up(member));
-        refuse_if(at_risk.map(|member| Obstacle::Data(member.key.clone())))?;
-
-        let could_be_data = |spot: &BlindSpot| {
-            spot.kind.as_ref().is_some_and(|kind| {
-                kind.is_custom() || [&NAMESPACE, &CRD, &CLAIM, &VOLUME, &SERVICE].contains(&kind)
-            })
-        };
-        let is_waived = |spot: &BlindSpot| {
-            if is_container(root) {
-                has_contents
-            } else {
-                self.request.waives(Waiver::UnseenChildren) && !could_be_data(spot)
-            }
-        };
-        let unseen =
-            self.gate.hiding_children(root, self.request.propagation()).find(|spot| !is_waived(spot));
-        refuse_if(unseen.map(|spot| Obstacle::UnseenChildren(spot.resource.clone())))
     }
 
     fn stays(&mut self, other: &Record) -> bool {
@@ -197,28 +139,5 @@ impl<'c, 'a> Check<'c, 'a> {
         let mut spots = self.gate.blind_spots.iter().filter(|_| !self.request.waives(Waiver::BlindSpots));
         let spot = spots.find(|spot| spot.could_hide_a_user_of(record));
         refuse_if(spot.map(|spot| Obstacle::BlindSpot(spot.resource.clone())))
-    }
-}
-
-impl Gate<'_, '_> {
-    /// The blind spots that could hide something which this deletion takes along.
-    pub(super) fn hiding_children(
-        &self,
-        root: &Record,
-        propagation: Propagation,
-    ) -> impl Iterator<Item = &BlindSpot> {
-        let inventory = self.analysis.inventory();
-        let cascades = (is_container(root) || propagation == Propagation::Background)
-            && !self.analysis.graph().is_being_removed(root);
-        // The children of a namespaced object are all in its namespace.
-        let home = &root.key.namespace;
-        let is_out_of_reach = move |kind| {
-            let is_cluster_scoped =
-                inventory.catalog().resource(kind).is_some_and(|resource| !resource.namespaced);
-            !home.is_empty() && (is_cluster_scoped || inventory.why_unknown_in(home, &[kind]).is_none())
-        };
-        self.blind_spots
-            .iter()
-            .filter(move |spot| cascades && !spot.kind.as_ref().is_some_and(is_out_of_reach))
     }
 }

@@ -5,6 +5,7 @@
 
 mod admission;
 mod checks;
+mod data;
 mod obstacle;
 mod request;
 
@@ -16,7 +17,7 @@ use crate::inventory::BlindSpot;
 use crate::record::{Id, Record};
 pub(crate) use admission::{Admission, Clearance};
 use checks::Check;
-pub(crate) use checks::holds_data;
+pub(crate) use data::holds_data;
 pub(crate) use obstacle::Obstacle;
 pub(crate) use request::{Request, Waiver};
 

@@ -1,0 +1,86 @@
+//! The check for data: what a deletion may destroy that no backup holds.
+
+use super::checks::{Checked, refuse_if};
+use super::{Gate, Obstacle, Request, Waiver};
+use crate::graph::Propagation;
+use crate::inventory::BlindSpot;
+use crate::kinds::{CLAIM, CRD, NAMESPACE, SERVICE, VOLUME};
+use crate::plan::Change;
+use crate::record::Record;
+use crate::record::facts::Facts;
+
+/// Whether deleting the object may destroy something that is not in the API.
+pub(crate) fn holds_data(record: &Record) -> bool {
+    record.is_any(&[&NAMESPACE, &CRD, &CLAIM, &VOLUME])
+        || record.key.kind.is_custom()
+        || matches!(record.facts, Facts::Service { load_balancer: true, .. })
+}
+
+pub(super) fn is_container(record: &Record) -> bool {
+    record.is_any(&[&NAMESPACE, &CRD])
+}
+
+fn contains(container: &Record, record: &Record) -> bool {
+    match &container.facts {
+        Facts::Namespace { .. } => record.key.namespace == container.key.name,
+        Facts::Crd(crd) => record.is(&crd.defines),
+        _ => false,
+    }
+}
+
+impl Gate<'_, '_> {
+    pub(super) fn check_data(&self, request: &Request, cascade: &[&Record]) -> Checked {
+        let (graph, root) = (self.analysis.graph(), request.record);
+        if request.waives(Waiver::Data) {
+            return Ok(());
+        }
+        if !(self.given_up)(root) {
+            refuse_if(matches!(request.change, Change::RemoveFinalizers(_)).then_some(Obstacle::Finalizer))?;
+            refuse_if(holds_data(root).then(|| Obstacle::Data(root.key.clone())))?;
+        }
+        let has_contents = request.waives(Waiver::ContainedData);
+        let is_given_up = |member: &Record| {
+            (self.given_up)(member)
+                || (has_contents && contains(root, member))
+                || graph.is_being_removed(member)
+        };
+        let at_risk = cascade.iter().find(|member| holds_data(member) && !is_given_up(member));
+        refuse_if(at_risk.map(|member| Obstacle::Data(member.key.clone())))?;
+
+        let could_be_data = |spot: &BlindSpot| {
+            spot.kind.as_ref().is_some_and(|kind| {
+                kind.is_custom() || [&NAMESPACE, &CRD, &CLAIM, &VOLUME, &SERVICE].contains(&kind)
+            })
+        };
+        let is_waived = |spot: &BlindSpot| {
+            if is_container(root) {
+                has_contents
+            } else {
+                request.waives(Waiver::UnseenChildren) && !could_be_data(spot)
+            }
+        };
+        let unseen = self.hiding_children(root, request.propagation()).find(|spot| !is_waived(spot));
+        refuse_if(unseen.map(|spot| Obstacle::UnseenChildren(spot.resource.clone())))
+    }
+
+    /// The blind spots that could hide something which this deletion takes along.
+    pub(super) fn hiding_children(
+        &self,
+        root: &Record,
+        propagation: Propagation,
+    ) -> impl Iterator<Item = &BlindSpot> {
+        let inventory = self.analysis.inventory();
+        let cascades = (is_container(root) || propagation == Propagation::Background)
+            && !self.analysis.graph().is_being_removed(root);
+        // The children of a namespaced object are all in its namespace.
+        let home = &root.key.namespace;
+        let is_out_of_reach = move |kind| {
+            let is_cluster_scoped =
+                inventory.catalog().resource(kind).is_some_and(|resource| !resource.namespaced);
+            !home.is_empty() && (is_cluster_scoped || inventory.why_unknown_in(home, &[kind]).is_none())
+        };
+        self.blind_spots
+            .iter()
+            .filter(move |spot| cascades && !spot.kind.as_ref().is_some_and(is_out_of_reach))
+    }
+}
