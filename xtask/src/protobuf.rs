@@ -61,7 +61,7 @@ pub(crate) fn write() -> Result<()> {
     for (name, fields) in generator.messages {
         writeln!(text, "pub(super) static {name}: Message = Message(&[{fields}]);")?;
     }
-    Ok(std::fs::write(in_repository("crates/leftovers-cluster/src/wire/schema.rs"), text)?)
+    Ok(std::fs::write(in_repository("crates/leftovers-cluster/src/client/wire/schema.rs"), text)?)
 }
 
 fn k8s_pb_sources() -> Result<PathBuf> {

@@ -2,17 +2,13 @@
 //! no stable API.
 #![doc(hidden)]
 
+mod args;
 mod commands;
-mod completer;
 mod controller;
-mod files;
-mod flags;
-mod fleet;
-mod interrupt;
-mod output;
-mod reports;
-mod source;
-mod target;
+mod input;
+mod render;
+mod signal;
+mod terminal;
 mod writing;
 
 use std::ffi::OsString;
@@ -22,8 +18,8 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
-use commands::{Command, Exit};
-use flags::ConnectionFlags;
+use args::ConnectionFlags;
+use commands::{Command, Exit, complete};
 
 /// Find what Kubernetes operators leave behind, prove it, remove it, and put it back.
 #[derive(Parser)]
@@ -46,7 +42,7 @@ pub async fn run() -> ExitCode {
     let exit = dispatch().await.unwrap_or_else(|error| {
         // The reader went away, as `head` does; nobody is left to tell.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            output::error(&error);
+            terminal::error(&error);
         }
         Exit::Error
     });
@@ -56,7 +52,7 @@ pub async fn run() -> ExitCode {
 async fn dispatch() -> anyhow::Result<Exit> {
     let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     if words.next().as_deref() == Some("__complete") {
-        return completer::complete(words.collect());
+        return complete::complete(words.collect());
     }
     match Cli::try_parse_from(command_first(std::env::args_os().collect())) {
         Ok(Cli { command, connection }) => Box::pin(command.run(&connection)).await,

@@ -11,9 +11,10 @@ use etcetera::BaseStrategy;
 use leftovers_cluster::{Cluster, Event, Run, RunError, Store};
 use leftovers_core::{Action, Catalog, Plan, Settings};
 
-use crate::flags::{ConnectionFlags, parse_duration, spell};
-use crate::interrupt;
-use crate::output::{self, Line, ProgressBar, Tally, YELLOW, suggest};
+use crate::args::{ConnectionFlags, parse_duration, spell};
+use crate::render::{Line, suggest};
+use crate::signal;
+use crate::terminal::{self, ProgressBar, Tally, YELLOW};
 
 #[derive(Args)]
 pub(crate) struct StoreFlags {
@@ -85,7 +86,7 @@ impl WriteFlags {
     /// Whether to go ahead. Declining is an error, and a dry run is not.
     pub(crate) fn consents(&self, question: &str) -> Result<bool> {
         if self.dry_run {
-            output::print([Line::plain("Dry run: nothing was changed.")])?;
+            terminal::print([Line::plain("Dry run: nothing was changed.")])?;
             return Ok(false);
         }
         let prompt = dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true);
@@ -146,7 +147,7 @@ impl Writer<'_> {
             ensure!(!removes_home, "the plan removes namespace {home}, so it cannot hold the backup");
         }
         for warning in self.cluster.restore_warnings(catalog, plan).await {
-            output::warn(&warning);
+            terminal::warn(&warning);
         }
         self.flags.write.consents(question)
     }
@@ -161,14 +162,14 @@ impl Writer<'_> {
         let account = RefCell::new(Account::default());
         let tell = |event| self.show(event, &mut account.borrow_mut());
         let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &tell);
-        let ending = command(run.until(interrupt::token()?)).await;
+        let ending = command(run.until(signal::token()?)).await;
         let Account { backup, tally, .. } = account.into_inner();
 
         let finished = match ending.map_err(anyhow::Error::from) {
             Ok(()) => true,
             Err(error) if backup.is_none() => return Err(error.context("nothing was changed")),
             Err(error) => {
-                output::error(&error.context("the run stopped partway"));
+                terminal::error(&error.context("the run stopped partway"));
                 false
             }
         };
@@ -176,7 +177,7 @@ impl Writer<'_> {
             suggest("restore", &[vec![id], self.flags.write.store.spelled(), self.connection.spelled()])
         });
         let undo = undo.map(|command| format!(" To undo: {command}")).unwrap_or_default();
-        output::print_regardless(Line::plain(&(tally.summary(verb) + &undo)));
+        terminal::print_regardless(Line::plain(&(tally.summary(verb) + &undo)));
         Ok(finished && tally.not_done == 0)
     }
 
@@ -187,18 +188,18 @@ impl Writer<'_> {
         match event {
             Event::Reading(progress) => account.bar.get_or_insert_with(ProgressBar::start).show(progress),
             Event::Settling(time) => {
-                output::tell(&Line::plain(&format!(
+                terminal::tell(&Line::plain(&format!(
                     "Waiting {}s, then reading the cluster again.",
                     time.as_secs_f32()
                 )));
             }
             // Said before the first change too, for a run that is killed.
-            Event::Saved(id) => output::tell(&Line::plain(&format!(
+            Event::Saved(id) => terminal::tell(&Line::plain(&format!(
                 "Saved backup {}",
                 self.store.locate(account.backup.insert(id))
             ))),
             Event::Outcome(outcome) => account.tally.add(&outcome),
-            Event::Ownerless(key) => output::print_regardless(
+            Event::Ownerless(key) => terminal::print_regardless(
                 Line::styled(YELLOW, "ownerless")
                     .then(&format!(" {key}: it appeared meanwhile, and may be a retired owner's child")),
             ),

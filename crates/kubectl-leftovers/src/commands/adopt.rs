@@ -5,10 +5,11 @@ use clap::Args;
 use leftovers_core::{Adoption, Analysis, Inventory, ObjectRef, Plan, Record, Scope, did_you_mean};
 
 use super::Exit;
-use crate::flags::{ConfigFlags, ConnectionFlags, ScopeFlags};
-use crate::output::{self, Line, RED, count, plans};
-use crate::source::read_cluster;
-use crate::target::{self, Target};
+use crate::args::target::{self, Target};
+use crate::args::{ConfigFlags, ConnectionFlags, ScopeFlags};
+use crate::input::read_cluster;
+use crate::render::{Line, count, plans};
+use crate::terminal::{self, RED};
 use crate::writing::RunFlags;
 
 #[derive(Args)]
@@ -46,9 +47,9 @@ impl Adopt {
         let writer = self.run.open(connection).await?;
         let cluster = &writer.cluster;
         let inventory = read_cluster(cluster, &settings).await?;
-        output::warn_of_blind_spots(inventory.blind_spots());
+        terminal::warn_of_blind_spots(inventory.blind_spots());
         let analysis = Analysis::new(&inventory, &settings);
-        output::warn_of_mismatches(&scope, &analysis);
+        terminal::warn_of_mismatches(&scope, &analysis);
         let Some(mut adoption) = self.adoption(&inventory, &scope, cluster.default_namespace())? else {
             return nothing_to_do("there is no old owner");
         };
@@ -58,7 +59,7 @@ impl Adopt {
         adoption.give_up_on(&moves.left_out);
         let refusals =
             moves.left_out.iter().map(|left| format!("{} keeps its children: {}", left.object, left.reason));
-        refusals.for_each(|refusal| output::tell(&Line::styled(RED, "refused: ").then(&refusal)));
+        refusals.for_each(|refusal| terminal::tell(&Line::styled(RED, "refused: ").then(&refusal)));
         ensure!(!adoption.from.is_empty(), "every old owner was refused; nothing was changed");
 
         let retirements =
@@ -70,11 +71,11 @@ impl Adopt {
             left_out: retirements.left_out,
         };
         if plan.actions.is_empty() {
-            output::print(plans::left_out("Left out", &plan.left_out))?;
+            terminal::print(plans::left_out("Left out", &plan.left_out))?;
             return nothing_to_do("no old owner has a child")
                 .map(|_| Exit::done_if(is_whole && plan.left_out.is_empty()));
         }
-        output::print(plans::adoption(&plan, &adoption.to))?;
+        terminal::print(plans::adoption(&plan, &adoption.to))?;
         if !writer
             .approves(&plan, inventory.catalog(), &format!("Make {}?", count(plan.actions.len(), "change")))
             .await?
@@ -101,7 +102,7 @@ impl Adopt {
                 spelling.split_once('/').map_or((spelling.as_str(), None), |(kind, name)| (kind, Some(name)));
             let Some(resource) = target::resolve_if_installed(inventory, kind)? else {
                 let kinds = inventory.catalog().resources().map(|resource| resource.kind.kind.to_lowercase());
-                output::warn(&format!(
+                terminal::warn(&format!(
                     "no kind is called {kind}{}",
                     did_you_mean(&kind.to_lowercase(), kinds)
                 ));
@@ -110,7 +111,7 @@ impl Adopt {
             let mut owners = self.scope.namespace.instances(inventory, resource, default_namespace);
             if let Some(name) = name.filter(|name| owners.iter().all(|owner| owner.key.name != name)) {
                 let others = owners.iter().filter(|owner| !is_heir(owner)).map(|owner| &owner.key.name);
-                output::warn(&format!("{spelling} was not found{}", did_you_mean(name, others)));
+                terminal::warn(&format!("{spelling} was not found{}", did_you_mean(name, others)));
             }
             owners.retain(|owner| {
                 name.is_none_or(|name| owner.key.name == name) && owner.matches(&scope.selector)
@@ -136,6 +137,6 @@ impl Adopt {
 }
 
 fn nothing_to_do(why: &str) -> Result<Exit> {
-    output::print([Line::plain(&format!("Nothing to do: {why}."))])?;
+    terminal::print([Line::plain(&format!("Nothing to do: {why}."))])?;
     Ok(Exit::Done)
 }

@@ -2,8 +2,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Exit;
-use crate::flags::ConnectionFlags;
-use crate::output::{self, DIM, Line, align};
+use crate::args::ConnectionFlags;
+use crate::render::{Line, align};
+use crate::terminal::{self, DIM};
 use crate::writing::StoreFlags;
 
 #[derive(Args)]
@@ -17,7 +18,7 @@ impl Backups {
         let store = self.store.open(connection).await?;
         let ids = store.ids().await?;
         if ids.is_empty() {
-            output::tell(&Line::plain(&format!("{store} holds no backup.")));
+            terminal::tell(&Line::plain(&format!("{store} holds no backup.")));
             return Ok(Exit::Done);
         }
         let mut rows =
@@ -35,12 +36,12 @@ impl Backups {
                     rows.push(cells.map(|cell| Line::plain(&cell)).to_vec());
                 }
                 Err(error) => {
-                    output::warn(&format!("{:#}", anyhow::Error::from(error)));
+                    terminal::warn(&format!("{:#}", anyhow::Error::from(error)));
                     all_read = false;
                 }
             }
         }
-        output::print(align(rows)?)?;
+        terminal::print(align(rows)?)?;
         Ok(Exit::done_if(all_read))
     }
 }

@@ -4,10 +4,11 @@ use leftovers_core::{Analysis, Change, Confidence, ObjectKey, ObjectRef, Plan, P
 
 use super::Exit;
 use super::scan::Threshold;
-use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags};
-use crate::output::{self, Line, advice, count, plans, suggest};
-use crate::source::read_cluster;
-use crate::target::{self, Target};
+use crate::args::target::{self, Target};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::input::read_cluster;
+use crate::render::{Line, advice, count, plans, suggest};
+use crate::terminal;
 use crate::writing::RunFlags;
 
 #[derive(Args)]
@@ -39,7 +40,7 @@ impl Clean {
         let mut writer = self.run.open(connection).await?;
         writer.cluster.prefer_namespace(scope.namespace.as_deref());
         let inventory = read_cluster(&writer.cluster, &settings).await?;
-        output::warn_of_blind_spots(inventory.blind_spots());
+        terminal::warn_of_blind_spots(inventory.blind_spots());
 
         let find = |target: &Target| {
             target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())
@@ -56,8 +57,8 @@ impl Clean {
             unattended: false,
         };
         let analysis = Analysis::new(&inventory, &settings);
-        output::warn_of_mismatches(&selection.scope, &analysis);
-        output::warn_of(&analysis.warnings(&selection.scope));
+        terminal::warn_of_mismatches(&selection.scope, &analysis);
+        terminal::warn_of(&analysis.warnings(&selection.scope));
         let plan = analysis.plan(&selection);
         let takes_only_certain = selection.named.is_empty() && selection.at_least == Confidence::Certain;
         let staying =
@@ -65,16 +66,16 @@ impl Clean {
         drop(analysis);
         ensure_all_are_findings(&selection.named, &plan, connection)?;
 
-        output::print(plans::cleaning(&plan)?)?;
-        output::print(staying.unwrap_or_default())?;
+        terminal::print(plans::cleaning(&plan)?)?;
+        terminal::print(staying.unwrap_or_default())?;
         if plan.actions.iter().any(|action| action.change == Change::Delete(Propagation::Orphan)) {
-            output::warn(
+            terminal::warn(
                 "some kinds were not read, so objects that these own are left in place, without the reference",
             );
         }
         let has_all_named = selection.named.is_empty() || plan.left_out.is_empty();
         if plan.actions.is_empty() {
-            output::print([Line::plain("Nothing to remove.")])?;
+            terminal::print([Line::plain("Nothing to remove.")])?;
             return Ok(Exit::done_if(has_all_named));
         }
         if !writer

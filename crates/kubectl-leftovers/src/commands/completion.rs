@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use clap_complete::Shell;
 
 use super::Exit;
-use crate::output;
+use crate::terminal;
 
 /// kubectl looks for this on the PATH, as `kubectl_complete-leftovers`.
 const ADAPTER: &str = "#!/bin/sh\nexec kubectl-leftovers __complete \"$@\"\n";
@@ -36,7 +36,7 @@ impl Completion {
             Consumer::Fish => Shell::Fish,
             Consumer::Powershell => Shell::PowerShell,
             Consumer::Zsh => Shell::Zsh,
-            Consumer::Kubectl => return Ok(output::print_document(ADAPTER).map(|()| Exit::Done)?),
+            Consumer::Kubectl => return Ok(terminal::print_document(ADAPTER).map(|()| Exit::Done)?),
         };
         // Into memory first, since clap_complete panics on a closed pipe.
         let mut script = Vec::new();

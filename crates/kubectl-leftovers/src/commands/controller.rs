@@ -6,8 +6,8 @@ use leftovers_cluster::Store;
 use leftovers_core::{Confidence, Policy, Selection};
 
 use super::Exit;
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
 use crate::controller::{self, Cleaning, Options, Webhook};
-use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
 
 #[derive(Args)]
 pub(crate) struct Controller {

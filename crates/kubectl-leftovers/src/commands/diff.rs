@@ -1,18 +1,16 @@
-use std::io;
 use std::path::PathBuf;
-use std::slice;
+use std::{io, slice};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff};
 
 use super::Exit;
-use crate::files::read_files;
-use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
-use crate::output::advice::{self, Invocation};
-use crate::output::{self, BOLD, Line, findings};
-use crate::reports::{self, Page};
-use crate::source::read_cluster;
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
+use crate::input::{read_cluster, read_files};
+use crate::render::advice::{self, Invocation};
+use crate::render::{self, Line, Page, table};
+use crate::terminal::{self, BOLD};
 
 #[derive(Args)]
 pub(crate) struct DiffCommand {
@@ -59,12 +57,12 @@ impl DiffCommand {
             None => read_cluster(&connection.open().await?, &settings).await?,
         };
         if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
-            output::warn("the two readings are of different clusters");
+            terminal::warn("the two readings are of different clusters");
         }
         let (earlier, later) = (Analysis::new(&before, &settings), Analysis::new(&after, &settings));
         // What only one of the readings has was added or removed, and is no typo.
         if !scope.mismatches(&earlier).is_empty() {
-            output::warn_of_mismatches(&scope, &later);
+            terminal::warn_of_mismatches(&scope, &later);
         }
         let mut diff = Diff::between(&earlier, &later, &scope);
         drop(earlier);
@@ -72,15 +70,15 @@ impl DiffCommand {
             later.add_links(&mut diff.findings);
         }
 
-        output::warn_of_blind_spots(&diff.blind_spots);
-        output::warn_of(&later.warnings(&scope));
+        terminal::warn_of_blind_spots(&diff.blind_spots);
+        terminal::warn_of(&later.warnings(&scope));
         match self.output {
             Format::Table | Format::Wide => self.print_table(&diff, connection)?,
-            Format::Json => output::print_json(&diff)?,
-            Format::Yaml => output::print_yaml(&diff)?,
-            Format::Junit => output::print_document(&reports::junit(&Page::of_diff(&diff))?)?,
-            Format::Markdown => output::print_document(&reports::markdown(&Page::of_diff(&diff)))?,
-            Format::Html => output::print_document(&reports::html(&Page::of_diff(&diff))?)?,
+            Format::Json => terminal::print_json(&diff)?,
+            Format::Yaml => terminal::print_yaml(&diff)?,
+            Format::Junit => terminal::print_document(&render::junit(&Page::of_diff(&diff))?)?,
+            Format::Markdown => terminal::print_document(&render::markdown(&Page::of_diff(&diff)))?,
+            Format::Html => terminal::print_document(&render::html(&Page::of_diff(&diff))?)?,
         }
         let has = |level| diff.findings.iter().any(|finding| finding.confidence >= level);
         let fails = self.fail_on.is_some_and(|gate| match gate {
@@ -92,11 +90,11 @@ impl DiffCommand {
     }
 
     fn print_table(&self, diff: &Diff, connection: &ConnectionFlags) -> io::Result<()> {
-        for (title, entries) in reports::changes(diff) {
+        for (title, entries) in render::changes(diff) {
             let entries = entries.iter().map(|entry| Line::plain(entry).indented());
-            output::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
+            terminal::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
         }
-        output::print(findings::report(&diff.findings, self.output == Format::Wide)?)?;
+        terminal::print(table::report(&diff.findings, self.output == Format::Wide)?)?;
         let totals = format!(
             "{} added, {} removed, {} duplicated.",
             diff.added.len(),
@@ -109,8 +107,8 @@ impl DiffCommand {
             rule_choices: self.rules.spelled_choices(),
             connection_and_guards: [self.rules.spelled_guards_ignoring_age(), connection.spelled()].concat(),
         };
-        output::print([Line::plain(&totals)])?;
-        output::print(advice::closing_lines(
+        terminal::print([Line::plain(&totals)])?;
+        terminal::print(advice::closing_lines(
             &diff.findings,
             diff.blind_spots.len(),
             "new leftovers",

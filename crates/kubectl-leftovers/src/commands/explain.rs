@@ -3,10 +3,11 @@ use clap::Args;
 use leftovers_core::{Analysis, Confidence, Explanation, ObjectKey};
 
 use super::Exit;
-use crate::flags::{ConnectionFlags, NamespaceFlags, RuleFlags};
-use crate::output::{self, BOLD, Line, suggest};
-use crate::source::SourceFlags;
-use crate::target::{self, Target};
+use crate::args::target::{self, Target};
+use crate::args::{ConnectionFlags, NamespaceFlags, RuleFlags};
+use crate::input::SourceFlags;
+use crate::render::{Line, suggest};
+use crate::terminal::{self, BOLD};
 
 #[derive(Args)]
 pub(crate) struct Explain {
@@ -34,11 +35,11 @@ impl Explain {
             found => found,
         }?;
 
-        output::warn_of_blind_spots(inventory.blind_spots());
+        terminal::warn_of_blind_spots(inventory.blind_spots());
         let flags =
             [self.rules.spelled_choices(), self.rules.spelled_guards(), connection.spelled()].concat();
         let clean = |key: &ObjectKey| suggest("clean", &[target::spelled(key), flags.clone()]);
-        output::print(render(
+        terminal::print(render(
             &Analysis::new(inventory, &settings).explain(record),
             clean,
             self.source.is_live(),

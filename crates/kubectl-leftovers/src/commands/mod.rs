@@ -3,6 +3,7 @@
 mod adopt;
 mod backups;
 mod clean;
+pub(crate) mod complete;
 mod completion;
 mod controller;
 mod diff;
@@ -17,7 +18,7 @@ mod uninstall;
 use anyhow::Result;
 use clap::Subcommand;
 
-use crate::flags::ConnectionFlags;
+use crate::args::ConnectionFlags;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

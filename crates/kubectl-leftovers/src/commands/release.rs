@@ -7,9 +7,9 @@ use leftovers_core::ObjectKey;
 use leftovers_core::kinds::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, LEASE, known_resources};
 
 use super::Exit;
-use crate::flags::{ConnectionFlags, parse_duration};
-use crate::output::Tally;
-use crate::target::Target;
+use crate::args::target::Target;
+use crate::args::{ConnectionFlags, parse_duration};
+use crate::terminal::Tally;
 
 #[derive(Args)]
 pub(crate) struct Release {

@@ -5,11 +5,12 @@ use leftovers_core::kinds::known_resources;
 use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject, Scope};
 
 use super::Exit;
-use crate::flags::{ConnectionFlags, ScopeFlags};
-use crate::interrupt;
-use crate::output::{self, Line, Tally, count, plans};
-use crate::source::cannot_read;
-use crate::target::Target;
+use crate::args::target::Target;
+use crate::args::{ConnectionFlags, ScopeFlags};
+use crate::input::cannot_read;
+use crate::render::{Line, count, plans};
+use crate::signal;
+use crate::terminal::{self, Tally};
 use crate::writing::WriteFlags;
 
 #[derive(Args)]
@@ -43,15 +44,15 @@ impl Restore {
         if self.write.dry_run {
             planned.rehearse().await;
         }
-        output::print(plans::restoration(&planned.plan, &backup.id, objects.len()))?;
+        terminal::print(plans::restoration(&planned.plan, &backup.id, objects.len()))?;
         let question = format!("Restore {}?", count(planned.plan.actions.len(), "object"));
         if !self.write.consents(&question)? {
             return Ok(Exit::done_if(planned.plan.left_out.is_empty()));
         }
 
         let mut tally = Tally::default();
-        planned.execute(&interrupt::token()?, |outcome| tally.add(&outcome)).await;
-        output::print_regardless(Line::plain(&tally.summary("Restored")));
+        planned.execute(&signal::token()?, |outcome| tally.add(&outcome)).await;
+        terminal::print_regardless(Line::plain(&tally.summary("Restored")));
         Ok(Exit::done_if(tally.not_done == 0))
     }
 

@@ -4,7 +4,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use leftovers_core::Rule;
 
 use super::Exit;
-use crate::output::{self, BOLD, Line, align};
+use crate::render::{Line, align};
+use crate::terminal::{self, BOLD};
 
 #[derive(Args)]
 pub(crate) struct Rules {
@@ -16,7 +17,7 @@ pub(crate) struct Rules {
 impl Rules {
     pub(super) fn run(self) -> Result<Exit> {
         let name = |rule: Rule| Line::styled(BOLD, rule.name());
-        output::print(match self.rule {
+        terminal::print(match self.rule {
             Some(rule) => [name(rule)]
                 .into_iter()
                 .chain(rule.doc().replace("**", "").lines().map(Line::plain))

@@ -5,12 +5,11 @@ use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, Confidence, Finding, Inventory, Report};
 
 use super::Exit;
-use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
-use crate::fleet::Fleet;
-use crate::output::advice::{self, Invocation};
-use crate::output::{self, BOLD, Line, findings};
-use crate::reports::{self, Page};
-use crate::source::SourceFlags;
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
+use crate::input::{Fleet, SourceFlags};
+use crate::render::advice::{self, Invocation};
+use crate::render::{self, Line, Page, table};
+use crate::terminal::{self, BOLD};
 
 #[derive(Args)]
 pub(crate) struct Scan {
@@ -68,7 +67,7 @@ impl Scan {
             let analysis = Analysis::new(inventory, &settings);
             for mismatch in scope.mismatches(&analysis) {
                 let cluster = self.all_contexts.then(|| format!("{}: ", inventory.cluster().server));
-                output::warn(&(cluster.unwrap_or_default() + &mismatch));
+                terminal::warn(&(cluster.unwrap_or_default() + &mismatch));
             }
             let mut report = analysis.report(&scope);
             if self.output == Format::Html {
@@ -85,19 +84,19 @@ impl Scan {
     }
 
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
-        output::warn_of_blind_spots(&report.blind_spots);
-        output::warn_of(&report.warnings);
+        terminal::warn_of_blind_spots(&report.blind_spots);
+        terminal::warn_of(&report.warnings);
         let page = Page::of_report(report);
         match self.output {
             Format::Table | Format::Wide => self.print_table(report, connection)?,
-            Format::Json => output::print_json(report)?,
-            Format::Yaml => output::print_yaml(report)?,
+            Format::Json => terminal::print_json(report)?,
+            Format::Yaml => terminal::print_yaml(report)?,
             Format::Name => {
-                output::print(report.findings.iter().map(|f| Line::plain(&f.object.key().kubectl_name())))?;
+                terminal::print(report.findings.iter().map(|f| Line::plain(&f.object.key().kubectl_name())))?;
             }
-            Format::Junit => output::print_document(&reports::junit(&page)?)?,
-            Format::Markdown => output::print_document(&reports::markdown(&page))?,
-            Format::Html => output::print_document(&reports::html(&page)?)?,
+            Format::Junit => terminal::print_document(&render::junit(&page)?)?,
+            Format::Markdown => terminal::print_document(&render::markdown(&page))?,
+            Format::Html => terminal::print_document(&render::html(&page)?)?,
         }
         Ok(self.exit(report))
     }
@@ -113,39 +112,39 @@ impl Scan {
         if matches!(self.output, Format::Junit | Format::Markdown | Format::Html) {
             return self.show(&merged, connection);
         }
-        output::warn_of_blind_spots(&merged.blind_spots);
-        output::warn_of(&merged.warnings);
+        terminal::warn_of_blind_spots(&merged.blind_spots);
+        terminal::warn_of(&merged.warnings);
         match self.output {
-            Format::Json => output::print_json(fleet)?,
-            Format::Yaml => output::print_yaml(fleet)?,
+            Format::Json => terminal::print_json(fleet)?,
+            Format::Yaml => terminal::print_yaml(fleet)?,
             Format::Name => {
                 for (context, report) in fleet.reports() {
                     let line =
                         |f: &Finding| Line::plain(&format!("{context} {}", f.object.key().kubectl_name()));
-                    output::print(report.findings.iter().map(line))?;
+                    terminal::print(report.findings.iter().map(line))?;
                 }
             }
             _ => {
                 for (context, report) in fleet.reports() {
-                    output::print([Line::styled(BOLD, &format!("Context {context}"))])?;
+                    terminal::print([Line::styled(BOLD, &format!("Context {context}"))])?;
                     self.print_table(report, &connection.in_context(context))?;
-                    output::print([Line::default()])?;
+                    terminal::print([Line::default()])?;
                 }
-                output::print([Line::plain(&fleet.summary())])?;
+                terminal::print([Line::plain(&fleet.summary())])?;
             }
         }
         Ok(self.exit(&merged))
     }
 
     fn print_table(&self, report: &Report, connection: &ConnectionFlags) -> io::Result<()> {
-        output::print(findings::report(&report.findings, self.output == Format::Wide)?)?;
+        terminal::print(table::report(&report.findings, self.output == Format::Wide)?)?;
         let invocation = Invocation {
             source: self.source.spelled(),
             scope: [self.scope.spelled(), spell("--owner", &self.owner)].concat(),
             rule_choices: self.rules.spelled_choices(),
             connection_and_guards: [self.rules.spelled_guards(), connection.spelled()].concat(),
         };
-        output::print(advice::closing_lines(
+        terminal::print(advice::closing_lines(
             &report.findings,
             report.blind_spots.len(),
             "leftovers",

@@ -3,12 +3,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use leftovers_cluster::documents;
+use leftovers_cluster::files;
 
 use super::Exit;
-use crate::flags::{ConfigFlags, ConnectionFlags};
-use crate::output::{self, Line, ProgressBar, count};
-use crate::source::cannot_read;
+use crate::args::{ConfigFlags, ConnectionFlags};
+use crate::input::cannot_read;
+use crate::render::{Line, count};
+use crate::terminal::{self, ProgressBar};
 
 #[derive(Args)]
 pub(crate) struct Snapshot {
@@ -33,19 +34,19 @@ impl Snapshot {
                 .await
                 .with_context(|| cannot_read(&cluster))?
         };
-        let compressed = documents::compress(&serde_json::to_vec(&snapshot)?)?;
+        let compressed = files::compress(&serde_json::to_vec(&snapshot)?)?;
         let saved =
             |place| Line::plain(&format!("Saved {} to {place}.", count(inventory.records().len(), "object")));
-        output::warn_of_blind_spots(inventory.blind_spots());
+        terminal::warn_of_blind_spots(inventory.blind_spots());
         if is_piped {
             let mut stdout = io::stdout();
             stdout.write_all(&compressed).and_then(|()| stdout.flush())?;
-            output::tell(&saved("standard output".to_owned()));
+            terminal::tell(&saved("standard output".to_owned()));
         } else {
             let path = self.file.display();
-            documents::write_privately(&self.file, &compressed)
+            files::write_privately(&self.file, &compressed)
                 .with_context(|| format!("cannot write {path}"))?;
-            output::print([saved(path.to_string())])?;
+            terminal::print([saved(path.to_string())])?;
         }
         Ok(Exit::done_if(inventory.blind_spots().is_empty()))
     }

@@ -4,10 +4,11 @@ use leftovers_cluster::Run;
 use leftovers_core::{Analysis, Inventory, ObjectKey, Subject, Uninstall};
 
 use super::Exit;
-use crate::flags::{ConnectionFlags, RuleFlags, ScopeFlags};
-use crate::output::{self, Line, count, plans};
-use crate::source::read_cluster;
-use crate::target::{self, Target};
+use crate::args::target::{self, Target};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::input::read_cluster;
+use crate::render::{Line, count, plans};
+use crate::terminal;
 use crate::writing::{RunFlags, Writer};
 
 #[derive(Args)]
@@ -32,7 +33,7 @@ impl UninstallCommand {
         let (settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
         let writer = self.run.open(connection).await?;
         let inventory = read_cluster(&writer.cluster, &settings).await?;
-        output::warn_of_blind_spots(inventory.blind_spots());
+        terminal::warn_of_blind_spots(inventory.blind_spots());
 
         let (subject, name) = match &self.target {
             Some(target) => {
@@ -53,19 +54,19 @@ impl UninstallCommand {
         let analysis = Analysis::new(&inventory, &settings);
         // After an earlier run, it is no surprise that nothing matches.
         if self.target.is_none() && earlier.is_none() {
-            output::warn_of_mismatches(&scope, &analysis);
+            terminal::warn_of_mismatches(&scope, &analysis);
         }
         let footprint = analysis.footprint(&uninstall)?;
         drop(analysis);
         let plan = footprint.schedule.plan();
         if plan.actions.is_empty() {
-            output::print(
+            terminal::print(
                 plans::left_out("Kept", &footprint.kept).chain([Line::plain("Nothing to remove.")]),
             )?;
             return Ok(Exit::done_if(footprint.removes_subject));
         }
-        output::print(plans::footprint(&footprint, &plan))?;
-        footprint.managers.iter().for_each(|warning| output::warn(warning));
+        terminal::print(plans::footprint(&footprint, &plan))?;
+        footprint.managers.iter().for_each(|warning| terminal::warn(warning));
         if !writer
             .approves(&plan, inventory.catalog(), &format!("Remove {}?", count(plan.deletions(), "object")))
             .await?
@@ -76,7 +77,7 @@ impl UninstallCommand {
         let removal = async |run: Run| run.uninstall(&uninstall, &footprint.schedule, name).await;
         let finished = writer.run(&settings, "Removed", removal).await?;
         if !footprint.removes_subject {
-            output::warn(
+            terminal::warn(
                 "the uninstall is incomplete: a workload or Namespace that it was asked for is kept",
             );
         }

@@ -1,11 +1,11 @@
 //! The controller. Every replica observes the cluster; in clean mode, the leader also acts on what it sees.
 
 mod cleaner;
-mod journal;
 mod leading;
 mod metrics;
 mod notifier;
 mod server;
+mod telemetry;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -17,10 +17,10 @@ use leftovers_core::{Ledger, Policy, Scope, Settings};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::interrupt;
-use crate::source::cannot_read;
-use journal::Journal;
+use crate::input::cannot_read;
+use crate::signal;
 pub(crate) use notifier::Webhook;
+use telemetry::Journal;
 
 /// However short the grace period, a kind that offers no watch is listed no more often than this.
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
@@ -57,13 +57,13 @@ struct Controller {
 
 /// Returns after SIGTERM or SIGINT.
 pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()> {
-    journal::start_logging();
+    telemetry::start_logging();
     let controller = Controller {
         journal: Arc::new(Journal::new(webhook, options.cleaning.is_none())),
         ledger: RefCell::new(None),
         review_wanted: Notify::new(),
         reviewed: Notify::new(),
-        stop: interrupt::token()?,
+        stop: signal::token()?,
         options,
     };
     let Options { listen, serve_report, cleaning, .. } = &controller.options;

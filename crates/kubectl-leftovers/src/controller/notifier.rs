@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::output::visible;
+use crate::render::visible;
 
 /// Beyond this many lines that wait, new ones are dropped. The log has them all.
 const QUEUE_LENGTH: usize = 10_000;

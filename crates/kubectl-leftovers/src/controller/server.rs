@@ -13,8 +13,8 @@ use axum::routing::get;
 use leftovers_core::Report;
 use tokio::net::{TcpListener, lookup_host};
 
-use super::journal::Journal;
-use crate::reports::{self, Page};
+use super::telemetry::Journal;
+use crate::render::{self, Page};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -32,7 +32,7 @@ pub(super) async fn start(address: &str, serve_report: bool, journal: Arc<Journa
         );
     if serve_report {
         let json = |report: &Report| Ok(serde_json::to_string_pretty(report)?);
-        let html = |report: &Report| reports::html(&Page::of_report(report));
+        let html = |report: &Report| render::html(&Page::of_report(report));
         routes = routes
             .route("/report.json", get(async move |journal| from_report(&journal, "application/json", json)))
             .route(

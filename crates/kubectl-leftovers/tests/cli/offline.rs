@@ -45,7 +45,7 @@ fn scope_narrows_the_report_and_the_exit_code() {
 
 #[test]
 fn a_snapshot_of_format_1_opens_and_a_later_format_is_named() {
-    let later = leftovers_cluster::documents::compress(br#"{"format": 2, "objects": "elsewhere"}"#).unwrap();
+    let later = leftovers_cluster::files::compress(br#"{"format": 2, "objects": "elsewhere"}"#).unwrap();
     let home =
         Home::with(&[("first.gz", include_bytes!("fixtures/format-1.snapshot.gz")), ("later.gz", &later)]);
     assert_eq!(home.run("scan -f first.gz -o json").exits(0).verdicts().len(), 9);
@@ -57,7 +57,7 @@ fn a_snapshot_of_format_1_opens_and_a_later_format_is_named() {
 #[test]
 fn a_snapshot_that_a_browser_unpacked_reads_the_same() {
     let packed: &[u8] = include_bytes!("fixtures/format-1.snapshot.gz");
-    let text = leftovers_cluster::documents::decompress(packed).unwrap();
+    let text = leftovers_cluster::files::decompress(packed).unwrap();
     let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let home = Home::with(&[("packed.gz", packed), ("unpacked", saved.as_bytes())]);
     let scan = |file: &str| home.run(&format!("scan -o json -f {file}"));

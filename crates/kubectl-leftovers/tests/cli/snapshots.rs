@@ -1,6 +1,6 @@
 //! Snapshots, and the difference between two.
 
-use leftovers_cluster::documents;
+use leftovers_cluster::files;
 use serde_json::json;
 
 use crate::manifests::{api_service, binding, cluster_role, config_map, deployment, lease, object, service};
@@ -56,7 +56,7 @@ fn a_snapshot_gives_the_findings_of_its_cluster_and_holds_no_secret_value() {
     cluster.run("explain clusterrole/manager -f cluster.gz --min-age 0s").exits(0).says("(stranded)");
 
     let file = std::fs::read(cluster.0.folder().join("cluster.gz")).unwrap();
-    let text = documents::decompress(file.as_slice()).unwrap();
+    let text = files::decompress(file.as_slice()).unwrap();
     assert!(text.contains("example.com/hint") && !text.contains("hunter") && !text.contains("aHVudGVy"));
     std::fs::write(cluster.0.folder().join("cut.gz"), &file[..file.len() / 2]).unwrap();
     cluster.run("diff cut.gz").exits(2).warns("cut.gz");

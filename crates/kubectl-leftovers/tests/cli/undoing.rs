@@ -109,7 +109,7 @@ fn a_dry_run_fails_where_the_restore_would() {
 /// Copies the only backup, as a later one of a cluster with this identity, whose ConfigMap has another name.
 fn add_later_backup(cluster: &Cluster, identity: &Value) {
     let mut backup: Value =
-        leftovers_cluster::documents::parse_one(&cluster.backups().replace("settings", "foreign")).unwrap();
+        leftovers_cluster::files::parse_one(&cluster.backups().replace("settings", "foreign")).unwrap();
     backup["backup"]["id"] = "29990101-000000-000".into();
     backup["backup"]["cluster"] = identity.clone();
     backup.as_object_mut().unwrap().remove("sha256");

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::path::PathBuf;
 
-use crate::documents::{self, DocumentError};
+use crate::files::{self, DocumentError};
 
 pub(super) struct Folder(pub(super) PathBuf);
 
@@ -28,7 +28,7 @@ impl Folder {
     pub(super) fn read(&self, id: &str) -> Result<Option<String>, DocumentError> {
         match File::open(self.path(id)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => documents::read_file(file?).map(Some),
+            file => files::read_file(file?).map(Some),
         }
     }
 
@@ -37,6 +37,6 @@ impl Folder {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         folders.recursive(true).create(&self.0)?;
-        documents::write_privately(&self.path(id), text.as_bytes())
+        files::write_privately(&self.path(id), text.as_bytes())
     }
 }

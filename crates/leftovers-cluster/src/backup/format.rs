@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::{Backup, BackupError};
-use crate::documents;
+use crate::files;
 
 const FORMAT: u64 = 1;
 
@@ -117,7 +117,7 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
 /// `place` is only for error messages.
 pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
     let damaged = |why: &str| BackupError::Damaged { place: place.to_owned(), why: why.to_owned() };
-    let document: Value = documents::parse_one(text).map_err(|error| damaged(&error.to_string()))?;
+    let document: Value = files::parse_one(text).map_err(|error| damaged(&error.to_string()))?;
     match document["backup"]["format"].as_u64() {
         Some(FORMAT) => {}
         Some(format) if format > FORMAT => {

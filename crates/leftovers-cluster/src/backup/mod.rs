@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use leftovers_core::{ClusterIdentity, PastRun, SavedObject};
 
-use crate::api::ApiError;
+use crate::client::ApiError;
 pub use store::Store;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -12,10 +12,9 @@ use leftovers_core::{BACKUP_LABEL, Json, KEEP, ObjectKey};
 use serde_json::{Value, json};
 
 use super::Cause;
-use crate::api::{ApiError, Call, Collection, escape};
-use crate::connection::Cluster;
-use crate::documents;
-use crate::listing::METADATA_ONLY;
+use crate::client::{ApiError, Call, Cluster, Collection, escape};
+use crate::files;
+use crate::read::list::METADATA_ONLY;
 
 /// A Secret holds up to 1 MiB.
 const PART_SIZE: usize = 1_000_000;
@@ -59,13 +58,13 @@ impl Secrets {
             let secret = self.cluster.object(Call::get(self.path_of(part))).await?;
             STANDARD.decode_vec(secret["data"]["part"].text(), &mut compressed)?;
         }
-        Ok(Some(documents::decompress(compressed.as_slice())?))
+        Ok(Some(files::decompress(compressed.as_slice())?))
     }
 
     pub(super) async fn write(&self, id: &str, text: &str) -> Result<(), Cause> {
         let earlier = self.list(&format!("{BACKUP_LABEL}={id}")).await?;
         let edition = earlier.iter().map(|secret| number(secret, EDITION)).max().unwrap_or_default() + 1;
-        let compressed = documents::compress(text.as_bytes())?;
+        let compressed = files::compress(text.as_bytes())?;
         let parts = compressed.len().div_ceil(PART_SIZE);
         for (bytes, part) in compressed.chunks(PART_SIZE).zip(1_usize..) {
             let labels = json!({

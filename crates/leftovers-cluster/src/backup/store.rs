@@ -8,7 +8,7 @@ use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject};
 use super::folder::Folder;
 use super::secrets::Secrets;
 use super::{Backup, BackupError, format};
-use crate::connection::Cluster;
+use crate::client::Cluster;
 
 pub struct Store(Place);
 

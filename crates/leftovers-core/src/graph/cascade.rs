@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::{Edges, Graph};
+use super::Graph;
+use super::edges::Edges;
 use crate::inventory::Inventory;
-use crate::key::ObjectKey;
-use crate::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
-use crate::record::facts::Facts;
-use crate::record::{ACCOUNT_OF_TOKEN, Id, Record};
+use crate::model::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
+use crate::model::record::ACCOUNT_OF_TOKEN;
+use crate::model::record::facts::Facts;
+use crate::model::{Id, ObjectKey, Record};
 
 /// What a deletion does to the objects whose `ownerReferences` name the deleted one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

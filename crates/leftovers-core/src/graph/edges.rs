@@ -1,6 +1,6 @@
 //! A list of edges for each record, all in one allocation.
 
-use crate::record::Id;
+use crate::model::Id;
 
 pub(crate) struct Edges<T> {
     /// Where each record's edges begin, and at last where they all end.

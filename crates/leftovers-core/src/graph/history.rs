@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::inventory::Inventory;
-use crate::kinds::{CONTROLLER_REVISION, REPLICA_SET};
-use crate::record::facts::{Facts, Workload};
-use crate::record::{Id, Record};
+use crate::model::kinds::{CONTROLLER_REVISION, REPLICA_SET};
+use crate::model::record::facts::{Facts, Workload};
+use crate::model::{Id, Record};
 
 /// How far back each old revision lies; the newest old one is 1.
 pub(super) fn find(inventory: &Inventory) -> HashMap<Id, usize> {

@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use crate::inventory::Inventory;
-use crate::kinds::GroupKind;
-use crate::record::Record;
-use crate::record::tokens::{Token, words};
+use crate::model::Record;
+use crate::model::kinds::GroupKind;
+use crate::model::record::tokens::{Token, words};
 
 /// Objects by the rarest word of their name, so that few share an entry. Each entry is sorted by
 /// the namespace that it gives.

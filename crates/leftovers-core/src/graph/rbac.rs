@@ -4,13 +4,11 @@ use std::cell::OnceCell;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
+use super::workloads::is_living;
 use crate::inventory::{Inventory, Lookup};
-use crate::key::ObjectKey;
-use crate::kinds::{BINDINGS, ROLES, Resource, SERVICE_ACCOUNT, WORKLOADS};
-use crate::record::Record;
-use crate::record::facts::{Binding, Facts, PolicyRule};
-
-use super::is_living;
+use crate::model::kinds::{BINDINGS, ROLES, Resource, SERVICE_ACCOUNT, WORKLOADS};
+use crate::model::record::facts::{Binding, Facts, PolicyRule};
+use crate::model::{ObjectKey, Record};
 
 /// By role: the namespace in which a binding grants it (empty for all), and to which workload.
 type Holders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>;

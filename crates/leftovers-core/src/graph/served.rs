@@ -1,10 +1,11 @@
 //! The workloads that an object serves, though they hold no reference to it.
 
-use super::{Graph, is_living};
+use super::Graph;
+use super::workloads::is_living;
 use crate::inventory::Lookup;
-use crate::kinds::WORKLOADS;
-use crate::record::Record;
-use crate::record::facts::Facts;
+use crate::model::Record;
+use crate::model::kinds::WORKLOADS;
+use crate::model::record::facts::Facts;
 
 impl<'a> Graph<'a> {
     /// Those behind a Service, a webhook or an APIService, and those to which a binding grants rights.

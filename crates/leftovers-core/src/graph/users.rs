@@ -1,10 +1,11 @@
 //! The users of each object.
 
-use super::{Edges, Mentions};
+use super::edges::Edges;
+use super::mentions::Mentions;
 use crate::inventory::Inventory;
-use crate::kinds::{CLUSTER_ROLE, CONFIGS};
-use crate::record::facts::Facts;
-use crate::record::{Id, Record};
+use crate::model::kinds::{CLUSTER_ROLE, CONFIGS};
+use crate::model::record::facts::Facts;
+use crate::model::{Id, Record};
 
 /// How one object uses another, the most telling way first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,12 +6,10 @@ use foldhash::{HashMap, HashMapExt};
 use ipnet::IpNet;
 
 use crate::inventory::{Inventory, Lookup};
-use crate::key::ObjectKey;
-use crate::kinds::{NODE, POD, WORKLOADS};
-use crate::labels::Selector;
-use crate::record::Record;
-use crate::record::facts::{Facts, Phase};
-use crate::record::holder::possible_pod_names;
+use crate::model::kinds::{NODE, POD, WORKLOADS};
+use crate::model::record::facts::{Facts, Phase};
+use crate::model::record::holder::possible_pod_names;
+use crate::model::{ObjectKey, Record, Selector};
 
 pub(crate) struct Workloads<'a> {
     inventory: &'a Inventory,

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::{Access, Inventory, Lookup};
-use crate::key::ObjectKey;
-use crate::kinds::{
+use super::catalog::Access;
+use super::{Inventory, Lookup};
+use crate::model::kinds::{
     self, API_SERVICE, BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, CRD, ENDPOINTS, EXTENSION_POINTS, GroupKind,
     INGRESS, NAMESPACE, POD, ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME, WORKLOADS,
 };
-use crate::record::Record;
-use crate::record::facts::Facts;
+use crate::model::record::facts::Facts;
+use crate::model::{ObjectKey, Record};
 
 /// A kind, or a whole API group, that may have objects which could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

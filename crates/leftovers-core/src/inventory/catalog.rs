@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::kinds::{GroupKind, Resource};
+use crate::model::kinds::{GroupKind, Resource};
 
 /// The kinds of a cluster, as discovery and listing found them.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    pub(super) kinds: BTreeMap<GroupKind, (Resource, Access)>,
+    pub(crate) kinds: BTreeMap<GroupKind, (Resource, Access)>,
     /// `(group, version)` of each aggregated API that did not answer.
-    pub(super) unavailable: Vec<(String, String)>,
+    pub(crate) unavailable: Vec<(String, String)>,
     /// Only then does a kind that is not listed count as absent.
-    pub(super) complete: bool,
+    pub(crate) complete: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

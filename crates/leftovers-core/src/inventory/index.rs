@@ -7,10 +7,9 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use hashbrown::HashTable;
 
-use crate::key::ObjectKey;
-use crate::kinds::{GroupKind, NAMESPACE};
-use crate::record::facts::Facts;
-use crate::record::{Id, Record};
+use crate::model::kinds::{GroupKind, NAMESPACE};
+use crate::model::record::facts::Facts;
+use crate::model::{Id, ObjectKey, Record};
 
 #[derive(Debug, Default)]
 pub(super) struct Index {

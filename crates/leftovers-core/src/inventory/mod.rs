@@ -2,25 +2,19 @@
 
 mod blind_spots;
 mod catalog;
-mod dump;
 mod index;
 mod revision;
-mod snapshot;
 
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::identity::ClusterIdentity;
-use crate::key::ObjectKey;
-use crate::kinds::{GroupKind, NAMESPACE, SECRET};
-use crate::record::facts::Facts;
-use crate::record::{Id, Record};
+use crate::model::kinds::{GroupKind, NAMESPACE, SECRET};
+use crate::model::record::facts::Facts;
+use crate::model::{ClusterIdentity, Id, ObjectKey, Record};
 pub use blind_spots::BlindSpot;
 pub use catalog::{Access, Catalog};
-pub use dump::{Dump, NotAnObject};
 use index::Index;
-pub use snapshot::{Reduced, Snapshot};
 
 #[derive(Debug)]
 pub struct Inventory {

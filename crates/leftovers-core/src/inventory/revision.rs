@@ -2,9 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::{BlindSpot, Catalog, Index, Inventory};
-use crate::record::Record;
-use crate::record::lock::LEADER_ANNOTATION;
+use super::Inventory;
+use super::blind_spots::BlindSpot;
+use super::catalog::Catalog;
+use super::index::Index;
+use crate::model::Record;
+use crate::model::record::lock::LEADER_ANNOTATION;
 
 impl Inventory {
     /// Swaps in a fuller record of an object, unless the object has changed since it was listed.

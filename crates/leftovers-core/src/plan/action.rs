@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::gate::{Clearance, Waiver};
 use crate::graph::Propagation;
-use crate::record::{OwnerReference, Record};
+use crate::model::{OwnerReference, Record};
 use crate::report::{Finding, ObjectRef};
 
 /// Only the constructors below can make one, and the one that removes takes the gate's [`Clearance`].

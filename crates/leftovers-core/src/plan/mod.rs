@@ -1,23 +1,23 @@
 //! What the executor is asked to do. Every command that writes makes one of these.
 
 mod action;
-mod adoption;
-mod cleaning;
+pub(crate) mod adopt;
+pub(crate) mod clean;
 pub(crate) mod gate;
-mod release;
+pub(crate) mod held_lock;
+pub(crate) mod release;
 pub(crate) mod restore;
+pub(crate) mod unattended;
+pub(crate) mod uninstall;
 
 use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::identity::ClusterIdentity;
 use crate::inventory::Inventory;
+use crate::model::ClusterIdentity;
 use crate::report::ObjectRef;
 pub use action::{Action, Change};
-pub use adoption::Adoption;
-pub use cleaning::Selection;
-pub use release::{Release, ReleaseStep};
 
 /// It names objects, and holds none of their content.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use compact_str::CompactString;
 
+use super::Plan;
+use super::action::Change;
 use super::gate::{Gate, Request, Waiver};
-use super::{Change, Plan};
-use crate::analysis::Analysis;
-use crate::config::Settings;
+use super::held_lock::{Holder, Tenure, Withdrawal};
+use crate::analysis::{Analysis, Settings};
 use crate::graph::{Graph, Propagation, is_living};
 use crate::inventory::{Inventory, Lookup};
-use crate::kinds::POD;
-use crate::record::Record;
-use crate::record::facts::{Address, Facts};
-use crate::record::holder::is_named_like_a_pod;
-use crate::tenure::{Holder, Tenure, Withdrawal};
+use crate::model::Record;
+use crate::model::kinds::POD;
+use crate::model::record::facts::{Address, Facts};
+use crate::model::record::holder::is_named_like_a_pod;
 
 /// A release reads little but the object and its holder, and has its own proof that the holder is done with it.
 const WAIVED: [Waiver; 4] = [Waiver::Owners, Waiver::Users, Waiver::LockTerm, Waiver::BlindSpots];

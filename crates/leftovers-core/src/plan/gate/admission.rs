@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Gate, Going, Obstacle, Request, Waiver, holds_data};
-use crate::plan::{Action, Change};
-use crate::record::{Id, Record};
+use super::data::holds_data;
+use super::obstacle::Obstacle;
+use super::request::{Request, Waiver};
+use super::{Gate, Going};
+use crate::model::{Id, Record};
+use crate::plan::action::{Action, Change};
 use crate::report::ObjectRef;
 
 /// The proof that the gate let an object pass. Nothing else can make one.

@@ -1,15 +1,17 @@
 //! The checks for keep marks, owners and users, on one request and given what else goes.
 
 use super::data::is_container;
-use super::{Gate, Going, Obstacle, Request, Waiver};
+use super::obstacle::Obstacle;
+use super::request::{Request, Waiver};
+use super::{Gate, Going};
+use crate::analysis::guards::is_kubernetes_managed;
+use crate::graph::owners::Owner;
 use crate::graph::{User, Via};
-use crate::guards::is_kubernetes_managed;
 use crate::inventory::Lookup;
-use crate::kinds::{
+use crate::model::kinds::{
     BINDINGS, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
 };
-use crate::ownership::{Owner, keep};
-use crate::record::{Id, Record};
+use crate::model::{Id, Record, keep};
 
 pub(super) type Checked = Result<(), Obstacle>;
 

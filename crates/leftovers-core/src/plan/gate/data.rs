@@ -1,13 +1,15 @@
 //! The check for data: what a deletion may destroy that no backup holds.
 
+use super::Gate;
 use super::checks::{Checked, refuse_if};
-use super::{Gate, Obstacle, Request, Waiver};
+use super::obstacle::Obstacle;
+use super::request::{Request, Waiver};
 use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
-use crate::kinds::{CLAIM, CRD, NAMESPACE, SERVICE, VOLUME};
-use crate::plan::Change;
-use crate::record::Record;
-use crate::record::facts::Facts;
+use crate::model::Record;
+use crate::model::kinds::{CLAIM, CRD, NAMESPACE, SERVICE, VOLUME};
+use crate::model::record::facts::Facts;
+use crate::plan::action::Change;
 
 /// Whether deleting the object may destroy something that is not in the API.
 pub(crate) fn holds_data(record: &Record) -> bool {

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
-use crate::record::{Id, Record};
+use crate::model::{Id, Record};
 pub(crate) use admission::{Admission, Clearance};
 use checks::Check;
 pub(crate) use data::holds_data;

@@ -1,8 +1,8 @@
 //! Why an object may not go.
 
+use crate::analysis::guards::Exemption;
 use crate::graph::Via;
-use crate::guards::Exemption;
-use crate::key::ObjectKey;
+use crate::model::ObjectKey;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Obstacle {

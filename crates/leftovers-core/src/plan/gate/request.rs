@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::graph::Propagation;
-use crate::ownership::OwnerId;
-use crate::plan::Change;
-use crate::record::Record;
+use crate::graph::owners::OwnerId;
+use crate::model::Record;
+use crate::plan::action::Change;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Request<'a> {

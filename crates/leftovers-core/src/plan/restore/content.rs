@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{SavedObject, take_server_fields};
-use crate::json::Json;
-use crate::key::ObjectKey;
-use crate::kinds::{
+use super::saved::{SavedObject, take_server_fields};
+use crate::model::kinds::{
     CLAIM, CLUSTER_ROLE, CONTROLLER_REVISION, JOB, NAMESPACE, REPLICA_SET, SECRET, SERVICE, VOLUME,
 };
-use crate::record::OwnerReference;
+use crate::model::{Json, ObjectKey, OwnerReference};
 
 const ANNOTATIONS: &str = "/metadata/annotations";
 

@@ -12,12 +12,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Action, LeftOut, Plan};
-use crate::identity::ClusterIdentity;
-use crate::json::Json;
-use crate::key::ObjectKey;
-use crate::kinds::{CONFIG_MAP, CRD, ENDPOINT_SLICE, ENDPOINTS, NAMESPACE, POD, Resource, SERVICE, VOLUME};
-use crate::record::Record;
+use super::action::Action;
+use super::{LeftOut, Plan};
+use crate::model::kinds::{
+    CONFIG_MAP, CRD, ENDPOINT_SLICE, ENDPOINTS, NAMESPACE, POD, Resource, SERVICE, VOLUME,
+};
+use crate::model::{ClusterIdentity, Json, ObjectKey, Record};
 pub use saved::{Location, SavedObject, take_server_fields};
 
 /// What the server said of each object that was asked for. `None` is its word that there is no such object.

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::SavedObject;
-use crate::kinds::{CLUSTER_ROLE, CRD, ENDPOINTS, NAMESPACE, ROLE, SERVICE_ACCOUNT, VOLUME};
+use super::saved::SavedObject;
+use crate::model::kinds::{CLUSTER_ROLE, CRD, ENDPOINTS, NAMESPACE, ROLE, SERVICE_ACCOUNT, VOLUME};
 
 /// Containers and owners first, and Endpoints after their Service. Webhooks last, since a dead one would refuse the rest.
 pub(super) fn in_order(objects: &[SavedObject]) -> Vec<&SavedObject> {

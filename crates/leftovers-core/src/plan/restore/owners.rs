@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Found, Location, Restoration, SavedObject};
-use crate::json::Json;
-use crate::key::ObjectKey;
-use crate::kinds::api_version;
-use crate::record::{OwnerReference, Record};
+use super::saved::{Location, SavedObject};
+use super::{Found, Restoration};
+use crate::model::kinds::api_version;
+use crate::model::{Json, ObjectKey, OwnerReference, Record};
 
 impl Restoration<'_> {
     /// Where the collector would look for an owner, if it can.

@@ -2,11 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::json::Json;
-use crate::key::ObjectKey;
-use crate::kinds::{Resource, split_api_version};
-use crate::labels::Selector;
-use crate::record::Record;
+use crate::model::kinds::{Resource, split_api_version};
+use crate::model::{Json, ObjectKey, Record, Selector};
 
 /// An object exactly as the server returned it.
 #[derive(Clone, PartialEq)]

@@ -1,0 +1,121 @@
+//! `KIND/NAME`, as kubectl spells it.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use leftovers_core::kinds::{GroupKind, Resource};
+use leftovers_core::{Inventory, ObjectKey, Record};
+
+use super::{NamespaceFlags, spell};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+}
+
+impl FromStr for Target {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once('/') {
+            Some((kind, name)) if !kind.is_empty() && !name.is_empty() && !name.contains('/') => {
+                Ok(Self { kind: kind.to_owned(), name: name.to_owned() })
+            }
+            _ => Err("write KIND/NAME, such as cm/settings, and give its namespace with -n"),
+        }
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+impl Target {
+    /// The one object meant: in the given namespace, else in the default one, or with `-A` in any.
+    pub(crate) fn find<'a>(
+        &self,
+        inventory: &'a Inventory,
+        flags: &NamespaceFlags,
+        default_namespace: &str,
+    ) -> Result<&'a Record> {
+        let namespace = flags.namespace.as_deref().unwrap_or(default_namespace);
+        let resource = resolve_in(inventory, &self.kind, if flags.all_namespaces { "" } else { namespace })?;
+        let resource = resource.with_context(|| {
+            format!("no kind is called {}; `kubectl api-resources` lists them", self.kind)
+        })?;
+        let is_named = |record: &&Record| record.key.name == self.name;
+        let namesakes: Vec<_> = inventory.of_kind(&resource.kind).iter().filter(is_named).collect();
+        let homes = join(namesakes.iter().map(|record| record.key.namespace.to_string()));
+        match flags
+            .instances(inventory, resource, default_namespace)
+            .into_iter()
+            .filter(is_named)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [only] => Ok(only),
+            [] if !namesakes.is_empty() => {
+                bail!("{self} is not in namespace {namespace}; pass -n with one of: {homes}")
+            }
+            [] => bail!("{self} was not found"),
+            _ => bail!("{self} is in several namespaces; pass -n with one of: {homes}"),
+        }
+    }
+}
+
+impl NamespaceFlags {
+    pub(crate) fn instances<'a>(
+        &self,
+        inventory: &'a Inventory,
+        resource: &Resource,
+        default_namespace: &str,
+    ) -> Vec<&'a Record> {
+        let namespace = self.namespace.as_deref().unwrap_or(default_namespace);
+        let in_scope = |record: &&Record| {
+            !resource.namespaced || self.all_namespaces || record.key.namespace == namespace
+        };
+        inventory.of_kind(&resource.kind).iter().filter(in_scope).collect()
+    }
+}
+
+/// `None` only if the kind is known not to exist. One that could not be read is an error.
+pub(crate) fn resolve_if_installed<'a>(
+    inventory: &'a Inventory,
+    spelling: &str,
+) -> Result<Option<&'a Resource>> {
+    resolve_in(inventory, spelling, "")
+}
+
+fn resolve_in<'a>(inventory: &'a Inventory, spelling: &str, namespace: &str) -> Result<Option<&'a Resource>> {
+    let resource = match inventory.catalog().resolve(spelling).as_slice() {
+        [] => None,
+        [only] => Some(*only),
+        several => bail!("{spelling} is ambiguous; write one of {}", join(several.iter().map(|r| r.name()))),
+    };
+    let kind = resource.map_or_else(|| GroupKind::parse(spelling), |resource| resource.kind.clone());
+    match inventory.why_unknown_in(namespace, &[&kind]) {
+        Some(reason) => bail!("cannot look for {spelling}: {reason}"),
+        None => Ok(resource),
+    }
+}
+
+fn join(names: impl Iterator<Item = String>) -> String {
+    names.collect::<Vec<_>>().join(", ")
+}
+
+/// `kind/name`, with the API group only where it is needed.
+pub(crate) fn short_name(key: &ObjectKey) -> String {
+    if key.kind.is_custom() {
+        key.kubectl_name()
+    } else {
+        format!("{}/{}", key.kind.kind.to_lowercase(), key.name)
+    }
+}
+
+/// The arguments that name an object.
+pub(crate) fn spelled(key: &ObjectKey) -> Vec<String> {
+    [vec![short_name(key)], spell("-n", Some(&key.namespace).filter(|name| !name.is_empty()))].concat()
+}

@@ -1,0 +1,77 @@
+//! Where an inventory comes from: a cluster, files, or the embedded recording.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use leftovers_cluster::Cluster;
+use leftovers_core::{Inventory, Settings, Snapshot};
+
+use super::files::read_files;
+use crate::args::{ConnectionFlags, NamespaceFlags, spell};
+use crate::terminal::ProgressBar;
+
+/// Made by `cargo xtask demo`.
+const DEMO: &str = include_str!("../../demo.json");
+
+#[derive(Args)]
+#[command(next_help_heading = "Without a cluster")]
+pub(crate) struct SourceFlags {
+    /// Read a snapshot, or kubectl dumps: YAML or JSON files, folders, or - for standard input
+    #[arg(short, long, value_name = "PATH", num_args = 1..)]
+    filename: Vec<PathBuf>,
+    /// Read a small built-in recording of a cluster
+    #[arg(long, conflicts_with = "filename")]
+    demo: bool,
+}
+
+pub(crate) struct Reading {
+    pub(crate) inventory: Inventory,
+    /// Where to look for KIND/NAME first.
+    pub(crate) default_namespace: String,
+}
+
+impl SourceFlags {
+    pub(crate) async fn read(
+        &self,
+        connection: &ConnectionFlags,
+        namespace: &NamespaceFlags,
+        settings: &Settings,
+    ) -> Result<Reading> {
+        if self.is_live() {
+            let mut cluster = connection.open().await?;
+            cluster.prefer_namespace(namespace.namespace.as_deref());
+            let inventory = read_cluster(&cluster, settings).await?;
+            return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
+        }
+        let inventory = if self.demo {
+            serde_json::from_str::<Snapshot>(DEMO)?.inventory(settings)?
+        } else {
+            read_files(&self.filename, settings)?
+        };
+        Ok(Reading { inventory, default_namespace: "default".to_owned() })
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        !self.demo && self.filename.is_empty()
+    }
+
+    /// `-f` takes every path up to the next flag, so KIND/NAME may have ended up among them.
+    pub(crate) fn take_last_path(&mut self) -> Option<PathBuf> {
+        if self.filename.len() > 1 { self.filename.pop() } else { None }
+    }
+
+    pub(crate) fn spelled(&self) -> Vec<String> {
+        let demo = self.demo.then(|| "--demo".to_owned());
+        demo.into_iter().chain(spell("-f", self.filename.iter().map(|path| path.display()))).collect()
+    }
+}
+
+pub(crate) async fn read_cluster(cluster: &Cluster, settings: &Settings) -> Result<Inventory> {
+    let bar = ProgressBar::start();
+    cluster.read(settings, |progress| bar.show(progress)).await.with_context(|| cannot_read(cluster))
+}
+
+pub(crate) fn cannot_read(cluster: &Cluster) -> String {
+    format!("cannot read the cluster at {}", cluster.server())
+}

@@ -1,0 +1,87 @@
+//! What to run next.
+
+use leftovers_core::{Confidence, Finding, Reason, Rule};
+
+use super::table;
+use super::text::{Line, count, suggest};
+use crate::args::target;
+
+/// The command's own flags, which a suggestion must repeat to mean the same.
+pub(crate) struct Invocation {
+    /// `-f` or `--demo`; empty for a live cluster.
+    pub(crate) source: Vec<String>,
+    pub(crate) scope: Vec<String>,
+    pub(crate) rule_choices: Vec<String>,
+    pub(crate) connection_and_guards: Vec<String>,
+}
+
+fn held_only_by<'a>(found: &'a [Finding], reasons: &'a [Reason]) -> impl Iterator<Item = &'a Finding> {
+    found
+        .iter()
+        .filter(|f| !f.doubts.is_empty() && f.doubts.iter().all(|doubt| reasons.contains(&doubt.reason)))
+}
+
+fn too_young(found: &[Finding]) -> Option<String> {
+    let young = held_only_by(found, &[Reason::RecentlyWritten]).count();
+    (young > 0).then(|| {
+        format!("{} will be certain once older than --min-age (10m by default).", count(young, "finding"))
+    })
+}
+
+/// For a `clean` that takes only what is certain.
+pub(crate) fn what_stays(found: &[Finding]) -> Vec<Line> {
+    let likely = found.iter().filter(|finding| finding.confidence == Confidence::Likely).count();
+    let stranded = found.iter().filter(|finding| finding.rule == Rule::Stranded).count();
+    let lines = [
+        (likely > 0).then(|| format!("Not in the plan: {}; --include likely adds those that nothing else needs.", count(likely, "likely finding"))),
+        too_young(found),
+        (stranded > 0).then(|| {
+            format!("Only leftovers use {stranded} of them. Once those are gone they are merely unused, and no longer reported.")
+        }),
+    ];
+    lines.iter().flatten().map(|line| Line::plain(line)).collect()
+}
+
+pub(crate) fn closing_lines(
+    found: &[Finding],
+    blind_spots: usize,
+    sought: &str,
+    invocation: Invocation,
+) -> Vec<Line> {
+    let Invocation { source, scope, rule_choices, connection_and_guards: common } = invocation;
+    let incomplete = match blind_spots {
+        0 => String::new(),
+        spots => format!(", with {}", count(spots, "blind spot")),
+    };
+    let Some(first) = found.iter().min_by_key(|finding| std::cmp::Reverse(finding.confidence)) else {
+        return vec![Line::plain(&format!("No {sought} found{incomplete}."))];
+    };
+    let mut lines = Vec::new();
+    let to_remove = if source.is_empty() { "To remove" } else { "On a live cluster, to remove" };
+
+    lines.extend(too_young(found));
+    let next = if source.is_empty() && first.confidence == Confidence::Certain {
+        format!(
+            "To remove what is certain: {}",
+            suggest("clean", &[scope.clone(), rule_choices, common.clone()])
+        )
+    } else {
+        let object = target::spelled(&first.object.key());
+        format!("To see why: {}", suggest("explain", &[object, source, rule_choices, common.clone()]))
+    };
+    lines.push(format!("{}{incomplete}. {next}", table::totals(found.iter())));
+
+    let for_rollback = held_only_by(found, &[Reason::RollbackHistory, Reason::RecentlyWritten])
+        .filter(|f| {
+            f.rule == Rule::SupersededConfig && f.doubts.iter().any(|d| d.reason == Reason::RollbackHistory)
+        })
+        .count();
+    if for_rollback > 0 {
+        lines.push(format!(
+            "{to_remove} {} kept for rollback, at the cost of `kubectl rollout undo` to those revisions: {}",
+            count(for_rollback, "old generation"),
+            suggest("clean --rule superseded-config --keep-revisions 0", &[scope, common]),
+        ));
+    }
+    lines.iter().map(|line| Line::plain(line)).collect()
+}

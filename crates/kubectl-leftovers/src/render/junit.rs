@@ -1,0 +1,49 @@
+//! JUnit XML: a suite for each group, in which a finding is a failure and a hint is skipped.
+
+use anyhow::Result;
+use leftovers_core::{Confidence, Finding};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::Page;
+use super::text::visible;
+
+pub(crate) fn junit(page: &Page) -> Result<String> {
+    let mut report = Report::new(page.title);
+    for group in page.groups() {
+        let mut suite = TestSuite::new(visible(group.owner));
+        suite.add_test_cases(group.findings.into_iter().map(case));
+        report.add_test_suite(suite);
+    }
+
+    // Some CI systems take a report with no test for a broken one.
+    let mut reading = TestCase::new("reading the cluster", TestCaseStatus::success());
+    let changes = page
+        .sections
+        .iter()
+        .flat_map(|(title, entries)| entries.iter().map(move |entry| visible(&format!("{title}: {entry}"))));
+    reading.set_system_out(changes.collect::<Vec<_>>().join("\n"));
+    let blind_spots = page.blind_spots.iter().map(|spot| {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("blind spot").set_message(visible(&spot.reason));
+        TestCase::new(visible(&spot.resource), status)
+    });
+    let mut suite = TestSuite::new("leftovers");
+    suite.add_test_case(reading).add_test_cases(blind_spots);
+    report.add_test_suite(suite);
+    Ok(report.to_string()?)
+}
+
+fn case(finding: &Finding) -> TestCase {
+    let mut status = match finding.confidence {
+        Confidence::Hint => TestCaseStatus::skipped(),
+        Confidence::Likely | Confidence::Certain => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    };
+    let details: Vec<_> = super::details(finding).map(|line| visible(&line)).collect();
+    status
+        .set_type(finding.confidence.to_string())
+        .set_message(visible(&finding.summary))
+        .set_description(details.join("\n"));
+    let mut case = TestCase::new(visible(&finding.object.to_string()), status);
+    case.set_classname(finding.rule.name());
+    case
+}

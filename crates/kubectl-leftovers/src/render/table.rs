@@ -1,0 +1,104 @@
+//! Findings as a table, grouped by the operator that left them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io;
+
+use leftovers_core::{Confidence, Finding};
+
+use super::text::{Line, align, count};
+use crate::args::target::short_name;
+use crate::terminal::{BOLD, DIM, RED, YELLOW};
+
+/// A narrow table lists this much of a cascade.
+const CASCADE_SHOWN: usize = 5;
+
+/// A finding, with the lines to print under it.
+pub(crate) struct Row<'a> {
+    pub(crate) finding: &'a Finding,
+    pub(crate) details: Vec<Line>,
+}
+
+/// A wide one adds the evidence and the doubts.
+pub(crate) fn report(findings: &[Finding], wide: bool) -> io::Result<Vec<Line>> {
+    let row = |finding| {
+        let reasons = if wide { [evidence(finding), doubts(finding)].concat() } else { Vec::new() };
+        Row { finding, details: [reasons, cascade(finding, wide)].concat() }
+    };
+    table(findings.iter().map(row).collect())
+}
+
+pub(crate) fn table(mut rows: Vec<Row>) -> io::Result<Vec<Line>> {
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
+    rows.sort_by_key(|row| (&row.finding.owner, Reverse(row.finding.confidence), row.finding.rule));
+    let header =
+        ["CONFIDENCE", "RULE", "NAMESPACE", "OBJECT", "WHY"].map(|title| Line::styled(DIM, title)).to_vec();
+    let mut aligned =
+        align([header].into_iter().chain(rows.iter().map(|row| cells(row.finding))))?.into_iter();
+
+    let mut lines: Vec<_> = aligned.next().map(Line::indented).into_iter().collect();
+    for group in rows.chunk_by(|a, b| a.finding.owner == b.finding.owner) {
+        let name = group.first().map(|row| row.finding.owner.as_str()).unwrap_or_default();
+        lines.push(
+            Line::styled(BOLD, name).then(&format!(": {}", totals(group.iter().map(|row| row.finding)))),
+        );
+        for (row, line) in group.iter().zip(aligned.by_ref()) {
+            lines.push(line.indented());
+            lines.extend(row.details.iter().map(|detail| detail.clone().indented().indented()));
+        }
+    }
+    lines.push(Line::default());
+    Ok(lines)
+}
+
+fn cells(finding: &Finding) -> Vec<Line> {
+    let namespace = Some(finding.object.namespace.as_str()).filter(|name| !name.is_empty());
+    vec![
+        confidence(finding.confidence),
+        Line::plain(finding.rule.name()),
+        Line::plain(namespace.unwrap_or("-")),
+        Line::plain(&short_name(&finding.object.key())),
+        Line::plain(&finding.summary),
+    ]
+}
+
+fn confidence(confidence: Confidence) -> Line {
+    let style = match confidence {
+        Confidence::Certain => RED,
+        Confidence::Likely => YELLOW,
+        Confidence::Hint => DIM,
+    };
+    Line::styled(style, &confidence.to_string())
+}
+
+/// `2 certain, 1 likely`
+pub(crate) fn totals<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    findings.for_each(|finding| *counts.entry(Reverse(finding.confidence)).or_default() += 1);
+    let total = |(Reverse(confidence), number)| match confidence {
+        Confidence::Hint => count(number, "hint"),
+        _ => format!("{number} {confidence}"),
+    };
+    counts.into_iter().map(total).collect::<Vec<_>>().join(", ")
+}
+
+fn evidence(finding: &Finding) -> Vec<Line> {
+    finding.evidence.iter().map(|evidence| detail("evidence", &evidence.message)).collect()
+}
+
+pub(crate) fn doubts(finding: &Finding) -> Vec<Line> {
+    finding.doubts.iter().map(|doubt| detail("but", &doubt.message)).collect()
+}
+
+pub(crate) fn cascade(finding: &Finding, whole: bool) -> Vec<Line> {
+    let shown = if whole { usize::MAX } else { CASCADE_SHOWN };
+    let more = Some(finding.cascade.len().saturating_sub(shown)).filter(|more| *more > 0);
+    let named = finding.cascade.iter().take(shown).map(ToString::to_string);
+    named.chain(more.map(|more| format!("{more} more"))).map(|text| detail("takes along", &text)).collect()
+}
+
+pub(crate) fn detail(label: &str, text: &str) -> Line {
+    Line::styled(DIM, &format!("{label}: ")).then(text)
+}

@@ -1,0 +1,123 @@
+//! Taking the saved actions, in order, and waiting until each object is gone.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures_util::{StreamExt, stream};
+use leftovers_core::kinds::POD;
+use leftovers_core::{Change, SavedObject};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::save::{Saved, Step};
+use super::{Outcome, Status};
+use crate::client::{ApiError, Call, Cluster, path_to};
+use crate::read::collect::CONCURRENCY;
+
+/// How long an object and its dependents may take to go.
+const PATIENCE: Duration = Duration::from_mins(1);
+const GONE: &str = "it was gone already";
+
+impl Saved<'_> {
+    /// Reports one outcome for each action of the approved plan, as it happens.
+    pub(super) async fn execute(self, mut report: impl FnMut(Outcome)) {
+        let mut staying = HashSet::new();
+        for (uid, outcome) in self.dropped {
+            staying.insert(uid);
+            report(outcome);
+        }
+        for wave in waves(&self.steps) {
+            let stayed_before = staying.clone();
+            let take = async |step: &Step| {
+                let outcome = if self.stop.is_cancelled() {
+                    Outcome::new(step.copy.key(), Status::Skipped, "the run was interrupted")
+                } else if step.action.after.iter().any(|user| stayed_before.contains(user)) {
+                    Outcome::new(
+                        step.copy.key(),
+                        Status::Skipped,
+                        "an object that uses or owns it was not removed",
+                    )
+                } else {
+                    self.cluster.take(step, &self.stop).await
+                };
+                (step.copy.uid().to_owned(), outcome)
+            };
+            let mut outcomes = stream::iter(wave).map(take).buffered(CONCURRENCY);
+            while let Some((uid, outcome)) = outcomes.next().await {
+                staying.extend((!outcome.status.is_done()).then_some(uid));
+                report(outcome);
+            }
+        }
+    }
+}
+
+/// Runs of steps that may be taken side by side: none waits for another, or for a webhook to go.
+fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
+    let power = |step: &Step| step.copy.key().kind.power_to_block();
+    let mut under_way = HashSet::new();
+    steps.chunk_by(move |previous, next| {
+        under_way.insert(previous.copy.uid().to_owned());
+        let independent =
+            power(previous) == power(next) && !next.action.after.iter().any(|user| under_way.contains(user));
+        if !independent {
+            under_way.clear();
+        }
+        independent
+    })
+}
+
+impl Cluster {
+    async fn take(&self, step: &Step, stop: &CancellationToken) -> Outcome {
+        let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
+        let moves = matches!(step.action.change, Change::SetOwners(_));
+        let (may_linger, mut notes) = match self.apply(&step.action, &step.copy).await {
+            Ok(_) if moves => return outcome(Status::Moved, Vec::new()),
+            // An answer that is the object itself does not mean that it is gone.
+            Ok(answer) => (answer["kind"] != "Status", Vec::new()),
+            Err(ApiError::NoSuchObject(_)) if moves => {
+                return outcome(Status::Unchanged, vec![GONE.to_owned()]);
+            }
+            // Perhaps with an owner, a moment ago. Its dependents may then still be going.
+            Err(ApiError::NoSuchObject(_)) => (false, vec![GONE.to_owned()]),
+            Err(error) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
+            Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
+        };
+        let deadline = Instant::now() + PATIENCE;
+        let gives_up = || Instant::now() >= deadline || stop.is_cancelled();
+        if may_linger && !self.wait_until_gone(&step.copy, gives_up).await {
+            return outcome(Status::Terminating, vec!["it is still there".to_owned()]);
+        }
+        // A restore that overtook the collector would find them present, and then lose them.
+        let mut status = Status::Removed;
+        for dependent in &step.dependents {
+            if !self.wait_until_gone(dependent, gives_up).await {
+                notes.push(format!("{} is still there", dependent.key()));
+                // A Pod that is still there still acts.
+                if dependent.key().kind == POD {
+                    status = Status::Terminating;
+                }
+            }
+        }
+        outcome(status, notes)
+    }
+
+    pub(super) async fn wait_until_gone(&self, object: &SavedObject, gives_up: impl Fn() -> bool) -> bool {
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(20))
+            .with_max_delay(Duration::from_secs(1))
+            .without_max_times();
+        for pause in pauses.build() {
+            match self.find(Call::get(path_to(&object.location()))).await {
+                Ok(found) if found.as_ref().is_none_or(|found| found["metadata"]["uid"] != object.uid()) => {
+                    return true;
+                }
+                // Its kind went too, with its CustomResourceDefinition.
+                Err(error) if error.has_code(404) && object.key().kind.is_custom() => return true,
+                _ if gives_up() => break,
+                _ => tokio::time::sleep(pause).await,
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,57 @@
+//! Re-own first, verify, and only then retire.
+
+use leftovers_core::{Adoption, Analysis, BACKUP_LABEL, Inventory, Plan, Selector};
+
+use super::Event;
+use super::run::{Run, RunError};
+
+impl Run<'_> {
+    /// It moves and retires only what `approved` shows, whatever a later reading says.
+    pub async fn adopt(mut self, mut adoption: Adoption, approved: &Plan) -> Result<(), RunError> {
+        let tell = self.tell;
+        let report = |outcome| tell(Event::Outcome(outcome));
+
+        self.settle().await;
+        let mut refused = Vec::new();
+        let mut any_moved = false;
+        let moves = |analysis: &Analysis| {
+            let plan = adoption.confirm_moves(analysis, approved);
+            any_moved |= !plan.actions.is_empty();
+            refused.clone_from(&plan.left_out);
+            plan
+        };
+        self.converge(moves, report).await?.1.into_iter().for_each(report);
+        adoption.give_up_on(&refused);
+        adoption.from.retain(|old| approved.removals().any(|action| action.object == *old));
+        if adoption.from.is_empty() {
+            return Ok(());
+        }
+
+        // Time for an old controller to show itself, by putting its reference back.
+        if any_moved {
+            self.settle().await;
+        }
+        let mut any_retired = false;
+        let retired = |outcome| {
+            any_retired = true;
+            report(outcome);
+        };
+        let (before, undone) = self.converge(|analysis| adoption.retirements(analysis, &[]), retired).await?;
+        undone.into_iter().for_each(report);
+        if any_retired {
+            let after = self.read_again(|_| Plan::default()).await?.inventory;
+            self.tell_of_newborn_orphans(&before, &after);
+        }
+        Ok(())
+    }
+
+    fn tell_of_newborn_orphans(&self, before: &Inventory, after: &Inventory) {
+        let is_backup = Selector::having(BACKUP_LABEL);
+        for record in after.records() {
+            let is_new = before.get(&record.key).is_none_or(|earlier| earlier.uid != record.uid);
+            if is_new && !record.has_owner_reference() && !record.matches(&is_backup) {
+                (self.tell)(Event::Ownerless(record.key.clone()));
+            }
+        }
+    }
+}

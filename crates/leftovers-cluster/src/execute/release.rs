@@ -1,0 +1,177 @@
+//! Releasing a lock at once. It alone has no second reading and no backup: a hook has time for neither.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use leftovers_core::kinds::{
+    ENDPOINTS, GroupKind, NAMESPACE, NODE, POD, Resource, SERVICE, api_version, known_resources,
+};
+use leftovers_core::{
+    Access, Catalog, Change, Inventory, Json, Location, ObjectKey, PodQuery, Record, Release, ReleaseStep,
+    SavedObject, Tenure,
+};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{Outcome, Status};
+use crate::client::{ApiError, Call, Cluster, Collection, escape, parse, path_to};
+use crate::read::discovery::server_time;
+use crate::read::list::Detail;
+
+const PAUSE: Duration = Duration::from_millis(250);
+
+struct Releaser<'a> {
+    cluster: &'a Cluster,
+    location: Location,
+    holder: Option<&'a str>,
+    release: Release,
+    started: Instant,
+    /// Its Namespace, its Service and the Nodes, as far as the caller may read them. They are read once.
+    surroundings: Option<Vec<Record>>,
+    deleted: Option<SavedObject>,
+}
+
+impl Cluster {
+    /// With a `holder`, only if that Pod holds it. With none, as soon as its holder is proven gone.
+    pub async fn release(
+        &self,
+        resource: &Resource,
+        key: ObjectKey,
+        holder: Option<&str>,
+        timeout: Duration,
+    ) -> Result<Outcome, ApiError> {
+        let mut releaser = Releaser {
+            cluster: self,
+            location: Location {
+                api_version: api_version(&key.kind.group, "v1"),
+                plural: resource.plural.clone(),
+                key,
+            },
+            holder,
+            release: Release::new(holder.map(str::to_owned), timeout),
+            started: Instant::now(),
+            surroundings: None,
+            deleted: None,
+        };
+        let (deadline, mut waiting) = (releaser.started + timeout, None);
+        while let Ok(attempt) = timeout_at(deadline, releaser.attempt()).await {
+            match attempt? {
+                ControlFlow::Break(outcome) => {
+                    // The garbage collector has to let go of it first.
+                    let gives_up = || Instant::now() >= deadline;
+                    return Ok(match releaser.deleted {
+                        Some(copy) if !self.wait_until_gone(&copy, gives_up).await => Outcome::new(
+                            outcome.object,
+                            Status::Terminating,
+                            "it is deleted, but still there",
+                        ),
+                        _ => outcome,
+                    });
+                }
+                ControlFlow::Continue(outcome) => waiting = Some(outcome),
+            }
+            sleep(PAUSE).await;
+        }
+        waiting.ok_or(ApiError::TimedOut(timeout))
+    }
+}
+
+impl Releaser<'_> {
+    /// It continues with the outcome to report if time runs out.
+    async fn attempt(&mut self) -> Result<ControlFlow<Outcome, Outcome>, ApiError> {
+        let key = self.location.key.clone();
+        let end = |status, note: &str| Ok(ControlFlow::Break(Outcome::new(key.clone(), status, note)));
+        let elapsed = self.started.elapsed();
+        let answer = match self.cluster.send(Call::get(path_to(&self.location))).await {
+            Err(ApiError::NoSuchObject(_)) => return end(Status::Unchanged, "it does not exist"),
+            answer => answer?,
+        };
+        let copy =
+            SavedObject { plural: self.location.plural.clone(), body: parse(answer.body())?, moved_to: None };
+        let Some(tenure) = Tenure::of(&copy.body) else { return end(Status::Unchanged, "nobody holds it") };
+
+        let (mut records, access) = self.pods(&tenure).await?;
+        records.extend(self.surroundings(&tenure).await?.iter().chain([&tenure.record]).cloned());
+        let mut catalog = Catalog::default();
+        if let Some(pods) = known(&POD) {
+            catalog.insert(pods, access);
+        }
+        let inventory =
+            Inventory::new(server_time(&answer)?, catalog, records).of_cluster(self.cluster.endpoint.clone());
+
+        let plan = match self.release.next(&tenure, &inventory, elapsed) {
+            ReleaseStep::Unchanged(note) => return end(Status::Unchanged, &note),
+            ReleaseStep::Refuse(note) => return end(Status::Skipped, &note),
+            ReleaseStep::Wait(note) => {
+                return Ok(ControlFlow::Continue(Outcome::new(key, Status::Skipped, note)));
+            }
+            ReleaseStep::Act(plan) => plan,
+        };
+        let Some(action) = plan.actions.first() else {
+            return end(Status::Unchanged, "there is nothing to do");
+        };
+        match (self.cluster.apply(action, &copy).await, &action.change) {
+            (Ok(_), Change::Empty(_)) => end(Status::Emptied, "released, and left in place"),
+            (Ok(_), _) => {
+                self.deleted = Some(copy);
+                end(Status::Removed, "released")
+            }
+            (Err(ApiError::NoSuchObject(_)), _) => end(Status::Unchanged, "it does not exist"),
+            (Err(error), _) if error.has_code(409) => Ok(ControlFlow::Continue(Outcome::conflict(key))),
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// The Pods that could be its holder, and whether those are all.
+    async fn pods(&self, tenure: &Tenure) -> Result<(Vec<Record>, Access), ApiError> {
+        let home = self.location.key.namespace.as_str();
+        if let Some(name) = self.holder {
+            let path = Collection::new("v1", "pods", home).path_of(&ObjectKey::new(&POD, home, name));
+            let pod = if tenure.goes_by_ip() { self.cluster.find(Call::get(path)).await? } else { None };
+            return Ok((pod.iter().map(Record::of).collect(), Access::Skipped));
+        }
+        let (mut pods, mut access) = (Vec::new(), Access::Read);
+        for PodQuery { namespace, field_selector } in tenure.holder_queries() {
+            let list = |scope| {
+                let pods = Collection::new("v1", "pods", scope);
+                Call::get(format!("{}?fieldSelector={}", pods.path(), escape(&field_selector)))
+            };
+            let found = match self.cluster.object(list(&namespace)).await {
+                // A holder that is seen to go from the lock's own namespace is gone all the same.
+                Err(error) if error.has_code(403) => {
+                    access = Access::Unreadable(error.to_string());
+                    self.cluster.find_if_allowed(list(home)).await?.unwrap_or_default()
+                }
+                found => found?,
+            };
+            pods.extend(found["items"].items().iter().map(|pod| Record::new(&POD, "v1", pod)));
+        }
+        Ok((pods, access))
+    }
+
+    async fn surroundings(&mut self, tenure: &Tenure) -> Result<&[Record], ApiError> {
+        if self.surroundings.is_none() {
+            let ObjectKey { kind, namespace, name } = &self.location.key;
+            let home =
+                Collection::new("v1", "namespaces", "").path_of(&ObjectKey::new(&NAMESPACE, "", namespace));
+            let service = Collection::new("v1", "services", namespace)
+                .path_of(&ObjectKey::new(&SERVICE, namespace, name));
+            let mut records = Vec::new();
+            for path in [Some(home), (*kind == ENDPOINTS).then_some(service)].into_iter().flatten() {
+                records.extend(self.cluster.find_if_allowed(Call::get(path)).await?.iter().map(Record::of));
+            }
+            if let Some(nodes) = known(&NODE).filter(|_| self.holder.is_none() && tenure.needs_nodes()) {
+                let reduce = |version: &str, node, _: Option<&_>| Record::new(&NODE, version, &node);
+                match self.cluster.list(&nodes, "", Detail::Evidence, reduce).await {
+                    Err(error) if error.has_code(403) => {}
+                    listed => records.extend(listed?.items),
+                }
+            }
+            self.surroundings = Some(records);
+        }
+        Ok(self.surroundings.as_deref().unwrap_or_default())
+    }
+}
+
+fn known(kind: &GroupKind) -> Option<Resource> {
+    known_resources().into_iter().find(|resource| resource.kind == *kind)
+}

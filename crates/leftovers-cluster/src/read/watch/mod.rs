@@ -1,0 +1,191 @@
+//! An inventory that watches keep current, and that says when it is worth judging again.
+
+mod follow;
+mod state;
+mod stream;
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::{AbortHandle, LocalBoxStream, SelectAll, abortable};
+use jiff::{SignedDuration, Timestamp};
+use leftovers_core::kinds::{API_SERVICE, CRD, GroupKind};
+use leftovers_core::{Analysis, Record, Settings};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::discovery::{Discovery, Served};
+use crate::client::{ApiError, Cluster};
+use follow::{Source, Update};
+use state::State;
+
+/// Changes that come this close together are judged together.
+const DEBOUNCE: Duration = Duration::from_millis(200);
+/// When only locks are renewed, a lull this long is followed by a nap.
+const LULL: Duration = Duration::from_millis(1);
+const NAP: Duration = Duration::from_millis(400);
+const LISTS_AT_ONCE: usize = 4;
+/// Discovery lags behind a change of the APIs, an aggregated one by up to a minute. So it is asked again after
+/// pauses that double from the first of these to the second.
+const REDISCOVERY: [Duration; 2] = [Duration::from_millis(100), Duration::from_mins(1)];
+const FOR_EVER: Duration = Duration::from_hours(24 * 365);
+
+pub struct Mirror {
+    source: Rc<Source>,
+    state: State,
+    followed: BTreeMap<GroupKind, (Served, Option<AbortHandle>)>,
+    updates: SelectAll<LocalBoxStream<'static, (GroupKind, Update)>>,
+    /// When to ask discovery next, and the pause that led there.
+    rediscovery: Option<(Instant, Duration)>,
+    /// How far the server's clock is ahead of ours.
+    skew: SignedDuration,
+    next_coming_of_age: Option<Timestamp>,
+    /// Judging may take a third of the time at most, however busy the cluster is.
+    rested: Instant,
+    /// UID and resourceVersion of each Secret that could not be verified, so that it is asked for once.
+    unverifiable: HashSet<(String, String)>,
+}
+
+impl Mirror {
+    /// Returns once every kind has been listed, or has failed to be.
+    pub async fn open(cluster: Cluster, settings: Settings, poll_period: Duration) -> Result<Self, ApiError> {
+        let discovery = cluster.discover().await?;
+        let mut mirror = Self {
+            source: Rc::new(Source { cluster, settings, turns: Semaphore::new(LISTS_AT_ONCE), poll_period }),
+            state: State::new(),
+            followed: BTreeMap::new(),
+            updates: SelectAll::new(),
+            rediscovery: None,
+            skew: SignedDuration::ZERO,
+            next_coming_of_age: None,
+            rested: Instant::now(),
+            unverifiable: HashSet::new(),
+        };
+        mirror.follow(discovery);
+        while !mirror.state.has_heard_of_every_kind() {
+            mirror.step(Instant::now() + FOR_EVER).await;
+        }
+        Ok(mirror)
+    }
+
+    /// Returns once a verdict may have changed, by a change in the cluster or by the clock. It is cancel safe.
+    pub async fn changed(&mut self) {
+        while !self.state.is_dirty {
+            let next = [self.state.inventory.next_lock_expiry(), self.next_coming_of_age]
+                .into_iter()
+                .flatten()
+                .min();
+            let wait = next.map_or(Ok(FOR_EVER), |time| time.duration_since(self.now()).try_into());
+            let Ok(wait) = wait else { break };
+            // A lock that is renewed meanwhile puts the time off, which the next turn finds out.
+            let deadline = Instant::now() + wait.min(FOR_EVER);
+            while !self.state.is_dirty && self.step(deadline).await {
+                while !self.state.is_dirty && self.step(Instant::now() + LULL).await {}
+                // Waking for each renewal would cost far more than reading it. They wait in the socket meanwhile.
+                if !self.state.is_dirty {
+                    sleep(NAP).await;
+                }
+            }
+        }
+        let calm = self.rested.max(Instant::now() + DEBOUNCE);
+        while self.step(calm).await {}
+    }
+
+    /// Judges the cluster as it is known now.
+    pub async fn evaluate<T>(&mut self, judge: impl FnOnce(&Analysis) -> T) -> T {
+        let mut began = Instant::now();
+        self.state.apply(self.now());
+        loop {
+            let analysis = Analysis::new(&self.state.inventory, &self.source.settings);
+            let version = |secret: &Record| (secret.uid.clone(), secret.resource_version.to_string());
+            let untried =
+                analysis.secrets_to_verify().filter(|secret| !self.unverifiable.contains(&version(secret)));
+            let untried: Vec<_> = untried.map(|secret| secret.key.clone()).collect();
+            self.unverifiable = analysis.secrets_to_verify().map(version).collect();
+            if untried.is_empty() {
+                self.next_coming_of_age = analysis.next_coming_of_age();
+                let judgement = judge(&analysis);
+                self.rested = Instant::now() + began.elapsed() * 2;
+                return judgement;
+            }
+            drop(analysis);
+            self.source.cluster.fetch_secrets(&mut self.state.inventory, &untried).await;
+            began = Instant::now();
+        }
+    }
+
+    /// By the server's clock.
+    fn now(&self) -> Timestamp {
+        Timestamp::now().saturating_add(self.skew).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Takes one update, or asks discovery. Returns false instead if the deadline comes first.
+    async fn step(&mut self, deadline: Instant) -> bool {
+        let rediscovery = self.rediscovery.filter(|(time, _)| *time < deadline);
+        tokio::select! {
+            biased;
+            () = sleep_until(rediscovery.map_or(deadline, |(time, _)| time)) => match rediscovery {
+                Some((_, pause)) => self.rediscover(pause).await,
+                None => return false,
+            },
+            Some((kind, update)) = self.updates.next() => {
+                // A watch also breaks when the server is replaced by one with other kinds.
+                let was_forbidden = matches!(&update, Update::Broken(error) if error.has_code(403));
+                let broke = matches!(update, Update::Broken(_)) && !was_forbidden;
+                if broke || (!was_forbidden && (kind == CRD || kind == API_SERVICE)) {
+                    let soon = Instant::now() + REDISCOVERY[0];
+                    self.rediscovery = Some((self.rediscovery.map_or(soon, |(time, _)| time.min(soon)), REDISCOVERY[0]));
+                }
+                self.state.take(&kind, update);
+            }
+        }
+        true
+    }
+
+    async fn rediscover(&mut self, last_pause: Duration) {
+        let answered = self.source.cluster.discover().await.map(|discovery| self.follow(discovery)).is_ok();
+        let pause = (last_pause * 2).min(REDISCOVERY[1]);
+        self.rediscovery =
+            (last_pause < REDISCOVERY[1] || !answered).then(|| (Instant::now() + pause, pause));
+    }
+
+    /// Starts following the kinds that are new, and stops following those that are gone.
+    fn follow(&mut self, Discovery { now, kinds, unavailable }: Discovery) {
+        // The server gives whole seconds. A clock that jumped to and fro within one would make verdicts flicker.
+        let skew = now.duration_since(Timestamp::now());
+        if skew > self.skew || self.skew - skew > SignedDuration::from_secs(2) || self.followed.is_empty() {
+            self.skew = skew;
+        }
+        self.state.set_unavailable(unavailable);
+        self.followed.retain(|kind, (served, watch)| {
+            let stays = kinds.contains(served);
+            if !stays {
+                watch.iter().for_each(AbortHandle::abort);
+                self.state.remove_kind(kind);
+            }
+            stays
+        });
+        for served in kinds {
+            let kind = served.resource.kind.clone();
+            if !self.followed.contains_key(&kind) {
+                self.state.add_kind(served.resource.clone(), served.holds_evidence());
+                let watch = served.holds_evidence().then(|| self.start(&served));
+                self.followed.insert(kind, (served, watch));
+            }
+        }
+    }
+
+    fn start(&mut self, served: &Served) -> AbortHandle {
+        let (source, resource) = (self.source.clone(), served.resource.clone());
+        let kind = resource.kind.clone();
+        let (updates, handle) = abortable(if served.watchable {
+            follow::watch(source, resource).boxed_local()
+        } else {
+            follow::poll(source, resource).boxed_local()
+        });
+        self.updates.push(updates.map(move |update| (kind.clone(), update)).boxed_local());
+        handle
+    }
+}

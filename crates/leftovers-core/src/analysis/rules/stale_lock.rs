@@ -1,0 +1,109 @@
+use super::list::Rule;
+use super::{Checked, Pass, absent, cleared};
+use crate::analysis::verdict::{Origin, Reason, Verdict};
+use crate::graph::Graph;
+use crate::inventory::Lookup;
+use crate::model::kinds::{CONFIG_MAP, LEASE, NODE, POD};
+use crate::model::record::facts::{Facts, Phase};
+use crate::model::record::holder::{deployments_of, is_pod_of};
+use crate::model::record::lock::Lock;
+use crate::model::{ObjectKey, Record};
+
+/// A hosted control plane runs these in another cluster, where no workload of theirs can be seen.
+const CONTROL_PLANE: [&str; 3] = ["kube-scheduler", "kube-controller-manager", "cloud-controller-manager"];
+
+pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
+    match &record.lock {
+        Some(lock) if lock.holds_state => Err(Pass::NotApplicable),
+        _ if record.is_held_lock(graph.inventory.now()) => {
+            cleared("it was renewed or written within its duration")
+        }
+        _ if record.is(&LEASE) && record.key.namespace == "kube-node-lease" => node_heartbeat(graph, record),
+        Some(lock) => renewed_lock(graph, record, lock),
+        None => lock_for_life(graph, record),
+    }
+}
+
+fn node_heartbeat(graph: &Graph, record: &Record) -> Checked {
+    let proof = absent(graph.inventory.lookup(&ObjectKey::new(&NODE, "", &record.key.name)))?;
+    Ok(Verdict::new(Rule::StaleLock, "heartbeat of a Node that is gone", Origin::Part("nodes".to_owned()))
+        .because([proof])
+        .but(["the Node may register again"]))
+}
+
+fn lock_for_life(graph: &Graph, record: &Record) -> Checked {
+    let (Facts::Config { has_data: false, .. }, [owner]) = (&record.facts, &*record.owner_references) else {
+        return Err(Pass::NotApplicable);
+    };
+    let leader = graph.inventory.by_uid(&owner.uid).filter(|_| record.is(&CONFIG_MAP));
+    let Some((pod, Facts::Pod { phase, .. })) = leader.map(|pod| (pod, &pod.facts)) else {
+        return Err(Pass::NotApplicable);
+    };
+    if *phase != Phase::Failed {
+        return cleared(format!("its leader, {}, has not failed", pod.key));
+    }
+    let origin = Origin::Part(record.key.name.trim_end_matches("-lock").to_owned());
+    let verdict = Verdict::new(Rule::StaleLock, "leader-for-life lock of a failed Pod", origin)
+        .because([format!("its only owner, {}, has failed and will never release it", pod.key)]);
+    Ok(with_workload(verdict, graph, record, &pod.key.name))
+}
+
+fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
+    let expiry = format!("it was last renewed at {:.0}, for {:#}", lock.renewed, lock.duration);
+    let verdict = Verdict::new(
+        Rule::StaleLock,
+        "leader lock that nobody renews",
+        Origin::Part(record.key.name.to_string()),
+    )
+    .because([expiry])
+    .but(record.carries_data().then_some("it carries data, which a new leader may resume from"));
+    if lock.holder.is_empty() {
+        return Ok(verdict.but(["it was released, so there is no holder to ask about"]));
+    }
+    if let Some(pod) = graph.holder_of(record) {
+        return cleared(format!("its holder is {}, which lives", pod.key));
+    }
+    let (namespace, holder) = (&record.key.namespace, &lock.holder);
+    let proof = absent(graph.inventory.missing_in(
+        namespace,
+        &[&POD],
+        format!("its holder, {holder}, is no living Pod"),
+    ))?;
+    if let Some(reason) = graph.inventory.why_unknown(&[&POD]) {
+        let verdict = verdict.because([format!("its holder, {holder}, is no living Pod of {namespace}")]);
+        return Ok(verdict.doubting(Reason::BlindSpot, format!("{reason} in other namespaces")));
+    }
+    let is_control_plane = namespace == "kube-system"
+        && CONTROL_PLANE
+            .iter()
+            .any(|component| record.key.name.contains(component) || holder.contains(component));
+    let verdict = verdict
+        .because([proof])
+        .but(is_control_plane.then_some("it is the control plane's, which may run outside the cluster"));
+    let verdict = match graph.workloads.node_named(holder) {
+        Lookup::Absent(_) => verdict,
+        Lookup::Present(node) => verdict.but([format!("its holder may be any process on {}", node.key)]),
+        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+    };
+    Ok(with_workload(verdict, graph, record, holder))
+}
+
+/// A lock is dead for certain only when the workload that would take it again is gone.
+fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &str) -> Verdict {
+    let owners = graph.owners(record);
+    let marked = owners.iter().filter(|owner| owner.convention.is_some());
+    let mut names = deployments_of(holder);
+    names.extend(marked.map(|owner| owner.name.as_str()).filter(|name| is_pod_of(holder, name)));
+    let Some(name) = names.first() else {
+        return verdict
+            .but(["its holder is not named like a workload's Pod, and may be outside the cluster"]);
+    };
+    verdict.origin = Origin::Part((*name).to_owned());
+    names.into_iter().fold(verdict, |verdict, name| match graph.workloads.named(name) {
+        Lookup::Absent(proof) => verdict.because([proof]),
+        Lookup::Present(workload) => {
+            verdict.doubting(Reason::InUse, format!("{} exists, and may take it again", workload.key))
+        }
+        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+    })
+}

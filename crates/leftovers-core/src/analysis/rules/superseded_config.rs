@@ -1,0 +1,118 @@
+use foldhash::{HashMap, HashMapExt};
+
+use super::list::Rule;
+use super::{Checked, Pass, cleared};
+use crate::analysis::verdict::{Origin, Verdict};
+use crate::graph::{Graph, Via};
+use crate::model::kinds::{CONFIGS, GroupKind};
+use crate::model::record::facts::Facts;
+use crate::model::record::suffix::{self, Suffix};
+use crate::model::{Id, Record};
+
+pub(super) fn check(families: &Families, record: &Record) -> Checked {
+    let (Facts::Config { suffix, .. }, Some(base)) = (&record.facts, suffix::base(&record.key.name)) else {
+        return Err(Pass::NotApplicable);
+    };
+    if let Some(user) = families.users.get(&record.id) {
+        return cleared(format!("{} uses it", user.key));
+    }
+    let family =
+        families.by_base.get(&(&record.key.kind, &record.key.namespace, base)).ok_or(Pass::NotApplicable)?;
+    let (successor, doubt, origin) = match family.newest_in_use {
+        Some((sibling, user)) => (
+            format!("{} uses {} instead", user.key, sibling.key.name),
+            (sibling.created < record.created)
+                .then_some("it is the newer one: a rollout may be about to use it"),
+            user.key.name.as_str(),
+        ),
+        None if family.newest.created == record.created => return cleared("it is the newest of its family"),
+        None => (
+            format!("{} is a newer generation", family.newest.key.name),
+            Some("none of its family is in use, so something may read them through the API"),
+            base,
+        ),
+    };
+    let origin = Origin::Part(origin.to_owned());
+    let verdict = Verdict::new(Rule::SupersededConfig, format!("replaced generation of {base}"), origin)
+        .because([successor, "no running workload or other object refers to it".to_owned()])
+        .but(doubt);
+    Ok(match suffix {
+        Suffix::Verified => verdict.because(["its suffix is kustomize's hash of its content".to_owned()]),
+        Suffix::Unchecked => verdict.but(["its content was not read, so its suffix is not verified"]),
+        Suffix::Mismatch | Suffix::Absent => {
+            verdict.but(["its suffix is not the hash of its content: it was edited, or not generated"])
+        }
+    })
+}
+
+/// The generations of each generated ConfigMap and Secret, and which of them are in use.
+pub(super) struct Families<'a> {
+    by_base: HashMap<(&'a GroupKind, &'a str, &'a str), Family<'a>>,
+    /// One user of each that is in use.
+    users: HashMap<Id, &'a Record>,
+}
+
+struct Family<'a> {
+    newest: &'a Record,
+    /// With one of its users.
+    newest_in_use: Option<(&'a Record, &'a Record)>,
+}
+
+impl<'a> Families<'a> {
+    pub(super) fn new(graph: &Graph<'a>) -> Self {
+        let users = find_users(graph);
+        let mut by_base = HashMap::new();
+        for member in graph.inventory.of_kinds(&CONFIGS).filter(|member| member.deleted.is_none()) {
+            let base = suffix::base(&member.key.name).unwrap_or(&member.key.name);
+            let family = by_base
+                .entry((&member.key.kind, member.key.namespace.as_str(), base))
+                .or_insert(Family { newest: member, newest_in_use: None });
+            if member.created > family.newest.created {
+                family.newest = member;
+            }
+            let is_newer = family.newest_in_use.is_none_or(|(known, _)| member.created > known.created);
+            // A bare name is often a common word, so a mention of it shows nothing.
+            let user = if base == member.key.name {
+                referrer(graph, member)
+            } else {
+                users.get(&member.id).copied()
+            };
+            if let Some(user) = user.filter(|_| is_newer) {
+                family.newest_in_use = Some((member, user));
+            }
+        }
+        Self { by_base, users }
+    }
+}
+
+fn referrer<'a>(graph: &Graph<'a>, config: &Record) -> Option<&'a Record> {
+    let mut users = graph.users(config);
+    users.find(|user| user.via == Via::Reference && user.revisions_back.is_none()).map(|user| user.record)
+}
+
+/// A generated ConfigMap that names another keeps it in use only while it is in use itself.
+/// Otherwise each `clean` would uncover one more generation.
+fn find_users<'a>(graph: &Graph<'a>) -> HashMap<Id, &'a Record> {
+    let is_generated = |record: &Record| record.is_any(&CONFIGS) && suffix::base(&record.key.name).is_some();
+    let (mut users, mut pending) = (HashMap::new(), Vec::new());
+    let mut named_by = HashMap::<Id, Vec<&Record>>::new();
+    for config in graph.inventory.of_kinds(&CONFIGS) {
+        let current =
+            graph.users(config).filter(|user| user.revisions_back.is_none()).map(|user| user.record);
+        let (generated, others): (Vec<_>, Vec<_>) = current.partition(|user| is_generated(user));
+        for user in generated {
+            named_by.entry(user.id).or_default().push(config);
+        }
+        if let Some(user) = others.first().copied() {
+            users.insert(config.id, user);
+            pending.push(config);
+        }
+    }
+    while let Some(user) = pending.pop() {
+        for config in named_by.remove(&user.id).unwrap_or_default() {
+            users.entry(config.id).or_insert(user);
+            pending.push(config);
+        }
+    }
+    users
+}

@@ -1,0 +1,117 @@
+//! What a rule concludes about one object.
+
+use serde::Serialize;
+
+use super::rules::Rule;
+use crate::model::Id;
+
+/// The weaker sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confidence {
+    /// The object is merely unused.
+    Hint,
+    /// Something that the API cannot show might still want the object.
+    Likely,
+    /// Nothing that stays can use the object.
+    Certain,
+}
+
+impl std::fmt::Display for Confidence {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Hint => "hint",
+            Self::Likely => "likely",
+            Self::Certain => "certain",
+        })
+    }
+}
+
+/// A reason why a finding is not certain.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Doubt {
+    pub reason: Reason,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// The rule's own evidence falls short of proof.
+    NoProof,
+    /// An object like this holds data, or acts merely by existing.
+    UnsafeKind,
+    RecentlyWritten,
+    KeepMark,
+    InUse,
+    RollbackHistory,
+    BlindSpot,
+}
+
+impl Doubt {
+    pub(crate) fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// The best clue to which operator left an object.
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    /// A mark names it.
+    Operator(String),
+    /// It ran in this namespace, which is gone.
+    Namespace(String),
+    /// The name of one of its parts: a workload, an account, a Service.
+    Part(String),
+    /// The one that left this other finding.
+    SameAs(Id),
+}
+
+/// Confidence is not stored: a verdict is certain exactly when nothing casts doubt on it.
+#[derive(Clone, Debug)]
+pub(crate) struct Verdict {
+    pub(crate) rule: Rule,
+    pub(crate) summary: String,
+    pub(crate) evidence: Vec<String>,
+    pub(crate) doubts: Vec<Doubt>,
+    pub(crate) origin: Origin,
+}
+
+impl Verdict {
+    pub(crate) fn new(rule: Rule, summary: impl Into<String>, origin: Origin) -> Self {
+        Self { rule, summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin }
+    }
+
+    pub(crate) fn because(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(evidence);
+        let mut seen = std::collections::HashSet::new();
+        self.evidence.retain(|line| seen.insert(line.clone()));
+        self
+    }
+
+    /// Adds what keeps the rule from proving it.
+    pub(crate) fn but<S: Into<String>>(mut self, doubts: impl IntoIterator<Item = S>) -> Self {
+        self.doubts.extend(doubts.into_iter().map(|message| Doubt::new(Reason::NoProof, message)));
+        self
+    }
+
+    pub(crate) fn doubting(mut self, reason: Reason, message: String) -> Self {
+        self.doubts.push(Doubt::new(reason, message));
+        self
+    }
+
+    pub(crate) fn confidence(&self) -> Confidence {
+        match self.rule {
+            Rule::Unused => Confidence::Hint,
+            _ if self.doubts.is_empty() => Confidence::Certain,
+            _ => Confidence::Likely,
+        }
+    }
+
+    pub(crate) fn is_certain(&self) -> bool {
+        self.confidence() == Confidence::Certain
+    }
+}
+
+/// The verdict of each object that has one, in key order.
+pub(crate) type Verdicts = std::collections::BTreeMap<Id, Verdict>;

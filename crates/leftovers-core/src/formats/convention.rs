@@ -1,0 +1,83 @@
+//! Conventions that users describe in the configuration.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::graph::owners::convention::placeholders;
+use crate::graph::owners::{Convention, Mark, NoProof, Search};
+
+/// How one of your tools says who owns an object.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct OwnConvention {
+    /// What to call it in evidence.
+    name: String,
+    /// The owner's `Kind.group`, unless a mark gives `{kind}`.
+    owner_kind: Option<String>,
+    /// Labels that an owned object carries, each with the form of its value. A form is literal text with any
+    /// of `{name}`, `{namespace}`, `{kind}` and `{group}` of the owner, and `{_}` for text to ignore.
+    #[serde(default)]
+    labels: BTreeMap<String, String>,
+    /// Annotations that an owned object carries, written like `labels`.
+    #[serde(default)]
+    annotations: BTreeMap<String, String>,
+    /// What a missing owner proves.
+    #[serde(default)]
+    confidence: OwnConfidence,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum OwnConfidence {
+    /// The object is dead, so long as the owner's kind is served.
+    Certain,
+    /// The object may be dead.
+    #[default]
+    Likely,
+    /// The owner may be in another cluster.
+    Remote,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "OwnConvention")]
+pub(crate) struct CheckedConvention(pub(crate) Convention);
+
+impl TryFrom<OwnConvention> for CheckedConvention {
+    type Error = String;
+
+    fn try_from(own: OwnConvention) -> Result<Self, Self::Error> {
+        let name = &own.name;
+        let forms = || own.labels.values().chain(own.annotations.values());
+        let used: Vec<_> = forms().flat_map(|form| placeholders(form)).collect();
+        if let Some(unknown) =
+            used.iter().find(|used| !["name", "namespace", "kind", "group", "_"].contains(used))
+        {
+            return Err(format!("convention {name}: `{{{unknown}}}` is no placeholder"));
+        }
+        if forms().any(|form| form.contains("}{")) {
+            return Err(format!("convention {name}: two placeholders need text between them"));
+        }
+        if !used.contains(&"name") {
+            return Err(format!("convention {name}: no label or annotation gives the owner's {{name}}"));
+        }
+        if own.owner_kind.is_none() && !used.contains(&"kind") {
+            return Err(format!("convention {name}: give ownerKind, or a mark with {{kind}}"));
+        }
+
+        let labels = own.labels.iter().map(|(key, form)| Mark::label(key, &[form]));
+        let annotations = own.annotations.iter().map(|(key, form)| Mark::annotation(key, &[form]));
+        let marks: Vec<_> = labels.chain(annotations).collect();
+        let convention =
+            Convention::new(name, own.owner_kind.as_deref().unwrap_or_default(), Search::Named, marks);
+        Ok(Self(match own.confidence {
+            OwnConfidence::Certain => convention
+                .no_proof(NoProof::IfKindIsNotServed, "the owner's kind is not served, and may be misspelt"),
+            OwnConfidence::Likely => {
+                convention.no_proof(NoProof::Always, "the convention is configured as likely")
+            }
+            OwnConfidence::Remote => convention.remote("the owner may be in another cluster"),
+        }))
+    }
+}

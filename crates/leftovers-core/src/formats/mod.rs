@@ -1,0 +1,8 @@
+//! The files that users write or keep. Each is read into a value of a lower layer.
+
+pub(crate) mod convention;
+mod dump;
+mod snapshot;
+
+pub use dump::{Dump, NotAnObject};
+pub use snapshot::{Reduced, Snapshot};

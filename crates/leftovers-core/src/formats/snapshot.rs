@@ -1,0 +1,195 @@
+//! Format 1 of a snapshot: a whole reading of a cluster, with no Secret value. See `docs/upgrades.md`.
+//!
+//! It holds objects rather than records, so that later versions can draw more from it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::analysis::Settings;
+use crate::analysis::rules::expired;
+use crate::inventory::{Access, Catalog, Inventory};
+use crate::model::kinds::{CLAIM, GroupKind, Resource, SECRET, api_version};
+use crate::model::record::facts::Facts;
+use crate::model::record::suffix::Suffix;
+use crate::model::record::{ACCOUNT_OF_TOKEN, bookkeeping};
+use crate::model::{ClusterIdentity, Record, keep};
+
+const API_VERSION: &str = "leftovers/v1";
+const KIND: &str = "Snapshot";
+const FORMAT: u64 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot<Objects = Vec<Box<RawValue>>> {
+    api_version: String,
+    kind: String,
+    /// Before all that a later format may change.
+    #[serde(deserialize_with = "known_format")]
+    format: u64,
+    /// By the server's clock.
+    taken: Timestamp,
+    #[serde(default)]
+    cluster: ClusterIdentity,
+    kinds: Vec<Kind>,
+    /// `[group, version]` of each aggregated API that did not answer.
+    unavailable: Vec<(String, String)>,
+    /// By UID, for the Secrets that were checked: whether the name's suffix is the hash of the content.
+    generated_secrets: BTreeMap<String, bool>,
+    objects: Objects,
+}
+
+fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    match u64::deserialize(deserializer)? {
+        FORMAT => Ok(FORMAT),
+        format => {
+            Err(D::Error::custom(format!("it has format {format}, which needs a newer version of leftovers")))
+        }
+    }
+}
+
+/// A snapshot's objects, each reduced as it is read, so that the file is never in memory.
+#[derive(Debug, Default)]
+pub struct Reduced(Vec<Record>);
+
+impl<'de> Deserialize<'de> for Reduced {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Reduced {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of objects")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut objects: A) -> Result<Self, A::Error> {
+        while let Some(object) = objects.next_element()? {
+            self.0.push(Record::of(&object).sharing(self.0.last()));
+        }
+        Ok(self)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Kind {
+    #[serde(flatten)]
+    resource: Resource,
+    access: Access,
+}
+
+impl Snapshot {
+    /// `objects` come from [`Self::redactor`].
+    pub fn new(taken: Timestamp, catalog: Catalog, objects: Vec<Box<RawValue>>) -> Self {
+        Self {
+            api_version: API_VERSION.to_owned(),
+            kind: KIND.to_owned(),
+            format: FORMAT,
+            taken,
+            cluster: ClusterIdentity::default(),
+            kinds: catalog.kinds.into_values().map(|(resource, access)| Kind { resource, access }).collect(),
+            unavailable: catalog.unavailable,
+            generated_secrets: BTreeMap::new(),
+            objects,
+        }
+    }
+
+    /// Says which cluster it is of.
+    #[must_use]
+    pub fn of_cluster(self, cluster: ClusterIdentity) -> Self {
+        Self { cluster, ..self }
+    }
+
+    pub fn is_one(document: &Value) -> bool {
+        document["apiVersion"] == API_VERSION && document["kind"] == KIND
+    }
+
+    /// A function that drops from a listed object whatever could hold a Secret's value, and no evidence.
+    pub fn redactor(settings: &Settings) -> impl Fn(&GroupKind, &str, Value) -> Value + use<> {
+        let conventions = settings.conventions();
+        move |kind, version, mut object| {
+            let is_mark = |key: &str| {
+                key == ACCOUNT_OF_TOKEN
+                    || expired::ANNOTATIONS.contains(&key)
+                    || keep::is_foreign_key(key)
+                    || conventions.iter().any(|c| c.reads_annotation(key))
+            };
+            if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
+                annotations.retain(|key, _| !bookkeeping::is_copy_of_object(key));
+                let private = annotations.iter_mut().filter(|(key, _)| *kind == SECRET && !is_mark(key));
+                private.for_each(|(_, value)| *value = "".into());
+            }
+            // Helm can keep a release's manifests, Secrets and all, in a ConfigMap.
+            if bookkeeping::is_inventory(kind, &object, "data")
+                && let Some(Value::Object(data)) = object.get_mut("data")
+            {
+                data.values_mut().for_each(|value| *value = "".into());
+            }
+            // These are half of a cluster's bytes, and only a claim's are evidence.
+            if let Some(Value::Array(managers)) =
+                object.pointer_mut("/metadata/managedFields").filter(|_| *kind != CLAIM)
+            {
+                managers
+                    .iter_mut()
+                    .filter_map(Value::as_object_mut)
+                    .for_each(|entry| drop(entry.remove("fieldsV1")));
+            }
+            if let Some(fields) = object.as_object_mut() {
+                fields.retain(|field, _| *kind != SECRET || field == "metadata");
+                fields.insert("apiVersion".to_owned(), api_version(&kind.group, version).into());
+                fields.insert("kind".to_owned(), kind.kind.as_str().into());
+            }
+            object
+        }
+    }
+
+    /// Keeps what has been learnt about Secrets' content since [`Self::inventory`], but not the content.
+    pub fn note_verified_secrets(&mut self, inventory: &Inventory) {
+        let checked = inventory.of_kind(&SECRET).iter().filter_map(|secret| match secret.facts {
+            Facts::Config { suffix: Suffix::Verified, .. } => Some((secret.uid.clone(), true)),
+            Facts::Config { suffix: Suffix::Mismatch, .. } => Some((secret.uid.clone(), false)),
+            _ => None,
+        });
+        self.generated_secrets = checked.collect();
+    }
+
+    pub fn inventory(&self, settings: &Settings) -> serde_json::Result<Inventory> {
+        let mut records = Vec::new();
+        for object in &self.objects {
+            let object = serde_json::from_str(object.get())?;
+            records.push(Record::of(&object).with_body(&object, settings).sharing(records.last()));
+        }
+        Ok(self.inventory_of(Reduced(records)))
+    }
+}
+
+impl Snapshot<Reduced> {
+    pub fn into_inventory(mut self) -> Inventory {
+        let reduced = std::mem::take(&mut self.objects);
+        self.inventory_of(reduced)
+    }
+}
+
+impl<Objects> Snapshot<Objects> {
+    fn inventory_of(&self, Reduced(mut records): Reduced) -> Inventory {
+        let mut catalog = Catalog::discovered(self.unavailable.clone());
+        for Kind { resource, access } in &self.kinds {
+            catalog.insert(resource.clone(), access.clone());
+        }
+        for record in &mut records {
+            if let Some(&verified) = self.generated_secrets.get(&record.uid)
+                && let Facts::Config { suffix, .. } = &mut record.edit().facts
+            {
+                *suffix = if verified { Suffix::Verified } else { Suffix::Mismatch };
+            }
+        }
+        Inventory::new(self.taken, catalog, records).of_cluster(self.cluster.clone())
+    }
+}

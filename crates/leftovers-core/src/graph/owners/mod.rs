@@ -1,0 +1,183 @@
+//! The owners that an object names, by `ownerReference` or by a tool's marks, and whether they live.
+
+pub(crate) mod convention;
+pub(crate) mod olm;
+mod references;
+mod search;
+mod table;
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use super::workloads::is_living;
+use crate::inventory::{Inventory, Lookup};
+use crate::model::Record;
+use crate::model::kinds::{CONFIGS, WORKLOADS};
+use convention::{Claim, Weight};
+pub(crate) use convention::{Convention, Mark, NoProof, Search};
+use search::Searcher;
+pub(crate) use table::conventions;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Owner<'a> {
+    /// The convention that names it; `None` for an `ownerReference`.
+    pub(crate) convention: Option<String>,
+    pub(crate) name: String,
+    /// Empty unless a mark gives it.
+    pub(crate) namespace: String,
+    /// The operator that it stands for, by which findings are grouped.
+    pub(crate) operator: String,
+    pub(crate) lookup: Lookup<'a>,
+    /// Why its absence would prove nothing.
+    pub(crate) no_proof: Vec<String>,
+    /// It may live in another cluster.
+    pub(crate) remote: bool,
+    /// It stands for a whole installation, such as a Helm release.
+    pub(crate) is_deploy_tool: bool,
+    /// The built-in collector can follow this reference.
+    pub(crate) collector_follows: bool,
+}
+
+impl<'a> Owner<'a> {
+    pub(crate) fn id(&self) -> OwnerId {
+        [self.convention.clone().unwrap_or_default(), self.namespace.clone(), self.name.clone()]
+    }
+
+    pub(crate) fn record(&self) -> Option<&'a Record> {
+        self.lookup.present()
+    }
+
+    pub(crate) fn lives(&self) -> bool {
+        self.record().is_some()
+    }
+
+    /// The proof that it is absent, as a line of evidence.
+    pub(crate) fn absence(&self) -> Option<String> {
+        let Lookup::Absent(proof) = &self.lookup else { return None };
+        Some(format!("{} names an owner that is gone: {proof}", self.source()))
+    }
+
+    pub(crate) fn source(&self) -> String {
+        self.convention
+            .as_ref()
+            .map_or_else(|| "an ownerReference".to_owned(), |name| format!("its {name} mark"))
+    }
+
+    /// Why it cannot be taken for dead; empty only if it is proven absent.
+    pub(crate) fn signs_of_life(&self) -> Vec<String> {
+        match &self.lookup {
+            Lookup::Present(owner) => vec![format!("its owner lives: {}", owner.key)],
+            Lookup::Unknown(reason) => vec![format!("its owner {} may live: {reason}", self.name)],
+            Lookup::Absent(_) => self.no_proof.clone(),
+        }
+    }
+}
+
+pub(crate) struct Owners<'a> {
+    inventory: &'a Inventory,
+    pub(crate) conventions: Vec<Convention>,
+    searcher: Searcher<'a>,
+    /// One workload for each deploy tool's mark that any carries.
+    marked_workloads: OnceCell<HashMap<OwnerId, &'a Record>>,
+}
+
+/// The convention, and the namespace and name of the owner. It is the same whether or not the owner exists.
+pub(crate) type OwnerId = [String; 3];
+
+fn owner_id(convention: &Convention, claim: &Claim) -> OwnerId {
+    [&convention.name, claim.namespace.unwrap_or_default(), claim.name].map(str::to_owned)
+}
+
+impl<'a> Owners<'a> {
+    pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
+        Self { inventory, conventions, searcher: Searcher::new(inventory), marked_workloads: OnceCell::new() }
+    }
+
+    /// Only those that its `ownerReferences` name.
+    pub(crate) fn by_reference(&self, record: &Record) -> Vec<Owner<'a>> {
+        let resolve = |reference| references::resolve(self.inventory, &self.searcher, record, reference);
+        record.owner_references.iter().map(resolve).collect()
+    }
+
+    pub(crate) fn of(&self, record: &Record) -> Vec<Owner<'a>> {
+        let mut owners = self.by_reference(record);
+        for convention in &self.conventions {
+            for claim in convention.claims(record) {
+                let owner = self.resolve(convention, &claim, record);
+                let counts = match convention.weight {
+                    Weight::Full => true,
+                    Weight::OnlyIfAlive => owner.lives(),
+                    Weight::YieldsTo(stronger) => {
+                        !matches!(owner.lookup, Lookup::Absent(_))
+                            || !owners.iter().any(|other| other.convention.as_deref() == Some(stronger))
+                    }
+                };
+                owners.extend(counts.then_some(owner));
+            }
+        }
+        owners
+    }
+
+    fn resolve(&self, convention: &Convention, claim: &Claim, record: &Record) -> Owner<'a> {
+        let lookup = self.searcher.find(convention, claim, record);
+        let holding =
+            convention.no_proof.iter().filter(|(condition, _)| self.holds(*condition, claim, record));
+        let mut no_proof: Vec<_> = holding.map(|(_, reason)| reason.clone()).collect();
+        if matches!(lookup, Lookup::Absent(_)) && convention.is_deploy_tool {
+            no_proof.extend(self.why_it_may_still_run(convention, claim));
+        }
+        let operator = match convention.search {
+            Search::Olm | Search::OlmPackage => olm::package(claim.name),
+            _ => claim.name,
+        };
+        Owner {
+            convention: Some(convention.name.clone()),
+            name: claim.name.to_owned(),
+            namespace: claim.namespace.unwrap_or_default().to_owned(),
+            operator: operator.to_owned(),
+            lookup,
+            no_proof,
+            remote: convention.remote,
+            is_deploy_tool: convention.is_deploy_tool,
+            collector_follows: false,
+        }
+    }
+
+    /// An installation can lose its record and run on, with the names of its parts built in.
+    fn why_it_may_still_run(&self, convention: &Convention, claim: &Claim) -> Option<String> {
+        let inventory = self.inventory;
+        let index = self.marked_workloads.get_or_init(|| {
+            let mut index = HashMap::new();
+            let runs =
+                |record: &&Record| is_living(record) && !inventory.is_terminating(&record.key.namespace);
+            for workload in inventory.of_kinds(&WORKLOADS).filter(runs) {
+                for convention in &self.conventions {
+                    for claim in convention.claims(workload) {
+                        index.entry(owner_id(convention, &claim)).or_insert(workload);
+                    }
+                }
+            }
+            index
+        });
+        match index.get(&owner_id(convention, claim)) {
+            Some(workload) => Some(format!("{} has the same mark, and still runs", workload.key)),
+            None => inventory
+                .why_unknown(&WORKLOADS)
+                .map(|why| format!("a workload may have the same mark: {why}")),
+        }
+    }
+
+    fn holds(&self, condition: NoProof, claim: &Claim, record: &Record) -> bool {
+        match condition {
+            NoProof::IfConfigMapOrSecret => record.is_any(&CONFIGS),
+            NoProof::IfReleaseHasNamesake => self.searcher.has_helm_release(claim.name),
+            NoProof::Always => true,
+            NoProof::IfKindIsNotServed => self.searcher.resources(&claim.kind).is_empty(),
+            NoProof::IfNamed(name) => claim.name == name,
+            NoProof::IfNoNamespaceIsNamed => claim.namespace.is_none(),
+            NoProof::UnlessNamespaceIsGone => !claim
+                .namespace
+                .is_some_and(|name| matches!(self.inventory.lookup_namespace(name), Lookup::Absent(_))),
+        }
+    }
+}

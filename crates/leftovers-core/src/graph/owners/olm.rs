@@ -1,0 +1,149 @@
+//! Operator Lifecycle Manager: an owner counts as alive for as long as something will take its place.
+
+use compact_str::CompactString;
+use serde_json::Value;
+
+use super::convention::Claim;
+use crate::inventory::{Inventory, Lookup};
+use crate::model::kinds::{API_SERVICE, GroupKind};
+use crate::model::record::facts::Facts;
+use crate::model::{Json, ObjectKey, Record};
+
+pub(crate) const GROUP: &str = "operators.coreos.com";
+pub(super) const CSV: &str = "ClusterServiceVersion";
+
+/// A ClusterServiceVersion (CSV), a Subscription or an unfinished InstallPlan.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Installer {
+    /// The CSVs that it is, replaces, or will install.
+    stands_for: Vec<CompactString>,
+    /// The packages that it installs, for as long as it has not settled.
+    packages: Vec<CompactString>,
+    /// The CSV whose existence shows that it has settled.
+    settled_on: Option<CompactString>,
+    api_services: Vec<String>,
+    /// A CSV that OLM copied into a namespace which the original watches.
+    is_copy: bool,
+}
+
+/// `hats` of `hats.v1.2.0`.
+pub(super) fn package(csv: &str) -> &str {
+    csv.split_once('.').map_or(csv, |(package, _)| package)
+}
+
+pub(crate) fn is_csv(key: &ObjectKey) -> bool {
+    key.kind.group == GROUP && key.kind.kind == CSV
+}
+
+/// Whether `record` is a copy of `csv`, or a Subscription or InstallPlan that would install it again.
+pub(crate) fn accompanies(record: &Record, csv: &Record) -> bool {
+    let Facts::Installer(installer) = &record.facts else { return false };
+    let ObjectKey { namespace, name, .. } = &csv.key;
+    if is_csv(&record.key) {
+        installer.is_copy
+            && record.key.name == name
+            && record.labels.get("olm.copiedFrom").is_none_or(|home| home == namespace)
+    } else {
+        record.key.namespace == namespace
+            && (installer.stands_for.contains(name)
+                || installer.packages.iter().any(|own| own == package(name)))
+    }
+}
+
+impl Installer {
+    pub(crate) fn read(kind: &str, object: &Value) -> Option<Self> {
+        let (meta, spec, status) = (&object["metadata"], &object["spec"], &object["status"]);
+        let texts =
+            |values: &[&Value]| values.iter().filter_map(|v| v.as_str()).map(Into::into).collect::<Vec<_>>();
+        let (stands_for, installs, settled_on) = match kind {
+            CSV => (
+                [texts(&[&meta["name"], &spec["replaces"]]), spec["skips"].texts()].concat(),
+                texts(&[&meta["name"]]),
+                meta["name"].as_str().filter(|_| status["phase"] == "Succeeded"),
+            ),
+            "Subscription" => {
+                let (current, installed) = (&status["currentCSV"], &status["installedCSV"]);
+                let installs = texts(&[&spec["name"], &spec["startingCSV"], current]);
+                (texts(&[current, installed]), installs, installed.as_str().filter(|_| current == installed))
+            }
+            "InstallPlan" if !matches!(status["phase"].text(), "Complete" | "Failed") => {
+                (Vec::new(), spec["clusterServiceVersionNames"].texts(), None)
+            }
+            _ => return None,
+        };
+        let owned = spec["apiservicedefinitions"]["owned"].items().iter();
+        let home = meta["annotations"]["olm.operatorNamespace"].as_str();
+        Some(Self {
+            stands_for,
+            packages: installs.iter().map(|name: &CompactString| package(name).into()).collect(),
+            settled_on: settled_on.map(Into::into),
+            api_services: owned
+                .map(|api| format!("{}.{}", api["version"].text(), api["group"].text()))
+                .collect(),
+            is_copy: meta["labels"]["olm.copiedFrom"].is_string()
+                || status["reason"] == "Copied"
+                || home.is_some_and(|home| home != meta["namespace"].text()),
+        })
+    }
+}
+
+pub(super) struct Olm<'a> {
+    inventory: &'a Inventory,
+    kinds: [GroupKind; 3],
+    /// Without copies, of which every namespace can have one for each operator.
+    originals: Vec<(&'a Record, &'a Installer)>,
+}
+
+impl<'a> Olm<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let kinds = [CSV, "Subscription", "InstallPlan"].map(|kind| GroupKind::new(GROUP, kind));
+        let originals = inventory.of_kinds(&kinds.each_ref()).filter_map(|record| match &record.facts {
+            Facts::Installer(installer)
+                if !installer.is_copy && !inventory.is_terminating(&record.key.namespace) =>
+            {
+                Some((record, &**installer))
+            }
+            _ => None,
+        });
+        Self { inventory, originals: originals.collect(), kinds }
+    }
+
+    pub(super) fn find(&self, claim: &Claim, child: &Record) -> Lookup<'a> {
+        let named = ObjectKey::new(&claim.kind, claim.namespace.unwrap_or_default(), claim.name);
+        let proof = match self.inventory.lookup(&named) {
+            Lookup::Absent(proof) => proof,
+            answer => return answer,
+        };
+        // A role beside its owner may name a copy, and copies can be switched off.
+        let anywhere = claim.namespace.is_none_or(|namespace| namespace == child.key.namespace);
+        let successor = self.originals.iter().find(|(record, installer)| {
+            let succeeds = installer.stands_for.iter().any(|csv| csv == claim.name)
+                || (installer.packages.iter().any(|name| name == package(claim.name))
+                    && !self.has_settled(record, installer));
+            let takes_over =
+                child.is(&API_SERVICE) && installer.api_services.iter().any(|api| *api == child.key.name);
+            takes_over || (succeeds && (anywhere || record.key.namespace == named.namespace))
+        });
+        match successor {
+            Some((record, _)) => Lookup::Present(record),
+            None => {
+                self.inventory.missing(&self.kinds.each_ref(), format!("{proof}, and nothing succeeds it"))
+            }
+        }
+    }
+
+    fn has_settled(&self, record: &Record, installer: &Installer) -> bool {
+        let csv = |name| ObjectKey::new(&GroupKind::new(GROUP, CSV), &record.key.namespace, name);
+        installer.settled_on.as_deref().is_some_and(|name| self.inventory.get(&csv(name)).is_some())
+    }
+
+    /// The `Operator` that this label names is no sign of life: OLM keeps it for as long as the label exists.
+    pub(super) fn find_package(&self, claim: &Claim) -> Lookup<'a> {
+        let label = format!("{GROUP}/{}", claim.name);
+        match self.originals.iter().find(|(record, _)| record.labels.has(&label)) {
+            Some((record, _)) => Lookup::Present(record),
+            None => (self.inventory)
+                .missing(&self.kinds.each_ref(), format!("no {CSV} or Subscription has the label {label}")),
+        }
+    }
+}

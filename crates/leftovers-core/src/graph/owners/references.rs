@@ -1,0 +1,63 @@
+//! Owners named by `ownerReferences`, and whether the built-in collector can follow them.
+
+use super::Owner;
+use super::search::Searcher;
+use crate::inventory::{Inventory, Lookup};
+use crate::model::kinds::api_version;
+use crate::model::{OwnerReference, Record};
+
+pub(super) fn resolve<'a>(
+    inventory: &'a Inventory,
+    searcher: &Searcher,
+    child: &Record,
+    reference: &OwnerReference,
+) -> Owner<'a> {
+    let name = format!("{} {}", reference.kind.kind, reference.name);
+    let obstacle = obstacle(inventory, child, reference);
+    // A hub sets references to its own objects, whose kinds this cluster has never served.
+    let remote = inventory.catalog().resource(&reference.kind).is_none();
+    let mut no_proof = Vec::new();
+    no_proof.extend(
+        remote.then(|| "the owner's kind is not served here, so it may be in another cluster".to_owned()),
+    );
+
+    let lookup = if let Some(owner) = inventory.by_uid(&reference.uid) {
+        inventory.lookup(&owner.key)
+    } else {
+        // A kind can move to another group and keep its objects, as Deployment did.
+        let same_name =
+            inventory.catalog().resources().filter(|other| other.kind.kind == reference.kind.kind);
+        let kinds: Vec<_> = same_name.map(|resource| &resource.kind).chain([&reference.kind]).collect();
+        let namesake = obstacle.as_ref().and_then(|_| searcher.find_named(&reference.name, &kinds, |_| true));
+        no_proof.extend(namesake.map(|other| format!("{} may be its owner, created anew", other.key)));
+        let why =
+            obstacle.as_ref().map(|why| format!(", and the built-in collector cannot tell, since {why}"));
+        inventory.missing(&kinds, format!("{name} does not exist{}", why.unwrap_or_default()))
+    };
+    Owner {
+        convention: None,
+        name,
+        namespace: String::new(),
+        operator: reference.name.to_string(),
+        collector_follows: obstacle.is_none() && !matches!(lookup, Lookup::Unknown(_)),
+        lookup,
+        no_proof,
+        remote,
+        is_deploy_tool: false,
+    }
+}
+
+/// Why the collector cannot resolve the reference, and so never removes the child.
+fn obstacle(inventory: &Inventory, child: &Record, reference: &OwnerReference) -> Option<String> {
+    let catalog = inventory.catalog();
+    match catalog.resource(&reference.kind) {
+        None => Some(format!("the kind {} is not served", reference.kind)),
+        Some(owner) if owner.namespaced && child.key.namespace.is_empty() => {
+            Some("the owner is namespaced and the child is not".to_owned())
+        }
+        Some(owner) if catalog.is_complete() && !owner.versions.iter().any(|v| *v == reference.version) => {
+            Some(format!("{} is not served", api_version(&reference.kind.group, &reference.version)))
+        }
+        Some(_) => None,
+    }
+}

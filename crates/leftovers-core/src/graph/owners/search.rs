@@ -1,0 +1,210 @@
+//! Looking for the owner that a claim names.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
+
+use super::convention::{Claim, Convention, Search};
+use super::olm::{self, Olm};
+use crate::inventory::{Inventory, Lookup};
+use crate::model::kinds::{
+    CONFIG_MAP, CONFIGS, DAEMON_SET, DEPLOYMENT, GroupKind, KindNames, Resource, STATEFUL_SET,
+};
+use crate::model::record::tokens::{Token, words};
+use crate::model::{ObjectKey, Record};
+
+/// Its indexes leave out what terminating namespaces hold.
+pub(super) struct Searcher<'a> {
+    inventory: &'a Inventory,
+    olm: Olm<'a>,
+    helm_releases: HashMap<&'a str, Vec<&'a Record>>,
+    apply_sets: HashMap<&'a str, &'a Record>,
+    /// By each word of theirs.
+    kapp_apps: HashMap<Token, &'a Record>,
+    /// Each sorted by kind.
+    by_name: OnceCell<HashMap<&'a str, Vec<&'a Record>>>,
+}
+
+fn staying(inventory: &Inventory) -> impl Iterator<Item = &Record> {
+    inventory.records().iter().filter(|record| !inventory.is_terminating(&record.key.namespace))
+}
+
+impl<'a> Searcher<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let apply_set = |record: &'a Record| Some((record.labels.get("applyset.kubernetes.io/id")?, record));
+        Self {
+            inventory,
+            olm: Olm::new(inventory),
+            helm_releases: installed_helm_releases(inventory),
+            apply_sets: staying(inventory).filter_map(apply_set).collect(),
+            kapp_apps: staying(inventory)
+                .filter(|record| record.labels.has("kapp.k14s.io/is-app"))
+                .flat_map(|app| app.references.tokens.iter().map(move |token| (token, app)))
+                .collect(),
+            by_name: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn find(&self, convention: &Convention, claim: &Claim, child: &Record) -> Lookup<'a> {
+        let name = claim.name;
+        match convention.search {
+            Search::Olm if claim.kind.kind == olm::CSV => self.olm.find(claim, child),
+            Search::Named | Search::Olm => self.named(claim, convention.remote),
+            Search::OlmPackage => self.olm.find_package(claim),
+            Search::HelmRelease => self.helm_release(claim),
+            Search::Application => self.application(claim, child),
+            Search::Instance => self.instance(claim),
+            Search::KappApp if words(name).next().is_none() => {
+                Lookup::Unknown("its mark is no app's ID".to_owned())
+            }
+            Search::KappApp => {
+                let app = words(name).find_map(|word| self.kapp_apps.get(&Token::of(word)));
+                self.answer(app.copied(), &[&CONFIG_MAP], || {
+                    format!("no ConfigMap records the kapp app {name}")
+                })
+            }
+            Search::ApplySetParent => {
+                let custom = self.kinds(GroupKind::is_custom);
+                self.answer(self.apply_sets.get(name).copied(), &[&CONFIGS[..], &custom].concat(), || {
+                    format!("no object is the parent of {name}")
+                })
+            }
+            Search::Nowhere => Lookup::Unknown("its mark does not say where".to_owned()),
+        }
+    }
+
+    /// The served kinds that a mark could mean. People misspell case and number, and leave out the group.
+    pub(super) fn resources(&self, kind: &GroupKind) -> Vec<&'a Resource> {
+        let catalog = self.inventory.catalog();
+        if let Some(exact) = catalog.resource(kind) {
+            return vec![exact];
+        }
+        let spelling = kind.to_string();
+        catalog.resources().filter(|resource| resource.answers_to(&spelling)).collect()
+    }
+
+    fn named(&self, claim: &Claim, remote: bool) -> Lookup<'a> {
+        let (kind, name) = (&claim.kind, claim.name);
+        let resources = self.resources(kind);
+        match (resources.as_slice(), claim.namespace) {
+            // Core kinds never vanish, so one that is not served is a slip of the pen.
+            ([], _) if remote || kind.group.is_empty() => {
+                Lookup::Unknown(format!("the kind {kind} is not served in this cluster"))
+            }
+            ([], _) => {
+                // The group may be the slip, while the owner lives under the right one.
+                let same_kind = self.kinds(|other| other.kind.eq_ignore_ascii_case(&kind.kind));
+                let namesake = self.find_named(name, &same_kind, |_| true);
+                self.answer(namesake, &[&same_kind[..], &[kind]].concat(), || {
+                    format!("the kind {kind} is not served, so {name} does not exist")
+                })
+            }
+            ([only], _) if !only.namespaced => self.inventory.lookup(&ObjectKey::new(&only.kind, "", name)),
+            ([only], Some(namespace)) => self.inventory.lookup(&ObjectKey::new(&only.kind, namespace, name)),
+            (all, _) => {
+                let kinds: Vec<_> = all.iter().map(|resource| &resource.kind).collect();
+                let found = self.find_named(name, &kinds, |_| true);
+                self.answer(found, &kinds, || format!("no {} is named {name}", kind.kind))
+            }
+        }
+    }
+
+    pub(super) fn has_helm_release(&self, name: &str) -> bool {
+        self.helm_releases.contains_key(name)
+    }
+
+    /// Flux keeps a release's record in another namespace, but no release outlives its own.
+    fn helm_release(&self, claim: &Claim) -> Lookup<'a> {
+        let (name, home) = (claim.name, claim.namespace.unwrap_or_default());
+        let records = self.helm_releases.get(name).map(Vec::as_slice).unwrap_or_default();
+        let is_home_gone = matches!(self.inventory.lookup_namespace(home), Lookup::Absent(_));
+        let at_home = records.iter().find(|record| record.key.namespace == home);
+        let found = at_home.or(records.first().filter(|_| !is_home_gone));
+        self.answer(found.copied(), &CONFIGS, || {
+            format!("{home} has no record of an installed Helm release {name}")
+        })
+    }
+
+    fn application(&self, claim: &Claim, child: &Record) -> Lookup<'a> {
+        let kinds = [&STATEFUL_SET, &DEPLOYMENT, &DAEMON_SET];
+        let model = claim.namespace.or(Some(child.key.namespace.as_str()).filter(|own| !own.is_empty()));
+        let in_model = |record: &Record| {
+            let namespace = self.inventory.namespace(&record.key.namespace);
+            model.is_none_or(|model| {
+                model == record.key.namespace
+                    || namespace
+                        .is_some_and(|namespace| namespace.labels.get("model.juju.is/name") == Some(model))
+            })
+        };
+        let found = self.find_named(claim.name, &kinds, in_model);
+        self.answer(found, &kinds, || {
+            format!("{} has no application {}", model.unwrap_or("the cluster"), claim.name)
+        })
+    }
+
+    fn instance(&self, claim: &Claim) -> Lookup<'a> {
+        let KindNames { group, kind } = &*claim.kind;
+        let kinds = self
+            .kinds(|other| other.group.ends_with(group.as_str()) || other.kind.eq_ignore_ascii_case(kind));
+        let found = (claim.uid.and_then(|uid| self.inventory.by_uid(uid)))
+            .or_else(|| self.find_named(claim.name, &kinds, |_| true));
+        self.answer(found, &[&kinds[..], &[&claim.kind]].concat(), || {
+            format!("no {kind} is named {}", claim.name)
+        })
+    }
+
+    fn kinds(&self, wanted: impl Fn(&GroupKind) -> bool) -> Vec<&'a GroupKind> {
+        let kinds = self.inventory.catalog().resources().map(|resource| &resource.kind);
+        kinds.filter(|kind| wanted(kind) && !kind.is_ephemeral()).collect()
+    }
+
+    pub(super) fn find_named(
+        &self,
+        name: &str,
+        kinds: &[&GroupKind],
+        wanted: impl Fn(&Record) -> bool,
+    ) -> Option<&'a Record> {
+        let index = self.by_name.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            staying(self.inventory)
+                .for_each(|record| index.entry(record.key.name.as_str()).or_default().push(record));
+            index
+        });
+        let named = index.get(name)?;
+        let of_kind = |kind: &GroupKind| {
+            let rest = named.iter().skip(named.partition_point(|record| record.key.kind < *kind));
+            rest.copied().take_while(|record| record.is(kind)).find(|record| wanted(record))
+        };
+        kinds.iter().filter_map(|kind| of_kind(kind)).min_by_key(|record| record.id)
+    }
+
+    fn answer(
+        &self,
+        found: Option<&'a Record>,
+        searched: &[&GroupKind],
+        proof: impl Fn() -> String,
+    ) -> Lookup<'a> {
+        found.map_or_else(|| self.inventory.missing(searched, proof()), Lookup::Present)
+    }
+}
+
+/// By name alone, since a release's record can be in any namespace.
+fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, Vec<&Record>> {
+    let revision =
+        |record: &Record| record.labels.get("version").and_then(|number| number.parse::<u64>().ok());
+    let mut newest = BTreeMap::<_, &Record>::new();
+    let is_release = |record: &&Record| record.is_any(&CONFIGS) && record.labels.get("owner") == Some("helm");
+    for record in staying(inventory).filter(is_release) {
+        let Some(name) = record.labels.get("name") else { continue };
+        let known = newest.entry((name, &record.key.namespace)).or_insert(record);
+        if revision(record) > revision(known) {
+            *known = record;
+        }
+    }
+    let mut installed = HashMap::<_, Vec<_>>::new();
+    for ((name, _), record) in newest {
+        if record.labels.get("status") != Some("uninstalled") {
+            installed.entry(name).or_default().push(record);
+        }
+    }
+    installed
+}

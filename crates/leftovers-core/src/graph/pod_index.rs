@@ -1,0 +1,37 @@
+//! Whether a selector picks any Pod, or any Pod that a workload would make.
+
+use foldhash::HashMap;
+
+use super::workloads::is_living;
+use crate::inventory::Inventory;
+use crate::model::kinds::WORKLOADS;
+use crate::model::record::facts::Facts;
+use crate::model::{Labels, Selector};
+
+/// By namespace and label, and under no label all of a namespace.
+pub(crate) struct PodLabels<'a>(HashMap<Place<'a>, Vec<&'a Labels>>);
+
+type Place<'a> = (&'a str, Option<(&'a str, &'a str)>);
+
+impl<'a> PodLabels<'a> {
+    pub(crate) fn new(inventory: &'a Inventory) -> Self {
+        let mut index = HashMap::<_, Vec<_>>::default();
+        for record in inventory.of_kinds(&WORKLOADS).filter(|record| is_living(record)) {
+            let labels = if let Facts::Workload(workload) = &record.facts {
+                &workload.pod_labels
+            } else {
+                &record.labels
+            };
+            for label in labels.iter().map(Some).chain([None]) {
+                index.entry((record.key.namespace.as_str(), label)).or_default().push(labels);
+            }
+        }
+        Self(index)
+    }
+
+    pub(crate) fn match_any(&self, namespace: &str, selector: &Selector) -> bool {
+        let having = |label| self.0.get(&(namespace, label)).map(Vec::as_slice).unwrap_or_default();
+        let fewest = selector.required().map(Some).chain([None]).map(having).min_by_key(|found| found.len());
+        fewest.unwrap_or_default().iter().any(|labels| selector.matches(labels))
+    }
+}

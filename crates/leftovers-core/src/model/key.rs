@@ -1,0 +1,46 @@
+//! The name by which an object is looked up.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::json::Json;
+use super::kinds::{GroupKind, qualified};
+
+/// Kind, namespace and name. The namespace of a cluster-scoped object is empty.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectKey {
+    #[serde(flatten)]
+    pub kind: GroupKind,
+    #[serde(default, skip_serializing_if = "CompactString::is_empty")]
+    pub namespace: CompactString,
+    pub name: CompactString,
+}
+
+impl ObjectKey {
+    pub fn new(kind: &GroupKind, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.clone(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The key of a whole manifest.
+    pub fn of(object: &Value) -> Self {
+        let kind = GroupKind::of(object["apiVersion"].text(), object["kind"].text());
+        Self::new(&kind, object["metadata"]["namespace"].text(), object["metadata"]["name"].text())
+    }
+
+    /// `kind.group/name`, as `kubectl get -o name` prints it.
+    pub fn kubectl_name(&self) -> String {
+        format!("{}/{}", qualified(&self.kind.kind.to_lowercase(), &self.kind.group), self.name)
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind.kind, self.name),
+        }
+    }
+}

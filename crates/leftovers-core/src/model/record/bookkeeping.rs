@@ -1,0 +1,41 @@
+//! The parts of an object that name others only to keep track of them. Bookkeeping is not use.
+
+use serde_json::Value;
+
+use crate::model::json::Json;
+use crate::model::kinds::GroupKind;
+
+/// Where deploy tools list what they applied, and Kubernetes who has an address: group, kind and top-level field.
+const INVENTORIES: [(&str, &str, &str); 12] = [
+    ("argoproj.io", "Application", "status"),
+    ("fleet.cattle.io", "BundleDeployment", "status"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease", "status"),
+    ("kpt.dev", "ResourceGroup", "spec"),
+    ("kpt.dev", "ResourceGroup", "status"),
+    ("kustomize.toolkit.fluxcd.io", "Kustomization", "status"),
+    ("networking.k8s.io", "IPAddress", "spec"),
+    ("operators.coreos.com", "InstallPlan", "status"),
+    ("operators.coreos.com", "Operator", "status"),
+    ("resources.gardener.cloud", "ManagedResource", "status"),
+    ("work.open-cluster-management.io", "AppliedManifestWork", "status"),
+    ("work.open-cluster-management.io", "ManifestWork", "status"),
+];
+
+/// Whether a top-level field of `object` is a deploy tool's inventory.
+pub(crate) fn is_inventory(kind: &GroupKind, object: &Value, field: &str) -> bool {
+    let labels = &object["metadata"]["labels"];
+    let in_config_map = labels["cli-utils.sigs.k8s.io/inventory-id"].is_string()
+        || (labels["owner"].text() == "helm" && object["data"]["release"].is_string());
+    (in_config_map && field == "data") || INVENTORIES.contains(&(&kind.group, &kind.kind, field))
+}
+
+/// Whether an annotation holds an earlier copy of its own object, Secret values included.
+pub(crate) fn is_copy_of_object(annotation: &str) -> bool {
+    annotation.contains("last-applied")
+        || matches!(annotation, "kapp.k14s.io/original" | "objectset.rio.cattle.io/applied")
+}
+
+/// Whether an annotation only restates which object it is on.
+pub(super) fn is_own_identity(annotation: &str) -> bool {
+    matches!(annotation, "argocd.argoproj.io/tracking-id" | "kapp.k14s.io/identity")
+}

@@ -1,0 +1,325 @@
+//! What the rules need to know about particular kinds.
+
+use std::net::IpAddr;
+
+use compact_str::CompactString;
+use ipnet::IpNet;
+use serde_json::Value;
+
+use super::admission::PolicyBinding;
+use super::suffix::Suffix;
+use crate::graph::owners::olm::{self, Installer};
+use crate::model::json::Json;
+use crate::model::key::ObjectKey;
+use crate::model::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE, SERVICE_ACCOUNT};
+use crate::model::labels::{Labels, Selector};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Facts {
+    None,
+    Backends(Box<Backends>),
+    Binding(Box<Binding>),
+    Claim { made_by_kubernetes: bool },
+    Config { has_data: bool, suffix: Suffix },
+    Crd(Box<Crd>),
+    Endpoints(Box<Endpoints>),
+    Installer(Box<Installer>),
+    Namespace { obstacles: Vec<String> },
+    Node { pod_ranges: Vec<IpNet> },
+    Pod { phase: Phase, ips: Vec<IpAddr> },
+    Policy { parameter_kind: Option<GroupKind> },
+    PolicyBinding(Box<PolicyBinding>),
+    ReleasedVolume { claim: String },
+    Role(Box<Role>),
+    Service { selector: Selector, load_balancer: bool },
+    Workload(Box<Workload>),
+}
+
+/// Where an APIService or a webhook configuration sends requests.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Backends {
+    pub(crate) services: Vec<ObjectKey>,
+    /// Some requests go to a URL, or to the API server itself.
+    pub(crate) elsewhere: bool,
+    /// A webhook of it refuses requests while it cannot be reached.
+    pub(crate) fails_closed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Binding {
+    pub(crate) role: ObjectKey,
+    pub(crate) accounts: Vec<ObjectKey>,
+    /// The names of its Users and Groups, which live outside the API.
+    pub(crate) people: Vec<CompactString>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Crd {
+    pub(crate) defines: GroupKind,
+    pub(crate) conversion: Option<ObjectKey>,
+    /// The server says that it serves the kind.
+    pub(crate) established: bool,
+    pub(crate) stored_version: Option<CompactString>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Endpoints {
+    pub(crate) service: Option<CompactString>,
+    pub(crate) addresses: Vec<Address>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Address {
+    pub(crate) ip: Option<IpAddr>,
+    pub(crate) pod: Option<ObjectKey>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Living,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Role {
+    pub(crate) rules: Vec<PolicyRule>,
+    pub(crate) aggregates: Vec<Selector>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PolicyRule {
+    pub(crate) groups: Vec<CompactString>,
+    pub(crate) resources: Vec<CompactString>,
+    /// It grants `update` or `patch`, without which nobody can remove a finalizer.
+    pub(crate) can_write: bool,
+}
+
+/// A workload, or one revision of it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Workload {
+    pub(crate) pod_labels: Labels,
+    /// Set on a revision that runs no Pod.
+    pub(crate) idle: bool,
+    pub(crate) revision: Option<i64>,
+    /// The revisions from which a StatefulSet still makes Pods.
+    pub(crate) pinned_revisions: Vec<CompactString>,
+}
+
+impl Facts {
+    pub(super) fn read(key: &ObjectKey, object: &Value) -> Self {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        match (key.kind.group.as_str(), key.kind.kind.as_str()) {
+            ("", "ConfigMap" | "Secret") => Self::Config {
+                has_data: object["data"].fields().chain(object["binaryData"].fields()).next().is_some(),
+                suffix: Suffix::check(key, object),
+            },
+            ("", "Endpoints") => Self::Endpoints(Box::new(Endpoints::read(key, object))),
+            ("", "Namespace") => Self::Namespace { obstacles: true_conditions(status) },
+            ("", "Node") => Self::Node { pod_ranges: parse_all(spec["podCIDRs"].items().iter()) },
+            ("", "PersistentVolume") if status["phase"] == "Released" => {
+                let claim = &spec["claimRef"];
+                Self::ReleasedVolume {
+                    claim: format!("{}/{}", claim["namespace"].text(), claim["name"].text()),
+                }
+            }
+            ("", "PersistentVolumeClaim") => Self::Claim { made_by_kubernetes: made_by_kubernetes(object) },
+            ("", "Pod") => Self::Pod {
+                phase: Phase::read(status),
+                ips: parse_all(status["podIPs"].items().iter().map(|ip| &ip["ip"]).chain([&status["podIP"]])),
+            },
+            ("", "Service") => Self::Service {
+                selector: Selector::from_map(&spec["selector"]),
+                load_balancer: spec["type"] == "LoadBalancer",
+            },
+            ("apps" | "batch", _) | ("", "ReplicationController") => {
+                Self::Workload(Box::new(Workload::read(object)))
+            }
+            ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec, status))),
+            ("apiregistration.k8s.io", _) => Self::Backends(Box::new(Backends::read([spec]))),
+            ("admissionregistration.k8s.io", kind) if kind.ends_with("WebhookConfiguration") => {
+                let hooks = object["webhooks"].items();
+                Self::Backends(Box::new(Backends {
+                    fails_closed: hooks.iter().any(|hook| hook["failurePolicy"] != "Ignore"),
+                    ..Backends::read(hooks.iter().map(|hook| &hook["clientConfig"]))
+                }))
+            }
+            ("admissionregistration.k8s.io", kind) if kind.ends_with("AdmissionPolicy") => {
+                let parameter = &spec["paramKind"];
+                let kind = |kind| GroupKind::of(parameter["apiVersion"].text(), kind);
+                Self::Policy { parameter_kind: parameter["kind"].as_str().map(kind) }
+            }
+            ("admissionregistration.k8s.io", kind) if kind.ends_with("AdmissionPolicyBinding") => {
+                Self::PolicyBinding(Box::new(PolicyBinding::read(key, spec)))
+            }
+            ("discovery.k8s.io", _) => Self::Endpoints(Box::new(Endpoints::read_slice(key, object))),
+            (RBAC, "ClusterRole" | "Role") => Self::Role(Box::new(Role::read(object))),
+            (RBAC, _) => Self::Binding(Box::new(Binding::read(key, object))),
+            (olm::GROUP, kind) => {
+                Installer::read(kind, object).map_or(Self::None, |i| Self::Installer(Box::new(i)))
+            }
+            _ => Self::None,
+        }
+    }
+
+    /// The objects that these facts show to be in use. Endpoints do not use their Service.
+    pub(crate) fn uses(&self) -> Vec<&ObjectKey> {
+        match self {
+            Self::Backends(backends) => backends.services.iter().collect(),
+            Self::Binding(binding) => binding.accounts.iter().chain([&binding.role]).collect(),
+            Self::Crd(crd) => crd.conversion.iter().collect(),
+            Self::PolicyBinding(binding) => vec![&binding.policy],
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn parse_all<'a, T: std::str::FromStr>(values: impl Iterator<Item = &'a Value>) -> Vec<T> {
+    let mut parsed: Vec<_> = values.filter_map(|value| value.text().parse().ok()).collect();
+    parsed.shrink_to_fit();
+    parsed
+}
+
+fn true_conditions(status: &Value) -> Vec<String> {
+    let holding = status["conditions"].items().iter().filter(|condition| condition["status"] == "True");
+    holding.map(|condition| condition["message"].text().to_owned()).collect()
+}
+
+/// The controller manager also writes to claims that it only binds, but never their access modes.
+fn made_by_kubernetes(claim: &Value) -> bool {
+    claim["metadata"]["managedFields"].items().iter().any(|entry| {
+        entry["manager"] == "kube-controller-manager"
+            && entry["fieldsV1"]["f:spec"]["f:accessModes"].is_object()
+    })
+}
+
+fn service_of(client: &Value) -> Option<ObjectKey> {
+    let service = &client["service"];
+    Some(ObjectKey::new(&SERVICE, service["namespace"].as_str()?, service["name"].as_str()?))
+}
+
+impl Backends {
+    fn read<'a>(clients: impl IntoIterator<Item = &'a Value>) -> Self {
+        let targets: Vec<_> = clients.into_iter().map(service_of).collect();
+        let elsewhere = targets.contains(&None);
+        let mut services: Vec<_> = targets.into_iter().flatten().collect();
+        services.sort_unstable();
+        services.dedup();
+        Self { services, elsewhere, fails_closed: false }
+    }
+}
+
+impl Binding {
+    fn read(key: &ObjectKey, object: &Value) -> Self {
+        let role = &object["roleRef"];
+        let (kind, namespace) =
+            if role["kind"] == "Role" { (&ROLE, &*key.namespace) } else { (&CLUSTER_ROLE, "") };
+        let (accounts, people): (Vec<_>, Vec<_>) =
+            object["subjects"].items().iter().partition(|subject| subject["kind"] == "ServiceAccount");
+        let account = |subject: &Value| {
+            let namespace = subject["namespace"].as_str().filter(|name| !name.is_empty());
+            ObjectKey::new(&SERVICE_ACCOUNT, namespace.unwrap_or(&key.namespace), subject["name"].text())
+        };
+        Self {
+            role: ObjectKey::new(kind, namespace, role["name"].text()),
+            accounts: accounts.into_iter().map(account).collect(),
+            people: people.into_iter().map(|subject| subject["name"].text().into()).collect(),
+        }
+    }
+}
+
+impl Crd {
+    fn read(spec: &Value, status: &Value) -> Self {
+        let establishes =
+            |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
+        let is_stored = |version: &&Value| version["storage"] == true && version["served"] == true;
+        Self {
+            stored_version: spec["versions"]
+                .items()
+                .iter()
+                .find(is_stored)
+                .map(|version| version["name"].text().into()),
+            established: status["conditions"].items().iter().any(establishes)
+                && spec["versions"].items().iter().any(|version| version["served"] == true),
+            defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),
+            conversion: service_of(&spec["conversion"]["webhook"]["clientConfig"]),
+        }
+    }
+}
+
+impl Endpoints {
+    fn read(key: &ObjectKey, object: &Value) -> Self {
+        let subsets = object["subsets"].items().iter();
+        let addresses =
+            subsets.flat_map(|subset| ["addresses", "notReadyAddresses"].map(|list| subset[list].items()));
+        let addresses = addresses.flatten().map(|entry| Address::read(key, &entry["ip"], entry));
+        Self { service: Some(key.name.clone()), addresses: addresses.collect() }
+    }
+
+    fn read_slice(key: &ObjectKey, object: &Value) -> Self {
+        let addresses = object["endpoints"]
+            .items()
+            .iter()
+            .flat_map(|entry| entry["addresses"].items().iter().map(move |ip| Address::read(key, ip, entry)));
+        Self {
+            service: object["metadata"]["labels"]["kubernetes.io/service-name"].as_str().map(Into::into),
+            addresses: addresses.collect(),
+        }
+    }
+}
+
+impl Address {
+    fn read(key: &ObjectKey, ip: &Value, entry: &Value) -> Self {
+        let target = &entry["targetRef"];
+        let namespace = target["namespace"].as_str().unwrap_or(&key.namespace);
+        Self {
+            ip: ip.text().parse().ok(),
+            pod: (target["kind"] == "Pod").then(|| ObjectKey::new(&POD, namespace, target["name"].text())),
+        }
+    }
+}
+
+impl Phase {
+    fn read(status: &Value) -> Self {
+        match status["phase"].text() {
+            "Succeeded" => Self::Succeeded,
+            "Failed" => Self::Failed,
+            _ => Self::Living,
+        }
+    }
+}
+
+impl Role {
+    fn read(object: &Value) -> Self {
+        let rule = |rule: &Value| PolicyRule {
+            groups: rule["apiGroups"].texts(),
+            resources: rule["resources"].texts(),
+            can_write: rule["verbs"]
+                .items()
+                .iter()
+                .any(|verb| matches!(verb.text(), "update" | "patch" | "*")),
+        };
+        let selectors = object["aggregationRule"]["clusterRoleSelectors"].items();
+        Self {
+            rules: object["rules"].items().iter().map(rule).collect(),
+            aggregates: selectors.iter().map(Selector::from_object).collect(),
+        }
+    }
+}
+
+impl Workload {
+    fn read(object: &Value) -> Self {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let template = &spec.pointer("/jobTemplate/spec").unwrap_or(spec)["template"];
+        let numbered = object["metadata"]["annotations"].fields().find(|(key, _)| key.ends_with("/revision"));
+        let runs_pods = spec["replicas"].as_i64().unwrap_or(1) > 0 || status["replicas"].as_i64() > Some(0);
+        let pinned =
+            ["currentRevision", "updateRevision"].into_iter().filter_map(|field| status[field].as_str());
+        Self {
+            pod_labels: Labels::read(&template["metadata"]["labels"]),
+            idle: spec.is_null() || !runs_pods,
+            revision: object["revision"].as_i64().or_else(|| numbered?.1.text().parse().ok()),
+            pinned_revisions: pinned.map(Into::into).collect(),
+        }
+    }
+}

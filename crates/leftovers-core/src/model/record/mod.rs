@@ -1,0 +1,337 @@
+//! The compact form of an object: all that the rules need, and no Secret value.
+
+pub(crate) mod admission;
+pub(crate) mod bookkeeping;
+pub(crate) mod facts;
+pub(crate) mod holder;
+pub(crate) mod lock;
+pub(crate) mod references;
+pub(crate) mod second;
+pub(crate) mod suffix;
+pub(crate) mod tokens;
+pub(crate) mod usage;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::json::Json;
+use super::key::ObjectKey;
+use super::kinds::{
+    self, CONTROLLER_REVISION, ENDPOINT_SLICE, GroupKind, JOB, POD, REPLICA_SET, SECRET, split_api_version,
+};
+use super::labels::{Labels, Selector};
+use crate::analysis::Settings;
+use facts::Facts;
+use lock::Lock;
+use references::References;
+use second::Second;
+use usage::Usage;
+
+/// An ownership mark is at most a kind, two names and some punctuation.
+const LONGEST_MARK: usize = 1024;
+
+/// The annotation by which a token Secret names its ServiceAccount.
+pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
+
+/// A record's place in its inventory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Id(u32);
+
+impl Id {
+    /// Four billion records would not fit in memory.
+    pub(crate) fn at(index: usize) -> Self {
+        Self(index.try_into().unwrap_or(u32::MAX))
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A slice that records can share. An empty one takes no memory.
+pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
+    if items.is_empty() { Arc::default() } else { items.into() }
+}
+
+/// Cheap to clone, and two inventories can share its contents.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub(crate) id: Id,
+    contents: Arc<Contents>,
+}
+
+impl Deref for Record {
+    type Target = Contents;
+
+    fn deref(&self) -> &Contents {
+        &self.contents
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Contents {
+    pub key: ObjectKey,
+    pub uid: String,
+    pub resource_version: CompactString,
+    pub(crate) version: CompactString,
+    pub(crate) created: Option<Second>,
+    /// By the server's clock, rounded down to a second.
+    pub(crate) last_write: Option<Second>,
+    pub(crate) deleted: Option<Second>,
+    pub(crate) finalizers: Box<[CompactString]>,
+    pub(crate) labels: Labels,
+    pub(crate) annotations: Labels,
+    pub(crate) owner_references: Arc<[OwnerReference]>,
+    pub(crate) references: References,
+    pub(crate) lock: Option<Box<Lock>>,
+    pub(crate) facts: Facts,
+    pub(crate) usage: Option<Box<Usage>>,
+    /// The object itself, only if a user's own rule looks at its kind.
+    pub(crate) body: Option<Box<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OwnerReference {
+    pub(crate) kind: GroupKind,
+    pub(crate) version: CompactString,
+    pub(crate) name: CompactString,
+    pub uid: String,
+    pub(crate) controller: Option<bool>,
+    pub(crate) block_owner_deletion: Option<bool>,
+}
+
+impl Record {
+    /// Kind and version are passed in because the items of a list do not carry them.
+    pub fn new(kind: &GroupKind, version: &str, object: &Value) -> Self {
+        let meta = &object["metadata"];
+        let key = ObjectKey::new(kind, meta["namespace"].text(), meta["name"].text());
+        let (created, deleted) =
+            (Second::read(&meta["creationTimestamp"]), Second::read(&meta["deletionTimestamp"]));
+        // The server keeps reporting on a dead APIService, which is no sign of life.
+        let is_servers_own =
+            |entry: &Value| entry["manager"] == "kube-apiserver" && entry["subresource"] == "status";
+        let writes = (meta["managedFields"].items().iter())
+            .filter(|entry| !is_servers_own(entry))
+            .filter_map(|entry| Second::read(&entry["time"]));
+        let contents = Contents {
+            uid: meta["uid"].text().to_owned(),
+            resource_version: meta["resourceVersion"].text().into(),
+            version: version.into(),
+            created,
+            last_write: writes.chain(created).max(),
+            deleted,
+            finalizers: meta["finalizers"].texts().into(),
+            labels: Labels::read(&meta["labels"]),
+            annotations: read_annotations(&meta["annotations"]),
+            owner_references: shared(
+                meta["ownerReferences"].items().iter().map(OwnerReference::read).collect(),
+            ),
+            references: if *kind == SECRET { References::default() } else { References::read(&key, object) },
+            lock: Lock::read(kind, object).map(Box::new),
+            facts: Facts::read(&key, object),
+            usage: Usage::read(&key, object).map(Box::new),
+            body: None,
+            key,
+        };
+        Self { id: Id::default(), contents: Arc::new(contents) }
+    }
+
+    /// With all that the rules in `settings` read, and sharing memory with the `previous` one of a list.
+    pub fn for_rules(
+        kind: &GroupKind,
+        version: &str,
+        object: &Value,
+        settings: &Settings,
+        previous: Option<&Self>,
+    ) -> Self {
+        Self::new(kind, version, object).with_body(object, settings).sharing(previous)
+    }
+
+    pub(crate) fn edit(&mut self) -> &mut Contents {
+        Arc::make_mut(&mut self.contents)
+    }
+
+    /// Saves memory by sharing the contents of an equal record, if `known` has one. It is sorted by key.
+    #[must_use]
+    pub fn or_equal_in(self, known: &[Self]) -> Self {
+        let same_key =
+            known.binary_search_by(|other| other.key.cmp(&self.key)).ok().and_then(|at| known.get(at));
+        same_key.filter(|other| other.contents == self.contents).cloned().unwrap_or(self)
+    }
+
+    /// Keeps the object itself if `settings` need it, less all that could hold a Secret's value.
+    #[must_use]
+    pub fn with_body(mut self, object: &Value, settings: &Settings) -> Self {
+        if let Some(mut fields) = object.as_object().filter(|_| settings.reads_whole(&self.key.kind)).cloned()
+        {
+            fields.retain(|field, _| !self.is(&SECRET) || field == "metadata");
+            fields.insert("apiVersion".to_owned(), self.api_version().into());
+            fields.insert("kind".to_owned(), self.key.kind.kind.as_str().into());
+            if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
+                metadata.remove("managedFields");
+                if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+                    annotations.retain(|key, _| !bookkeeping::is_copy_of_object(key));
+                }
+            }
+            self.edit().body = Some(Value::Object(fields).to_string().into());
+        }
+        self
+    }
+
+    /// Saves memory by sharing what it has in common with the record before it: a workload's Pods are listed
+    /// one after another, and differ in little but their names.
+    #[must_use]
+    pub(crate) fn sharing(mut self, previous: Option<&Self>) -> Self {
+        fn share<T: Clone + PartialEq>(own: &mut T, other: &T) {
+            if own == other {
+                own.clone_from(other);
+            }
+        }
+        if let Some(previous) = previous {
+            let own = self.edit();
+            share(&mut own.key.kind, &previous.key.kind);
+            share(&mut own.labels, &previous.labels);
+            share(&mut own.annotations, &previous.annotations);
+            share(&mut own.owner_references, &previous.owner_references);
+            share(&mut own.references.typed, &previous.references.typed);
+            share(&mut own.references.tokens, &previous.references.tokens);
+        }
+        self
+    }
+
+    /// The record of a whole manifest.
+    pub fn of(object: &Value) -> Self {
+        let (group, version) = split_api_version(object["apiVersion"].text());
+        Self::new(&GroupKind::new(group, object["kind"].text()), version, object)
+    }
+
+    pub fn api_version(&self) -> String {
+        kinds::api_version(&self.key.kind.group, &self.version)
+    }
+
+    pub fn matches(&self, selector: &Selector) -> bool {
+        selector.matches(&self.labels)
+    }
+
+    pub fn has_owner_reference(&self) -> bool {
+        !self.owner_references.is_empty()
+    }
+
+    /// A copy whose lock, if it is one, ran out long ago.
+    pub(crate) fn with_expired_lock(&self) -> Self {
+        let expired = |lock: &Lock| Box::new(Lock { renewed: Timestamp::UNIX_EPOCH, ..lock.clone() });
+        let mut copy = self.clone();
+        (copy.edit().lock, copy.edit().last_write) = (self.lock.as_deref().map(expired), None);
+        copy
+    }
+
+    /// Whether a controller replaces it in the normal course of things, as it does a Pod.
+    pub(crate) fn rolls_over(&self) -> bool {
+        let is_controlled = self.owner_references.iter().any(|owner| owner.controller == Some(true));
+        self.is(&ENDPOINT_SLICE)
+            || (is_controlled && self.is_any(&[&POD, &REPLICA_SET, &CONTROLLER_REVISION, &JOB]))
+    }
+
+    /// Whether it is a lock whose term has not run out.
+    pub(crate) fn is_held_lock(&self, now: Timestamp) -> bool {
+        self.lock.as_ref().is_some_and(|lock| !lock.has_expired(self.last_write, now))
+    }
+
+    /// Its last write, or its deletion if that came later.
+    pub(crate) fn last_activity(&self) -> Option<Timestamp> {
+        self.last_write.max(self.deleted).map(Second::time)
+    }
+
+    pub(crate) fn is_unchecked(&self) -> bool {
+        matches!(self.facts, Facts::Config { suffix: suffix::Suffix::Unchecked, .. })
+    }
+
+    /// Whether a ConfigMap has data, or Endpoints have addresses.
+    pub(crate) fn carries_data(&self) -> bool {
+        match &self.facts {
+            Facts::Config { has_data, .. } => *has_data,
+            Facts::Endpoints(endpoints) => !endpoints.addresses.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn is(&self, kind: &GroupKind) -> bool {
+        self.key.kind == *kind
+    }
+
+    pub(crate) fn is_any(&self, kinds: &[&GroupKind]) -> bool {
+        kinds.contains(&&self.key.kind)
+    }
+
+    /// Its labels and its annotations.
+    pub(crate) fn marks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().chain(self.annotations.iter())
+    }
+
+    /// The value of a label, or else of an annotation.
+    pub(crate) fn mark(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).or_else(|| self.annotations.get(key))
+    }
+}
+
+fn read_annotations(map: &Value) -> Labels {
+    map.fields()
+        .filter(|(key, _)| !bookkeeping::is_copy_of_object(key))
+        .map(|(key, value)| (key, if value.text().len() > LONGEST_MARK { "" } else { value.text() }))
+        .collect()
+}
+
+impl serde::Serialize for OwnerReference {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(serializer)
+    }
+}
+
+impl OwnerReference {
+    fn read(reference: &Value) -> Self {
+        let (group, version) = split_api_version(reference["apiVersion"].text());
+        Self {
+            kind: GroupKind::new(group, reference["kind"].text()),
+            version: version.into(),
+            name: reference["name"].text().into(),
+            uid: reference["uid"].text().to_owned(),
+            controller: reference["controller"].as_bool(),
+            block_owner_deletion: reference["blockOwnerDeletion"].as_bool(),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let api_version = kinds::api_version(&self.kind.group, &self.version);
+        let mut reference =
+            json!({"apiVersion": api_version, "kind": self.kind.kind, "name": self.name, "uid": self.uid});
+        for (field, flag) in
+            [("controller", self.controller), ("blockOwnerDeletion", self.block_owner_deletion)]
+        {
+            if let Some(flag) = flag {
+                reference[field] = flag.into();
+            }
+        }
+        reference
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_holds_no_secret_value() {
+        let record = Record::of(&json!({
+            "apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMg=="},
+            "metadata": {"name": "login", "annotations": {
+                "kubectl.kubernetes.io/last-applied-configuration": "{\"stringData\":{\"password\":\"hunter2\"}}",
+            }},
+        }));
+        let dump = format!("{record:?}");
+        assert!(dump.contains("login") && !dump.contains("hunter2") && !dump.contains("aHVudGVyMg"));
+    }
+}

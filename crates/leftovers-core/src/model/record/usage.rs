@@ -1,0 +1,81 @@
+//! What the opt-in rule `unused` needs to know about particular kinds. No other rule reads it.
+
+use serde_json::Value;
+
+use crate::model::json::Json;
+use crate::model::key::ObjectKey;
+use crate::model::kinds::{GroupKind, NODE, VOLUME};
+use crate::model::labels::Selector;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Usage {
+    /// It serves whether or not anything names it.
+    Standing,
+    /// It does nothing, for this reason.
+    Idle(&'static str),
+    /// It does nothing unless all of these exist.
+    Needs(Vec<ObjectKey>),
+    /// It applies to the Pods that this selects.
+    Selects(Selector),
+}
+
+impl Usage {
+    pub(super) fn read(key: &ObjectKey, object: &Value) -> Option<Self> {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let idle = |is_idle: bool, reason| is_idle.then_some(Self::Idle(reason));
+        match (key.kind.group.as_str(), key.kind.kind.as_str()) {
+            ("apps", "Deployment" | "StatefulSet" | "ReplicaSet") | ("", "ReplicationController") => {
+                idle(spec["replicas"] == 0, "it is scaled to zero")
+            }
+            ("apps", "DaemonSet") => idle(
+                status["desiredNumberScheduled"] == 0 && status["observedGeneration"].as_i64() > Some(0),
+                "no Node suits it",
+            ),
+            ("batch", "Job") => {
+                let ends = |condition: &Value| {
+                    matches!(condition["type"].text(), "Complete" | "Failed") && condition["status"] == "True"
+                };
+                idle(
+                    status["conditions"].items().iter().any(ends)
+                        && spec["ttlSecondsAfterFinished"].is_null(),
+                    "it has finished",
+                )
+            }
+            ("", "Pod") => idle(matches!(status["phase"].text(), "Succeeded" | "Failed"), "it has finished"),
+            ("", "PersistentVolume") => idle(spec["claimRef"].is_null(), "no claim is bound to it"),
+            ("", "Service") => (spec["type"] == "ExternalName").then_some(Self::Standing),
+            ("scheduling.k8s.io", "PriorityClass") => {
+                (object["globalDefault"] == true).then_some(Self::Standing)
+            }
+            ("storage.k8s.io", "StorageClass") => {
+                let mut annotations = object["metadata"]["annotations"].fields();
+                annotations
+                    .any(|(key, value)| key.ends_with("/is-default-class") && value == "true")
+                    .then_some(Self::Standing)
+            }
+            ("autoscaling", "HorizontalPodAutoscaler") => {
+                let target = &spec["scaleTargetRef"];
+                let kind = GroupKind::of(target["apiVersion"].as_str()?, target["kind"].text());
+                Some(Self::Needs(vec![ObjectKey::new(&kind, &key.namespace, target["name"].text())]))
+            }
+            ("storage.k8s.io", "VolumeAttachment") => {
+                let ends = [(&NODE, &spec["nodeName"]), (&VOLUME, &spec["source"]["persistentVolumeName"])];
+                let named = ends
+                    .into_iter()
+                    .filter_map(|(kind, name)| Some(ObjectKey::new(kind, "", name.as_str()?)));
+                Some(Self::Needs(named.collect()))
+            }
+            ("policy", "PodDisruptionBudget") if spec["selector"].is_null() => {
+                idle(true, "it has no selector")
+            }
+            ("policy", "PodDisruptionBudget") => {
+                Some(Self::Selects(Selector::from_object(&spec["selector"])))
+            }
+            // One with an empty selector is the namespace's default, and is meant for Pods to come.
+            ("networking.k8s.io", "NetworkPolicy") => Some(Selector::from_object(&spec["podSelector"]))
+                .filter(|selector| !selector.is_empty())
+                .map(Self::Selects),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Moving children to a new owner, and retiring the old ones.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt::Display;
+
+use super::action::{Action, Change};
+use super::gate::{Gate, Request, Waiver};
+use super::{LeftOut, Plan};
+use crate::analysis::Analysis;
+use crate::graph::Propagation;
+use crate::model::kinds::{CRD, NAMESPACE};
+use crate::model::{OwnerReference, Record, keep};
+use crate::report::ObjectRef;
+
+#[derive(Clone, Debug)]
+pub struct Adoption {
+    pub from: Vec<ObjectRef>,
+    pub to: ObjectRef,
+    /// Makes the new owner each child's controller.
+    pub controller: bool,
+    /// By a child's UID: why the server would refuse to change it.
+    pub vetoes: HashMap<String, String>,
+}
+
+impl Adoption {
+    /// One action a child. `left_out` has the old owners that keep all their children, and why.
+    pub fn moves(&self, analysis: &Analysis) -> Plan {
+        let inventory = analysis.inventory();
+        let is_staying = |heir: &&Record| !analysis.graph().is_being_removed(heir);
+        let Some(heir) = inventory.by_uid(&self.to.uid).filter(is_staying) else {
+            let reason = format!("the new owner, {}, is being deleted", self.to);
+            let left_out = self.from.iter().map(|old| LeftOut::new(old.clone(), &reason)).collect();
+            return Plan { left_out, ..Plan::new(inventory) };
+        };
+        let ancestors: HashSet<_> =
+            inventory.ancestors(heir).iter().map(|ancestor| ancestor.uid.as_str()).collect();
+        let mut leaving: BTreeMap<_, _> = self.from.iter().map(|old| (old.uid.as_str(), old)).collect();
+        let mut left_out = Vec::new();
+        // An owner that stays is a third party to the children that it shares, so look again.
+        loop {
+            let (mut actions, mut refused) = (Vec::new(), BTreeMap::new());
+            for child in inventory.records() {
+                let (old, others): (Vec<_>, Vec<_>) =
+                    child.owner_references.iter().partition(|owner| leaving.contains_key(owner.uid.as_str()));
+                if old.is_empty() {
+                    continue;
+                }
+                match why_kept(analysis, child).or_else(|| self.objection(child, &others, heir, &ancestors)) {
+                    None => actions.push(Action::set_owners(child, self.new_owners(&old, &others, heir))),
+                    Some(why) => refused.extend(
+                        old.iter()
+                            .map(|owner| ((owner.uid.as_str(), child.id), format!("{} {why}", child.key))),
+                    ),
+                }
+            }
+            if refused.is_empty() {
+                return Plan { actions, left_out, ..Plan::new(inventory) };
+            }
+            left_out.extend(
+                refused
+                    .iter()
+                    .filter_map(|((uid, _), why)| Some(LeftOut::new((*leaving.get(uid)?).clone(), why))),
+            );
+            for (uid, _) in refused.into_keys() {
+                leaving.remove(uid);
+            }
+        }
+    }
+
+    /// The moves that a later reading supports, of those that `approved` showed.
+    pub fn confirm_moves(&self, analysis: &Analysis, approved: &Plan) -> Plan {
+        let shown: HashSet<_> = approved.actions.iter().map(|action| &action.object.uid).collect();
+        let mut plan = self.moves(analysis);
+        let unshown = plan.actions.extract_if(.., |action| !shown.contains(&action.object.uid));
+        plan.left_out.extend(
+            unshown
+                .map(|action| LeftOut::new(action.object, "the plan did not show it; run again to move it")),
+        );
+        plan
+    }
+
+    fn objection(
+        &self,
+        child: &Record,
+        others: &[&OwnerReference],
+        heir: &Record,
+        ancestors: &HashSet<&str>,
+    ) -> Option<String> {
+        let (home, heirs_home) = (&child.key.namespace, &heir.key.namespace);
+        let adds_controller = self.controller && !others.iter().any(|other| other.uid == heir.uid);
+        let controller = others.iter().find(|other| adds_controller && other.controller == Some(true));
+        // The collector deletes a child whose owner is out of its reach, or else never collects it.
+        if !heirs_home.is_empty() && home.is_empty() {
+            Some(format!("is cluster-scoped, so it cannot have the namespaced owner {}", heir.key))
+        } else if !heirs_home.is_empty() && home != heirs_home {
+            Some(format!("cannot have an owner in another namespace, {}", heir.key))
+        } else if ancestors.contains(child.uid.as_str()) {
+            Some("is the new owner or one of its owners, which would make a cycle".to_owned())
+        } else if let Some(other) = controller {
+            Some(format!("has another controller, {} {}", other.kind.kind, other.name))
+        } else {
+            self.vetoes.get(&child.uid).map(|why| format!("cannot be changed: {why}"))
+        }
+    }
+
+    fn new_owners(
+        &self,
+        old: &[&OwnerReference],
+        others: &[&OwnerReference],
+        heir: &Record,
+    ) -> Vec<OwnerReference> {
+        let added = (!others.iter().any(|other| other.uid == heir.uid)).then(|| OwnerReference {
+            kind: heir.key.kind.clone(),
+            version: heir.version.clone(),
+            name: heir.key.name.clone(),
+            uid: heir.uid.clone(),
+            controller: self.controller.then_some(true),
+            block_owner_deletion: old.iter().filter_map(|owner| owner.block_owner_deletion).max(),
+        });
+        others.iter().copied().cloned().chain(added).collect()
+    }
+
+    /// Deletes each old owner that has no child, given that those in `moved` have left it.
+    /// It orphans, so that a child born after this reading survives.
+    pub fn retirements(&self, analysis: &Analysis, moved: &[Action]) -> Plan {
+        let inventory = analysis.inventory();
+        let moved: HashSet<_> = moved.iter().map(|action| &action.object.uid).collect();
+        let children = inventory.records().iter().filter(|child| !moved.contains(&child.uid));
+        let a_child_of: HashMap<_, _> = children
+            .flat_map(|child| child.owner_references.iter().map(move |owner| (&owner.uid, child)))
+            .collect();
+
+        let objection = |old: &Record| {
+            if let Some(child) = a_child_of.get(&old.uid) {
+                Some(format!("it owns {}", child.key))
+            } else if let Some(spot) = inventory.blind_spots().first() {
+                Some(format!("it may own {}, which were not read", spot.resource))
+            } else {
+                old.is_any(&[&NAMESPACE, &CRD]).then(|| "all that it holds would go with it".to_owned())
+            }
+        };
+        let left_out =
+            |old: ObjectRef, why: &dyn Display| LeftOut::new(old, format!("it is not retired, since {why}"));
+        let (mut plan, mut requests) = (Plan::new(inventory), Vec::new());
+        for old in &self.from {
+            let record = inventory.by_uid(&old.uid);
+            match record.map_or_else(|| inventory.why_unknown(&[&old.key().kind]), objection) {
+                Some(why) => plan.left_out.push(left_out(old.clone(), &why)),
+                // An old owner is named by --from, and often belongs to an operator that stays.
+                None => requests.extend(
+                    record
+                        .map(|old| Request::new(old, Change::Delete(Propagation::Orphan), [Waiver::Owners])),
+                ),
+            }
+        }
+        let is_old_owner = |record: &Record| self.from.iter().any(|old| old.uid == record.uid);
+        let admission = Gate::new(analysis, &is_old_owner).admit(requests);
+        plan.left_out.extend(admission.refused().map(|(old, obstacle)| left_out(old.into(), obstacle)));
+        plan.actions.extend(admission.actions().map(|(_, action)| action));
+        plan
+    }
+
+    /// Forgets the old owners that a plan left out.
+    pub fn give_up_on(&mut self, left_out: &[LeftOut]) {
+        self.from.retain(|old| !left_out.iter().any(|left| left.object.uid == old.uid));
+    }
+}
+
+/// A new owner decides when a child is deleted, so a child that asks to be left alone is not given to one.
+fn why_kept(analysis: &Analysis, child: &Record) -> Option<String> {
+    let ours = analysis.wish(child).map(|wish| format!("must be left alone: {}", wish.describe()));
+    ours.or_else(|| keep::foreign_mark(child).map(|mark| format!("is marked {mark}")))
+}

@@ -1,0 +1,254 @@
+//! What may be removed with nobody watching, and when: the grace period, the breaker, and what came back.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::action::Action;
+use super::clean::Selection;
+use super::{LeftOut, Plan};
+use crate::analysis::Analysis;
+use crate::model::kinds::NAMESPACE;
+use crate::model::record::facts::Facts;
+use crate::model::{ObjectKey, Record};
+use crate::report::ObjectRef;
+
+/// The breaker counts the removals of this long.
+const BREAKER_WINDOW: SignedDuration = SignedDuration::from_hours(1);
+/// An object that stays after an attempt waits twice as long before each next one, within these bounds.
+const RETRY_PAUSES: [SignedDuration; 2] = [SignedDuration::from_secs(5), SignedDuration::from_hours(24)];
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub selection: Selection,
+    pub grace: SignedDuration,
+    pub retention: SignedDuration,
+    pub max_deletions: Option<usize>,
+    /// Allows removing a webhook that fails closed.
+    pub remove_gates: bool,
+    /// The namespaces of the controller's own Lease and backups.
+    pub homes: Vec<String>,
+}
+
+/// What a backup says of its run.
+#[derive(Clone, Debug)]
+pub struct PastRun {
+    pub id: String,
+    pub time: Timestamp,
+    pub unattended: bool,
+    /// With their UIDs.
+    pub objects: Vec<(ObjectKey, String)>,
+}
+
+/// What to do next.
+#[derive(Debug)]
+pub enum Duty {
+    /// Say that these are only reported.
+    Hold(Vec<LeftOut>),
+    /// Give warning: the grace period of these has begun.
+    Warn(Vec<Action>),
+    Remove(Plan),
+    /// Say that removing would bring the last hour's total to this. There are no more warnings or removals.
+    Trip(usize),
+    /// Discard the backup with this ID.
+    Discard(String),
+    /// Nothing, until this time or the next review.
+    Wait(Option<Timestamp>),
+}
+
+/// One leader's account. A new leader starts a new one, and so gives every finding its whole grace period again.
+pub struct Ledger {
+    policy: Policy,
+    /// What a `clean` would do, by the last review.
+    plan: Plan,
+    /// Those of the last review, if it planned anything.
+    records: Arc<[Record]>,
+    /// By UID.
+    notices: HashMap<String, Notice>,
+    held: HashSet<String>,
+    /// By ID.
+    past: BTreeMap<String, PastRun>,
+    /// The IDs of our own runs none of whose objects came back, by the last review. Only a backup remembers that.
+    dispensable: HashSet<String>,
+    tripped: bool,
+}
+
+struct Notice {
+    resource_version: String,
+    due: Timestamp,
+    /// How long it waits if the next attempt leaves it in place.
+    pause: SignedDuration,
+}
+
+fn after(time: Timestamp, span: SignedDuration) -> Timestamp {
+    time.saturating_add(span).unwrap_or(Timestamp::MAX)
+}
+
+impl Ledger {
+    pub fn new(policy: Policy) -> Self {
+        let (notices, held, past, dispensable) = Default::default();
+        Self {
+            policy,
+            plan: Plan::default(),
+            records: Arc::default(),
+            notices,
+            held,
+            past,
+            dispensable,
+            tripped: false,
+        }
+    }
+
+    /// Must see every evaluation: a finding that lapses in one, or whose object changes, starts over.
+    pub fn review(&mut self, analysis: &Analysis) {
+        let inventory = analysis.inventory();
+        let is_gate = |object: &&ObjectRef| {
+            let facts = inventory.get(&object.key()).map(|record| &record.facts);
+            matches!(facts, Some(Facts::Backends(backends)) if backends.fails_closed)
+        };
+        self.plan = analysis.plan(&self.policy.selection);
+        self.plan.leave_out(|action| {
+            let gate = action.objects().find(is_gate).filter(|_| !self.policy.remove_gates)?;
+            Some(format!("{gate} fails closed, and may be a security gate"))
+        });
+
+        self.plan.leave_out(|action| {
+            let is_home = |object: &ObjectRef| {
+                object.key().kind == NAMESPACE && self.policy.homes.contains(&object.name)
+            };
+            action
+                .objects()
+                .any(is_home)
+                .then(|| "the controller keeps its Lease or its backups there".to_owned())
+        });
+
+        self.records = if self.plan.actions.is_empty() { Arc::default() } else { inventory.records().into() };
+        let versions: HashMap<_, _> =
+            self.plan.actions.iter().map(|action| (&action.object.uid, &action.resource_version)).collect();
+        self.notices.retain(|uid, notice| versions.get(uid) == Some(&&notice.resource_version));
+
+        let may_be_back = |(key, uid): &(ObjectKey, String)| match inventory.get(key) {
+            Some(record) => record.uid != *uid,
+            None => inventory.why_unknown(&[&key.kind]).is_some(),
+        };
+        let dispensable =
+            self.past.values().filter(|run| run.unattended && !run.objects.iter().any(may_be_back));
+        self.dispensable = dispensable.map(|run| run.id.clone()).collect();
+    }
+
+    /// Forgets the runs whose backups are not among `ids`, and returns the IDs that it has yet to [`remember`](Self::remember).
+    pub fn reconcile(&mut self, mut ids: Vec<String>) -> Vec<String> {
+        let stored: HashSet<_> = ids.iter().collect();
+        self.past.retain(|id, _| stored.contains(id));
+        ids.retain(|id| !self.past.contains_key(id));
+        ids
+    }
+
+    pub fn remember(&mut self, run: PastRun) {
+        self.past.insert(run.id.clone(), run);
+    }
+
+    /// For the second reading to share memory with.
+    pub fn records(&self) -> Arc<[Record]> {
+        self.records.clone()
+    }
+
+    /// How many objects have been warned of, and wait.
+    pub fn pending(&self) -> usize {
+        self.notices.len()
+    }
+
+    /// Each duty is handed out once.
+    pub fn next(&mut self, now: Timestamp) -> Duty {
+        let mut plan = self.plan.clone();
+        self.leave_out_what_came_back(&mut plan);
+        let condemned: HashSet<_> = plan.actions.iter().map(|action| &action.object.uid).collect();
+        self.notices.retain(|uid, _| condemned.contains(uid) && !self.tripped);
+
+        let mut held = std::mem::take(&mut plan.left_out);
+        let known =
+            std::mem::replace(&mut self.held, held.iter().map(|left| left.object.uid.clone()).collect());
+        held.retain(|left| !known.contains(&left.object.uid));
+        if !held.is_empty() {
+            return Duty::Hold(held);
+        }
+        let duty =
+            if self.tripped { None } else { self.warn(&plan, now).or_else(|| self.remove(&plan, now)) };
+        duty.unwrap_or_else(|| self.tidy(now))
+    }
+
+    /// Somebody restored or applied it again, and so wants it.
+    fn leave_out_what_came_back(&self, plan: &mut Plan) {
+        let mut removed = HashMap::<_, Vec<_>>::new();
+        for run in self.past.values() {
+            run.objects.iter().for_each(|(key, uid)| removed.entry(key).or_default().push((uid, &run.id)));
+        }
+        plan.leave_out(|action| {
+            action.objects().find_map(|object| {
+                let (_, id) = removed.get(&object.key())?.iter().find(|(uid, _)| **uid != object.uid)?;
+                Some(format!("{object} came back after the run {id} removed it"))
+            })
+        });
+    }
+
+    fn warn(&mut self, plan: &Plan, now: Timestamp) -> Option<Duty> {
+        let unwarned = plan.actions.iter().filter(|action| !self.notices.contains_key(&action.object.uid));
+        let unwarned: Vec<_> = unwarned.cloned().collect();
+        let (due, pause) = (after(now, self.policy.grace), self.policy.grace.max(RETRY_PAUSES[0]));
+        for Action { object, resource_version, .. } in &unwarned {
+            self.notices.insert(
+                object.uid.clone(),
+                Notice { resource_version: resource_version.clone(), due, pause },
+            );
+        }
+        (!unwarned.is_empty()).then_some(Duty::Warn(unwarned))
+    }
+
+    fn remove(&mut self, condemned: &Plan, now: Timestamp) -> Option<Duty> {
+        let is_due =
+            |action: &Action| self.notices.get(&action.object.uid).is_some_and(|notice| notice.due <= now);
+        let plan = condemned.only(is_due);
+        if plan.actions.is_empty() {
+            return None;
+        }
+        let total = self.total_with(condemned, now);
+        if self.policy.max_deletions.is_some_and(|limit| total > limit) {
+            self.tripped = true;
+            return Some(Duty::Trip(total));
+        }
+        for action in &plan.actions {
+            if let Some(notice) = self.notices.get_mut(&action.object.uid) {
+                notice.due = after(now, notice.pause);
+                notice.pause = notice.pause.saturating_mul(2).min(RETRY_PAUSES[1]);
+            }
+        }
+        Some(Duty::Remove(plan))
+    }
+
+    /// Those that still wait count too, so that a flood trips the breaker before its first object goes.
+    fn total_with(&self, condemned: &Plan, now: Timestamp) -> usize {
+        let recent = self.past.values().filter(|run| run.unattended && after(run.time, BREAKER_WINDOW) > now);
+        let removed = recent.flat_map(|run| &run.objects).map(|(_, uid)| uid);
+        let condemned = condemned.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
+        removed.chain(condemned).collect::<HashSet<_>>().len()
+    }
+
+    fn tidy(&mut self, now: Timestamp) -> Duty {
+        let dispensable = self.past.values().filter(|run| self.dispensable.contains(&run.id));
+        // The breaker counts by the backups, so they must outlast its window.
+        let needed = self.policy.max_deletions.map_or(SignedDuration::ZERO, |_| BREAKER_WINDOW);
+        let retention = self.policy.retention.max(needed);
+        let oldest = dispensable.map(|run| (after(run.time, retention), run.id.clone())).min();
+        match oldest {
+            Some((expiry, id)) if expiry <= now => {
+                self.past.remove(&id);
+                Duty::Discard(id)
+            }
+            _ => {
+                let dues = self.notices.values().map(|notice| notice.due).filter(|due| *due > now);
+                Duty::Wait(dues.chain(oldest.map(|(expiry, _)| expiry)).min())
+            }
+        }
+    }
+}

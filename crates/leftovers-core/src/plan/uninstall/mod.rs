@@ -1,0 +1,153 @@
+//! An operator's footprint: what it holds, and what would be a leftover once it is gone.
+
+mod members;
+mod planner;
+mod schedule;
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::LeftOut;
+use crate::analysis::guards::is_kubernetes_managed;
+use crate::analysis::{Analysis, Scope};
+use crate::graph::owners::olm;
+use crate::model::kinds::{CONFIGS, NAMESPACE, WORKLOADS};
+use crate::model::{Id, ObjectKey, Record};
+use crate::report::ObjectRef;
+use planner::Search;
+pub use schedule::{Schedule, Stage};
+
+/// What to uninstall.
+#[derive(Clone, Debug)]
+pub struct Uninstall {
+    pub subject: Subject,
+    /// The UIDs that an earlier run set out to remove. With the workload gone, nothing else ties them to it.
+    pub unfinished: HashSet<String>,
+    pub delete_data: bool,
+}
+
+impl Uninstall {
+    fn names(&self, record: &Record) -> bool {
+        matches!(&self.subject, Subject::Object(key) if *key == record.key)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Object(ObjectKey),
+    Matching(Scope),
+}
+
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    /// Depth first.
+    pub tree: Vec<Branch>,
+    /// What is tied to the operator, but stays.
+    pub kept: Vec<LeftOut>,
+    /// Whether the target itself goes, or every workload that the selector matches.
+    pub removes_subject: bool,
+    /// The tools that still manage it, and may put it back.
+    pub managers: Vec<String>,
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub object: ObjectRef,
+    pub depth: usize,
+    /// What ties it to its parent.
+    pub why: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} is not a workload, a Namespace or a ClusterServiceVersion")]
+    WrongKind(ObjectKey),
+    #[error("{0} cannot be uninstalled: {1}")]
+    Kept(ObjectKey, String),
+}
+
+impl Analysis<'_> {
+    pub fn footprint(&self, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
+        let inventory = self.inventory();
+        let target = match &uninstall.subject {
+            Subject::Object(key) if !is_top(key) => return Err(Refusal::WrongKind(key.clone())),
+            Subject::Object(key) => inventory.get(key),
+            Subject::Matching(_) => None,
+        };
+        if let Some((target, exemption)) = target.and_then(|target| Some((target, self.protection(target)?)))
+        {
+            return Err(Refusal::Kept(target.key.clone(), exemption.describe().to_owned()));
+        }
+        let (search, schedule) = Search::run(self, uninstall);
+        // The contents of a Namespace can go without it.
+        if let Some((target, why)) = target.and_then(|target| Some((target, search.why_kept(target)?)))
+            && !target.is(&NAMESPACE)
+        {
+            return Err(Refusal::Kept(target.key.clone(), why.to_owned()));
+        }
+        // A Namespace that merely matches is data, which is kept as a matter of course.
+        let is_asked_for =
+            |record: &&Record| target.is_some() || (is_top(&record.key) && !record.is(&NAMESPACE));
+        let kept = search.kept().map(|(record, reason)| LeftOut::new(record, reason));
+        Ok(Footprint {
+            tree: search.tree(),
+            kept: kept.collect(),
+            removes_subject: search
+                .subjects()
+                .into_iter()
+                .filter(is_asked_for)
+                .all(|record| search.is_going(record)),
+            managers: search.managers(),
+            schedule,
+        })
+    }
+}
+
+/// Whether an installation can be known by such an object.
+fn is_top(key: &ObjectKey) -> bool {
+    key.kind == NAMESPACE || WORKLOADS.contains(&&key.kind) || olm::is_csv(key)
+}
+
+impl Search<'_, '_> {
+    fn tree(&self) -> Vec<Branch> {
+        let mut children = BTreeMap::<Option<Id>, Vec<_>>::new();
+        for (id, tie) in self.going.iter().rev() {
+            children
+                .entry(tie.parent.filter(|parent| self.going.contains_key(parent)))
+                .or_default()
+                .push((*id, tie));
+        }
+        let (mut pending, mut tree) = (Vec::new(), Vec::new());
+        loop {
+            // The roots come first. Whatever is left after them is in a cycle of owners, and is shown too.
+            if pending.is_empty() {
+                pending
+                    .extend(children.pop_first().into_iter().flat_map(|(_, tops)| tops).map(|top| (top, 0)));
+            }
+            let Some(((id, tie), depth)) = pending.pop() else { return tree };
+            let record = self.inventory().record(id);
+            let shown = !is_kubernetes_managed(self.analysis.graph(), record);
+            tree.extend(shown.then(|| Branch { object: record.into(), depth, why: tie.why.clone() }));
+            let below = children.remove(&Some(id)).into_iter().flatten();
+            pending.extend(below.map(|child| (child, depth + usize::from(shown))));
+        }
+    }
+
+    fn managers(&self) -> Vec<String> {
+        let mut managers = BTreeMap::new();
+        for record in self.records().filter(|record| is_top(&record.key)) {
+            for owner in self.analysis.graph().owners(record) {
+                // A Helm release counts even if its record goes too, since its other parts may be anywhere.
+                let goes_too =
+                    owner.record().is_some_and(|found| self.is_going(found) && !found.is_any(&CONFIGS));
+                if !goes_too && (owner.lives() || owner.remote) {
+                    let tool = owner.convention.unwrap_or_else(|| "its owner".to_owned());
+                    managers.entry((tool, owner.name)).or_insert(&record.key);
+                }
+            }
+        }
+        let warning =
+            |((tool, name), key)| format!("{key} is managed by {tool} ({name}), which may put it back");
+        managers.into_iter().map(warning).collect()
+    }
+}

@@ -1,0 +1,309 @@
+//! Growing the set of objects that belong to the subject, until the rules find nothing more without them.
+//!
+//! This decides only what belongs. Whether it may go is for the gate to say.
+
+use std::collections::BTreeMap;
+
+use super::schedule::Schedule;
+use super::{Subject, Uninstall, is_top};
+use crate::analysis::Analysis;
+use crate::analysis::guards::is_kubernetes_managed;
+use crate::analysis::rules::{Rule, absent_subjects};
+use crate::analysis::verdict::{Doubt, Reason, Verdict};
+use crate::graph::Propagation;
+use crate::graph::owners::{OwnerId, olm};
+use crate::inventory::{BlindSpot, Inventory};
+use crate::model::kinds::{NAMESPACE, SERVICE};
+use crate::model::record::facts::Facts;
+use crate::model::record::holder::deployments_of;
+use crate::model::{Id, Record};
+use crate::plan::action::Change;
+use crate::plan::gate::{Gate, Request, Waiver};
+
+/// A running operator renews its locks, and its workloads cannot go without their Pods.
+const WAIVED_FOR_ANY_PART: [Waiver; 3] = [Waiver::PassiveUsers, Waiver::LockTerm, Waiver::UnseenChildren];
+const WAIVED_FOR_THE_TARGET: [Waiver; 3] = [Waiver::Owners, Waiver::ForeignKeepMark, Waiver::BlindSpots];
+
+pub(super) struct Search<'s, 'a> {
+    pub(super) analysis: &'s Analysis<'a>,
+    uninstall: &'s Uninstall,
+    /// What the gate has refused in an earlier round, and why.
+    refused: BTreeMap<Id, String>,
+    /// The deploy tools that manage the subject, and so all its parts.
+    tools: Vec<OwnerId>,
+    /// What belongs to the subject in its own right.
+    parts: Vec<&'a Record>,
+    /// The parts, and all that they will take along.
+    pub(super) going: BTreeMap<Id, Tie>,
+    kept: BTreeMap<Id, String>,
+    /// Those that remain without the operator; its own unavailable API is none.
+    pub(super) blind_spots: Vec<BlindSpot>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tie {
+    pub(super) parent: Option<Id>,
+    pub(super) why: String,
+}
+
+impl Tie {
+    pub(super) fn to(parent: &Record, why: impl Into<String>) -> Self {
+        Self { parent: Some(parent.id), why: why.into() }
+    }
+
+    fn root(why: &str) -> Self {
+        Self { parent: None, why: why.to_owned() }
+    }
+}
+
+/// OLM's objects only describe an installation, so they are part of it rather than its data.
+pub(super) fn describes_an_installation(record: &Record) -> bool {
+    record.key.kind.group == olm::GROUP
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    /// Starts over whenever the gate refuses a part, since other parts may have belonged only through that one.
+    pub(super) fn run(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall) -> (Self, Schedule) {
+        let is_target = |record: &Record| uninstall.names(record);
+        let given_up = |record: &Record| is_target(record) || describes_an_installation(record);
+        let mut refused = BTreeMap::new();
+        loop {
+            let search = Self::grown(analysis, uninstall, refused.clone());
+            let gate = Gate::new(analysis, &given_up).with_blind_spots(&search.blind_spots);
+            let admission = gate.admit(search.parts.iter().map(|part| search.request(part)));
+            let before = refused.len();
+            refused.extend(
+                admission.refused().map(|(part, obstacle)| (part.id, obstacle.explain("pass --delete-data"))),
+            );
+            if refused.len() == before {
+                let schedule = Schedule::new(&search, &admission);
+                return (search, schedule);
+            }
+        }
+    }
+
+    fn grown(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall, refused: BTreeMap<Id, String>) -> Self {
+        let (tools, parts, going, kept, blind_spots) = Default::default();
+        let mut search = Self { analysis, uninstall, refused, tools, parts, going, kept, blind_spots };
+        search.add_subjects();
+        let tops = search.parts.iter().filter(|part| is_top(&part.key));
+        search.tools = tops.flat_map(|top| search.tools_of(top)).collect();
+        search.tools.sort_unstable();
+        search.tools.dedup();
+
+        let mut size = None;
+        // A Service that is kept changes what remains too.
+        let size_of = |search: &Self| search.parts.len() + search.kept.len();
+        while size.replace(size_of(&search)) != Some(size_of(&search)) {
+            search.add_cascades();
+            let remaining = search.remaining();
+            let after = Analysis::new(&remaining, analysis.settings);
+            search.blind_spots = remaining.blind_spots().to_vec();
+            search.add_holdings();
+            search.add_new_findings(&after);
+            for record in uninstall.unfinished.iter().filter_map(|uid| analysis.inventory().by_uid(uid)) {
+                search.consider(record, Tie::root("an earlier run did not get to it"));
+            }
+        }
+        search
+    }
+
+    pub(super) fn request(&self, record: &'a Record) -> Request<'a> {
+        // An unread kind may hold children. Only an object that is known to have some is trusted with them.
+        let has_children =
+            || record.is(&NAMESPACE) || self.analysis.graph().children(record).next().is_some();
+        let orphans = !self.blind_spots.is_empty() && !has_children();
+        let propagation = if orphans { Propagation::Orphan } else { Propagation::Background };
+
+        let mut request = Request::new(record, Change::Delete(propagation), WAIVED_FOR_ANY_PART);
+        request.waivers.extend(self.uninstall.delete_data.then_some(Waiver::Data));
+        if self.uninstall.names(record) {
+            request.waivers.extend(WAIVED_FOR_THE_TARGET);
+        }
+        // With the workload gone, only the earlier run's plan shows which tools were its own.
+        let is_unfinished = self.uninstall.unfinished.contains(&record.uid);
+        request.waived_owners =
+            self.tools_of(record).filter(|tool| is_unfinished || self.tools.contains(tool)).collect();
+        request
+    }
+
+    fn tools_of(&self, record: &Record) -> impl Iterator<Item = OwnerId> + use<'a> {
+        self.analysis
+            .graph()
+            .owners(record)
+            .into_iter()
+            .filter(|owner| owner.is_deploy_tool)
+            .map(|owner| owner.id())
+    }
+
+    pub(super) fn inventory(&self) -> &'a Inventory {
+        self.analysis.inventory()
+    }
+
+    pub(super) fn is_going(&self, record: &Record) -> bool {
+        self.going.contains_key(&record.id)
+    }
+
+    pub(super) fn records(&self) -> impl Iterator<Item = &'a Record> {
+        self.going.keys().map(|id| self.inventory().record(*id))
+    }
+
+    /// What is tied to the subject but stays, and why.
+    pub(super) fn kept(&self) -> impl Iterator<Item = (&'a Record, &str)> {
+        let kept = self.kept.iter().map(|(id, reason)| (self.inventory().record(*id), reason.as_str()));
+        kept.filter(|(record, _)| !self.is_going(record))
+    }
+
+    pub(super) fn why_kept(&self, record: &Record) -> Option<&str> {
+        self.kept.get(&record.id).map(String::as_str).filter(|_| !self.is_going(record))
+    }
+
+    /// The target, or all that the selector matches.
+    pub(super) fn subjects(&self) -> Vec<&'a Record> {
+        match &self.uninstall.subject {
+            Subject::Object(key) => self.inventory().get(key).into_iter().collect(),
+            Subject::Matching(scope) => {
+                self.inventory().records().iter().filter(|record| scope.covers(record)).collect()
+            }
+        }
+    }
+
+    fn add_subjects(&mut self) {
+        for record in self.subjects() {
+            let tie = match self.living_owner(record) {
+                _ if self.uninstall.names(record) => Tie::root("the target"),
+                owner => Tie { parent: owner.map(|owner| owner.id), ..Tie::root("matches the selector") },
+            };
+            self.consider(record, tie);
+        }
+        // What a named Namespace holds goes even if the Namespace itself must stay.
+        if let Some(namespace) =
+            self.subjects().pop().filter(|record| record.is(&NAMESPACE) && self.uninstall.names(record))
+        {
+            for content in self.inventory().contents(&namespace.key.name) {
+                let tie = match self.living_owner(content).filter(|owner| !owner.key.namespace.is_empty()) {
+                    Some(owner) => Tie::to(owner, "goes with it"),
+                    None => Tie::to(namespace, "is in the namespace"),
+                };
+                self.consider(content, tie);
+            }
+        }
+    }
+
+    fn living_owner(&self, record: &Record) -> Option<&'a Record> {
+        record.owner_references.iter().find_map(|owner| self.inventory().by_uid(&owner.uid))
+    }
+
+    /// Makes an object a part, unless the gate has refused it.
+    pub(super) fn consider(&mut self, record: &'a Record, tie: Tie) {
+        if let Some(reason) = self.refused.get(&record.id) {
+            self.keep(record, reason.clone());
+        } else if !self.is_going(record) && !is_kubernetes_managed(self.analysis.graph(), record) {
+            self.going.insert(record.id, tie);
+            self.parts.push(record);
+        }
+    }
+
+    pub(super) fn keep(&mut self, record: &Record, reason: String) {
+        if !is_kubernetes_managed(self.analysis.graph(), record) {
+            self.kept.insert(record.id, reason);
+        }
+    }
+
+    fn add_cascades(&mut self) {
+        let graph = self.analysis.graph();
+        let deletions: Vec<_> = self.parts.iter().map(|part| (*part, Propagation::Background)).collect();
+        let going = graph.will_go(&deletions);
+        for part in self.parts.clone() {
+            for member in
+                graph.cascade_where(part, Propagation::Background, |child, _| going.contains(&child.id))
+            {
+                let owner = self
+                    .living_owner(member)
+                    .filter(|owner| going.contains(&owner.id) && owner.id != member.id);
+                self.going.entry(member.id).or_insert_with(|| Tie::to(owner.unwrap_or(part), "goes with it"));
+            }
+        }
+    }
+
+    /// The cluster as it would be. A Service that must stay will have nothing behind it, so it counts as gone.
+    fn remaining(&self) -> Inventory {
+        let is_hollow = |record: &Record| {
+            record.is(&SERVICE)
+                && self.kept.contains_key(&record.id)
+                && self.analysis.graph().served_by(record).iter().all(|backend| self.is_going(backend))
+        };
+        let staying =
+            self.inventory().records().iter().filter(|record| !self.is_going(record) && !is_hollow(record));
+        self.inventory().with_only(
+            staying
+                .map(|record| if self.holds(record) { record.with_expired_lock() } else { record.clone() }),
+        )
+    }
+
+    /// Whether the object is a lock that nobody will renew once the operator is gone.
+    fn holds(&self, record: &Record) -> bool {
+        match self.analysis.graph().holder_of(record) {
+            Some(pod) => self.is_going(pod),
+            None => record.lock.is_some() && self.cause_of(record).is_some(),
+        }
+    }
+
+    /// The part of the footprint without which `record` is a leftover.
+    fn cause_of(&self, record: &Record) -> Option<&'a Record> {
+        let graph = self.analysis.graph();
+        let holder = graph.holder_of(record);
+        let names = record.lock.as_ref().map(|lock| deployments_of(&lock.holder)).unwrap_or_default();
+        let workloads = names.into_iter().filter_map(|name| graph.workloads.named(name).present());
+        let pointed_at = record.facts.uses().into_iter().filter_map(|key| self.inventory().get(key));
+        let owners = graph.owners(record).into_iter().filter_map(|owner| owner.record());
+        workloads.chain(holder).chain(pointed_at).chain(owners).find(|cause| self.is_going(cause))
+    }
+
+    fn add_new_findings(&mut self, after: &Analysis) {
+        for (id, verdict) in after.verdicts.iter().filter(|(_, verdict)| verdict.rule.proves()) {
+            let Some(record) = self.inventory().get(&after.inventory().record(*id).key) else {
+                continue;
+            };
+            // What is stranded is among the holdings, and a finalizer is no part of an installation.
+            let applies = !matches!(verdict.rule, Rule::Stranded | Rule::StuckFinalizer)
+                && after.settings.reports(verdict.rule);
+            // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
+            let only_loses_its_role = verdict.rule == Rule::DanglingBinding
+                && matches!(&record.facts, Facts::Binding(binding) if absent_subjects(after.graph(), binding).is_err());
+            let is_new = self.analysis.proof(record.id).is_none_or(|before| differs(before, verdict));
+            if !applies || only_loses_its_role || !is_new {
+                continue;
+            }
+            // Removing Argo CD or Flux must not remove all that it has deployed.
+            let owners = after.graph().owners(after.inventory().record(*id));
+            let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
+            let deployer =
+                deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));
+            let deployed = deployer.map(|owner| format!("{} only deployed it", owner.name));
+            if let Some(reason) = why_not_left_behind(&verdict.doubts).or(deployed) {
+                self.keep(record, reason);
+            } else {
+                let parent = self.cause_of(record).map(|cause| cause.id);
+                self.consider(
+                    record,
+                    Tie { parent, why: format!("would be left behind ({})", verdict.rule) },
+                );
+            }
+        }
+    }
+}
+
+/// The doubts which show that something else may take the object over, as a twin does a lock.
+fn why_not_left_behind(doubts: &[Doubt]) -> Option<String> {
+    let binding = [Reason::InUse, Reason::RollbackHistory, Reason::BlindSpot];
+    doubts.iter().find(|doubt| binding.contains(&doubt.reason)).map(|doubt| doubt.message.clone())
+}
+
+/// A leftover that the operator's removal does not bear on is someone else's.
+fn differs(before: &Verdict, after: &Verdict) -> bool {
+    let doubts = |verdict: &Verdict| {
+        verdict.doubts.iter().filter(|doubt| doubt.reason != Reason::BlindSpot).cloned().collect::<Vec<_>>()
+    };
+    before.rule != after.rule || before.evidence != after.evidence || doubts(before) != doubts(after)
+}

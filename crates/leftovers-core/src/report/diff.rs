@@ -1,0 +1,113 @@
+//! What changed between two readings, leaving out what a healthy cluster changes by itself.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::findings::{Finding, ObjectRef};
+use crate::analysis::guards::{Exemption, inherent_exemption};
+use crate::analysis::{Analysis, Scope};
+use crate::inventory::BlindSpot;
+use crate::model::Record;
+use crate::model::keep::BACKUP_LABEL;
+use crate::model::kinds::GroupKind;
+use crate::model::record::suffix;
+
+/// Fields may be added here, but never changed or removed.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diff {
+    api_version: &'static str,
+    kind: &'static str,
+    pub added: Vec<ObjectRef>,
+    pub removed: Vec<ObjectRef>,
+    /// The added objects whose earlier generation is still there.
+    pub duplicated: Vec<Duplicate>,
+    /// Those that are new, or surer than they were.
+    pub findings: Vec<Finding>,
+    /// Of either reading. Nothing of these kinds counts as added or removed.
+    pub blind_spots: Vec<BlindSpot>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Duplicate {
+    pub object: ObjectRef,
+    pub of: ObjectRef,
+}
+
+impl Diff {
+    pub fn between(before: &Analysis, after: &Analysis, scope: &Scope) -> Self {
+        let added = only_in(after, before, scope);
+        let survivors = lasting(after).filter(|record| has_lasting(before, record));
+        let families: HashMap<_, _> = survivors.map(|record| (family(record), record)).collect();
+        let duplicate = |new: &&Record| {
+            Some(Duplicate { object: (*new).into(), of: (*families.get(&family(new))?).into() })
+        };
+
+        let earlier = before.report(&Scope::default());
+        let known: HashMap<_, _> =
+            earlier.findings.iter().map(|old| (old.object.key(), old.confidence)).collect();
+        let mut later = after.report(scope);
+        later
+            .findings
+            .retain(|finding| known.get(&finding.object.key()).is_none_or(|was| *was < finding.confidence));
+        let mut blind_spots = [later.blind_spots, earlier.blind_spots].concat();
+        blind_spots.sort_by(|a, b| a.resource.cmp(&b.resource));
+        blind_spots.dedup_by(|a, b| a.resource == b.resource);
+
+        Self {
+            api_version: "leftovers/v1",
+            kind: "Diff",
+            duplicated: added.iter().filter_map(duplicate).collect(),
+            added: added.into_iter().map(Into::into).collect(),
+            removed: only_in(before, after, scope).into_iter().map(Into::into).collect(),
+            findings: later.findings,
+            blind_spots,
+        }
+    }
+}
+
+fn only_in<'a>(here: &Analysis<'a>, there: &Analysis, scope: &Scope) -> Vec<&'a Record> {
+    let other = there.inventory();
+    // Each upgrade of a Helm release adds a record of it, and in time drops one.
+    let release = |record: &Record| {
+        record.labels.get("name").filter(|_| record.labels.get("owner") == Some("helm")).map(str::to_owned)
+    };
+    let continues_history = |record: &Record| {
+        let siblings = other.in_namespace(&record.key.kind, &record.key.namespace);
+        release(record)
+            .is_some_and(|name| siblings.iter().any(|sibling| release(sibling).as_ref() == Some(&name)))
+    };
+    lasting(here)
+        .filter(|record| scope.covers(record) && !has_lasting(there, record) && !continues_history(record))
+        .filter(|record| other.why_unknown(&[&record.key.kind]).is_none())
+        .collect()
+}
+
+fn lasting<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Record> {
+    analysis.inventory().records().iter().filter(move |record| {
+        !record.rolls_over() && !record.labels.has(BACKUP_LABEL) && !is_fleeting(analysis, record)
+    })
+}
+
+/// By name, so that an object which was created anew is no change.
+fn has_lasting(analysis: &Analysis, record: &Record) -> bool {
+    analysis.inventory().get(&record.key).is_some_and(|found| !is_fleeting(analysis, found))
+}
+
+fn is_fleeting(analysis: &Analysis, record: &Record) -> bool {
+    let found = inherent_exemption(analysis.graph(), record);
+    matches!(found, Some(Exemption::Kubernetes | Exemption::Alias | Exemption::BeingRemoved))
+}
+
+/// Kind, namespace, and the name less any hash or version at its end.
+fn family(record: &Record) -> (&GroupKind, &str, &str) {
+    let name = record.key.name.as_str();
+    let is_mark_of_generation = |last: &str| {
+        let is_version =
+            last.strip_prefix('v').is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()));
+        is_version || (last.len() >= 5 && last.contains(|c: char| c.is_ascii_digit()))
+    };
+    let stem = name.rsplit_once('-').filter(|(_, last)| is_mark_of_generation(last)).map(|(stem, _)| stem);
+    (&record.key.kind, &record.key.namespace, suffix::base(name).or(stem).unwrap_or(name))
+}

@@ -1,0 +1,110 @@
+//! Why one object is, or is not, a leftover.
+
+use super::findings::Finding;
+use crate::analysis::rules::{self, Pass, Rule};
+use crate::analysis::{Analysis, Scope};
+use crate::graph::owners::Owner;
+use crate::inventory::Lookup;
+use crate::model::kinds::{API_SERVICE, EXTENSION_POINTS};
+use crate::model::record::facts::Facts;
+use crate::model::{ObjectKey, Record};
+
+#[derive(Debug)]
+pub struct Explanation {
+    pub object: ObjectKey,
+    pub finding: Option<Finding>,
+    /// The exemption that covers it, or what each rule that looked at it found.
+    pub cleared_by: Vec<String>,
+    pub owners: Vec<String>,
+    pub users: Vec<String>,
+    /// For a Namespace that is terminating.
+    pub blockers: Vec<Blocker>,
+}
+
+/// Something that keeps a namespace from terminating.
+#[derive(Debug)]
+pub struct Blocker {
+    pub why: String,
+    /// The finding whose removal lifts it, if there is one.
+    pub removable: Option<ObjectKey>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn explain(&self, record: &'a Record) -> Explanation {
+        let finding = self.finding(record);
+        let users = self.graph().users(record).map(|user| {
+            let history = if user.revisions_back.is_some() { ", as rollback history" } else { "" };
+            format!("{} {} it{history}", user.record.key, user.via.verb())
+        });
+        Explanation {
+            object: record.key.clone(),
+            cleared_by: if finding.is_some() { Vec::new() } else { self.cleared_by(record) },
+            finding,
+            owners: self.graph().owners(record).iter().map(describe).collect(),
+            users: users.collect(),
+            blockers: self.blockers(record),
+        }
+    }
+
+    fn cleared_by(&self, record: &Record) -> Vec<String> {
+        if let Some(exemption) = self.exemption(record) {
+            return vec![exemption.describe().to_owned()];
+        }
+        let check = |rule| match rule {
+            Rule::AbandonedCrd => rules::abandoned_crd::check(self.graph(), &self.verdicts, record),
+            _ => self.context.check(rule, record),
+        };
+        let reasons = Rule::ALL.iter().filter_map(|&rule| match check(rule) {
+            Err(Pass::NotApplicable) => None,
+            Err(Pass::Cleared(reason)) => Some(format!("{rule}: {reason}")),
+            Ok(_) => Some(format!("{rule} would report it, but is turned off")),
+        });
+        let warnings = self.warnings(&Scope::default()).into_iter();
+        let own = warnings
+            .filter(|warning| warning.object.as_ref().is_some_and(|object| object.key() == record.key));
+        reasons.chain(own.map(|warning| format!("{}: {}", warning.rule, warning.message))).collect()
+    }
+
+    fn blockers(&self, namespace: &'a Record) -> Vec<Blocker> {
+        let (Facts::Namespace { obstacles }, Some(_)) = (&namespace.facts, namespace.deleted) else {
+            return Vec::new();
+        };
+        let inventory = self.inventory();
+        let blocker = |record: &Record, why| Blocker {
+            why,
+            removable: self.proof(record.id).map(|_| record.key.clone()),
+        };
+        // The namespace controller quotes the error of a webhook that fails, and that names its Service.
+        let extensions = inventory.of_kinds(&EXTENSION_POINTS).filter_map(|record| {
+            let quoted = |service: &&ObjectKey| {
+                let host = format!("{}.{}.svc", service.name, service.namespace);
+                obstacles.iter().any(|message| message.contains(&host))
+            };
+            if record.is(&API_SERVICE) {
+                let unavailable = inventory.catalog().is_unavailable(&record.key.name);
+                unavailable
+                    .then(|| blocker(record, format!("{} is unavailable, so discovery fails", record.key)))
+            } else {
+                let failing = record.facts.uses().iter().any(quoted);
+                failing.then(|| blocker(record, format!("{} fails, so deletions are refused", record.key)))
+            }
+        });
+        let waiting = inventory.contents(&namespace.key.name).chain([namespace]).filter_map(|record| {
+            let why = || format!("{} waits for the finalizer {}", record.key, record.finalizers.join(", "));
+            (!record.finalizers.is_empty()).then(|| blocker(record, why()))
+        });
+        let reported = obstacles
+            .iter()
+            .map(|message| Blocker { why: format!("Kubernetes says: {message}"), removable: None });
+        extensions.chain(waiting).chain(reported).collect()
+    }
+}
+
+fn describe(owner: &Owner) -> String {
+    let state = match &owner.lookup {
+        Lookup::Present(record) => format!("alive: {}", record.key),
+        Lookup::Absent(proof) => format!("gone: {proof}"),
+        Lookup::Unknown(reason) => format!("unknown: {reason}"),
+    };
+    format!("{}, by {}, is {state}", owner.name, owner.source())
+}

@@ -1,0 +1,12 @@
+//! What an analysis says to people: findings, explanations, diffs and the manual's page on rules.
+
+mod diff;
+mod explain;
+pub(crate) mod findings;
+pub(crate) mod links;
+mod rule_docs;
+
+pub use diff::{Diff, Duplicate};
+pub use explain::{Blocker, Explanation};
+pub use findings::{Finding, ObjectRef, Report, Warning};
+pub use rule_docs::rules_page;

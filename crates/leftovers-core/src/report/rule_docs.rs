@@ -1,0 +1,45 @@
+//! The manual's page on rules, made from the same sources as the verdicts.
+
+use crate::analysis::rules::Rule;
+use crate::graph::owners::{Convention, Mark, NoProof, conventions};
+use crate::model::keep::FOREIGN;
+
+/// Every rule, convention and keep mark, in Markdown.
+pub fn rules_page() -> String {
+    let rules = Rule::ALL.iter().map(|rule| format!("## {rule}\n\n{}", rule.doc()));
+    let conventions: Vec<_> = conventions().iter().map(convention_row).collect();
+    let keep_marks: Vec<_> = FOREIGN.iter().map(|(key, values)| keep_mark_row(key, values)).collect();
+    let tables = [
+        format!(
+            "## Ownership conventions\n\n| convention | marks | a missing owner is no proof |\n|---|---|---|\n{}\n",
+            conventions.join("\n")
+        ),
+        format!(
+            "## Other tools' keep marks\n\nAs a label or an annotation, in any case, each keeps a finding at likely.\n\n\
+             | mark | values |\n|---|---|\n{}\n",
+            keep_marks.join("\n")
+        ),
+    ];
+    let title = "# Rules\n\n<!-- Made by `cargo xtask docs`. -->\n\n\
+                 The [guards](safety.md#guards) apply to every rule.\n";
+    [title.to_owned()].into_iter().chain(rules).chain(tables).collect::<Vec<_>>().join("\n")
+}
+
+fn convention_row(convention: &Convention) -> String {
+    let marks: Vec<_> = convention.marks.iter().filter_map(Mark::describe).collect();
+    let reasons: Vec<_> = (convention.no_proof.iter())
+        .map(|(condition, reason)| match condition {
+            NoProof::Always => format!("always: {reason}"),
+            NoProof::IfNamed(name) => format!("if it is `{name}`: {reason}"),
+            _ => format!("if {reason}"),
+        })
+        .collect();
+    let reasons =
+        if convention.only_spares() { "always: the mark only spares".to_owned() } else { reasons.join("; ") };
+    format!("| {} | {} | {reasons} |", convention.name, marks.join(", "))
+}
+
+fn keep_mark_row(key: &str, values: &[&str]) -> String {
+    let values = if values.is_empty() { "any".to_owned() } else { format!("`{}`", values.join("`, `")) };
+    format!("| `{key}` | {values} |")
+}
