@@ -8,13 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use etcetera::BaseStrategy;
-use leftovers_cluster::{Cluster, Event, Run, RunError, Store};
+use leftovers_cluster::{Cluster, Run, RunError, RunEvent, Store};
 use leftovers_core::{Action, Catalog, Plan, Settings};
 
-use crate::args::{ConnectionFlags, parse_duration, spell};
+use crate::args::{ConnectionFlags, flag_args, parse_duration};
 use crate::render::{Line, suggest};
 use crate::signal;
-use crate::terminal::{self, ProgressBar, Tally, YELLOW};
+use crate::terminal::{self, OutcomeCounts, ProgressBar, YELLOW};
 
 #[derive(Args)]
 pub(crate) struct StoreFlags {
@@ -50,10 +50,10 @@ impl StoreFlags {
         Ok(())
     }
 
-    fn spelled(&self) -> Vec<String> {
+    fn to_args(&self) -> Vec<String> {
         [
-            spell("--backup-dir", self.backup_dir.as_deref().map(Path::display)),
-            spell("--backup-namespace", &self.backup_namespace),
+            flag_args("--backup-dir", self.backup_dir.as_deref().map(Path::display)),
+            flag_args("--backup-namespace", &self.backup_namespace),
         ]
         .concat()
     }
@@ -118,10 +118,10 @@ pub(crate) struct Writer<'a> {
 
 /// What a run has told so far.
 #[derive(Default)]
-struct Account {
+struct RunProgress {
     bar: Option<ProgressBar>,
     backup: Option<String>,
-    tally: Tally,
+    counts: OutcomeCounts,
 }
 
 impl RunFlags {
@@ -159,11 +159,11 @@ impl Writer<'_> {
         verb: &str,
         command: impl AsyncFnOnce(Run) -> Result<(), RunError>,
     ) -> Result<bool> {
-        let account = RefCell::new(Account::default());
-        let tell = |event| self.show(event, &mut account.borrow_mut());
-        let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &tell);
+        let progress_so_far = RefCell::new(RunProgress::default());
+        let on_event = |event| self.show(event, &mut progress_so_far.borrow_mut());
+        let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &on_event);
         let ending = command(run.until(signal::token()?)).await;
-        let Account { backup, tally, .. } = account.into_inner();
+        let RunProgress { backup, counts, .. } = progress_so_far.into_inner();
 
         let finished = match ending.map_err(anyhow::Error::from) {
             Ok(()) => true,
@@ -174,32 +174,34 @@ impl Writer<'_> {
             }
         };
         let undo = backup.map(|id| {
-            suggest("restore", &[vec![id], self.flags.write.store.spelled(), self.connection.spelled()])
+            suggest("restore", &[vec![id], self.flags.write.store.to_args(), self.connection.to_args()])
         });
         let undo = undo.map(|command| format!(" To undo: {command}")).unwrap_or_default();
-        terminal::print_regardless(Line::plain(&(tally.summary(verb) + &undo)));
-        Ok(finished && tally.not_done == 0)
+        terminal::print_regardless(Line::plain(&(counts.summary(verb) + &undo)));
+        Ok(finished && counts.not_done == 0)
     }
 
-    fn show(&self, event: Event, account: &mut Account) {
-        if !matches!(event, Event::Reading(_)) {
-            account.bar = None;
+    fn show(&self, event: RunEvent, progress_so_far: &mut RunProgress) {
+        if !matches!(event, RunEvent::Reading(_)) {
+            progress_so_far.bar = None;
         }
         match event {
-            Event::Reading(progress) => account.bar.get_or_insert_with(ProgressBar::start).show(progress),
-            Event::Settling(time) => {
-                terminal::tell(&Line::plain(&format!(
+            RunEvent::Reading(progress) => {
+                progress_so_far.bar.get_or_insert_with(ProgressBar::start).show(progress)
+            }
+            RunEvent::Settling(time) => {
+                terminal::print_to_stderr(&Line::plain(&format!(
                     "Waiting {}s, then reading the cluster again.",
                     time.as_secs_f32()
                 )));
             }
             // Said before the first change too, for a run that is killed.
-            Event::Saved(id) => terminal::tell(&Line::plain(&format!(
+            RunEvent::Saved(id) => terminal::print_to_stderr(&Line::plain(&format!(
                 "Saved backup {}",
-                self.store.locate(account.backup.insert(id))
+                self.store.locate(progress_so_far.backup.insert(id))
             ))),
-            Event::Outcome(outcome) => account.tally.add(&outcome),
-            Event::Ownerless(key) => terminal::print_regardless(
+            RunEvent::Outcome(outcome) => progress_so_far.counts.add(&outcome),
+            RunEvent::Ownerless(key) => terminal::print_regardless(
                 Line::styled(YELLOW, "ownerless")
                     .then(&format!(" {key}: it appeared meanwhile, and may be a retired owner's child")),
             ),

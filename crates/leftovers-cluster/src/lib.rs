@@ -12,6 +12,6 @@ pub use leftovers_core::{ClusterIdentity as Identity, SavedObject};
 
 pub use backup::{Backup, BackupError, Store};
 pub use client::{ApiError, Cluster, ConnectError, Connection};
-pub use execute::{Event, Outcome, PlannedRestore, Run, RunError, Status};
+pub use execute::{Outcome, PlannedRestore, Run, RunError, RunEvent, Status};
 pub use read::collect::Progress;
-pub use read::watch::Mirror;
+pub use read::watch::WatchCache;

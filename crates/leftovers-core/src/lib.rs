@@ -24,10 +24,10 @@ pub use model::{
 };
 pub use plan::adopt::Adoption;
 pub use plan::clean::Selection;
-pub use plan::held_lock::{PodQuery, Tenure, Withdrawal};
+pub use plan::held_lock::{HeldLock, PodQuery, ReleaseAction};
 pub use plan::release::{Release, ReleaseStep};
 pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, take_server_fields};
-pub use plan::unattended::{Duty, Ledger, PastRun, Policy};
+pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
 pub use plan::uninstall::{Branch, Footprint, Refusal, Schedule, Stage, Subject, Uninstall};
 pub use plan::{Action, Change, LeftOut, Plan};
 pub use report::links::{Link, Presence};

@@ -17,7 +17,7 @@ use leftovers_core::{Config, Rule, Scope, Selector, Settings};
 const DEFAULT_MIN_AGE: Duration = Duration::from_mins(10);
 
 /// `flag value` for each value given.
-pub(crate) fn spell<T: ToString>(flag: &str, values: impl IntoIterator<Item = T>) -> Vec<String> {
+pub(crate) fn flag_args<T: ToString>(flag: &str, values: impl IntoIterator<Item = T>) -> Vec<String> {
     values.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]).collect()
 }
 
@@ -97,14 +97,14 @@ impl ConnectionFlags {
     }
 
     /// A suggested command without these would reach another cluster.
-    pub(crate) fn spelled(&self) -> Vec<String> {
+    pub(crate) fn to_args(&self) -> Vec<String> {
         [
-            spell("--kubeconfig", self.kubeconfig.as_deref().map(Path::display)),
-            spell("--context", &self.context),
-            spell("--cluster", &self.cluster),
-            spell("--user", &self.user),
-            spell("--as", &self.impersonate),
-            spell("--as-group", &self.as_group),
+            flag_args("--kubeconfig", self.kubeconfig.as_deref().map(Path::display)),
+            flag_args("--context", &self.context),
+            flag_args("--cluster", &self.cluster),
+            flag_args("--user", &self.user),
+            flag_args("--as", &self.impersonate),
+            flag_args("--as-group", &self.as_group),
         ]
         .concat()
     }
@@ -141,8 +141,8 @@ impl ScopeFlags {
         self.selector.is_some()
     }
 
-    pub(crate) fn spelled(&self) -> Vec<String> {
-        [spell("-n", &self.namespace.namespace), spell("-l", &self.selector)].concat()
+    pub(crate) fn to_args(&self) -> Vec<String> {
+        [flag_args("-n", &self.namespace.namespace), flag_args("-l", &self.selector)].concat()
     }
 }
 
@@ -186,23 +186,23 @@ impl RuleFlags {
     }
 
     /// Those that choose among findings, which a suggestion may want to set itself.
-    pub(crate) fn spelled_choices(&self) -> Vec<String> {
-        [spell("--rule", &self.rule), spell("--keep-revisions", self.keep_revisions)].concat()
+    pub(crate) fn choice_args(&self) -> Vec<String> {
+        [flag_args("--rule", &self.rule), flag_args("--keep-revisions", self.keep_revisions)].concat()
     }
 
-    pub(crate) fn spelled_guards(&self) -> Vec<String> {
-        self.spelled_guards_with(self.min_age)
+    pub(crate) fn guard_args(&self) -> Vec<String> {
+        self.guard_args_with(self.min_age)
     }
 
-    pub(crate) fn spelled_guards_ignoring_age(&self) -> Vec<String> {
-        self.spelled_guards_with(Some(Duration::ZERO))
+    pub(crate) fn guard_args_ignoring_age(&self) -> Vec<String> {
+        self.guard_args_with(Some(Duration::ZERO))
     }
 
-    fn spelled_guards_with(&self, min_age: Option<Duration>) -> Vec<String> {
+    fn guard_args_with(&self, min_age: Option<Duration>) -> Vec<String> {
         [
-            spell("--skip-rule", &self.skip_rule),
-            spell("--min-age", min_age.map(|age| format!("{}s", age.as_secs()))),
-            spell("--config", self.config.config.as_deref().map(Path::display)),
+            flag_args("--skip-rule", &self.skip_rule),
+            flag_args("--min-age", min_age.map(|age| format!("{}s", age.as_secs()))),
+            flag_args("--config", self.config.config.as_deref().map(Path::display)),
         ]
         .concat()
     }

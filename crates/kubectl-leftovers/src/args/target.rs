@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use leftovers_core::kinds::{GroupKind, Resource};
 use leftovers_core::{Inventory, ObjectKey, Record};
 
-use super::{NamespaceFlags, spell};
+use super::{NamespaceFlags, flag_args};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -47,8 +47,8 @@ impl Target {
             format!("no kind is called {}; `kubectl api-resources` lists them", self.kind)
         })?;
         let is_named = |record: &&Record| record.key.name == self.name;
-        let namesakes: Vec<_> = inventory.of_kind(&resource.kind).iter().filter(is_named).collect();
-        let homes = join(namesakes.iter().map(|record| record.key.namespace.to_string()));
+        let same_name: Vec<_> = inventory.of_kind(&resource.kind).iter().filter(is_named).collect();
+        let namespaces = join(same_name.iter().map(|record| record.key.namespace.to_string()));
         match flags
             .instances(inventory, resource, default_namespace)
             .into_iter()
@@ -57,11 +57,11 @@ impl Target {
             .as_slice()
         {
             [only] => Ok(only),
-            [] if !namesakes.is_empty() => {
-                bail!("{self} is not in namespace {namespace}; pass -n with one of: {homes}")
+            [] if !same_name.is_empty() => {
+                bail!("{self} is not in namespace {namespace}; pass -n with one of: {namespaces}")
             }
             [] => bail!("{self} was not found"),
-            _ => bail!("{self} is in several namespaces; pass -n with one of: {homes}"),
+            _ => bail!("{self} is in several namespaces; pass -n with one of: {namespaces}"),
         }
     }
 }
@@ -116,6 +116,6 @@ pub(crate) fn short_name(key: &ObjectKey) -> String {
 }
 
 /// The arguments that name an object.
-pub(crate) fn spelled(key: &ObjectKey) -> Vec<String> {
-    [vec![short_name(key)], spell("-n", Some(&key.namespace).filter(|name| !name.is_empty()))].concat()
+pub(crate) fn target_args(key: &ObjectKey) -> Vec<String> {
+    [vec![short_name(key)], flag_args("-n", Some(&key.namespace).filter(|name| !name.is_empty()))].concat()
 }

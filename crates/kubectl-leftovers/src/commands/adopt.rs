@@ -54,12 +54,14 @@ impl Adopt {
             return nothing_to_do("there is no old owner");
         };
 
-        adoption.vetoes = cluster.vetoes(inventory.catalog(), &adoption.moves(&analysis)).await;
+        adoption.dry_run_errors =
+            cluster.dry_run_errors(inventory.catalog(), &adoption.moves(&analysis)).await;
         let moves = adoption.moves(&analysis);
         adoption.give_up_on(&moves.left_out);
         let refusals =
             moves.left_out.iter().map(|left| format!("{} keeps its children: {}", left.object, left.reason));
-        refusals.for_each(|refusal| terminal::tell(&Line::styled(RED, "refused: ").then(&refusal)));
+        refusals
+            .for_each(|refusal| terminal::print_to_stderr(&Line::styled(RED, "refused: ").then(&refusal)));
         ensure!(!adoption.from.is_empty(), "every old owner was refused; nothing was changed");
 
         let retirements =
@@ -94,8 +96,8 @@ impl Adopt {
         scope: &Scope,
         default_namespace: &str,
     ) -> Result<Option<Adoption>> {
-        let heir = self.to.find(inventory, &self.scope.namespace, default_namespace)?;
-        let is_heir = |record: &Record| heir.uid == record.uid;
+        let new_owner = self.to.find(inventory, &self.scope.namespace, default_namespace)?;
+        let is_new_owner = |record: &Record| new_owner.uid == record.uid;
         let mut from = Vec::<ObjectRef>::new();
         for spelling in &self.from {
             let (kind, name) =
@@ -110,17 +112,17 @@ impl Adopt {
             };
             let mut owners = self.scope.namespace.instances(inventory, resource, default_namespace);
             if let Some(name) = name.filter(|name| owners.iter().all(|owner| owner.key.name != name)) {
-                let others = owners.iter().filter(|owner| !is_heir(owner)).map(|owner| &owner.key.name);
+                let others = owners.iter().filter(|owner| !is_new_owner(owner)).map(|owner| &owner.key.name);
                 terminal::warn(&format!("{spelling} was not found{}", did_you_mean(name, others)));
             }
             owners.retain(|owner| {
                 name.is_none_or(|name| owner.key.name == name) && owner.matches(&scope.selector)
             });
             ensure!(
-                name.is_none() || !owners.iter().any(|owner| is_heir(owner)),
+                name.is_none() || !owners.iter().any(|owner| is_new_owner(owner)),
                 "{spelling} is both an old owner and the new one"
             );
-            owners.retain(|owner| !is_heir(owner));
+            owners.retain(|owner| !is_new_owner(owner));
             if owners.len() > 1 && !self.all && !self.scope.has_selector() {
                 let names: Vec<_> = owners.iter().map(|owner| owner.key.to_string()).collect();
                 bail!("{spelling} could mean {}; name one, or pass -l or --all", names.join(", "));
@@ -132,7 +134,12 @@ impl Adopt {
         if from.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Adoption { from, to: heir.into(), controller: self.controller, vetoes: HashMap::new() }))
+        Ok(Some(Adoption {
+            from,
+            to: new_owner.into(),
+            controller: self.controller,
+            dry_run_errors: HashMap::new(),
+        }))
     }
 }
 

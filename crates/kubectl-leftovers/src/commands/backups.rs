@@ -18,7 +18,7 @@ impl Backups {
         let store = self.store.open(connection).await?;
         let ids = store.ids().await?;
         if ids.is_empty() {
-            terminal::tell(&Line::plain(&format!("{store} holds no backup.")));
+            terminal::print_to_stderr(&Line::plain(&format!("{store} holds no backup.")));
             return Ok(Exit::Done);
         }
         let mut rows =

@@ -97,7 +97,7 @@ fn ensure_all_are_findings(named: &[ObjectKey], plan: &Plan, connection: &Connec
     let known: Vec<_> =
         planned.chain(plan.left_out.iter().map(|left| &left.object)).map(ObjectRef::key).collect();
     for key in named {
-        let explain = suggest("explain", &[target::spelled(key), connection.spelled()]);
+        let explain = suggest("explain", &[target::target_args(key), connection.to_args()]);
         ensure!(
             known.contains(key),
             "{key} is not among the findings, so nothing was changed. To see why: {explain}"

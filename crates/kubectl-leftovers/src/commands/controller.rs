@@ -10,7 +10,7 @@ use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
 use crate::controller::{self, Cleaning, Options, Webhook};
 
 #[derive(Args)]
-pub(crate) struct Controller {
+pub(crate) struct ControllerCommand {
     /// Whether to remove what is certain; report writes nothing at all
     #[arg(long, value_enum, default_value_t = Mode::Report)]
     mode: Mode,
@@ -66,7 +66,7 @@ enum Mode {
     Clean,
 }
 
-impl Controller {
+impl ControllerCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.rules.settings()?, self.scope.scope(&[])?);
         let cluster = connection.open().await?;

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff};
 
 use super::Exit;
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, flag_args};
 use crate::input::{read_cluster, read_files};
 use crate::render::advice::{self, Invocation};
 use crate::render::{self, Line, Page, table};
@@ -23,7 +23,7 @@ pub(crate) struct DiffCommand {
     output: Format,
     /// Exit with 1 if a new finding is at least this sure; `added` also fails on any added object
     #[arg(long, value_enum, value_name = "LEVEL")]
-    fail_on: Option<Gate>,
+    fail_on: Option<FailOn>,
     #[command(flatten)]
     scope: ScopeFlags,
     #[command(flatten)]
@@ -42,7 +42,7 @@ enum Format {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Gate {
+enum FailOn {
     Certain,
     Likely,
     Added,
@@ -81,10 +81,10 @@ impl DiffCommand {
             Format::Html => terminal::print_document(&render::html(&Page::of_diff(&diff))?)?,
         }
         let has = |level| diff.findings.iter().any(|finding| finding.confidence >= level);
-        let fails = self.fail_on.is_some_and(|gate| match gate {
-            Gate::Certain => has(Confidence::Certain),
-            Gate::Likely => has(Confidence::Likely),
-            Gate::Added => has(Confidence::Likely) || !diff.added.is_empty(),
+        let fails = self.fail_on.is_some_and(|level| match level {
+            FailOn::Certain => has(Confidence::Certain),
+            FailOn::Likely => has(Confidence::Likely),
+            FailOn::Added => has(Confidence::Likely) || !diff.added.is_empty(),
         });
         Ok(if fails { Exit::Findings } else { Exit::done_if(diff.blind_spots.is_empty()) })
     }
@@ -102,10 +102,10 @@ impl DiffCommand {
             diff.duplicated.len()
         );
         let invocation = Invocation {
-            source: spell("-f", self.after.iter().map(|path| path.display())),
-            scope: self.scope.spelled(),
-            rule_choices: self.rules.spelled_choices(),
-            connection_and_guards: [self.rules.spelled_guards_ignoring_age(), connection.spelled()].concat(),
+            source: flag_args("-f", self.after.iter().map(|path| path.display())),
+            scope: self.scope.to_args(),
+            rule_choices: self.rules.choice_args(),
+            connection_and_guards: [self.rules.guard_args_ignoring_age(), connection.to_args()].concat(),
         };
         terminal::print([Line::plain(&totals)])?;
         terminal::print(advice::closing_lines(

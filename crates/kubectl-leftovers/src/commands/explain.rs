@@ -36,9 +36,8 @@ impl Explain {
         }?;
 
         terminal::warn_of_blind_spots(inventory.blind_spots());
-        let flags =
-            [self.rules.spelled_choices(), self.rules.spelled_guards(), connection.spelled()].concat();
-        let clean = |key: &ObjectKey| suggest("clean", &[target::spelled(key), flags.clone()]);
+        let flags = [self.rules.choice_args(), self.rules.guard_args(), connection.to_args()].concat();
+        let clean = |key: &ObjectKey| suggest("clean", &[target::target_args(key), flags.clone()]);
         terminal::print(render(
             &Analysis::new(inventory, &settings).explain(record),
             clean,

@@ -33,17 +33,17 @@ pub(crate) enum Command {
     /// Remove an operator with its whole footprint, in order
     Uninstall(uninstall::UninstallCommand),
     /// Save the state of the cluster, with no Secret value, for diff
-    Snapshot(snapshot::Snapshot),
+    Snapshot(snapshot::SnapshotCommand),
     /// Show what an upgrade or uninstall added, duplicated or left
     Diff(diff::DiffCommand),
     /// Delete a lock or Endpoints at once, from a shutdown or removal hook
-    Release(release::Release),
+    Release(release::ReleaseCommand),
     /// Undo a run of clean, adopt or uninstall
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
     /// Run the same rules continuously, and report or remove what they find
-    Controller(controller::Controller),
+    Controller(controller::ControllerCommand),
     /// List the rules, or describe one
     Rules(rules::Rules),
     /// Print a completion script for a shell, or for kubectl

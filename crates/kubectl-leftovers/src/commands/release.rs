@@ -9,10 +9,10 @@ use leftovers_core::kinds::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, LEASE, known_
 use super::Exit;
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, parse_duration};
-use crate::terminal::Tally;
+use crate::terminal::OutcomeCounts;
 
 #[derive(Args)]
-pub(crate) struct Release {
+pub(crate) struct ReleaseCommand {
     /// A Lease, a ConfigMap or Endpoints with the leader annotation, or Endpoints or an EndpointSlice that
     /// lead to a Pod
     #[arg(value_name = "KIND/NAME")]
@@ -28,7 +28,7 @@ pub(crate) struct Release {
     timeout: Duration,
 }
 
-impl Release {
+impl ReleaseCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let Target { kind, name } = &self.target;
         let releasable = [&LEASE, &CONFIG_MAP, &ENDPOINTS, &ENDPOINT_SLICE];
@@ -47,7 +47,7 @@ impl Release {
         let failure = format!("cannot release {key} at {}", cluster.server());
         let outcome =
             cluster.release(&resource, key, self.holder.as_deref(), self.timeout).await.context(failure)?;
-        Tally::default().add(&outcome);
+        OutcomeCounts::default().add(&outcome);
         Ok(Exit::done_if(outcome.status.is_done()))
     }
 }

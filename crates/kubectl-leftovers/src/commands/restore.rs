@@ -10,7 +10,7 @@ use crate::args::{ConnectionFlags, ScopeFlags};
 use crate::input::cannot_read;
 use crate::render::{Line, count, plans};
 use crate::signal;
-use crate::terminal::{self, Tally};
+use crate::terminal::{self, OutcomeCounts};
 use crate::writing::WriteFlags;
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ impl Restore {
         let planned = cluster.plan_restore(identity, &objects, &others).await;
         let mut planned = planned.with_context(|| cannot_read(&cluster))?;
         if self.write.dry_run {
-            planned.rehearse().await;
+            planned.dry_run_on_server().await;
         }
         terminal::print(plans::restoration(&planned.plan, &backup.id, objects.len()))?;
         let question = format!("Restore {}?", count(planned.plan.actions.len(), "object"));
@@ -50,10 +50,10 @@ impl Restore {
             return Ok(Exit::done_if(planned.plan.left_out.is_empty()));
         }
 
-        let mut tally = Tally::default();
-        planned.execute(&signal::token()?, |outcome| tally.add(&outcome)).await;
-        terminal::print_regardless(Line::plain(&tally.summary("Restored")));
-        Ok(Exit::done_if(tally.not_done == 0))
+        let mut counts = OutcomeCounts::default();
+        planned.execute(&signal::token()?, |outcome| counts.add(&outcome)).await;
+        terminal::print_regardless(Line::plain(&counts.summary("Restored")));
+        Ok(Exit::done_if(counts.not_done == 0))
     }
 
     /// `--force` only allows the backup that is chosen; it has no say in which that is.

@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, Confidence, Finding, Inventory, Report};
 
 use super::Exit;
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, spell};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, flag_args};
 use crate::input::{Fleet, SourceFlags};
 use crate::render::advice::{self, Invocation};
 use crate::render::{self, Line, Page, table};
@@ -139,10 +139,10 @@ impl Scan {
     fn print_table(&self, report: &Report, connection: &ConnectionFlags) -> io::Result<()> {
         terminal::print(table::report(&report.findings, self.output == Format::Wide)?)?;
         let invocation = Invocation {
-            source: self.source.spelled(),
-            scope: [self.scope.spelled(), spell("--owner", &self.owner)].concat(),
-            rule_choices: self.rules.spelled_choices(),
-            connection_and_guards: [self.rules.spelled_guards(), connection.spelled()].concat(),
+            source: self.source.to_args(),
+            scope: [self.scope.to_args(), flag_args("--owner", &self.owner)].concat(),
+            rule_choices: self.rules.choice_args(),
+            connection_and_guards: [self.rules.guard_args(), connection.to_args()].concat(),
         };
         terminal::print(advice::closing_lines(
             &report.findings,

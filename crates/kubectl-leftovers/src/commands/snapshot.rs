@@ -12,14 +12,14 @@ use crate::render::{Line, count};
 use crate::terminal::{self, ProgressBar};
 
 #[derive(Args)]
-pub(crate) struct Snapshot {
+pub(crate) struct SnapshotCommand {
     /// Where to write it, or - for standard output; an existing file is replaced
     file: PathBuf,
     #[command(flatten)]
     config: ConfigFlags,
 }
 
-impl Snapshot {
+impl SnapshotCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let is_piped = ["-", "/dev/stdout"].iter().any(|name| self.file == Path::new(name));
         ensure!(
@@ -41,7 +41,7 @@ impl Snapshot {
         if is_piped {
             let mut stdout = io::stdout();
             stdout.write_all(&compressed).and_then(|()| stdout.flush())?;
-            terminal::tell(&saved("standard output".to_owned()));
+            terminal::print_to_stderr(&saved("standard output".to_owned()));
         } else {
             let path = self.file.display();
             files::write_privately(&self.file, &compressed)

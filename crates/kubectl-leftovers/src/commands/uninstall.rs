@@ -38,9 +38,9 @@ impl UninstallCommand {
         let (subject, name) = match &self.target {
             Some(target) => {
                 let key = self.key_of(target, &inventory, &writer)?;
-                (Subject::Object(key.clone()), target::spelled(&key).join(" "))
+                (Subject::Object(key.clone()), target::target_args(&key).join(" "))
             }
-            None => (Subject::Matching(scope.clone()), self.scope.spelled().join(" ")),
+            None => (Subject::Matching(scope.clone()), self.scope.to_args().join(" ")),
         };
         let earlier = writer.store.last_uninstall(&inventory.cluster(), &name).await;
         if let (Some(target), None) = (&self.target, &earlier) {

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use leftovers_cluster::{BackupError, Event, Run, Store};
-use leftovers_core::{Action, Duty, Ledger, Plan};
+use leftovers_cluster::{BackupError, Run, RunEvent, Store};
+use leftovers_core::{Action, CleanupScheduler, NextStep, Plan};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
@@ -21,22 +21,23 @@ impl Controller {
 
         self.read_history(&cleaning.store).await;
         while !self.stop.is_cancelled() {
-            match self.with_ledger(|ledger| ledger.next(now())).unwrap_or(Duty::Wait(None)) {
-                Duty::Hold(held) => self.journal.holding(&held),
-                Duty::Warn(actions) => drop(self.stop.run_until_cancelled(self.warn(&actions)).await),
-                Duty::Remove(plan) => {
+            match self.with_scheduler(|scheduler| scheduler.next(now())).unwrap_or(NextStep::Wait(None)) {
+                NextStep::ReportOnly(held) => self.telemetry.holding(&held),
+                NextStep::Warn(actions) => drop(self.stop.run_until_cancelled(self.warn(&actions)).await),
+                NextStep::Remove(plan) => {
                     let guard = acting.lock().await;
                     self.remove(plan, cleaning).await;
                     drop(guard);
                     self.read_history(&cleaning.store).await;
                 }
-                Duty::Trip(total) => self.journal.tripped(total),
-                Duty::Discard(id) => match cleaning.store.discard(&id).await {
+                NextStep::StopAtLimit(total) => self.telemetry.tripped(total),
+                NextStep::Discard(id) => match cleaning.store.discard(&id).await {
                     Ok(()) => tracing::info!(backup = id, "discarded an old backup"),
-                    Err(error) => self.journal.failed("cannot discard an old backup", error),
+                    Err(error) => self.telemetry.failed("cannot discard an old backup", error),
                 },
-                Duty::Wait(until) => {
-                    self.journal.pending(self.with_ledger(|ledger| ledger.pending()).unwrap_or_default());
+                NextStep::Wait(until) => {
+                    self.telemetry
+                        .pending(self.with_scheduler(|scheduler| scheduler.pending()).unwrap_or_default());
                     let pause = until.map(|time| time.duration_since(now()).try_into().unwrap_or_default());
                     let _ = timeout(pause.unwrap_or(Duration::MAX), self.reviewed.notified()).await;
                 }
@@ -44,15 +45,15 @@ impl Controller {
         }
     }
 
-    fn with_ledger<T>(&self, consult: impl FnOnce(&mut Ledger) -> T) -> Option<T> {
-        self.ledger.borrow_mut().as_mut().map(consult)
+    fn with_scheduler<T>(&self, consult: impl FnOnce(&mut CleanupScheduler) -> T) -> Option<T> {
+        self.scheduler.borrow_mut().as_mut().map(consult)
     }
 
     /// An Event that cannot be recorded does not hold a removal up: the dead webhook that refuses it may be
     /// the very object to remove.
     async fn warn(&self, actions: &[Action]) {
         let grace = self.options.grace;
-        self.journal.warned(actions, grace);
+        self.telemetry.warned(actions, grace);
         let warnings = actions.iter().filter_map(|action| {
             let finding = action.finding.as_ref()?;
             let message = format!(
@@ -64,21 +65,21 @@ impl Controller {
             Some((&action.object, message))
         });
         for (object, error) in self.options.cluster.announce(warnings).await {
-            self.journal.failed(&format!("cannot record an Event on {object}"), error);
+            self.telemetry.failed(&format!("cannot record an Event on {object}"), error);
         }
     }
 
     /// The grace period has served as the time to settle. The second reading still goes to the server.
     async fn remove(&self, plan: Plan, Cleaning { store, policy, .. }: &Cleaning) {
-        let tell = |event| match event {
-            Event::Saved(id) => tracing::info!(backup = id, "saved a backup"),
-            Event::Outcome(outcome) => self.journal.acted(&outcome),
-            Event::Settling(_) | Event::Reading(_) | Event::Ownerless(_) => {}
+        let on_event = |event| match event {
+            RunEvent::Saved(id) => tracing::info!(backup = id, "saved a backup"),
+            RunEvent::Outcome(outcome) => self.telemetry.acted(&outcome),
+            RunEvent::Settling(_) | RunEvent::Reading(_) | RunEvent::Ownerless(_) => {}
         };
-        let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &tell);
-        let known = self.with_ledger(|ledger| ledger.records()).unwrap_or_default();
+        let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &on_event);
+        let known = self.with_scheduler(|scheduler| scheduler.records()).unwrap_or_default();
         match run.unattended(&known).until(self.stop.clone()).clean(plan, &policy.selection).await {
-            Err(error) if !self.stop.is_cancelled() => self.journal.failed("nothing was removed", error),
+            Err(error) if !self.stop.is_cancelled() => self.telemetry.failed("nothing was removed", error),
             _ => {}
         }
     }
@@ -86,7 +87,7 @@ impl Controller {
     /// Only the backups tell what came back, and how much was removed of late, so nothing goes on without them.
     async fn read_history(&self, store: &Store) {
         while let Err(error) = self.read_new_backups(store).await {
-            self.journal.failed("cannot read the backups, so cleaning waits", error);
+            self.telemetry.failed("cannot read the backups, so cleaning waits", error);
             sleep(RETRY_PAUSE).await;
         }
         self.review_wanted.notify_one();
@@ -94,12 +95,12 @@ impl Controller {
 
     async fn read_new_backups(&self, store: &Store) -> Result<(), BackupError> {
         let ids = store.ids().await?;
-        for id in self.with_ledger(|ledger| ledger.reconcile(ids)).unwrap_or_default() {
+        for id in self.with_scheduler(|scheduler| scheduler.reconcile(ids)).unwrap_or_default() {
             match store.load(&id).await {
-                Ok(backup) => drop(self.with_ledger(|ledger| ledger.remember(backup.summary()))),
-                Err(error) if error.may_pass() => return Err(error),
+                Ok(backup) => drop(self.with_scheduler(|scheduler| scheduler.remember(backup.summary()))),
+                Err(error) if error.is_transient() => return Err(error),
                 // A run that did not finish its backup changed nothing.
-                Err(error) => self.journal.failed("passing over a backup", error),
+                Err(error) => self.telemetry.failed("passing over a backup", error),
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Standing for leader, term after term.
 
 use anyhow::{Context, Result};
-use leftovers_core::Ledger;
+use leftovers_core::CleanupScheduler;
 use leftovers_leader::{Election, Error, workload_of};
 use tokio::sync::Mutex;
 
@@ -29,19 +29,19 @@ impl Controller {
                 drop(acting.lock().await);
             };
             let term = async |_| {
-                self.ledger.replace(Some(Ledger::new(cleaning.policy.clone())));
-                self.journal.leading(true);
+                self.scheduler.replace(Some(CleanupScheduler::new(cleaning.policy.clone())));
+                self.telemetry.leading(true);
                 self.clean(cleaning, &acting).await;
             };
             let ending = Box::pin(election.clone().run(shutdown, term)).await;
-            if self.ledger.take().is_some() {
-                self.journal.leading(false);
+            if self.scheduler.take().is_some() {
+                self.telemetry.leading(false);
             }
             match ending {
                 Ok(_) => {}
                 // It runs out by itself.
                 Err(error @ Error::Withdrawal { .. }) => {
-                    self.journal.failed("cannot release the Lease", error);
+                    self.telemetry.failed("cannot release the Lease", error);
                 }
                 Err(error) => {
                     return Err(error)

@@ -12,15 +12,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use leftovers_cluster::{Cluster, Mirror, Store};
-use leftovers_core::{Ledger, Policy, Scope, Settings};
+use leftovers_cluster::{Cluster, Store, WatchCache};
+use leftovers_core::{CleanupScheduler, Policy, Scope, Settings};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::input::cannot_read;
 use crate::signal;
 pub(crate) use notifier::Webhook;
-use telemetry::Journal;
+use telemetry::Telemetry;
 
 /// However short the grace period, a kind that offers no watch is listed no more often than this.
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
@@ -47,9 +47,9 @@ pub(crate) struct Cleaning {
 /// What the observer and the cleaner share. Both run in one task.
 struct Controller {
     options: Options,
-    journal: Arc<Journal>,
+    telemetry: Arc<Telemetry>,
     /// Only while this replica leads.
-    ledger: RefCell<Option<Ledger>>,
+    scheduler: RefCell<Option<CleanupScheduler>>,
     review_wanted: Notify,
     reviewed: Notify,
     stop: CancellationToken,
@@ -59,8 +59,8 @@ struct Controller {
 pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()> {
     telemetry::start_logging();
     let controller = Controller {
-        journal: Arc::new(Journal::new(webhook, options.cleaning.is_none())),
-        ledger: RefCell::new(None),
+        telemetry: Arc::new(Telemetry::new(webhook, options.cleaning.is_none())),
+        scheduler: RefCell::new(None),
         review_wanted: Notify::new(),
         reviewed: Notify::new(),
         stop: signal::token()?,
@@ -68,7 +68,7 @@ pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()
     };
     let Options { listen, serve_report, cleaning, .. } = &controller.options;
     if let Some(address) = listen {
-        server::start(address, *serve_report, controller.journal.clone()).await?;
+        server::start(address, *serve_report, controller.telemetry.clone()).await?;
     }
     let act = async {
         match cleaning {
@@ -81,7 +81,7 @@ pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()
         ending = controller.observe() => ending,
         ending = act => ending,
     };
-    controller.journal.flush();
+    controller.telemetry.flush();
     ending
 }
 
@@ -89,14 +89,14 @@ impl Controller {
     /// Returns only if the cluster cannot be read at the start. Later failures are blind spots.
     async fn observe(&self) -> Result<()> {
         let Options { cluster, settings, scope, grace, serve_report, .. } = &self.options;
-        let opening = Mirror::open(cluster.clone(), settings.clone(), SHORTEST_POLL.max(*grace));
-        let mut mirror = opening.await.with_context(|| cannot_read(cluster))?;
+        let opening = WatchCache::open(cluster.clone(), settings.clone(), SHORTEST_POLL.max(*grace));
+        let mut cache = opening.await.with_context(|| cannot_read(cluster))?;
         loop {
             let began = Instant::now();
-            let (report, objects) = mirror
+            let (report, objects) = cache
                 .evaluate(|analysis| {
-                    self.ledger.borrow_mut().iter_mut().for_each(|ledger| ledger.review(analysis));
-                    if self.journal.report().is_none() {
+                    self.scheduler.borrow_mut().iter_mut().for_each(|scheduler| scheduler.review(analysis));
+                    if self.telemetry.report().is_none() {
                         for mismatch in scope.mismatches(analysis) {
                             tracing::warn!("{mismatch}");
                         }
@@ -108,10 +108,10 @@ impl Controller {
                     (report, analysis.inventory().records().len())
                 })
                 .await;
-            self.journal.evaluated(report, objects, began.elapsed());
+            self.telemetry.evaluated(report, objects, began.elapsed());
             self.reviewed.notify_one();
             tokio::select! {
-                () = mirror.changed() => {}
+                () = cache.changed() => {}
                 () = self.review_wanted.notified() => {}
             }
         }

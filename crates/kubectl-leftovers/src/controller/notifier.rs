@@ -19,9 +19,9 @@ use crate::render::visible;
 const QUEUE_LENGTH: usize = 10_000;
 const LINES_A_MESSAGE: usize = 30;
 /// Slack takes one message a second.
-const GATHERING: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(10);
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
+const BATCH_DELAY: Duration = Duration::from_secs(1);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Its URL is a secret, and is never shown.
 pub(crate) struct Webhook {
@@ -47,40 +47,41 @@ enum Item {
 pub(super) struct Notifier {
     queue: SyncSender<Item>,
     /// The UID and confidence of each finding that has been told.
-    told: Mutex<HashSet<(String, Confidence)>>,
+    notified: Mutex<HashSet<(String, Confidence)>>,
 }
 
 impl Notifier {
     pub(super) fn start(webhook: Webhook, errors: Counter) -> Self {
         let (queue, items) = mpsc::sync_channel(QUEUE_LENGTH);
         thread::spawn(move || deliver(&webhook, &items, &errors));
-        Self { queue, told: Mutex::default() }
+        Self { queue, notified: Mutex::default() }
     }
 
-    pub(super) fn tell(&self, lines: impl IntoIterator<Item = String>) {
+    pub(super) fn send(&self, lines: impl IntoIterator<Item = String>) {
         for line in lines {
             let _ = self.queue.try_send(Item::Line(line));
         }
     }
 
-    pub(super) fn tell_of_new_findings(&self, report: &Report) {
-        let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(super) fn send_new_findings(&self, report: &Report) {
+        let mut notified = self.notified.lock().unwrap_or_else(PoisonError::into_inner);
         let mut findings: Vec<_> = report.findings.iter().collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.confidence));
-        let new =
-            findings.iter().filter(|finding| told.insert((finding.object.uid.clone(), finding.confidence)));
-        self.tell(new.map(|f| format!("found {} ({}, {}): {}", f.object, f.confidence, f.rule, f.summary)));
+        let new = findings
+            .iter()
+            .filter(|finding| notified.insert((finding.object.uid.clone(), finding.confidence)));
+        self.send(new.map(|f| format!("found {} ({}, {}): {}", f.object, f.confidence, f.rule, f.summary)));
         // A finding that a broken watch hides for a moment is no news when it is back.
         if report.blind_spots.is_empty() {
             let current: HashSet<_> = findings.iter().map(|finding| &finding.object.uid).collect();
-            told.retain(|(uid, _)| current.contains(uid));
+            notified.retain(|(uid, _)| current.contains(uid));
         }
     }
 
     pub(super) fn flush(&self) {
         let (done, waiting) = mpsc::sync_channel(0);
         if self.queue.try_send(Item::Flush { _done: done }).is_ok() {
-            let _ = waiting.recv_timeout(PATIENCE_AT_EXIT);
+            let _ = waiting.recv_timeout(FLUSH_TIMEOUT);
         }
     }
 }
@@ -91,13 +92,13 @@ fn deliver(webhook: &Webhook, items: &Receiver<Item>, errors: &Counter) {
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let tls = tls.root_certs(RootCerts::PlatformVerifier).build();
     let config =
-        ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(PATIENCE)).max_redirects(0);
+        ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(REQUEST_TIMEOUT)).max_redirects(0);
     let agent = config.http_status_as_error(false).build().new_agent();
     while let Ok(first) = items.recv() {
         if matches!(first, Item::Flush { .. }) {
             continue;
         }
-        thread::sleep(GATHERING);
+        thread::sleep(BATCH_DELAY);
         let batch: Vec<_> = [first].into_iter().chain(items.try_iter()).collect();
         let lines = batch
             .iter()
@@ -122,12 +123,12 @@ fn message(cluster: &str, mut lines: Vec<&str>) -> Value {
         .into_iter()
         .chain(lines)
         .chain(more.map(|more| format!("and {more} more")));
-    json!({"text": lines.map(|line| inert(&line)).collect::<Vec<_>>().join("\n"), "mrkdwn": false, "unfurl_links": false})
+    json!({"text": lines.map(|line| escaped(&line)).collect::<Vec<_>>().join("\n"), "mrkdwn": false, "unfurl_links": false})
 }
 
 /// Slack acts on `<…>`. Its imitators also act on `@all` and `[…](…)`, which a word joiner breaks up unseen.
-fn inert(text: &str) -> String {
+fn escaped(text: &str) -> String {
     let replacements =
         [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@\u{2060}"), ("](", "]\u{2060}(")];
-    replacements.iter().fold(visible(text), |text, (active, inert)| text.replace(active, inert))
+    replacements.iter().fold(visible(text), |text, (active, escaped)| text.replace(active, escaped))
 }

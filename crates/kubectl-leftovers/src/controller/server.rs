@@ -13,37 +13,40 @@ use axum::routing::get;
 use leftovers_core::Report;
 use tokio::net::{TcpListener, lookup_host};
 
-use super::telemetry::Journal;
+use super::telemetry::Telemetry;
 use crate::render::{self, Page};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-type Shared = State<Arc<Journal>>;
+type Shared = State<Arc<Telemetry>>;
 
 /// Serves until the process ends.
-pub(super) async fn start(address: &str, serve_report: bool, journal: Arc<Journal>) -> Result<()> {
+pub(super) async fn start(address: &str, serve_report: bool, telemetry: Arc<Telemetry>) -> Result<()> {
     let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(async |journal| from_report(&journal, TEXT, |_| Ok("ok\n".to_owned()))))
+        .route("/readyz", get(async |telemetry| from_report(&telemetry, TEXT, |_| Ok("ok\n".to_owned()))))
         .route(
             "/metrics",
-            get(async |journal: Shared| answer(OPEN_METRICS, journal.exposition().map_err(Into::into))),
+            get(async |telemetry: Shared| answer(OPEN_METRICS, telemetry.exposition().map_err(Into::into))),
         );
     if serve_report {
         let json = |report: &Report| Ok(serde_json::to_string_pretty(report)?);
         let html = |report: &Report| render::html(&Page::of_report(report));
         routes = routes
-            .route("/report.json", get(async move |journal| from_report(&journal, "application/json", json)))
+            .route(
+                "/report.json",
+                get(async move |telemetry| from_report(&telemetry, "application/json", json)),
+            )
             .route(
                 "/report.html",
-                get(async move |journal| from_report(&journal, "text/html; charset=utf-8", html)),
+                get(async move |telemetry| from_report(&telemetry, "text/html; charset=utf-8", html)),
             );
     }
     let listener = TcpListener::bind(&candidates(address).await?[..]).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(address = %listener.local_addr()?, "listening");
-    tokio::spawn(axum::serve(listener, routes.with_state(journal)).into_future());
+    tokio::spawn(axum::serve(listener, routes.with_state(telemetry)).into_future());
     Ok(())
 }
 
@@ -56,11 +59,11 @@ async fn candidates(address: &str) -> Result<Vec<SocketAddr>> {
 }
 
 fn from_report(
-    journal: &Shared,
+    telemetry: &Shared,
     content_type: &'static str,
     render: impl Fn(&Report) -> Result<String>,
 ) -> Response {
-    match journal.report() {
+    match telemetry.report() {
         Some(report) => answer(content_type, render(&report)),
         None => (StatusCode::SERVICE_UNAVAILABLE, "the first sweep is under way\n").into_response(),
     }

@@ -23,7 +23,7 @@ pub(super) fn start_logging() {
     format.with_writer(std::io::stderr).finish().with(own).init();
 }
 
-pub(super) struct Journal {
+pub(super) struct Telemetry {
     metrics: Metrics,
     notifier: Option<Notifier>,
     /// In clean mode only the leader notifies, so that replicas do not repeat each other.
@@ -32,7 +32,7 @@ pub(super) struct Journal {
     report: Mutex<Option<Arc<Report>>>,
 }
 
-impl Journal {
+impl Telemetry {
     pub(super) fn new(webhook: Option<Webhook>, always_notifies: bool) -> Self {
         let metrics = Metrics::new();
         let notifier = webhook.map(|webhook| Notifier::start(webhook, metrics.errors.clone()));
@@ -41,7 +41,7 @@ impl Journal {
 
     fn notify(&self, lines: impl IntoIterator<Item = String>) {
         if let Some(notifier) = &self.notifier {
-            notifier.tell(lines);
+            notifier.send(lines);
         }
     }
 
@@ -71,7 +71,7 @@ impl Journal {
         if let Some(notifier) =
             self.notifier.as_ref().filter(|_| self.always_notifies || self.metrics.leader.get() == 1)
         {
-            notifier.tell_of_new_findings(&report);
+            notifier.send_new_findings(&report);
         }
         let mut current = self.lock();
         self.metrics.evaluated(&report, objects, took);

@@ -8,7 +8,7 @@ use leftovers_cluster::Cluster;
 use leftovers_core::{Inventory, Settings, Snapshot};
 
 use super::files::read_files;
-use crate::args::{ConnectionFlags, NamespaceFlags, spell};
+use crate::args::{ConnectionFlags, NamespaceFlags, flag_args};
 use crate::terminal::ProgressBar;
 
 /// Made by `cargo xtask demo`.
@@ -61,9 +61,9 @@ impl SourceFlags {
         if self.filename.len() > 1 { self.filename.pop() } else { None }
     }
 
-    pub(crate) fn spelled(&self) -> Vec<String> {
+    pub(crate) fn to_args(&self) -> Vec<String> {
         let demo = self.demo.then(|| "--demo".to_owned());
-        demo.into_iter().chain(spell("-f", self.filename.iter().map(|path| path.display()))).collect()
+        demo.into_iter().chain(flag_args("-f", self.filename.iter().map(|path| path.display()))).collect()
     }
 }
 

@@ -66,7 +66,7 @@ pub(crate) fn closing_lines(
             suggest("clean", &[scope.clone(), rule_choices, common.clone()])
         )
     } else {
-        let object = target::spelled(&first.object.key());
+        let object = target::target_args(&first.object.key());
         format!("To see why: {}", suggest("explain", &[object, source, rule_choices, common.clone()]))
     };
     lines.push(format!("{}{incomplete}. {next}", table::totals(found.iter())));

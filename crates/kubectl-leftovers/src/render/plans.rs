@@ -40,9 +40,9 @@ pub(crate) fn cleaning(plan: &Plan) -> io::Result<Vec<Line>> {
         .collect())
 }
 
-pub(crate) fn adoption(plan: &Plan, heir: &ObjectRef) -> Vec<Line> {
+pub(crate) fn adoption(plan: &Plan, new_owner: &ObjectRef) -> Vec<Line> {
     let mut lines = vec![title(
-        &format!("give {} to {heir}", count(plan.actions.len() - plan.removals().count(), "object")),
+        &format!("give {} to {new_owner}", count(plan.actions.len() - plan.removals().count(), "object")),
         plan,
     )];
     for action in &plan.actions {

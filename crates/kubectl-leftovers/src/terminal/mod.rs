@@ -40,16 +40,16 @@ pub(crate) fn print_regardless(line: Line) {
     let _ = print([line]);
 }
 
-pub(crate) fn tell(line: &Line) {
+pub(crate) fn print_to_stderr(line: &Line) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
 pub(crate) fn warn(message: &str) {
-    tell(&Line::styled(YELLOW, "warning: ").then(message));
+    print_to_stderr(&Line::styled(YELLOW, "warning: ").then(message));
 }
 
 pub(crate) fn error(error: &anyhow::Error) {
-    tell(&Line::styled(RED, "error: ").then(&describe(error)));
+    print_to_stderr(&Line::styled(RED, "error: ").then(&describe(error)));
 }
 
 /// An error with its causes, on one line.
@@ -96,13 +96,13 @@ pub(crate) fn warn_of_mismatches(scope: &Scope, analysis: &Analysis) {
 
 /// Prints outcomes as they come, and counts them.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct OutcomeCounts {
     done: usize,
     unchanged: usize,
     pub(crate) not_done: usize,
 }
 
-impl Tally {
+impl OutcomeCounts {
     pub(crate) fn add(&mut self, outcome: &Outcome) {
         let style = match outcome.status {
             Status::Removed | Status::Emptied | Status::Moved | Status::Restored => GREEN,

@@ -51,7 +51,7 @@ pub enum BackupError {
 
 impl BackupError {
     /// Whether the backup may be sound, and only the server failed.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Read { source, .. } if source.is::<ApiError>())
     }
 }

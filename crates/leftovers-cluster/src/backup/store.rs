@@ -10,27 +10,27 @@ use super::secrets::Secrets;
 use super::{Backup, BackupError, format};
 use crate::client::Cluster;
 
-pub struct Store(Place);
+pub struct Store(Backend);
 
-enum Place {
+enum Backend {
     Folder(Folder),
     Secrets(Box<Secrets>),
 }
 
 impl Store {
     pub fn in_folder(folder: PathBuf) -> Self {
-        Self(Place::Folder(Folder(folder)))
+        Self(Backend::Folder(Folder(folder)))
     }
 
     pub fn in_namespace(cluster: Cluster, namespace: String) -> Self {
-        Self(Place::Secrets(Box::new(Secrets { cluster, namespace })))
+        Self(Backend::Secrets(Box::new(Secrets { cluster, namespace })))
     }
 
     /// The newest first.
     pub async fn ids(&self) -> Result<Vec<String>, BackupError> {
         let ids = match &self.0 {
-            Place::Folder(folder) => folder.ids().map_err(Into::into),
-            Place::Secrets(secrets) => secrets.ids().await,
+            Backend::Folder(folder) => folder.ids().map_err(Into::into),
+            Backend::Secrets(secrets) => secrets.ids().await,
         };
         let mut ids = ids.map_err(|source| BackupError::Read { place: self.to_string(), source })?;
         ids.sort_unstable_by(|a, b| b.cmp(a));
@@ -40,8 +40,8 @@ impl Store {
 
     pub async fn load(&self, id: &str) -> Result<Backup, BackupError> {
         let text = match &self.0 {
-            Place::Folder(folder) => folder.read(id).map_err(Into::into),
-            Place::Secrets(secrets) => secrets.read(id).await,
+            Backend::Folder(folder) => folder.read(id).map_err(Into::into),
+            Backend::Secrets(secrets) => secrets.read(id).await,
         };
         let text = text.map_err(|source| BackupError::Read { place: self.locate(id), source })?;
         let text =
@@ -93,8 +93,8 @@ impl Store {
 
     pub async fn discard(&self, id: &str) -> Result<(), BackupError> {
         let discarded = match &self.0 {
-            Place::Folder(folder) => std::fs::remove_file(folder.path(id)).map_err(Into::into),
-            Place::Secrets(secrets) => secrets.discard(id).await,
+            Backend::Folder(folder) => std::fs::remove_file(folder.path(id)).map_err(Into::into),
+            Backend::Secrets(secrets) => secrets.discard(id).await,
         };
         discarded.map_err(|source| BackupError::Discard { place: self.locate(id), source })
     }
@@ -102,8 +102,8 @@ impl Store {
     /// Where a person can find a backup.
     pub fn locate(&self, id: &str) -> String {
         match &self.0 {
-            Place::Folder(folder) => folder.path(id).display().to_string(),
-            Place::Secrets(_) => format!("{id} in {self}"),
+            Backend::Folder(folder) => folder.path(id).display().to_string(),
+            Backend::Secrets(_) => format!("{id} in {self}"),
         }
     }
 
@@ -117,8 +117,8 @@ impl Store {
                 return Err("it would not read back as it was written".into());
             }
             match &self.0 {
-                Place::Folder(folder) => Ok(folder.write(&backup.id, &text)?),
-                Place::Secrets(secrets) => secrets.write(&backup.id, &text).await,
+                Backend::Folder(folder) => Ok(folder.write(&backup.id, &text)?),
+                Backend::Secrets(secrets) => secrets.write(&backup.id, &text).await,
             }
         };
         write.await.map_err(|source| BackupError::Write { place: self.to_string(), source })
@@ -128,8 +128,8 @@ impl Store {
 impl std::fmt::Display for Store {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.0 {
-            Place::Folder(folder) => folder.0.display().fmt(f),
-            Place::Secrets(secrets) => write!(f, "namespace {}", secrets.namespace),
+            Backend::Folder(folder) => folder.0.display().fmt(f),
+            Backend::Secrets(secrets) => write!(f, "namespace {}", secrets.namespace),
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct Cluster {
     pub(crate) client: Client,
     pub(crate) timeout: Duration,
     /// Where to list a kind that may not be listed everywhere.
-    pub(crate) home: String,
+    pub(crate) fallback_namespace: String,
     /// With no UID, which takes a request.
     pub(crate) endpoint: ClusterIdentity,
 }
@@ -83,8 +83,8 @@ pub(crate) fn plugin_failure(error: &(dyn Error + 'static)) -> Option<String> {
 impl Connection {
     /// Whether the Pod's own credentials will be used.
     pub fn is_in_cluster(&self) -> bool {
-        let default_file =
-            std::env::home_dir().is_some_and(|home| home.join(".kube").join("config").exists());
+        let default_file = std::env::home_dir()
+            .is_some_and(|fallback_namespace| fallback_namespace.join(".kube").join("config").exists());
         self.falls_back_to_pod(
             |name| std::env::var_os(name).is_some_and(|value| !value.is_empty()),
             default_file,
@@ -139,7 +139,7 @@ impl Connection {
                     .as_ref()
                     .map(|certificates| hex::encode(Sha256::digest(certificates.concat()))),
             },
-            home: config.default_namespace.clone(),
+            fallback_namespace: config.default_namespace.clone(),
             timeout: match self.request_timeout {
                 Some(Duration::ZERO) => Duration::MAX,
                 timeout => timeout.unwrap_or(DEFAULT_TIMEOUT),
@@ -166,7 +166,7 @@ impl Cluster {
     /// A kind that may not be listed everywhere is then listed in this namespace, rather than the context's.
     pub fn prefer_namespace(&mut self, namespace: Option<&str>) {
         if let Some(namespace) = namespace {
-            namespace.clone_into(&mut self.home);
+            namespace.clone_into(&mut self.fallback_namespace);
         }
     }
 

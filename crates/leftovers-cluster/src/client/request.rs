@@ -62,11 +62,11 @@ impl ApiError {
     }
 
     pub(crate) fn is_transient(&self) -> bool {
-        let may_pass = matches!(
+        let is_transient = matches!(
             self,
             Self::Unreachable(_) | Self::CutShort | Self::Refused { code: 429 | 500..=504, .. }
         );
-        may_pass && !self.is_failed_conversion()
+        is_transient && !self.is_failed_conversion()
     }
 
     /// Whether the server may have acted on the request all the same.

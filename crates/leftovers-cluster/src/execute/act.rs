@@ -10,13 +10,13 @@ use leftovers_core::{Change, SavedObject};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::save::{Saved, Step};
+use super::save::{Saved, SavedAction};
 use super::{Outcome, Status};
 use crate::client::{ApiError, Call, Cluster, path_to};
 use crate::read::collect::CONCURRENCY;
 
 /// How long an object and its dependents may take to go.
-const PATIENCE: Duration = Duration::from_mins(1);
+const DELETE_TIMEOUT: Duration = Duration::from_mins(1);
 const GONE: &str = "it was gone already";
 
 impl Saved<'_> {
@@ -29,7 +29,7 @@ impl Saved<'_> {
         }
         for wave in waves(&self.steps) {
             let stayed_before = staying.clone();
-            let take = async |step: &Step| {
+            let take = async |step: &SavedAction| {
                 let outcome = if self.stop.is_cancelled() {
                     Outcome::new(step.copy.key(), Status::Skipped, "the run was interrupted")
                 } else if step.action.after.iter().any(|user| stayed_before.contains(user)) {
@@ -53,13 +53,13 @@ impl Saved<'_> {
 }
 
 /// Runs of steps that may be taken side by side: none waits for another, or for a webhook to go.
-fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
-    let power = |step: &Step| step.copy.key().kind.power_to_block();
+fn waves(steps: &[SavedAction]) -> impl Iterator<Item = &[SavedAction]> {
+    let priority = |step: &SavedAction| step.copy.key().kind.deletion_priority();
     let mut under_way = HashSet::new();
     steps.chunk_by(move |previous, next| {
         under_way.insert(previous.copy.uid().to_owned());
-        let independent =
-            power(previous) == power(next) && !next.action.after.iter().any(|user| under_way.contains(user));
+        let independent = priority(previous) == priority(next)
+            && !next.action.after.iter().any(|user| under_way.contains(user));
         if !independent {
             under_way.clear();
         }
@@ -68,7 +68,7 @@ fn waves(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
 }
 
 impl Cluster {
-    async fn take(&self, step: &Step, stop: &CancellationToken) -> Outcome {
+    async fn take(&self, step: &SavedAction, stop: &CancellationToken) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
         let moves = matches!(step.action.change, Change::SetOwners(_));
         let (may_linger, mut notes) = match self.apply(&step.action, &step.copy).await {
@@ -83,7 +83,7 @@ impl Cluster {
             Err(error) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
             Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
         };
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + DELETE_TIMEOUT;
         let gives_up = || Instant::now() >= deadline || stop.is_cancelled();
         if may_linger && !self.wait_until_gone(&step.copy, gives_up).await {
             return outcome(Status::Terminating, vec!["it is still there".to_owned()]);

@@ -2,14 +2,14 @@
 
 use leftovers_core::{Adoption, Analysis, BACKUP_LABEL, Inventory, Plan, Selector};
 
-use super::Event;
+use super::RunEvent;
 use super::run::{Run, RunError};
 
 impl Run<'_> {
     /// It moves and retires only what `approved` shows, whatever a later reading says.
     pub async fn adopt(mut self, mut adoption: Adoption, approved: &Plan) -> Result<(), RunError> {
-        let tell = self.tell;
-        let report = |outcome| tell(Event::Outcome(outcome));
+        let on_event = self.on_event;
+        let report = |outcome| on_event(RunEvent::Outcome(outcome));
 
         self.settle().await;
         let mut refused = Vec::new();
@@ -40,17 +40,17 @@ impl Run<'_> {
         undone.into_iter().for_each(report);
         if any_retired {
             let after = self.read_again(|_| Plan::default()).await?.inventory;
-            self.tell_of_newborn_orphans(&before, &after);
+            self.report_new_ownerless(&before, &after);
         }
         Ok(())
     }
 
-    fn tell_of_newborn_orphans(&self, before: &Inventory, after: &Inventory) {
+    fn report_new_ownerless(&self, before: &Inventory, after: &Inventory) {
         let is_backup = Selector::having(BACKUP_LABEL);
         for record in after.records() {
             let is_new = before.get(&record.key).is_none_or(|earlier| earlier.uid != record.uid);
             if is_new && !record.has_owner_reference() && !record.matches(&is_backup) {
-                (self.tell)(Event::Ownerless(record.key.clone()));
+                (self.on_event)(RunEvent::Ownerless(record.key.clone()));
             }
         }
     }

@@ -27,7 +27,7 @@ pub use run::{Run, RunError};
 
 /// What a run tells as it goes.
 #[derive(Debug)]
-pub enum Event {
+pub enum RunEvent {
     Settling(Duration),
     Reading(Progress),
     /// The backup with this ID is in place, and the first change is next.

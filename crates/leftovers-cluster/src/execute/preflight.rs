@@ -44,7 +44,7 @@ impl Cluster {
     }
 
     /// By UID, why the server would refuse to give a child its new owners. Changes nothing.
-    pub async fn vetoes(&self, catalog: &Catalog, plan: &Plan) -> HashMap<String, String> {
+    pub async fn dry_run_errors(&self, catalog: &Catalog, plan: &Plan) -> HashMap<String, String> {
         let ask = async |action: &Action| {
             let Change::SetOwners(owners) = &action.change else { return None };
             let path = path_to(&locate(catalog, &action.object).ok()?);

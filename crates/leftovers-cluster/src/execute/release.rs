@@ -7,8 +7,8 @@ use leftovers_core::kinds::{
     ENDPOINTS, GroupKind, NAMESPACE, NODE, POD, Resource, SERVICE, api_version, known_resources,
 };
 use leftovers_core::{
-    Access, Catalog, Change, Inventory, Json, Location, ObjectKey, PodQuery, Record, Release, ReleaseStep,
-    SavedObject, Tenure,
+    Access, Catalog, Change, HeldLock, Inventory, Json, Location, ObjectKey, PodQuery, Record, Release,
+    ReleaseStep, SavedObject,
 };
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -87,10 +87,10 @@ impl Releaser<'_> {
         };
         let copy =
             SavedObject { plural: self.location.plural.clone(), body: parse(answer.body())?, moved_to: None };
-        let Some(tenure) = Tenure::of(&copy.body) else { return end(Status::Unchanged, "nobody holds it") };
+        let Some(held) = HeldLock::of(&copy.body) else { return end(Status::Unchanged, "nobody holds it") };
 
-        let (mut records, access) = self.pods(&tenure).await?;
-        records.extend(self.surroundings(&tenure).await?.iter().chain([&tenure.record]).cloned());
+        let (mut records, access) = self.pods(&held).await?;
+        records.extend(self.surroundings(&held).await?.iter().chain([&held.record]).cloned());
         let mut catalog = Catalog::default();
         if let Some(pods) = known(&POD) {
             catalog.insert(pods, access);
@@ -98,7 +98,7 @@ impl Releaser<'_> {
         let inventory =
             Inventory::new(server_time(&answer)?, catalog, records).of_cluster(self.cluster.endpoint.clone());
 
-        let plan = match self.release.next(&tenure, &inventory, elapsed) {
+        let plan = match self.release.next(&held, &inventory, elapsed) {
             ReleaseStep::Unchanged(note) => return end(Status::Unchanged, &note),
             ReleaseStep::Refuse(note) => return end(Status::Skipped, &note),
             ReleaseStep::Wait(note) => {
@@ -122,15 +122,15 @@ impl Releaser<'_> {
     }
 
     /// The Pods that could be its holder, and whether those are all.
-    async fn pods(&self, tenure: &Tenure) -> Result<(Vec<Record>, Access), ApiError> {
+    async fn pods(&self, held: &HeldLock) -> Result<(Vec<Record>, Access), ApiError> {
         let home = self.location.key.namespace.as_str();
         if let Some(name) = self.holder {
             let path = Collection::new("v1", "pods", home).path_of(&ObjectKey::new(&POD, home, name));
-            let pod = if tenure.goes_by_ip() { self.cluster.find(Call::get(path)).await? } else { None };
+            let pod = if held.goes_by_ip() { self.cluster.find(Call::get(path)).await? } else { None };
             return Ok((pod.iter().map(Record::of).collect(), Access::Skipped));
         }
         let (mut pods, mut access) = (Vec::new(), Access::Read);
-        for PodQuery { namespace, field_selector } in tenure.holder_queries() {
+        for PodQuery { namespace, field_selector } in held.holder_queries() {
             let list = |scope| {
                 let pods = Collection::new("v1", "pods", scope);
                 Call::get(format!("{}?fieldSelector={}", pods.path(), escape(&field_selector)))
@@ -148,7 +148,7 @@ impl Releaser<'_> {
         Ok((pods, access))
     }
 
-    async fn surroundings(&mut self, tenure: &Tenure) -> Result<&[Record], ApiError> {
+    async fn surroundings(&mut self, held: &HeldLock) -> Result<&[Record], ApiError> {
         if self.surroundings.is_none() {
             let ObjectKey { kind, namespace, name } = &self.location.key;
             let home =
@@ -159,7 +159,7 @@ impl Releaser<'_> {
             for path in [Some(home), (*kind == ENDPOINTS).then_some(service)].into_iter().flatten() {
                 records.extend(self.cluster.find_if_allowed(Call::get(path)).await?.iter().map(Record::of));
             }
-            if let Some(nodes) = known(&NODE).filter(|_| self.holder.is_none() && tenure.needs_nodes()) {
+            if let Some(nodes) = known(&NODE).filter(|_| self.holder.is_none() && held.needs_nodes()) {
                 let reduce = |version: &str, node, _: Option<&_>| Record::new(&NODE, version, &node);
                 match self.cluster.list(&nodes, "", Detail::Evidence, reduce).await {
                     Err(error) if error.has_code(403) => {}

@@ -53,7 +53,7 @@ impl Cluster {
 
 impl<'a> PlannedRestore<'a> {
     /// Asks the server to try each action as a dry run, and leaves out those that it refuses.
-    pub async fn rehearse(&mut self) {
+    pub async fn dry_run_on_server(&mut self) {
         let names: Vec<_> =
             self.plan.actions.iter().map(|action| format!("{:?} not found", action.object.name)).collect();
         let ask = async |action: &Action| {
@@ -133,9 +133,9 @@ impl<'a> PlannedRestore<'a> {
     ) -> Result<Outcome, ApiError> {
         let copy = self.restoration.copy_to_create(saved);
         // A kind is served only a moment after its CustomResourceDefinition is back.
-        let patience = ConstantBuilder::new().with_delay(PAUSE).with_max_times(20);
+        let retries = ConstantBuilder::new().with_delay(PAUSE).with_max_times(20);
         let attempt = || self.cluster.apply(action, &copy);
-        let created: Value = attempt.retry(patience).when(|error| error.has_code(404)).await?;
+        let created: Value = attempt.retry(retries).when(|error| error.has_code(404)).await?;
 
         let (finishing, differences) = self.restoration.created(saved, &created);
         let mut outcome = self.update(saved, &finishing, notes).await?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use leftovers_core::{Analysis, Inventory, Plan, Record, Selection, Settings};
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, Outcome, Status};
+use super::{Outcome, RunEvent, Status};
 use crate::backup::{Backup, BackupError, Store};
 use crate::client::{ApiError, Cluster};
 
@@ -15,7 +15,7 @@ const ATTEMPTS: usize = 4;
 pub struct Run<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) store: &'a Store,
-    pub(super) tell: &'a dyn Fn(Event),
+    pub(super) on_event: &'a dyn Fn(RunEvent),
     pub(super) backup: Option<Backup>,
     /// What the run sets out to uninstall, for its backup.
     pub(super) uninstalls: Option<String>,
@@ -49,13 +49,13 @@ impl<'a> Run<'a> {
         store: &'a Store,
         settings: &'a Settings,
         settle: Duration,
-        tell: &'a dyn Fn(Event),
+        on_event: &'a dyn Fn(RunEvent),
     ) -> Self {
         let stop = CancellationToken::new();
         Self {
             cluster,
             store,
-            tell,
+            on_event,
             backup: None,
             uninstalls: None,
             unattended: false,
@@ -87,11 +87,11 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn report(&self, outcome: Outcome) {
-        (self.tell)(Event::Outcome(outcome));
+        (self.on_event)(RunEvent::Outcome(outcome));
     }
 
     pub(super) async fn settle(&self) {
-        (self.tell)(Event::Settling(self.settle));
+        (self.on_event)(RunEvent::Settling(self.settle));
         self.stop.run_until_cancelled(tokio::time::sleep(self.settle)).await;
     }
 
@@ -102,7 +102,7 @@ impl<'a> Run<'a> {
     ) -> Result<Confirmed, RunError> {
         let reading = self
             .cluster
-            .read_sharing(self.known, self.settings, |progress| (self.tell)(Event::Reading(progress)));
+            .read_sharing(self.known, self.settings, |progress| (self.on_event)(RunEvent::Reading(progress)));
         let inventory = self.stop.run_until_cancelled(reading).await.ok_or(RunError::Stopped)??;
         let plan = judge(&Analysis::new(&inventory, self.settings));
         Ok(Confirmed { inventory, plan })

@@ -8,7 +8,7 @@ use leftovers_core::{Action, Change, Inventory, Json, Location, ObjectRef, Plan,
 use tokio_util::sync::CancellationToken;
 
 use super::run::{Confirmed, Run, RunError};
-use super::{Event, Outcome, Status, locate};
+use super::{Outcome, RunEvent, Status, locate};
 use crate::backup::Backup;
 use crate::client::{ApiError, Call, Cluster, path_to};
 use crate::read::collect::CONCURRENCY;
@@ -17,13 +17,13 @@ use crate::read::collect::CONCURRENCY;
 pub(super) struct Saved<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) stop: CancellationToken,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<SavedAction>,
     /// The actions that fell away, with their objects' UIDs.
     pub(super) dropped: Vec<(String, Outcome)>,
 }
 
 /// An action with the saved copy on whose UID and resourceVersion it is taken.
-pub(super) struct Step {
+pub(super) struct SavedAction {
     pub(super) action: Action,
     pub(super) copy: SavedObject,
     /// What must be gone before the step is done.
@@ -105,7 +105,7 @@ impl<'a> Run<'a> {
             self.store.save(&backup).await?;
             let id = backup.id.clone();
             if self.backup.replace(backup).is_none() {
-                (self.tell)(Event::Saved(id));
+                (self.on_event)(RunEvent::Saved(id));
             }
         }
         Ok(())
@@ -140,7 +140,7 @@ impl<'a> Fetcher<'a> {
     }
 
     /// `None` if the object is no longer the one that was judged.
-    async fn step(&self, action: &Action) -> Result<Option<Step>, ApiError> {
+    async fn step(&self, action: &Action) -> Result<Option<SavedAction>, ApiError> {
         let is_as_judged = |copy: &SavedObject| {
             copy.uid() == action.object.uid
                 && copy.body["metadata"]["resourceVersion"].text() == action.resource_version
@@ -163,7 +163,7 @@ impl<'a> Fetcher<'a> {
             let unless_forbidden = |error: ApiError| if error.has_code(403) { Ok(None) } else { Err(error) };
             children.extend(self.copy(orphan).await.or_else(unless_forbidden)?);
         }
-        Ok(Some(Step { action: action.clone(), copy, dependents, children }))
+        Ok(Some(SavedAction { action: action.clone(), copy, dependents, children }))
     }
 
     async fn copy(&self, object: &ObjectRef) -> Result<Option<SavedObject>, ApiError> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use leftovers_core::{Analysis, Inventory, ObjectKey, Plan, Schedule, Stage, Uninstall};
 
 use super::run::{Run, RunError};
-use super::{Event, Outcome, Status};
+use super::{Outcome, RunEvent, Status};
 
 impl Run<'_> {
     /// `name` goes into the backup, by which a later run finds what this one left unfinished.
@@ -36,13 +36,13 @@ impl Run<'_> {
         self.save_ahead(&confirmed).await?;
         drop(confirmed);
 
-        let (tell, stages) = (self.tell, schedule.stages());
+        let (on_event, stages) = (self.on_event, schedule.stages());
         let mut last_reading = None;
         // The last stage runs twice, for whatever was made again while it was under way.
         for &stage in stages.iter().chain(stages.last()) {
             let done = |outcome: Outcome| {
                 pending.remove(&outcome.object);
-                tell(Event::Outcome(outcome));
+                on_event(RunEvent::Outcome(outcome));
             };
             drop(last_reading.take());
             let (reading, undone) = self.converge(|analysis| schedule.due(analysis, stage), done).await?;

@@ -97,9 +97,9 @@ impl Cluster {
                 Some(Err(error))
                     if error.has_code(403)
                         && resource.namespaced
-                        && let Ok(found) = list_in(&self.home).await =>
+                        && let Ok(found) = list_in(&self.fallback_namespace).await =>
                 {
-                    (Access::Within([self.home.clone()].into()), found.items)
+                    (Access::Within([self.fallback_namespace.clone()].into()), found.items)
                 }
                 Some(Err(error)) => (Access::Unreadable(error.to_string()), Vec::new()),
             };

@@ -6,7 +6,7 @@ use leftovers_core::kinds::{GroupKind, Resource, SECRET, api_version};
 use leftovers_core::{Json, Settings};
 use serde_json::Value;
 
-use crate::client::wire::{self, Decoder, Fault, Message, PROTOBUF};
+use crate::client::wire::{self, DecodeError, Decoder, Message, PROTOBUF};
 use crate::client::{ApiError, Call, Cluster, Collection, escape, with_retries};
 
 /// A page is decoded as it streams, so its size matters only to the server, which holds it whole. The first has
@@ -141,9 +141,9 @@ impl Cluster {
         };
         match decoded {
             Ok(metadata) => Ok(Some(Page { items, bytes, metadata })),
-            Err(Fault::Incomplete) => Err(ApiError::CutShort),
-            Err(Fault::Unreadable) if is_protobuf && schema.is_some() => Ok(None),
-            Err(Fault::Unreadable) => Err(ApiError::Unexpected("a list")),
+            Err(DecodeError::Incomplete) => Err(ApiError::CutShort),
+            Err(DecodeError::Unreadable) if is_protobuf && schema.is_some() => Ok(None),
+            Err(DecodeError::Unreadable) => Err(ApiError::Unexpected("a list")),
         }
     }
 }

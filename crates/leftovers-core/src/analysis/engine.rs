@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::grouping;
 use super::guards::{self, Exemption};
-use super::opt_in::{self, Remarks};
+use super::opt_in::{self, OptInOutput};
 use super::rules::{self, Context, Rule, stranded};
 use super::scope::Scope;
 use super::settings::Settings;
@@ -15,7 +15,7 @@ use super::verdict::{Origin, Reason, Verdict, Verdicts};
 use crate::graph::{Graph, Propagation};
 use crate::inventory::Inventory;
 use crate::model::kinds::{CRD, SECRET};
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 use crate::report::findings::Evidence;
 use crate::report::{Finding, Report, Warning, links};
 
@@ -23,8 +23,8 @@ pub struct Analysis<'a> {
     pub(crate) context: Context<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) verdicts: Verdicts,
-    operators: HashMap<Id, String>,
-    remarks: Remarks,
+    operators: HashMap<Position, String>,
+    output: OptInOutput,
 }
 
 impl<'a> Analysis<'a> {
@@ -34,9 +34,9 @@ impl<'a> Analysis<'a> {
         let eligible = |record: &Record| guards::exemption(graph, &settings.config.exclude, record).is_none();
 
         let judged =
-            inventory.records().iter().filter_map(|r| Some((r.id, strongest(&context, settings, r)?)));
+            inventory.records().iter().filter_map(|r| Some((r.position, strongest(&context, settings, r)?)));
         let mut verdicts: Verdicts = judged.collect();
-        guards::cap(graph, settings, &mut verdicts);
+        guards::downgrade(graph, settings, &mut verdicts);
 
         if settings.runs(Rule::Stranded) {
             stranded::spread(graph, &mut verdicts, eligible);
@@ -45,21 +45,21 @@ impl<'a> Analysis<'a> {
             inventory.of_kind(&CRD).iter().filter(|crd| settings.runs(Rule::AbandonedCrd) && eligible(crd))
         {
             if let Ok(verdict) = rules::abandoned_crd::check(graph, &verdicts, crd) {
-                verdicts.entry(crd.id).or_insert(verdict);
+                verdicts.entry(crd.position).or_insert(verdict);
             }
         }
-        for (id, verdict) in verdicts.iter_mut().filter(|(_, verdict)| verdict.rule.runs_late()) {
-            verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(*id)));
+        for (position, verdict) in verdicts.iter_mut().filter(|(_, verdict)| verdict.rule.runs_late()) {
+            verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(*position)));
         }
 
         let mut operators = grouping::operators(graph, &verdicts);
-        let remarks = opt_in::extend(graph, settings, &mut verdicts);
-        for (id, verdict) in verdicts.iter().filter(|(_, verdict)| !verdict.rule.proves()) {
+        let output = opt_in::extend(graph, settings, &mut verdicts);
+        for (position, verdict) in verdicts.iter().filter(|(_, verdict)| !verdict.rule.proves()) {
             if let Origin::Operator(name) = &verdict.origin {
-                operators.insert(*id, name.clone());
+                operators.insert(*position, name.clone());
             }
         }
-        Self { context, settings, verdicts, operators, remarks }
+        Self { context, settings, verdicts, operators, output }
     }
 
     pub fn inventory(&self) -> &'a Inventory {
@@ -80,8 +80,8 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn warnings(&self, scope: &Scope) -> Vec<Warning> {
-        let is_covered = |id: Id| scope.covers(self.inventory().record(id));
-        let covered = self.remarks.warnings.iter().filter(|(id, _)| id.is_none_or(is_covered));
+        let is_covered = |position: Position| scope.covers(self.inventory().record(position));
+        let covered = self.output.warnings.iter().filter(|(position, _)| position.is_none_or(is_covered));
         covered.map(|(_, warning)| warning.clone()).collect()
     }
 
@@ -89,12 +89,15 @@ impl<'a> Analysis<'a> {
     pub fn secrets_to_verify(&self) -> impl Iterator<Item = &'a Record> {
         self.inventory().of_kind(&SECRET).iter().filter(|secret| {
             secret.is_unchecked()
-                && self.verdicts.get(&secret.id).is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
+                && self
+                    .verdicts
+                    .get(&secret.position)
+                    .is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
         })
     }
 
     /// When a finding or a deletion next outgrows the minimum age, or an object expires, though none changes.
-    pub fn next_coming_of_age(&self) -> Option<Timestamp> {
+    pub fn next_recheck_time(&self) -> Option<Timestamp> {
         let inventory = self.inventory();
         let is_young =
             |verdict: &Verdict| verdict.doubts.iter().any(|doubt| doubt.reason == Reason::RecentlyWritten);
@@ -102,14 +105,14 @@ impl<'a> Analysis<'a> {
             .verdicts
             .iter()
             .filter(|(_, verdict)| is_young(verdict))
-            .map(|(id, _)| inventory.record(*id));
+            .map(|(position, _)| inventory.record(*position));
         let terminating = inventory.records().iter().filter(|record| record.deleted.is_some());
         young
             .flat_map(|record| self.cascade(record, Propagation::Background).into_iter().chain([record]))
             .chain(terminating)
             .filter_map(|record| record.last_activity()?.checked_add(self.settings.min_age).ok())
             .filter(|time| *time > inventory.now())
-            .chain(self.remarks.next_change)
+            .chain(self.output.next_change)
             .min()
     }
 
@@ -118,8 +121,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// Its verdict, unless that is only an opt-in rule's.
-    pub(crate) fn proof(&self, id: Id) -> Option<&Verdict> {
-        self.verdicts.get(&id).filter(|verdict| verdict.rule.proves())
+    pub(crate) fn proof(&self, position: Position) -> Option<&Verdict> {
+        self.verdicts.get(&position).filter(|verdict| verdict.rule.proves())
     }
 
     pub(crate) fn graph(&self) -> &Graph<'a> {
@@ -136,35 +139,37 @@ impl<'a> Analysis<'a> {
     }
 
     /// The administrator's request to leave an object alone, if there is one.
-    pub(crate) fn wish(&self, record: &Record) -> Option<Exemption> {
-        self.exemption(record).filter(|found| found.is_wish())
+    pub(crate) fn user_protection(&self, record: &Record) -> Option<Exemption> {
+        self.exemption(record).filter(|found| found.is_user_protection())
     }
 
     pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &'a Record> {
         let reported = self.verdicts.iter().filter(|(_, verdict)| self.settings.reports(verdict.rule));
-        reported.map(|(id, _)| self.inventory().record(*id)).filter(|record| {
-            let operator = self.operators.get(&record.id);
+        reported.map(|(position, _)| self.inventory().record(*position)).filter(|record| {
+            let operator = self.operators.get(&record.position);
             scope.covers(record)
                 && (scope.owners.is_empty() || operator.is_some_and(|name| scope.owners.contains(name)))
         })
     }
 
     pub(crate) fn cascade(&self, record: &'a Record, propagation: Propagation) -> Vec<&'a Record> {
-        self.graph().cascade(record, propagation, |other| self.verdicts.contains_key(&other.id))
+        self.graph().cascade(record, propagation, |other| self.verdicts.contains_key(&other.position))
     }
 
     pub(crate) fn finding(&self, record: &'a Record) -> Option<Finding> {
-        let verdict = self.verdicts.get(&record.id)?;
+        let verdict = self.verdicts.get(&record.position)?;
         // Opting in to other rules must not change what is said of this one.
         let is_suspect = |other: &Record| {
-            self.verdicts.get(&other.id).is_some_and(|other| other.rule.proves() || !verdict.rule.proves())
+            self.verdicts
+                .get(&other.position)
+                .is_some_and(|other| other.rule.proves() || !verdict.rule.proves())
         };
         let cascade = self.graph().cascade(record, Propagation::Background, is_suspect);
         Some(Finding {
             rule: verdict.rule,
             confidence: verdict.confidence(),
             object: record.into(),
-            owner: self.operators.get(&record.id).cloned().unwrap_or_default(),
+            owner: self.operators.get(&record.position).cloned().unwrap_or_default(),
             summary: verdict.summary.clone(),
             evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
             doubts: verdict.doubts.clone(),

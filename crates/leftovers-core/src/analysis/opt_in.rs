@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::verdict::{Doubt, Origin, Reason, Verdict, Verdicts};
 use crate::graph::{Graph, Propagation};
 use crate::model::kinds::NAMESPACE;
-use crate::model::{Id, Record, keep};
+use crate::model::{Position, Record, keep};
 use crate::report::Warning;
 
 /// How often a rule that reads the clock is run again.
@@ -19,17 +19,17 @@ const TICK: SignedDuration = SignedDuration::from_secs(30);
 
 /// What the opt-in rules have to say besides verdicts.
 #[derive(Default)]
-pub(crate) struct Remarks {
+pub(crate) struct OptInOutput {
     /// Each with the object that it concerns, if there is one.
-    pub(crate) warnings: Vec<(Option<Id>, Warning)>,
+    pub(crate) warnings: Vec<(Option<Position>, Warning)>,
     /// When one of them may next find something, though no object changes.
     pub(crate) next_change: Option<Timestamp>,
 }
 
-impl Remarks {
+impl OptInOutput {
     pub(crate) fn warn(&mut self, rule: Rule, record: Option<&Record>, message: String) {
         self.warnings.push((
-            record.map(|record| record.id),
+            record.map(|record| record.position),
             Warning { rule, object: record.map(Into::into), message },
         ));
     }
@@ -40,44 +40,47 @@ impl Remarks {
 }
 
 /// Gives verdicts to objects that have none to report.
-pub(crate) fn extend(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) -> Remarks {
+pub(crate) fn extend(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) -> OptInOutput {
     let runs = |rule| settings.runs(rule) && settings.reports(rule);
     let own: Vec<_> = settings.config.custom_rules.iter().filter(|own| runs(own.rule())).collect();
     let (expires, hints) = (runs(Rule::Expired), runs(Rule::Unused).then(|| Hints::new(graph)));
-    let mut remarks = Remarks::default();
+    let mut output = OptInOutput::default();
     if own.is_empty() && !expires && hints.is_none() {
-        return remarks;
+        return output;
     }
     for rule in &own {
         for kind in rule.kinds().iter().filter(|kind| !kind.is_served(graph.inventory.catalog())) {
-            remarks.warn(rule.rule(), None, format!("no kind is named {kind}; write Kind or Kind.group"));
+            output.warn(rule.rule(), None, format!("no kind is named {kind}; write Kind or Kind.group"));
         }
         if rule.reads_the_clock() {
-            remarks.expect_change(graph.inventory.now().saturating_add(TICK).unwrap_or(Timestamp::MAX));
+            output.expect_change(graph.inventory.now().saturating_add(TICK).unwrap_or(Timestamp::MAX));
         }
     }
 
     for record in graph.inventory.records() {
-        let is_reported = verdicts.get(&record.id).is_some_and(|verdict| settings.reports(verdict.rule));
+        let is_reported =
+            verdicts.get(&record.position).is_some_and(|verdict| settings.reports(verdict.rule));
         if is_reported || guards::exemption(graph, &settings.config.exclude, record).is_some() {
             continue;
         }
-        let expired = expires.then(|| expired::check(graph, record, &mut remarks)).flatten();
-        let wishes =
-            expired.into_iter().chain(own.iter().filter_map(|rule| rule.check(graph, record, &mut remarks)));
+        let expired = expires.then(|| expired::check(graph, record, &mut output)).flatten();
+        let policy_verdicts =
+            expired.into_iter().chain(own.iter().filter_map(|rule| rule.check(graph, record, &mut output)));
         // Of several wishes, one that the controller may act on comes first.
-        let wish = wishes.min_by_key(|wish| settings.config.permit(wish.rule, &record.key.kind).is_none());
-        if let Some(mut verdict) = wish.or_else(|| hints.as_ref()?.check(record)) {
+        let policy_verdict = policy_verdicts.min_by_key(|policy_verdict| {
+            settings.config.unattended_rule(policy_verdict.rule, &record.key.kind).is_none()
+        });
+        if let Some(mut verdict) = policy_verdict.or_else(|| hints.as_ref()?.check(record)) {
             verdict.doubts.extend(doubts(graph, settings, record));
-            verdicts.insert(record.id, verdict);
+            verdicts.insert(record.position, verdict);
         }
     }
-    remarks
+    output
 }
 
-pub(crate) fn wish(rule: Rule, summary: String, record: &Record) -> Verdict {
+pub(crate) fn policy_verdict(rule: Rule, summary: String, record: &Record) -> Verdict {
     Verdict::new(rule, summary, namespace_as_origin(record))
-        .but(["it is a wish of the administrator's, not a proof"])
+        .with_doubts(["it is a wish of the administrator's, not a proof"])
 }
 
 pub(crate) fn namespace_as_origin(record: &Record) -> Origin {
@@ -93,7 +96,8 @@ pub(crate) fn namespace_as_origin(record: &Record) -> Origin {
 fn doubts<'a>(graph: &Graph<'a>, settings: &Settings, record: &'a Record) -> Vec<Doubt> {
     let cascade = graph.cascade(record, Propagation::Background, |_| true);
     let going = graph.will_go(&[(record, Propagation::Background)]);
-    let user = graph.users(record).find(|user| settings.counts(*user) && !going.contains(&user.record.id));
+    let user =
+        graph.users(record).find(|user| settings.counts(*user) && !going.contains(&user.record.position));
     let user =
         user.map(|user| Doubt::new(Reason::InUse, format!("{} {} it", user.record.key, user.via.verb())));
     let kept = cascade.iter().find_map(|child| {

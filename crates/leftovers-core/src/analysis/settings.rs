@@ -8,9 +8,9 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::rules::Rule;
-use super::rules::custom::{CompiledRule, OwnRule};
-use super::unattended_rule::Permit;
-use crate::formats::convention::{CheckedConvention, OwnConvention};
+use super::rules::custom::{CustomRule, CustomRuleFile};
+use super::unattended_rule::UnattendedRule;
+use crate::formats::convention::{CheckedConvention, CustomConvention};
 use crate::graph::User;
 use crate::graph::owners::{self, Convention};
 use crate::model::kinds::{GroupKind, NAMESPACE};
@@ -48,7 +48,7 @@ impl Settings {
     pub fn check(&self) -> Result<(), String> {
         let definitions =
             |name: &str| self.config.custom_rules.iter().filter(|own| own.rule().name() == name).count();
-        let defined = self.config.custom_rules.iter().map(CompiledRule::rule);
+        let defined = self.config.custom_rules.iter().map(CustomRule::rule);
         for rule in defined.chain(self.only.iter().chain(&self.skip).copied()) {
             match (rule, definitions(rule.name())) {
                 (Rule::Custom(name), 0) => {
@@ -58,15 +58,12 @@ impl Settings {
                 _ => {}
             }
         }
-        match self
-            .config
-            .remove_unattended
-            .iter()
-            .find(|permit| permit.rule != Rule::Expired.name() && definitions(&permit.rule) == 0)
-        {
-            Some(permit) => Err(format!(
+        match self.config.remove_unattended.iter().find(|unattended_rule| {
+            unattended_rule.rule != Rule::Expired.name() && definitions(&unattended_rule.rule) == 0
+        }) {
+            Some(unattended_rule) => Err(format!(
                 "removeUnattended: `{}` is neither `expired` nor one of customRules",
-                permit.rule
+                unattended_rule.rule
             )),
             None => Ok(()),
         }
@@ -96,19 +93,19 @@ pub struct Config {
     rules: BTreeMap<Rule, bool>,
     pub(crate) exclude: Exclusions,
     /// Ownership conventions of your own, for the rule `missing-owner`.
-    #[schemars(with = "Vec<OwnConvention>")]
+    #[schemars(with = "Vec<CustomConvention>")]
     conventions: Vec<CheckedConvention>,
     /// Rules of your own, in CEL.
-    #[schemars(with = "Vec<OwnRule>")]
-    pub(crate) custom_rules: Vec<CompiledRule>,
+    #[schemars(with = "Vec<CustomRuleFile>")]
+    pub(crate) custom_rules: Vec<CustomRule>,
     /// What the controller may remove though it is only likely.
-    remove_unattended: Vec<Permit>,
+    remove_unattended: Vec<UnattendedRule>,
 }
 
 impl Config {
-    pub(crate) fn permit(&self, rule: Rule, kind: &GroupKind) -> Option<&Permit> {
-        let covers = |permit: &&Permit| {
-            permit.rule == rule.name() && permit.kinds.iter().any(|name| name.covers(kind))
+    pub(crate) fn unattended_rule(&self, rule: Rule, kind: &GroupKind) -> Option<&UnattendedRule> {
+        let covers = |unattended_rule: &&UnattendedRule| {
+            unattended_rule.rule == rule.name() && unattended_rule.kinds.iter().any(|name| name.covers(kind))
         };
         self.remove_unattended.iter().find(covers)
     }

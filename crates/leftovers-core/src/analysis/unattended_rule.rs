@@ -11,7 +11,7 @@ use crate::model::kinds::GroupKind;
 /// Lets the controller remove what one rule finds among some kinds.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct Permit {
+pub(crate) struct UnattendedRule {
     /// `expired`, or the name of a rule of your own.
     pub(crate) rule: String,
     /// Each as `Kind` or `Kind.group`.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::rules::Rule;
-use crate::model::Id;
+use crate::model::Position;
 
 /// The weaker sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -64,7 +64,7 @@ pub(crate) enum Origin {
     /// The name of one of its parts: a workload, an account, a Service.
     Part(String),
     /// The one that left this other finding.
-    SameAs(Id),
+    SameAs(Position),
 }
 
 /// Confidence is not stored: a verdict is certain exactly when nothing casts doubt on it.
@@ -82,7 +82,7 @@ impl Verdict {
         Self { rule, summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin }
     }
 
-    pub(crate) fn because(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn with_evidence(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
         self.evidence.extend(evidence);
         let mut seen = std::collections::HashSet::new();
         self.evidence.retain(|line| seen.insert(line.clone()));
@@ -90,12 +90,12 @@ impl Verdict {
     }
 
     /// Adds what keeps the rule from proving it.
-    pub(crate) fn but<S: Into<String>>(mut self, doubts: impl IntoIterator<Item = S>) -> Self {
+    pub(crate) fn with_doubts<S: Into<String>>(mut self, doubts: impl IntoIterator<Item = S>) -> Self {
         self.doubts.extend(doubts.into_iter().map(|message| Doubt::new(Reason::NoProof, message)));
         self
     }
 
-    pub(crate) fn doubting(mut self, reason: Reason, message: String) -> Self {
+    pub(crate) fn with_doubt(mut self, reason: Reason, message: String) -> Self {
         self.doubts.push(Doubt::new(reason, message));
         self
     }
@@ -114,4 +114,4 @@ impl Verdict {
 }
 
 /// The verdict of each object that has one, in key order.
-pub(crate) type Verdicts = std::collections::BTreeMap<Id, Verdict>;
+pub(crate) type Verdicts = std::collections::BTreeMap<Position, Verdict>;

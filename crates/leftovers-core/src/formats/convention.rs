@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::graph::owners::convention::placeholders;
-use crate::graph::owners::{Convention, Mark, NoProof, Search};
+use crate::graph::owners::{Convention, Mark, NoProof, OwnerLookup};
 
 /// How one of your tools says who owns an object.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct OwnConvention {
+pub(crate) struct CustomConvention {
     /// What to call it in evidence.
     name: String,
     /// The owner's `Kind.group`, unless a mark gives `{kind}`.
@@ -25,12 +25,12 @@ pub(crate) struct OwnConvention {
     annotations: BTreeMap<String, String>,
     /// What a missing owner proves.
     #[serde(default)]
-    confidence: OwnConfidence,
+    confidence: ConventionConfidence,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum OwnConfidence {
+enum ConventionConfidence {
     /// The object is dead, so long as the owner's kind is served.
     Certain,
     /// The object may be dead.
@@ -41,13 +41,13 @@ enum OwnConfidence {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "OwnConvention")]
+#[serde(try_from = "CustomConvention")]
 pub(crate) struct CheckedConvention(pub(crate) Convention);
 
-impl TryFrom<OwnConvention> for CheckedConvention {
+impl TryFrom<CustomConvention> for CheckedConvention {
     type Error = String;
 
-    fn try_from(own: OwnConvention) -> Result<Self, Self::Error> {
+    fn try_from(own: CustomConvention) -> Result<Self, Self::Error> {
         let name = &own.name;
         let forms = || own.labels.values().chain(own.annotations.values());
         let used: Vec<_> = forms().flat_map(|form| placeholders(form)).collect();
@@ -70,14 +70,14 @@ impl TryFrom<OwnConvention> for CheckedConvention {
         let annotations = own.annotations.iter().map(|(key, form)| Mark::annotation(key, &[form]));
         let marks: Vec<_> = labels.chain(annotations).collect();
         let convention =
-            Convention::new(name, own.owner_kind.as_deref().unwrap_or_default(), Search::Named, marks);
+            Convention::new(name, own.owner_kind.as_deref().unwrap_or_default(), OwnerLookup::Named, marks);
         Ok(Self(match own.confidence {
-            OwnConfidence::Certain => convention
+            ConventionConfidence::Certain => convention
                 .no_proof(NoProof::IfKindIsNotServed, "the owner's kind is not served, and may be misspelt"),
-            OwnConfidence::Likely => {
+            ConventionConfidence::Likely => {
                 convention.no_proof(NoProof::Always, "the convention is configured as likely")
             }
-            OwnConfidence::Remote => convention.remote("the owner may be in another cluster"),
+            ConventionConfidence::Remote => convention.remote("the owner may be in another cluster"),
         }))
     }
 }

@@ -10,7 +10,7 @@ use crate::inventory::Inventory;
 use crate::model::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
 use crate::model::record::ACCOUNT_OF_TOKEN;
 use crate::model::record::facts::Facts;
-use crate::model::{Id, ObjectKey, Record};
+use crate::model::{ObjectKey, Position, Record};
 
 /// What a deletion does to the objects whose `ownerReferences` name the deleted one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -21,26 +21,26 @@ pub enum Propagation {
     Orphan,
 }
 
-pub(super) fn children(inventory: &Inventory) -> Edges<Id> {
+pub(super) fn children(inventory: &Inventory) -> Edges<Position> {
     let mut children = Vec::new();
     for child in inventory.records() {
         for owner in child.owner_references.iter().filter_map(|owner| inventory.by_uid(&owner.uid)) {
             // The collector never follows a reference from a cluster-scoped child to a namespaced owner.
             if owner.key.namespace.is_empty() || !child.key.namespace.is_empty() {
-                children.push((owner.id, child.id));
+                children.push((owner.position, child.position));
             }
         }
     }
     Edges::new(inventory.records().len(), &children)
 }
 
-pub(super) fn tokens(inventory: &Inventory) -> HashMap<Id, Vec<&Record>> {
+pub(super) fn tokens(inventory: &Inventory) -> HashMap<Position, Vec<&Record>> {
     let mut tokens = HashMap::<_, Vec<_>>::default();
     for secret in inventory.of_kind(&SECRET) {
         let name = secret.annotations.get(ACCOUNT_OF_TOKEN);
         let key = name.map(|name| ObjectKey::new(&SERVICE_ACCOUNT, &secret.key.namespace, name));
         if let Some(account) = key.and_then(|key| inventory.get(&key)) {
-            tokens.entry(account.id).or_default().push(secret);
+            tokens.entry(account.position).or_default().push(secret);
         }
     }
     tokens
@@ -49,7 +49,7 @@ pub(super) fn tokens(inventory: &Inventory) -> HashMap<Id, Vec<&Record>> {
 impl<'a> Graph<'a> {
     /// The objects whose `ownerReferences` name it.
     pub(crate) fn children(&self, parent: &Record) -> impl Iterator<Item = &'a Record> {
-        self.children.of(parent.id).iter().map(|id| self.inventory.record(*id))
+        self.children.of(parent.position).iter().map(|position| self.inventory.record(*position))
     }
 
     /// All that deleting `root` may take along, in key order, whatever else is deleted with it.
@@ -71,7 +71,7 @@ impl<'a> Graph<'a> {
         self.cascade_where(root, propagation, |child, going| {
             let mut owners =
                 child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
-            !owners.any(|owner| !going.contains(&owner.id) && stays(owner))
+            !owners.any(|owner| !going.contains(&owner.position) && stays(owner))
         })
     }
 
@@ -80,29 +80,33 @@ impl<'a> Graph<'a> {
         &self,
         root: &'a Record,
         propagation: Propagation,
-        goes: impl Fn(&Record, &BTreeSet<Id>) -> bool,
+        goes: impl Fn(&Record, &BTreeSet<Position>) -> bool,
     ) -> Vec<&'a Record> {
         let reached = self.walk(&[(root, propagation)], goes);
-        reached.into_iter().filter(|id| *id != root.id).map(|id| self.inventory.record(id)).collect()
+        reached
+            .into_iter()
+            .filter(|position| *position != root.position)
+            .map(|position| self.inventory.record(position))
+            .collect()
     }
 
     /// The objects of these deletions, and all that Kubernetes is sure to delete along with them.
-    pub(crate) fn will_go(&self, deletions: &[(&'a Record, Propagation)]) -> BTreeSet<Id> {
+    pub(crate) fn will_go(&self, deletions: &[(&'a Record, Propagation)]) -> BTreeSet<Position> {
         self.walk(deletions, |child, going| {
             self.owners.by_reference(child).iter().all(|owner| {
-                owner.collector_follows && owner.record().is_none_or(|found| going.contains(&found.id))
+                owner.collector_follows && owner.record().is_none_or(|found| going.contains(&found.position))
             })
         })
     }
 
     /// Likewise, with each child that no owner is sure to keep.
-    pub(crate) fn may_go(&self, deletions: &[(&'a Record, Propagation)]) -> BTreeSet<Id> {
+    pub(crate) fn may_go(&self, deletions: &[(&'a Record, Propagation)]) -> BTreeSet<Position> {
         let is_going_anyway =
             |owner| self.inventory.ancestors(owner).iter().any(|ancestor| self.is_being_removed(ancestor));
         self.walk(deletions, |child, going| {
             let mut owners =
                 child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
-            owners.all(|owner| going.contains(&owner.id) || is_going_anyway(owner))
+            owners.all(|owner| going.contains(&owner.position) || is_going_anyway(owner))
         })
     }
 
@@ -110,15 +114,17 @@ impl<'a> Graph<'a> {
     fn walk(
         &self,
         deletions: &[(&'a Record, Propagation)],
-        goes: impl Fn(&Record, &BTreeSet<Id>) -> bool,
-    ) -> BTreeSet<Id> {
-        let mut reached: BTreeSet<_> = deletions.iter().map(|(root, _)| root.id).collect();
+        goes: impl Fn(&Record, &BTreeSet<Position>) -> bool,
+    ) -> BTreeSet<Position> {
+        let mut reached: BTreeSet<_> = deletions.iter().map(|(root, _)| root.position).collect();
         let mut pending = deletions.to_vec();
         while let Some((parent, propagation)) = pending.pop() {
             let children = self.children(parent).filter(|_| propagation == Propagation::Background);
             let collected: Vec<_> = children.filter(|child| goes(child, &reached)).collect();
-            let new =
-                collected.into_iter().chain(self.held_by(parent)).filter(|next| reached.insert(next.id));
+            let new = collected
+                .into_iter()
+                .chain(self.held_by(parent))
+                .filter(|next| reached.insert(next.position));
             pending.extend(new.map(|next| (next, Propagation::Background)));
         }
         reached
@@ -131,7 +137,7 @@ impl<'a> Graph<'a> {
             !owners.is_empty()
                 && owners.iter().all(|owner| owner.collector_follows && owner.absence().is_some())
         };
-        record.deleted.is_some() || self.inventory.is_being_swept(record) || is_collectable()
+        record.deleted.is_some() || self.inventory.goes_with_its_container(record) || is_collectable()
     }
 
     /// What Kubernetes deletes along with an object although no reference says so.
@@ -143,7 +149,7 @@ impl<'a> Graph<'a> {
             _ if parent.is(&SERVICE) => {
                 self.inventory.get(&ObjectKey::new(&ENDPOINTS, namespace, name)).into_iter().collect()
             }
-            _ => self.tokens.get(&parent.id).cloned().unwrap_or_default(),
+            _ => self.tokens.get(&parent.position).cloned().unwrap_or_default(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A list of edges for each record, all in one allocation.
 
-use crate::model::Id;
+use crate::model::Position;
 
 pub(crate) struct Edges<T> {
     /// Where each record's edges begin, and at last where they all end.
@@ -10,7 +10,7 @@ pub(crate) struct Edges<T> {
 
 impl<T: Copy + Default> Edges<T> {
     /// Each record's edges keep their order.
-    pub(crate) fn new(records: usize, edges: &[(Id, T)]) -> Self {
+    pub(crate) fn new(records: usize, edges: &[(Position, T)]) -> Self {
         let mut starts = vec![0; records + 1];
         for (from, _) in edges {
             starts[from.index()] += 1;
@@ -26,7 +26,7 @@ impl<T: Copy + Default> Edges<T> {
         Self { starts, targets }
     }
 
-    pub(crate) fn of(&self, id: Id) -> &[T] {
-        &self.targets[self.starts[id.index()]..self.starts[id.index() + 1]]
+    pub(crate) fn of(&self, position: Position) -> &[T] {
+        &self.targets[self.starts[position.index()]..self.starts[position.index() + 1]]
     }
 }

@@ -7,15 +7,15 @@ use foldhash::{HashMap, HashMapExt};
 use crate::inventory::Inventory;
 use crate::model::kinds::{CONTROLLER_REVISION, REPLICA_SET};
 use crate::model::record::facts::{Facts, Workload};
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 
 /// How far back each old revision lies; the newest old one is 1.
-pub(super) fn find(inventory: &Inventory) -> HashMap<Id, usize> {
-    let mut by_owner = HashMap::<Id, Vec<&Record>>::new();
+pub(super) fn find(inventory: &Inventory) -> HashMap<Position, usize> {
+    let mut by_owner = HashMap::<Position, Vec<&Record>>::new();
     for revision in inventory.of_kinds(&[&REPLICA_SET, &CONTROLLER_REVISION]) {
         if let Some(owner) = revision.owner_references.first().and_then(|owner| inventory.by_uid(&owner.uid))
         {
-            by_owner.entry(owner.id).or_default().push(revision);
+            by_owner.entry(owner.position).or_default().push(revision);
         }
     }
     let mut history = HashMap::new();
@@ -25,7 +25,7 @@ pub(super) fn find(inventory: &Inventory) -> HashMap<Id, usize> {
         let old = revisions.into_iter().skip(1).filter(|record| {
             workload(record).is_some_and(|w| w.idle) && !pinned.unwrap_or_default().contains(&record.key.name)
         });
-        history.extend(old.map(|record| record.id).zip(1..));
+        history.extend(old.map(|record| record.position).zip(1..));
     }
     history
 }

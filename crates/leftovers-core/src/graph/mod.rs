@@ -14,7 +14,7 @@ mod workloads;
 use foldhash::HashMap;
 
 use crate::inventory::Inventory;
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 pub use cascade::Propagation;
 pub(crate) use edges::Edges;
 pub(crate) use mentions::Mentions;
@@ -28,11 +28,11 @@ pub(crate) struct Graph<'a> {
     pub(crate) rbac: Rbac<'a>,
     pub(crate) workloads: Workloads<'a>,
     pub(crate) owners: Owners<'a>,
-    users: Edges<(Id, Via)>,
-    children: Edges<Id>,
+    users: Edges<(Position, Via)>,
+    children: Edges<Position>,
     /// By ServiceAccount.
-    tokens: HashMap<Id, Vec<&'a Record>>,
-    history: HashMap<Id, usize>,
+    tokens: HashMap<Position, Vec<&'a Record>>,
+    history: HashMap<Position, usize>,
 }
 
 /// An object that uses another.
@@ -59,10 +59,10 @@ impl<'a> Graph<'a> {
     }
 
     pub(crate) fn users(&self, record: &Record) -> impl Iterator<Item = User<'a>> {
-        self.users.of(record.id).iter().map(|&(id, via)| User {
-            record: self.inventory.record(id),
+        self.users.of(record.position).iter().map(|&(position, via)| User {
+            record: self.inventory.record(position),
             via,
-            revisions_back: self.history.get(&id).copied(),
+            revisions_back: self.history.get(&position).copied(),
         })
     }
 

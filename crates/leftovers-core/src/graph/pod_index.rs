@@ -9,11 +9,11 @@ use crate::model::record::facts::Facts;
 use crate::model::{Labels, Selector};
 
 /// By namespace and label, and under no label all of a namespace.
-pub(crate) struct PodLabels<'a>(HashMap<Place<'a>, Vec<&'a Labels>>);
+pub(crate) struct PodIndex<'a>(HashMap<Bucket<'a>, Vec<&'a Labels>>);
 
-type Place<'a> = (&'a str, Option<(&'a str, &'a str)>);
+type Bucket<'a> = (&'a str, Option<(&'a str, &'a str)>);
 
-impl<'a> PodLabels<'a> {
+impl<'a> PodIndex<'a> {
     pub(crate) fn new(inventory: &'a Inventory) -> Self {
         let mut index = HashMap::<_, Vec<_>>::default();
         for record in inventory.of_kinds(&WORKLOADS).filter(|record| is_living(record)) {

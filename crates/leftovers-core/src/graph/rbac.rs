@@ -48,8 +48,8 @@ impl<'a> Rbac<'a> {
             .filter(|(_, rule)| counts(rule))
             .map(|(role, _)| role)
             .collect();
-        roles.sort_by_key(|role| role.id);
-        roles.dedup_by_key(|role| role.id);
+        roles.sort_by_key(|role| role.position);
+        roles.dedup_by_key(|role| role.position);
         roles
     }
 
@@ -126,7 +126,7 @@ fn workloads_by_subject(inventory: &Inventory) -> HashMap<String, &Record> {
 }
 
 fn subjects(binding: &Binding) -> impl Iterator<Item = String> {
-    binding.accounts.iter().map(user_name).chain(binding.people.iter().map(ToString::to_string))
+    binding.accounts.iter().map(user_name).chain(binding.users_and_groups.iter().map(ToString::to_string))
 }
 
 fn user_name(account: &ObjectKey) -> String {

@@ -5,7 +5,7 @@ use super::mentions::Mentions;
 use crate::inventory::Inventory;
 use crate::model::kinds::{CLUSTER_ROLE, CONFIGS};
 use crate::model::record::facts::Facts;
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 
 /// How one object uses another, the most telling way first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ impl Via {
     }
 }
 
-pub(super) fn find(inventory: &Inventory) -> Edges<(Id, Via)> {
+pub(super) fn find(inventory: &Inventory) -> Edges<(Position, Via)> {
     let (configs, records) = (Mentions::new(inventory, &CONFIGS), inventory.records());
     // Messages name the first user, and a Deployment says more than its Pod.
     let owned = |wanted| records.iter().filter(move |record| record.has_owner_reference() == wanted);
@@ -36,13 +36,17 @@ pub(super) fn find(inventory: &Inventory) -> Edges<(Id, Via)> {
     {
         let referenced =
             user.references.typed.iter().chain(user.facts.uses()).filter_map(|key| inventory.get(key));
-        used.extend(referenced.map(|other| (other.id, Via::Reference)));
-        used.extend(parameters_of(inventory, user).iter().map(|other| (other.id, Via::Reference)));
-        used.extend(aggregated_by(inventory, user).map(|other| (other.id, Via::Aggregation)));
-        used.extend(configs.made_by(user).iter().map(|other| (other.id, Via::Mention)));
+        used.extend(referenced.map(|other| (other.position, Via::Reference)));
+        used.extend(parameters_of(inventory, user).iter().map(|other| (other.position, Via::Reference)));
+        used.extend(aggregated_by(inventory, user).map(|other| (other.position, Via::Aggregation)));
+        used.extend(configs.made_by(user).iter().map(|other| (other.position, Via::Mention)));
         used.sort_unstable();
-        used.dedup_by_key(|(id, _)| *id);
-        edges.extend(used.drain(..).filter(|(id, _)| *id != user.id).map(|(id, via)| (id, (user.id, via))));
+        used.dedup_by_key(|(position, _)| *position);
+        edges.extend(
+            used.drain(..)
+                .filter(|(position, _)| *position != user.position)
+                .map(|(position, via)| (position, (user.position, via))),
+        );
     }
     Edges::new(records.len(), &edges)
 }

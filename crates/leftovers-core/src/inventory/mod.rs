@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::model::kinds::{GroupKind, NAMESPACE, SECRET};
 use crate::model::record::facts::Facts;
-use crate::model::{ClusterIdentity, Id, ObjectKey, Record};
+use crate::model::{ClusterIdentity, ObjectKey, Position, Record};
 pub use blind_spots::BlindSpot;
 pub use catalog::{Access, Catalog};
 use index::Index;
@@ -53,7 +53,7 @@ impl Inventory {
         records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
         records.dedup_by(|later, first| later.key == first.key);
 
-        records.iter_mut().enumerate().for_each(|(index, record)| record.id = Id::at(index));
+        records.iter_mut().enumerate().for_each(|(index, record)| record.position = Position::at(index));
 
         let index = Index::new(&records);
         let mut inventory = Self {
@@ -114,8 +114,8 @@ impl Inventory {
         self.index.by_key(&self.records, key)
     }
 
-    pub(crate) fn record(&self, id: Id) -> &Record {
-        &self.records[id.index()]
+    pub(crate) fn record(&self, position: Position) -> &Record {
+        &self.records[position.index()]
     }
 
     pub(crate) fn of_kinds<'a>(&'a self, kinds: &[&GroupKind]) -> impl Iterator<Item = &'a Record> + use<'a> {
@@ -137,10 +137,10 @@ impl Inventory {
 
     /// The object itself, and all its owners by reference, near and far.
     pub(crate) fn ancestors<'a>(&'a self, record: &'a Record) -> Vec<&'a Record> {
-        let (mut all, mut seen, mut next) = (vec![record], HashSet::from([record.id]), 0);
+        let (mut all, mut seen, mut next) = (vec![record], HashSet::from([record.position]), 0);
         while let Some(child) = all.get(next).copied() {
             let owners = child.owner_references.iter().filter_map(|owner| self.by_uid(&owner.uid));
-            all.extend(owners.filter(|owner| seen.insert(owner.id)));
+            all.extend(owners.filter(|owner| seen.insert(owner.position)));
             next += 1;
         }
         all
@@ -148,7 +148,7 @@ impl Inventory {
 
     /// The CustomResourceDefinition of a kind.
     pub(crate) fn definition(&self, kind: &GroupKind) -> Option<&Record> {
-        self.index.definitions.get(kind).map(|id| self.record(*id))
+        self.index.definitions.get(kind).map(|position| self.record(*position))
     }
 
     pub(crate) fn namespace(&self, name: &str) -> Option<&Record> {
@@ -214,7 +214,7 @@ impl Inventory {
     }
 
     /// Whether an object is being removed along with its namespace or its CustomResourceDefinition.
-    pub(crate) fn is_being_swept(&self, record: &Record) -> bool {
+    pub(crate) fn goes_with_its_container(&self, record: &Record) -> bool {
         self.is_terminating(&record.key.namespace)
             || self.definition(&record.key.kind).is_some_and(|crd| crd.deleted.is_some())
     }

@@ -12,11 +12,11 @@ use crate::model::record::lock::LEADER_ANNOTATION;
 impl Inventory {
     /// Swaps in a fuller record of an object, unless the object has changed since it was listed.
     pub fn refine(&mut self, mut fuller: Record) {
-        let Some(id) = self.get(&fuller.key).map(|listed| listed.id) else { return };
-        let listed = &mut self.records[id.index()];
+        let Some(position) = self.get(&fuller.key).map(|listed| listed.position) else { return };
+        let listed = &mut self.records[position.index()];
         if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
             fuller.edit().body.clone_from(&listed.body);
-            fuller.id = id;
+            fuller.position = position;
             *listed = fuller;
         }
     }
@@ -27,9 +27,9 @@ impl Inventory {
         else {
             return Some(later);
         };
-        let id = earlier.id;
-        later.id = id;
-        self.records[id.index()] = later;
+        let position = earlier.position;
+        later.position = position;
+        self.records[position.index()] = later;
         None
     }
 

@@ -13,5 +13,5 @@ pub use json::Json;
 pub use key::ObjectKey;
 pub(crate) use labels::Labels;
 pub use labels::Selector;
-pub(crate) use record::Id;
+pub(crate) use record::Position;
 pub use record::{Contents, OwnerReference, Record};

@@ -19,21 +19,21 @@ pub struct Adoption {
     /// Makes the new owner each child's controller.
     pub controller: bool,
     /// By a child's UID: why the server would refuse to change it.
-    pub vetoes: HashMap<String, String>,
+    pub dry_run_errors: HashMap<String, String>,
 }
 
 impl Adoption {
     /// One action a child. `left_out` has the old owners that keep all their children, and why.
     pub fn moves(&self, analysis: &Analysis) -> Plan {
         let inventory = analysis.inventory();
-        let is_staying = |heir: &&Record| !analysis.graph().is_being_removed(heir);
-        let Some(heir) = inventory.by_uid(&self.to.uid).filter(is_staying) else {
+        let is_staying = |new_owner: &&Record| !analysis.graph().is_being_removed(new_owner);
+        let Some(new_owner) = inventory.by_uid(&self.to.uid).filter(is_staying) else {
             let reason = format!("the new owner, {}, is being deleted", self.to);
             let left_out = self.from.iter().map(|old| LeftOut::new(old.clone(), &reason)).collect();
             return Plan { left_out, ..Plan::new(inventory) };
         };
         let ancestors: HashSet<_> =
-            inventory.ancestors(heir).iter().map(|ancestor| ancestor.uid.as_str()).collect();
+            inventory.ancestors(new_owner).iter().map(|ancestor| ancestor.uid.as_str()).collect();
         let mut leaving: BTreeMap<_, _> = self.from.iter().map(|old| (old.uid.as_str(), old)).collect();
         let mut left_out = Vec::new();
         // An owner that stays is a third party to the children that it shares, so look again.
@@ -45,12 +45,17 @@ impl Adoption {
                 if old.is_empty() {
                     continue;
                 }
-                match why_kept(analysis, child).or_else(|| self.objection(child, &others, heir, &ancestors)) {
-                    None => actions.push(Action::set_owners(child, self.new_owners(&old, &others, heir))),
-                    Some(why) => refused.extend(
-                        old.iter()
-                            .map(|owner| ((owner.uid.as_str(), child.id), format!("{} {why}", child.key))),
-                    ),
+                match why_kept(analysis, child)
+                    .or_else(|| self.objection(child, &others, new_owner, &ancestors))
+                {
+                    None => {
+                        actions.push(Action::set_owners(child, self.new_owners(&old, &others, new_owner)))
+                    }
+                    Some(why) => {
+                        refused.extend(old.iter().map(|owner| {
+                            ((owner.uid.as_str(), child.position), format!("{} {why}", child.key))
+                        }))
+                    }
                 }
             }
             if refused.is_empty() {
@@ -83,23 +88,23 @@ impl Adoption {
         &self,
         child: &Record,
         others: &[&OwnerReference],
-        heir: &Record,
+        new_owner: &Record,
         ancestors: &HashSet<&str>,
     ) -> Option<String> {
-        let (home, heirs_home) = (&child.key.namespace, &heir.key.namespace);
-        let adds_controller = self.controller && !others.iter().any(|other| other.uid == heir.uid);
+        let (home, owner_namespace) = (&child.key.namespace, &new_owner.key.namespace);
+        let adds_controller = self.controller && !others.iter().any(|other| other.uid == new_owner.uid);
         let controller = others.iter().find(|other| adds_controller && other.controller == Some(true));
         // The collector deletes a child whose owner is out of its reach, or else never collects it.
-        if !heirs_home.is_empty() && home.is_empty() {
-            Some(format!("is cluster-scoped, so it cannot have the namespaced owner {}", heir.key))
-        } else if !heirs_home.is_empty() && home != heirs_home {
-            Some(format!("cannot have an owner in another namespace, {}", heir.key))
+        if !owner_namespace.is_empty() && home.is_empty() {
+            Some(format!("is cluster-scoped, so it cannot have the namespaced owner {}", new_owner.key))
+        } else if !owner_namespace.is_empty() && home != owner_namespace {
+            Some(format!("cannot have an owner in another namespace, {}", new_owner.key))
         } else if ancestors.contains(child.uid.as_str()) {
             Some("is the new owner or one of its owners, which would make a cycle".to_owned())
         } else if let Some(other) = controller {
             Some(format!("has another controller, {} {}", other.kind.kind, other.name))
         } else {
-            self.vetoes.get(&child.uid).map(|why| format!("cannot be changed: {why}"))
+            self.dry_run_errors.get(&child.uid).map(|why| format!("cannot be changed: {why}"))
         }
     }
 
@@ -107,13 +112,13 @@ impl Adoption {
         &self,
         old: &[&OwnerReference],
         others: &[&OwnerReference],
-        heir: &Record,
+        new_owner: &Record,
     ) -> Vec<OwnerReference> {
-        let added = (!others.iter().any(|other| other.uid == heir.uid)).then(|| OwnerReference {
-            kind: heir.key.kind.clone(),
-            version: heir.version.clone(),
-            name: heir.key.name.clone(),
-            uid: heir.uid.clone(),
+        let added = (!others.iter().any(|other| other.uid == new_owner.uid)).then(|| OwnerReference {
+            kind: new_owner.key.kind.clone(),
+            version: new_owner.version.clone(),
+            name: new_owner.key.name.clone(),
+            uid: new_owner.uid.clone(),
             controller: self.controller.then_some(true),
             block_owner_deletion: old.iter().filter_map(|owner| owner.block_owner_deletion).max(),
         });
@@ -168,6 +173,8 @@ impl Adoption {
 
 /// A new owner decides when a child is deleted, so a child that asks to be left alone is not given to one.
 fn why_kept(analysis: &Analysis, child: &Record) -> Option<String> {
-    let ours = analysis.wish(child).map(|wish| format!("must be left alone: {}", wish.describe()));
+    let ours = analysis
+        .user_protection(child)
+        .map(|user_protection| format!("must be left alone: {}", user_protection.describe()));
     ours.or_else(|| keep::foreign_mark(child).map(|mark| format!("is marked {mark}")))
 }

@@ -55,18 +55,21 @@ impl<'a> Analysis<'a> {
         let is_named = |record: &Record| named.contains(&record.key);
         let (mut plan, mut requests) = (Plan::new(self.inventory()), Vec::new());
         for record in self.in_scope(&selection.scope).filter(|record| is_candidate(record)) {
-            let Some(verdict) = self.verdicts.get(&record.id) else { continue };
-            let permit =
-                self.settings.config.permit(verdict.rule, &record.key.kind).filter(|_| selection.unattended);
+            let Some(verdict) = self.verdicts.get(&record.position) else { continue };
+            let allowed = self
+                .settings
+                .config
+                .unattended_rule(verdict.rule, &record.key.kind)
+                .filter(|_| selection.unattended);
             // A wish's first doubt is that it is one. Any other but its kind holds it back.
             let doubt = verdict.doubts.iter().skip(1).find(|doubt| doubt.reason != Reason::UnsafeKind);
-            if let Some(doubt) = doubt.filter(|_| permit.is_some()) {
+            if let Some(doubt) = doubt.filter(|_| allowed.is_some()) {
                 plan.left_out.push(LeftOut::new(record, &doubt.message));
             } else if is_named(record)
                 || (named.is_empty() && verdict.confidence() >= selection.at_least)
-                || permit.is_some()
+                || allowed.is_some()
             {
-                let delete_data = selection.delete_data || permit.is_some_and(|permit| permit.delete_data);
+                let delete_data = selection.delete_data || allowed.is_some_and(|allowed| allowed.delete_data);
                 requests.push(self.request(record, verdict, is_named(record), delete_data));
             }
         }
@@ -113,7 +116,7 @@ impl<'a> Analysis<'a> {
 
 /// Orders by stage, and moves each action behind those on which it rests.
 fn in_order(mut actions: Vec<(&Record, Action)>) -> Vec<Action> {
-    actions.sort_by_key(|(record, _)| Reverse((stage(record), record.id)));
+    actions.sort_by_key(|(record, _)| Reverse((stage(record), record.position)));
     let mut pending: Vec<_> = actions.iter().map(|(record, _)| (record.uid.clone(), false)).collect();
     let mut unplaced: HashMap<_, _> =
         actions.into_iter().map(|(record, action)| (&record.uid, action)).collect();
@@ -131,7 +134,11 @@ fn in_order(mut actions: Vec<(&Record, Action)>) -> Vec<Action> {
 
 /// Dead webhooks and APIServices go first, since they block other requests; containers go last.
 fn stage(record: &Record) -> impl Ord + use<> {
-    (Reverse(record.key.kind.power_to_block()), !record.is_any(&BINDINGS), record.is_any(&[&CRD, &NAMESPACE]))
+    (
+        Reverse(record.key.kind.deletion_priority()),
+        !record.is_any(&BINDINGS),
+        record.is_any(&[&CRD, &NAMESPACE]),
+    )
 }
 
 impl Plan {

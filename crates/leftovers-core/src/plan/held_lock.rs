@@ -14,7 +14,7 @@ use crate::model::{Json, ObjectKey, Record};
 const DECLARED: &str = "leftovers/declared";
 
 /// The hold that a Pod has on an object.
-pub struct Tenure {
+pub struct HeldLock {
     pub(crate) holder: Holder,
     pub record: Record,
 }
@@ -34,13 +34,13 @@ pub(crate) enum Holder {
     Addresses(Vec<Address>),
 }
 
-pub enum Withdrawal {
+pub enum ReleaseAction {
     Delete,
     /// A merge patch. A release makes no backup, so what holds anything else is only emptied.
     Empty(Value),
 }
 
-impl Tenure {
+impl HeldLock {
     /// `None` if the object is neither a lock nor Endpoints with an address.
     pub fn of(object: &Value) -> Option<Self> {
         let record = Record::of(object);
@@ -103,7 +103,7 @@ impl Tenure {
         }
     }
 
-    pub fn withdrawal(&self) -> Withdrawal {
+    pub fn release_action(&self) -> ReleaseAction {
         let has_content = match &self.record.facts {
             Facts::Config { has_data, .. } => *has_data,
             Facts::Endpoints(endpoints) => {
@@ -113,9 +113,9 @@ impl Tenure {
         };
         let holds_state = self.record.lock.as_ref().is_some_and(|lock| lock.holds_state);
         if !has_content && !holds_state && !self.record.annotations.has(DECLARED) {
-            return Withdrawal::Delete;
+            return ReleaseAction::Delete;
         }
-        Withdrawal::Empty(match self.holder {
+        ReleaseAction::Empty(match self.holder {
             Holder::Identity(_) if self.record.is(&LEASE) => {
                 json!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}})
             }

@@ -9,7 +9,7 @@ use compact_str::CompactString;
 use super::Plan;
 use super::action::Change;
 use super::gate::{Gate, Request, Waiver};
-use super::held_lock::{Holder, Tenure, Withdrawal};
+use super::held_lock::{HeldLock, Holder, ReleaseAction};
 use crate::analysis::{Analysis, Settings};
 use crate::graph::{Graph, Propagation, is_living};
 use crate::inventory::{Inventory, Lookup};
@@ -67,34 +67,34 @@ impl Release {
 
     /// `inventory` has the object, the Pods that could be its holder, and what could be read of its Namespace, its
     /// Service and the Nodes. `elapsed` is the time since the first look.
-    pub fn next(&mut self, tenure: &Tenure, inventory: &Inventory, elapsed: Duration) -> ReleaseStep {
-        if let Some(pod) = self.holder.as_deref().filter(|pod| !tenure.is_held_by(pod, &pod_ips(inventory))) {
+    pub fn next(&mut self, held: &HeldLock, inventory: &Inventory, elapsed: Duration) -> ReleaseStep {
+        if let Some(pod) = self.holder.as_deref().filter(|pod| !held.is_held_by(pod, &pod_ips(inventory))) {
             return ReleaseStep::Unchanged(format!("{pod} does not hold it"));
         }
         let settings = Settings::default();
         let analysis = Analysis::new(inventory, &settings);
-        let Some(record) = inventory.get(&tenure.record.key) else {
+        let Some(record) = inventory.get(&held.record.key) else {
             return ReleaseStep::Unchanged("it does not exist".to_owned());
         };
-        let change = match tenure.withdrawal() {
+        let change = match held.release_action() {
             // Its children were not looked for, and there is no backup.
-            Withdrawal::Delete => Change::Delete(Propagation::Orphan),
-            Withdrawal::Empty(patch) => Change::Empty(patch),
+            ReleaseAction::Delete => Change::Delete(Propagation::Orphan),
+            ReleaseAction::Empty(patch) => Change::Empty(patch),
         };
         let admission = Gate::new(&analysis, &|_| false).admit([Request::new(record, change, WAIVED)]);
         if let Some((_, obstacle)) = admission.refused().next() {
             return ReleaseStep::Refuse(obstacle.to_string());
         }
         let proof =
-            if self.holder.is_some() { Ok(()) } else { self.prove_gone(tenure, analysis.graph(), elapsed) };
+            if self.holder.is_some() { Ok(()) } else { self.prove_gone(held, analysis.graph(), elapsed) };
         let actions = admission.actions().map(|(_, action)| action).collect();
         proof.map_or_else(|step| step, |()| ReleaseStep::Act(Plan { actions, ..Plan::new(inventory) }))
     }
 
-    fn prove_gone(&mut self, tenure: &Tenure, graph: &Graph, elapsed: Duration) -> Result<(), ReleaseStep> {
-        let (inventory, record, timeout) = (graph.inventory, &tenure.record, self.timeout);
-        self.seen.take_if(|seen| seen.holder != tenure.holder);
-        let seen = self.seen.get_or_insert_with(|| Seen::new(tenure, elapsed));
+    fn prove_gone(&mut self, held: &HeldLock, graph: &Graph, elapsed: Duration) -> Result<(), ReleaseStep> {
+        let (inventory, record, timeout) = (graph.inventory, &held.record, self.timeout);
+        self.seen.take_if(|seen| seen.holder != held.holder);
+        let seen = self.seen.get_or_insert_with(|| Seen::new(held, elapsed));
         if seen.resource_version != record.resource_version {
             // The Pod was looked for after the object was read, so a last renewal can follow one look without it.
             if seen.looks_without_a_pod > 1 {
@@ -106,7 +106,7 @@ impl Release {
         }
         seen.pod_ips.extend(pod_ips(inventory));
 
-        let identity = match &tenure.holder {
+        let identity = match &held.holder {
             Holder::Identity(identity) if identity.is_empty() => return Ok(()),
             Holder::Identity(identity) => Some(identity),
             Holder::Addresses(addresses) => seen.ensure_all_were_pods(addresses, graph).map(|()| None)?,
@@ -152,10 +152,10 @@ impl Release {
 }
 
 impl Seen {
-    fn new(tenure: &Tenure, since: Duration) -> Self {
+    fn new(held: &HeldLock, since: Duration) -> Self {
         Self {
-            holder: tenure.holder.clone(),
-            resource_version: tenure.record.resource_version.clone(),
+            holder: held.holder.clone(),
+            resource_version: held.record.resource_version.clone(),
             since,
             had_a_pod: false,
             pod_ips: HashSet::new(),

@@ -43,14 +43,14 @@ pub struct PastRun {
 
 /// What to do next.
 #[derive(Debug)]
-pub enum Duty {
+pub enum NextStep {
     /// Say that these are only reported.
-    Hold(Vec<LeftOut>),
+    ReportOnly(Vec<LeftOut>),
     /// Give warning: the grace period of these has begun.
     Warn(Vec<Action>),
     Remove(Plan),
     /// Say that removing would bring the last hour's total to this. There are no more warnings or removals.
-    Trip(usize),
+    StopAtLimit(usize),
     /// Discard the backup with this ID.
     Discard(String),
     /// Nothing, until this time or the next review.
@@ -58,14 +58,14 @@ pub enum Duty {
 }
 
 /// One leader's account. A new leader starts a new one, and so gives every finding its whole grace period again.
-pub struct Ledger {
+pub struct CleanupScheduler {
     policy: Policy,
     /// What a `clean` would do, by the last review.
     plan: Plan,
     /// Those of the last review, if it planned anything.
     records: Arc<[Record]>,
     /// By UID.
-    notices: HashMap<String, Notice>,
+    countdowns: HashMap<String, Countdown>,
     held: HashSet<String>,
     /// By ID.
     past: BTreeMap<String, PastRun>,
@@ -74,7 +74,7 @@ pub struct Ledger {
     tripped: bool,
 }
 
-struct Notice {
+struct Countdown {
     resource_version: String,
     due: Timestamp,
     /// How long it waits if the next attempt leaves it in place.
@@ -85,14 +85,14 @@ fn after(time: Timestamp, span: SignedDuration) -> Timestamp {
     time.saturating_add(span).unwrap_or(Timestamp::MAX)
 }
 
-impl Ledger {
+impl CleanupScheduler {
     pub fn new(policy: Policy) -> Self {
-        let (notices, held, past, dispensable) = Default::default();
+        let (countdowns, held, past, dispensable) = Default::default();
         Self {
             policy,
             plan: Plan::default(),
             records: Arc::default(),
-            notices,
+            countdowns,
             held,
             past,
             dispensable,
@@ -103,14 +103,14 @@ impl Ledger {
     /// Must see every evaluation: a finding that lapses in one, or whose object changes, starts over.
     pub fn review(&mut self, analysis: &Analysis) {
         let inventory = analysis.inventory();
-        let is_gate = |object: &&ObjectRef| {
+        let fails_closed = |object: &&ObjectRef| {
             let facts = inventory.get(&object.key()).map(|record| &record.facts);
             matches!(facts, Some(Facts::Backends(backends)) if backends.fails_closed)
         };
         self.plan = analysis.plan(&self.policy.selection);
         self.plan.leave_out(|action| {
-            let gate = action.objects().find(is_gate).filter(|_| !self.policy.remove_gates)?;
-            Some(format!("{gate} fails closed, and may be a security gate"))
+            let webhook = action.objects().find(fails_closed).filter(|_| !self.policy.remove_gates)?;
+            Some(format!("{webhook} fails closed, and may be a security gate"))
         });
 
         self.plan.leave_out(|action| {
@@ -126,7 +126,7 @@ impl Ledger {
         self.records = if self.plan.actions.is_empty() { Arc::default() } else { inventory.records().into() };
         let versions: HashMap<_, _> =
             self.plan.actions.iter().map(|action| (&action.object.uid, &action.resource_version)).collect();
-        self.notices.retain(|uid, notice| versions.get(uid) == Some(&&notice.resource_version));
+        self.countdowns.retain(|uid, countdown| versions.get(uid) == Some(&&countdown.resource_version));
 
         let may_be_back = |(key, uid): &(ObjectKey, String)| match inventory.get(key) {
             Some(record) => record.uid != *uid,
@@ -156,26 +156,26 @@ impl Ledger {
 
     /// How many objects have been warned of, and wait.
     pub fn pending(&self) -> usize {
-        self.notices.len()
+        self.countdowns.len()
     }
 
     /// Each duty is handed out once.
-    pub fn next(&mut self, now: Timestamp) -> Duty {
+    pub fn next(&mut self, now: Timestamp) -> NextStep {
         let mut plan = self.plan.clone();
         self.leave_out_what_came_back(&mut plan);
-        let condemned: HashSet<_> = plan.actions.iter().map(|action| &action.object.uid).collect();
-        self.notices.retain(|uid, _| condemned.contains(uid) && !self.tripped);
+        let planned: HashSet<_> = plan.actions.iter().map(|action| &action.object.uid).collect();
+        self.countdowns.retain(|uid, _| planned.contains(uid) && !self.tripped);
 
         let mut held = std::mem::take(&mut plan.left_out);
         let known =
             std::mem::replace(&mut self.held, held.iter().map(|left| left.object.uid.clone()).collect());
         held.retain(|left| !known.contains(&left.object.uid));
         if !held.is_empty() {
-            return Duty::Hold(held);
+            return NextStep::ReportOnly(held);
         }
-        let duty =
+        let step =
             if self.tripped { None } else { self.warn(&plan, now).or_else(|| self.remove(&plan, now)) };
-        duty.unwrap_or_else(|| self.tidy(now))
+        step.unwrap_or_else(|| self.discard_or_wait(now))
     }
 
     /// Somebody restored or applied it again, and so wants it.
@@ -192,49 +192,50 @@ impl Ledger {
         });
     }
 
-    fn warn(&mut self, plan: &Plan, now: Timestamp) -> Option<Duty> {
-        let unwarned = plan.actions.iter().filter(|action| !self.notices.contains_key(&action.object.uid));
+    fn warn(&mut self, plan: &Plan, now: Timestamp) -> Option<NextStep> {
+        let unwarned = plan.actions.iter().filter(|action| !self.countdowns.contains_key(&action.object.uid));
         let unwarned: Vec<_> = unwarned.cloned().collect();
         let (due, pause) = (after(now, self.policy.grace), self.policy.grace.max(RETRY_PAUSES[0]));
         for Action { object, resource_version, .. } in &unwarned {
-            self.notices.insert(
+            self.countdowns.insert(
                 object.uid.clone(),
-                Notice { resource_version: resource_version.clone(), due, pause },
+                Countdown { resource_version: resource_version.clone(), due, pause },
             );
         }
-        (!unwarned.is_empty()).then_some(Duty::Warn(unwarned))
+        (!unwarned.is_empty()).then_some(NextStep::Warn(unwarned))
     }
 
-    fn remove(&mut self, condemned: &Plan, now: Timestamp) -> Option<Duty> {
-        let is_due =
-            |action: &Action| self.notices.get(&action.object.uid).is_some_and(|notice| notice.due <= now);
-        let plan = condemned.only(is_due);
+    fn remove(&mut self, planned: &Plan, now: Timestamp) -> Option<NextStep> {
+        let is_due = |action: &Action| {
+            self.countdowns.get(&action.object.uid).is_some_and(|countdown| countdown.due <= now)
+        };
+        let plan = planned.only(is_due);
         if plan.actions.is_empty() {
             return None;
         }
-        let total = self.total_with(condemned, now);
+        let total = self.total_with(planned, now);
         if self.policy.max_deletions.is_some_and(|limit| total > limit) {
             self.tripped = true;
-            return Some(Duty::Trip(total));
+            return Some(NextStep::StopAtLimit(total));
         }
         for action in &plan.actions {
-            if let Some(notice) = self.notices.get_mut(&action.object.uid) {
-                notice.due = after(now, notice.pause);
-                notice.pause = notice.pause.saturating_mul(2).min(RETRY_PAUSES[1]);
+            if let Some(countdown) = self.countdowns.get_mut(&action.object.uid) {
+                countdown.due = after(now, countdown.pause);
+                countdown.pause = countdown.pause.saturating_mul(2).min(RETRY_PAUSES[1]);
             }
         }
-        Some(Duty::Remove(plan))
+        Some(NextStep::Remove(plan))
     }
 
     /// Those that still wait count too, so that a flood trips the breaker before its first object goes.
-    fn total_with(&self, condemned: &Plan, now: Timestamp) -> usize {
+    fn total_with(&self, planned: &Plan, now: Timestamp) -> usize {
         let recent = self.past.values().filter(|run| run.unattended && after(run.time, BREAKER_WINDOW) > now);
         let removed = recent.flat_map(|run| &run.objects).map(|(_, uid)| uid);
-        let condemned = condemned.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
-        removed.chain(condemned).collect::<HashSet<_>>().len()
+        let planned = planned.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
+        removed.chain(planned).collect::<HashSet<_>>().len()
     }
 
-    fn tidy(&mut self, now: Timestamp) -> Duty {
+    fn discard_or_wait(&mut self, now: Timestamp) -> NextStep {
         let dispensable = self.past.values().filter(|run| self.dispensable.contains(&run.id));
         // The breaker counts by the backups, so they must outlast its window.
         let needed = self.policy.max_deletions.map_or(SignedDuration::ZERO, |_| BREAKER_WINDOW);
@@ -243,11 +244,11 @@ impl Ledger {
         match oldest {
             Some((expiry, id)) if expiry <= now => {
                 self.past.remove(&id);
-                Duty::Discard(id)
+                NextStep::Discard(id)
             }
             _ => {
-                let dues = self.notices.values().map(|notice| notice.due).filter(|due| *due > now);
-                Duty::Wait(dues.chain(oldest.map(|(expiry, _)| expiry)).min())
+                let dues = self.countdowns.values().map(|countdown| countdown.due).filter(|due| *due > now);
+                NextStep::Wait(dues.chain(oldest.map(|(expiry, _)| expiry)).min())
             }
         }
     }

@@ -38,7 +38,7 @@ pub struct Duplicate {
 impl Diff {
     pub fn between(before: &Analysis, after: &Analysis, scope: &Scope) -> Self {
         let added = only_in(after, before, scope);
-        let survivors = lasting(after).filter(|record| has_lasting(before, record));
+        let survivors = durable_records(after).filter(|record| has_durable(before, record));
         let families: HashMap<_, _> = survivors.map(|record| (family(record), record)).collect();
         let duplicate = |new: &&Record| {
             Some(Duplicate { object: (*new).into(), of: (*families.get(&family(new))?).into() })
@@ -78,24 +78,24 @@ fn only_in<'a>(here: &Analysis<'a>, there: &Analysis, scope: &Scope) -> Vec<&'a 
         release(record)
             .is_some_and(|name| siblings.iter().any(|sibling| release(sibling).as_ref() == Some(&name)))
     };
-    lasting(here)
-        .filter(|record| scope.covers(record) && !has_lasting(there, record) && !continues_history(record))
+    durable_records(here)
+        .filter(|record| scope.covers(record) && !has_durable(there, record) && !continues_history(record))
         .filter(|record| other.why_unknown(&[&record.key.kind]).is_none())
         .collect()
 }
 
-fn lasting<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Record> {
+fn durable_records<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Record> {
     analysis.inventory().records().iter().filter(move |record| {
-        !record.rolls_over() && !record.labels.has(BACKUP_LABEL) && !is_fleeting(analysis, record)
+        !record.is_replaced_routinely() && !record.labels.has(BACKUP_LABEL) && !is_transient(analysis, record)
     })
 }
 
 /// By name, so that an object which was created anew is no change.
-fn has_lasting(analysis: &Analysis, record: &Record) -> bool {
-    analysis.inventory().get(&record.key).is_some_and(|found| !is_fleeting(analysis, found))
+fn has_durable(analysis: &Analysis, record: &Record) -> bool {
+    analysis.inventory().get(&record.key).is_some_and(|found| !is_transient(analysis, found))
 }
 
-fn is_fleeting(analysis: &Analysis, record: &Record) -> bool {
+fn is_transient(analysis: &Analysis, record: &Record) -> bool {
     let found = inherent_exemption(analysis.graph(), record);
     matches!(found, Some(Exemption::Kubernetes | Exemption::Alias | Exemption::BeingRemoved))
 }

@@ -1,7 +1,7 @@
 //! Why one object is, or is not, a leftover.
 
 use super::findings::Finding;
-use crate::analysis::rules::{self, Pass, Rule};
+use crate::analysis::rules::{self, NoVerdict, Rule};
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::Owner;
 use crate::inventory::Lookup;
@@ -55,8 +55,8 @@ impl<'a> Analysis<'a> {
             _ => self.context.check(rule, record),
         };
         let reasons = Rule::ALL.iter().filter_map(|&rule| match check(rule) {
-            Err(Pass::NotApplicable) => None,
-            Err(Pass::Cleared(reason)) => Some(format!("{rule}: {reason}")),
+            Err(NoVerdict::NotApplicable) => None,
+            Err(NoVerdict::Cleared(reason)) => Some(format!("{rule}: {reason}")),
             Ok(_) => Some(format!("{rule} would report it, but is turned off")),
         });
         let warnings = self.warnings(&Scope::default()).into_iter();
@@ -72,7 +72,7 @@ impl<'a> Analysis<'a> {
         let inventory = self.inventory();
         let blocker = |record: &Record, why| Blocker {
             why,
-            removable: self.proof(record.id).map(|_| record.key.clone()),
+            removable: self.proof(record.position).map(|_| record.key.clone()),
         };
         // The namespace controller quotes the error of a webhook that fails, and that names its Service.
         let extensions = inventory.of_kinds(&EXTENSION_POINTS).filter_map(|record| {

@@ -4,12 +4,12 @@
 mod fixture;
 mod footprints;
 mod gate;
-mod ledgers;
 mod optional;
 mod plans;
 mod properties;
 mod releases;
 mod settings;
+mod unattended;
 
 use fixture::{Fixture, settings};
 

@@ -60,7 +60,7 @@ fn a_copied_expiry_counts_only_for_the_owner_and_a_coming_one_sets_the_alarm() {
     );
     let settings = configured("rules: {expired: true}");
     assert!(fixture.verdicts(&settings).keys().eq(["Deployment/apps/web"]));
-    let alarm = Analysis::new(&fixture.inventory(), &settings).next_coming_of_age();
+    let alarm = Analysis::new(&fixture.inventory(), &settings).next_recheck_time();
     assert_eq!(alarm, Some(now() + jiff::SignedDuration::from_hours(1)));
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leftovers_core::kinds::POD;
-use leftovers_core::{Change, Release, ReleaseStep, Tenure};
+use leftovers_core::{Change, HeldLock, Release, ReleaseStep};
 
 use crate::fixture::Fixture;
 
@@ -19,8 +19,8 @@ fn lease(holder: &str, seconds: u32, rest: &str) -> Fixture {
 }
 
 fn look(release: &mut Release, cluster: &Fixture, second: u64) -> &'static str {
-    let tenure = Tenure::of(&cluster.objects[1]).unwrap();
-    match release.next(&tenure, &cluster.inventory(), Duration::from_secs(second)) {
+    let held = HeldLock::of(&cluster.objects[1]).unwrap();
+    match release.next(&held, &cluster.inventory(), Duration::from_secs(second)) {
         ReleaseStep::Act(plan) if matches!(plan.actions[0].change, Change::Empty(_)) => "empty",
         ReleaseStep::Act(_) => "delete",
         ReleaseStep::Wait(_) => "wait",

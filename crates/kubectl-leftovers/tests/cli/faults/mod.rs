@@ -32,12 +32,12 @@ fn note(text: &str) {
 /// Runs every trial, on a new cluster after one that fails. The `known` ones have found a fault before.
 fn sweep(
     build: fn() -> Scenario,
-    rehearse: fn(&Scenario) -> Vec<String>,
+    dry_run_on_server: fn(&Scenario) -> Vec<String>,
     attempt: fn(&Scenario, &Trial) -> bool,
     known: &[Trial],
 ) {
     let first = build();
-    let trials = [known, &Trial::choose(rehearse(&first))].concat();
+    let trials = [known, &Trial::choose(dry_run_on_server(&first))].concat();
     let (queue, results) = (Mutex::new(trials.iter()), Mutex::new(Vec::new()));
     let next = || queue.lock().unwrap().next();
     let work = |mut scenario: Option<Scenario>| {

@@ -66,7 +66,7 @@ impl Scenario {
 
     /// The requests of a removal that meets no fault.
     pub(super) fn rehearse_removal(&self) -> Vec<String> {
-        let requests = self.rehearse(&self.removal());
+        let requests = self.dry_run_on_server(&self.removal());
         assert!(self.is_removed(self.cast.doomed) && self.is_removed(self.cast.followers));
         self.restore_all();
         requests
@@ -74,7 +74,7 @@ impl Scenario {
 
     pub(super) fn rehearse_restore(&self) -> Vec<String> {
         self.run(&self.removal()).exits(0);
-        let requests = self.rehearse(&self.restoration("latest"));
+        let requests = self.dry_run_on_server(&self.restoration("latest"));
         self.assert_back();
         requests
     }
@@ -117,7 +117,7 @@ impl Scenario {
         format!("restore {id} --yes {}", self.store)
     }
 
-    fn rehearse(&self, command: &str) -> Vec<String> {
+    fn dry_run_on_server(&self, command: &str) -> Vec<String> {
         let mut requests = Vec::new();
         let note = |request: &Request, _| {
             requests.push(describe(request));

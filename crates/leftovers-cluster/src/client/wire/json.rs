@@ -3,17 +3,17 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Fault;
+use super::DecodeError;
 
 #[derive(Default)]
 pub(super) struct List {
-    place: Place,
+    position: Position,
     kind: Value,
     metadata: Value,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Place {
+enum Position {
     #[default]
     Start,
     Fields,
@@ -26,27 +26,27 @@ impl List {
         &mut self,
         bytes: &mut &[u8],
         take: &mut dyn FnMut(Value),
-    ) -> Result<Option<Value>, Fault> {
-        match self.place {
-            Place::Start if skip(bytes, b'{')? => self.place = Place::Fields,
-            Place::Start => return Err(Fault::Unreadable),
-            Place::Fields | Place::Items if skip(bytes, b',')? => {}
-            Place::Items if skip(bytes, b']')? => self.place = Place::Fields,
-            Place::Items => take(value(bytes)?),
+    ) -> Result<Option<Value>, DecodeError> {
+        match self.position {
+            Position::Start if skip(bytes, b'{')? => self.position = Position::Fields,
+            Position::Start => return Err(DecodeError::Unreadable),
+            Position::Fields | Position::Items if skip(bytes, b',')? => {}
+            Position::Items if skip(bytes, b']')? => self.position = Position::Fields,
+            Position::Items => take(value(bytes)?),
             // Both are required, so that no other answer passes for an empty list.
-            Place::Fields if skip(bytes, b'}')? => {
+            Position::Fields if skip(bytes, b'}')? => {
                 let is_list = self.kind.is_string() && self.kind != "Status" && self.metadata.is_object();
-                return if is_list { Ok(Some(self.metadata.clone())) } else { Err(Fault::Unreadable) };
+                return if is_list { Ok(Some(self.metadata.clone())) } else { Err(DecodeError::Unreadable) };
             }
-            Place::Fields => self.field(bytes)?,
+            Position::Fields => self.field(bytes)?,
         }
         Ok(None)
     }
 
-    fn field(&mut self, bytes: &mut &[u8]) -> Result<(), Fault> {
+    fn field(&mut self, bytes: &mut &[u8]) -> Result<(), DecodeError> {
         match (value::<String>(bytes)?.as_str(), skip(bytes, b':')?) {
-            (_, false) => return Err(Fault::Unreadable),
-            ("items", _) if skip(bytes, b'[')? => self.place = Place::Items,
+            (_, false) => return Err(DecodeError::Unreadable),
+            ("items", _) if skip(bytes, b'[')? => self.position = Position::Items,
             ("kind", _) => self.kind = value(bytes)?,
             ("metadata", _) => self.metadata = value(bytes)?,
             _ => drop(value::<Value>(bytes)?),
@@ -56,17 +56,17 @@ impl List {
 }
 
 /// Consumes `wanted` if it comes next.
-fn skip(bytes: &mut &[u8], wanted: u8) -> Result<bool, Fault> {
-    let (next, rest) = bytes.trim_ascii_start().split_first().ok_or(Fault::Incomplete)?;
+fn skip(bytes: &mut &[u8], wanted: u8) -> Result<bool, DecodeError> {
+    let (next, rest) = bytes.trim_ascii_start().split_first().ok_or(DecodeError::Incomplete)?;
     if *next == wanted {
         *bytes = rest;
     }
     Ok(*next == wanted)
 }
 
-fn value<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T, Fault> {
+fn value<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T, DecodeError> {
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter();
-    let value = values.next().ok_or(Fault::Incomplete)?;
+    let value = values.next().ok_or(DecodeError::Incomplete)?;
     *bytes = bytes.get(values.byte_offset()..).unwrap_or_default();
-    value.map_err(|error| if error.is_eof() { Fault::Incomplete } else { Fault::Unreadable })
+    value.map_err(|error| if error.is_eof() { DecodeError::Incomplete } else { DecodeError::Unreadable })
 }

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::Fault;
+use super::DecodeError;
 
 /// Each field's number, its name in JSON, and its shape, by number. No message contains itself.
 pub(crate) struct Message(pub(super) &'static [(u64, &'static str, Shape)]);
@@ -44,14 +44,18 @@ pub(super) enum Payload<'a> {
     Bytes(&'a [u8]),
 }
 
-pub(super) fn decode(message: &Message, bytes: &[u8]) -> Result<Value, Fault> {
+pub(super) fn decode(message: &Message, bytes: &[u8]) -> Result<Value, DecodeError> {
     let mut object = Map::new();
     // All its bytes are here, so nothing more will complete it.
-    decode_into(&mut object, message, bytes).map_err(|_| Fault::Unreadable)?;
+    decode_into(&mut object, message, bytes).map_err(|_| DecodeError::Unreadable)?;
     Ok(object.into())
 }
 
-fn decode_into(object: &mut Map<String, Value>, message: &Message, mut bytes: &[u8]) -> Result<(), Fault> {
+fn decode_into(
+    object: &mut Map<String, Value>,
+    message: &Message,
+    mut bytes: &[u8],
+) -> Result<(), DecodeError> {
     while !bytes.is_empty() {
         let (number, payload) = field(&mut bytes)?;
         let known =
@@ -78,17 +82,19 @@ fn decode_into(object: &mut Map<String, Value>, message: &Message, mut bytes: &[
                 }
             }
             (Some((_, _, Shape::Inline(inner))), Payload::Bytes(bytes)) => decode_into(object, inner, bytes)?,
-            _ => return Err(Fault::Unreadable),
+            _ => return Err(DecodeError::Unreadable),
         }
     }
     Ok(())
 }
 
-fn value(sort: Type, payload: Payload) -> Result<Value, Fault> {
+fn value(sort: Type, payload: Payload) -> Result<Value, DecodeError> {
     Ok(match (sort, payload) {
         (Type::Integer, Payload::Number(number)) => number.cast_signed().into(),
         (Type::Boolean, Payload::Number(number)) => (number != 0).into(),
-        (Type::Text, Payload::Bytes(bytes)) => str::from_utf8(bytes).map_err(|_| Fault::Unreadable)?.into(),
+        (Type::Text, Payload::Bytes(bytes)) => {
+            str::from_utf8(bytes).map_err(|_| DecodeError::Unreadable)?.into()
+        }
         (Type::Bytes, Payload::Bytes(bytes)) => STANDARD.encode(bytes).into(),
         (Type::Object(message), Payload::Bytes(bytes)) => decode(message, bytes)?,
         (_, Payload::Bytes(bytes)) => match (sort, first_fields(bytes)?) {
@@ -101,57 +107,57 @@ fn value(sort: Type, payload: Payload) -> Result<Value, Fault> {
             | (Type::IntOrString, [Some(Payload::Number(1)), _, Some(text)]) => value(Type::Text, text)?,
             (Type::IntOrString, [_, Some(number), _]) => value(Type::Integer, number)?,
             (Type::RawExtension, [Some(Payload::Bytes(json)), ..]) => {
-                serde_json::from_slice(json).map_err(|_| Fault::Unreadable)?
+                serde_json::from_slice(json).map_err(|_| DecodeError::Unreadable)?
             }
-            _ => return Err(Fault::Unreadable),
+            _ => return Err(DecodeError::Unreadable),
         },
-        (_, Payload::Number(_)) => return Err(Fault::Unreadable),
+        (_, Payload::Number(_)) => return Err(DecodeError::Unreadable),
     })
 }
 
-fn time(seconds: u64, nanos: u64) -> Result<Timestamp, Fault> {
-    let nanos = nanos.try_into().map_err(|_| Fault::Unreadable)?;
-    Timestamp::new(seconds.cast_signed(), nanos).map_err(|_| Fault::Unreadable)
+fn time(seconds: u64, nanos: u64) -> Result<Timestamp, DecodeError> {
+    let nanos = nanos.try_into().map_err(|_| DecodeError::Unreadable)?;
+    Timestamp::new(seconds.cast_signed(), nanos).map_err(|_| DecodeError::Unreadable)
 }
 
 /// Fields 1 to 3 of a message that has no others.
-fn first_fields(mut bytes: &[u8]) -> Result<[Option<Payload<'_>>; 3], Fault> {
+fn first_fields(mut bytes: &[u8]) -> Result<[Option<Payload<'_>>; 3], DecodeError> {
     let mut fields = [None; 3];
     while !bytes.is_empty() {
         let (number, payload) = field(&mut bytes)?;
         let place = usize::try_from(number).ok().and_then(|number| fields.get_mut(number.checked_sub(1)?));
-        *place.ok_or(Fault::Unreadable)? = Some(payload);
+        *place.ok_or(DecodeError::Unreadable)? = Some(payload);
     }
     Ok(fields)
 }
 
 /// Kubernetes uses only these two wire types.
-pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Payload<'a>), Fault> {
+pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Payload<'a>), DecodeError> {
     let key = varint(bytes)?;
     let payload = match key & 7 {
         0 => Payload::Number(varint(bytes)?),
         2 => Payload::Bytes(length(bytes).and_then(|length| take(bytes, length))?),
-        _ => return Err(Fault::Unreadable),
+        _ => return Err(DecodeError::Unreadable),
     };
     Ok((key >> 3, payload))
 }
 
-pub(super) fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], Fault> {
-    bytes.split_off(..length).ok_or(Fault::Incomplete)
+pub(super) fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], DecodeError> {
+    bytes.split_off(..length).ok_or(DecodeError::Incomplete)
 }
 
-pub(super) fn length(bytes: &mut &[u8]) -> Result<usize, Fault> {
-    varint(bytes)?.try_into().map_err(|_| Fault::Unreadable)
+pub(super) fn length(bytes: &mut &[u8]) -> Result<usize, DecodeError> {
+    varint(bytes)?.try_into().map_err(|_| DecodeError::Unreadable)
 }
 
-pub(super) fn varint(bytes: &mut &[u8]) -> Result<u64, Fault> {
+pub(super) fn varint(bytes: &mut &[u8]) -> Result<u64, DecodeError> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
-        let byte = bytes.split_off_first().ok_or(Fault::Incomplete)?;
+        let byte = bytes.split_off_first().ok_or(DecodeError::Incomplete)?;
         number |= u64::from(byte & 0x7f) << shift;
         if byte & 0x80 == 0 {
             return Ok(number);
         }
     }
-    Err(Fault::Unreadable)
+    Err(DecodeError::Unreadable)
 }

@@ -15,7 +15,7 @@ pub(crate) use protobuf::{PROTOBUF, schema_of};
 const BATCH: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub(crate) enum DecodeError {
     /// The bytes end too early.
     Incomplete,
     /// It is no list, or it has a field that the schema lacks.
@@ -43,24 +43,24 @@ impl Decoder {
         Self { list, pending: Vec::new(), decode_at: BATCH }
     }
 
-    pub(crate) fn feed(&mut self, chunk: &[u8], take: &mut dyn FnMut(Value)) -> Result<(), Fault> {
+    pub(crate) fn feed(&mut self, chunk: &[u8], take: &mut dyn FnMut(Value)) -> Result<(), DecodeError> {
         self.pending.extend_from_slice(chunk);
         if self.pending.len() < self.decode_at {
             return Ok(());
         }
         match self.decode(take) {
-            Ok(_) | Err(Fault::Incomplete) => Ok(()),
+            Ok(_) | Err(DecodeError::Incomplete) => Ok(()),
             Err(fault) => Err(fault),
         }
     }
 
     /// The list's metadata.
-    pub(crate) fn finish(&mut self, take: &mut dyn FnMut(Value)) -> Result<Value, Fault> {
+    pub(crate) fn finish(&mut self, take: &mut dyn FnMut(Value)) -> Result<Value, DecodeError> {
         self.decode(take)
     }
 
     /// The list's metadata, once all of it has been read.
-    fn decode(&mut self, take: &mut dyn FnMut(Value)) -> Result<Value, Fault> {
+    fn decode(&mut self, take: &mut dyn FnMut(Value)) -> Result<Value, DecodeError> {
         let mut rest = self.pending.as_slice();
         let metadata = loop {
             // A step that fails consumes nothing.
@@ -96,7 +96,7 @@ mod tests {
         schema: Option<&'static Message>,
         bytes: &[u8],
         chunk: usize,
-    ) -> Result<(Vec<Value>, String), Fault> {
+    ) -> Result<(Vec<Value>, String), DecodeError> {
         let (mut decoder, mut items) = (Decoder::new(schema), Vec::new());
         for chunk in bytes.chunks(chunk) {
             decoder.decode_at = 0;
@@ -128,7 +128,7 @@ mod tests {
         for (schema, bytes) in [(None, JSON_LIST.into()), (Some(&schema::CONFIG_MAP), protobuf_list(&[]))] {
             for size in 1..bytes.len() {
                 assert_eq!(decode(schema, &bytes, size), Ok((items.clone(), "more".to_owned())));
-                assert_eq!(decode(schema, &bytes[..size], 7), Err(Fault::Incomplete), "{size}");
+                assert_eq!(decode(schema, &bytes[..size], 7), Err(DecodeError::Incomplete), "{size}");
             }
         }
     }
@@ -138,7 +138,7 @@ mod tests {
         let decode = |extra: &[u8]| {
             decode(Some(&schema::CONFIG_MAP), &protobuf_list(extra), 99).map(|(items, _)| items.len())
         };
-        assert_eq!(decode(&field(15, &[b"settings"])), Err(Fault::Unreadable));
+        assert_eq!(decode(&field(15, &[b"settings"])), Err(DecodeError::Unreadable));
         assert_eq!((decode(&field(15, &[])), decode(&[15 << 3, 1])), (Ok(2), Ok(2)));
     }
 
@@ -147,7 +147,7 @@ mod tests {
         assert!(decode(None, br#"{"kind": "PodList", "metadata": {}, "items": null}"#, 9).is_ok());
         assert!(decode(None, br#"{"kind": "PodList", "metadata": {}}"#, 9).is_ok());
         for other in ["{}", "[]", "<html>", r#"{"kind": "Status", "metadata": {}}"#, r#"{"items": []}"#] {
-            assert_eq!(decode(None, other.as_bytes(), 9), Err(Fault::Unreadable), "{other}");
+            assert_eq!(decode(None, other.as_bytes(), 9), Err(DecodeError::Unreadable), "{other}");
         }
     }
 

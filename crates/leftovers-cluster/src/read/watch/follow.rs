@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::stream::Event;
+use super::stream::ObjectEvent;
 use crate::client::{ApiError, Cluster};
 use crate::read::list::{Detail, Listed};
 
@@ -68,13 +68,13 @@ impl Source {
                 while let Some(event) = timeout(LONGEST_SILENCE, events.next()).await.map_err(silence)? {
                     let event = event?;
                     resource_version = match &event {
-                        Event::Applied(object) | Event::Deleted(object) => object["metadata"]["resourceVersion"].text().to_owned(),
-                        Event::Bookmark(reached) => reached.clone(),
+                        ObjectEvent::Applied(object) | ObjectEvent::Deleted(object) => object["metadata"]["resourceVersion"].text().to_owned(),
+                        ObjectEvent::Bookmark(reached) => reached.clone(),
                     };
                     match event {
-                        Event::Applied(object) => yield Update::Applied(self.reduce(&resource.kind, &version, &object, None)),
-                        Event::Deleted(object) => yield Update::Deleted(ObjectKey { kind: resource.kind.clone(), ..ObjectKey::of(&object) }),
-                        Event::Bookmark(_) => {}
+                        ObjectEvent::Applied(object) => yield Update::Applied(self.reduce(&resource.kind, &version, &object, None)),
+                        ObjectEvent::Deleted(object) => yield Update::Deleted(ObjectKey { kind: resource.kind.clone(), ..ObjectKey::of(&object) }),
+                        ObjectEvent::Bookmark(_) => {}
                     }
                 }
                 // A server that ends each watch at once must not be asked in a tight loop.

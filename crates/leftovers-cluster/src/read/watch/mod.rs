@@ -24,15 +24,15 @@ use state::State;
 /// Changes that come this close together are judged together.
 const DEBOUNCE: Duration = Duration::from_millis(200);
 /// When only locks are renewed, a lull this long is followed by a nap.
-const LULL: Duration = Duration::from_millis(1);
-const NAP: Duration = Duration::from_millis(400);
+const IDLE_AFTER: Duration = Duration::from_millis(1);
+const IDLE_SLEEP: Duration = Duration::from_millis(400);
 const LISTS_AT_ONCE: usize = 4;
 /// Discovery lags behind a change of the APIs, an aggregated one by up to a minute. So it is asked again after
 /// pauses that double from the first of these to the second.
 const REDISCOVERY: [Duration; 2] = [Duration::from_millis(100), Duration::from_mins(1)];
-const FOR_EVER: Duration = Duration::from_hours(24 * 365);
+const NO_DEADLINE: Duration = Duration::from_hours(24 * 365);
 
-pub struct Mirror {
+pub struct WatchCache {
     source: Rc<Source>,
     state: State,
     followed: BTreeMap<GroupKind, (Served, Option<AbortHandle>)>,
@@ -41,55 +41,53 @@ pub struct Mirror {
     rediscovery: Option<(Instant, Duration)>,
     /// How far the server's clock is ahead of ours.
     skew: SignedDuration,
-    next_coming_of_age: Option<Timestamp>,
+    next_recheck_time: Option<Timestamp>,
     /// Judging may take a third of the time at most, however busy the cluster is.
-    rested: Instant,
+    earliest_evaluation: Instant,
     /// UID and resourceVersion of each Secret that could not be verified, so that it is asked for once.
     unverifiable: HashSet<(String, String)>,
 }
 
-impl Mirror {
+impl WatchCache {
     /// Returns once every kind has been listed, or has failed to be.
     pub async fn open(cluster: Cluster, settings: Settings, poll_period: Duration) -> Result<Self, ApiError> {
         let discovery = cluster.discover().await?;
-        let mut mirror = Self {
+        let mut cache = Self {
             source: Rc::new(Source { cluster, settings, turns: Semaphore::new(LISTS_AT_ONCE), poll_period }),
             state: State::new(),
             followed: BTreeMap::new(),
             updates: SelectAll::new(),
             rediscovery: None,
             skew: SignedDuration::ZERO,
-            next_coming_of_age: None,
-            rested: Instant::now(),
+            next_recheck_time: None,
+            earliest_evaluation: Instant::now(),
             unverifiable: HashSet::new(),
         };
-        mirror.follow(discovery);
-        while !mirror.state.has_heard_of_every_kind() {
-            mirror.step(Instant::now() + FOR_EVER).await;
+        cache.follow(discovery);
+        while !cache.state.has_synced() {
+            cache.step(Instant::now() + NO_DEADLINE).await;
         }
-        Ok(mirror)
+        Ok(cache)
     }
 
     /// Returns once a verdict may have changed, by a change in the cluster or by the clock. It is cancel safe.
     pub async fn changed(&mut self) {
         while !self.state.is_dirty {
-            let next = [self.state.inventory.next_lock_expiry(), self.next_coming_of_age]
-                .into_iter()
-                .flatten()
-                .min();
-            let wait = next.map_or(Ok(FOR_EVER), |time| time.duration_since(self.now()).try_into());
+            let next =
+                [self.state.inventory.next_lock_expiry(), self.next_recheck_time].into_iter().flatten().min();
+            let wait = next.map_or(Ok(NO_DEADLINE), |time| time.duration_since(self.now()).try_into());
             let Ok(wait) = wait else { break };
             // A lock that is renewed meanwhile puts the time off, which the next turn finds out.
-            let deadline = Instant::now() + wait.min(FOR_EVER);
+            let deadline = Instant::now() + wait.min(NO_DEADLINE);
             while !self.state.is_dirty && self.step(deadline).await {
-                while !self.state.is_dirty && self.step(Instant::now() + LULL).await {}
+                while !self.state.is_dirty && self.step(Instant::now() + IDLE_AFTER).await {}
                 // Waking for each renewal would cost far more than reading it. They wait in the socket meanwhile.
                 if !self.state.is_dirty {
-                    sleep(NAP).await;
+                    sleep(IDLE_SLEEP).await;
                 }
             }
         }
-        let calm = self.rested.max(Instant::now() + DEBOUNCE);
+        let calm = self.earliest_evaluation.max(Instant::now() + DEBOUNCE);
         while self.step(calm).await {}
     }
 
@@ -105,9 +103,9 @@ impl Mirror {
             let untried: Vec<_> = untried.map(|secret| secret.key.clone()).collect();
             self.unverifiable = analysis.secrets_to_verify().map(version).collect();
             if untried.is_empty() {
-                self.next_coming_of_age = analysis.next_coming_of_age();
+                self.next_recheck_time = analysis.next_recheck_time();
                 let judgement = judge(&analysis);
-                self.rested = Instant::now() + began.elapsed() * 2;
+                self.earliest_evaluation = Instant::now() + began.elapsed() * 2;
                 return judgement;
             }
             drop(analysis);

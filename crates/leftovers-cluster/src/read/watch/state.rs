@@ -28,7 +28,7 @@ impl State {
         Self { inventory, kinds, unavailable, listed, changed, is_dirty: true }
     }
 
-    pub(super) fn has_heard_of_every_kind(&self) -> bool {
+    pub(super) fn has_synced(&self) -> bool {
         self.kinds.values().all(|(_, access)| access.is_some())
     }
 

@@ -13,14 +13,14 @@ use serde_json::Value;
 
 use crate::client::{ApiError, Cluster};
 
-pub(super) enum Event {
+pub(super) enum ObjectEvent {
     Applied(Value),
     Deleted(Value),
     /// Nothing has changed up to this resourceVersion.
     Bookmark(String),
 }
 
-type Events = LocalBoxStream<'static, Result<Event, ApiError>>;
+type Events = LocalBoxStream<'static, Result<ObjectEvent, ApiError>>;
 
 impl Cluster {
     /// The server ends it within five minutes. Of a Secret, it gives only the metadata.
@@ -47,13 +47,14 @@ impl Cluster {
         let api = Api::<Watched<METADATA_ONLY>>::all_with(self.client.clone(), address);
         let events =
             self.in_time(async { api.watch(&WatchParams::default(), from).await.map_err(describe) }).await?;
-        let convert =
-            |event: kube::Result<WatchEvent<Watched<METADATA_ONLY>>>| match event.map_err(describe)? {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => Ok(Event::Applied(object.json)),
-                WatchEvent::Deleted(object) => Ok(Event::Deleted(object.json)),
-                WatchEvent::Bookmark(mark) => Ok(Event::Bookmark(mark.metadata.resource_version)),
-                WatchEvent::Error(status) => Err(describe(kube::Error::Api(status))),
-            };
+        let convert = |event: kube::Result<WatchEvent<Watched<METADATA_ONLY>>>| match event
+            .map_err(describe)?
+        {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => Ok(ObjectEvent::Applied(object.json)),
+            WatchEvent::Deleted(object) => Ok(ObjectEvent::Deleted(object.json)),
+            WatchEvent::Bookmark(mark) => Ok(ObjectEvent::Bookmark(mark.metadata.resource_version)),
+            WatchEvent::Error(status) => Err(describe(kube::Error::Api(status))),
+        };
         Ok(events.map(convert).boxed_local())
     }
 }

@@ -7,26 +7,26 @@ use super::unsafe_to_delete;
 use crate::analysis::settings::Settings;
 use crate::analysis::verdict::{Doubt, Reason, Verdict, Verdicts};
 use crate::graph::{Graph, Propagation, User};
-use crate::model::record::second::Second;
-use crate::model::{Id, Record, keep};
+use crate::model::record::second::Seconds;
+use crate::model::{Position, Record, keep};
 
 /// A finding names this many of its staying users; `explain` lists them all.
 const USERS_NAMED: usize = 3;
 
 /// Adds the guards' doubts to every verdict.
-pub(crate) fn cap(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
+pub(crate) fn downgrade(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
     let guard = Guard { graph, settings };
     let mut users = BTreeMap::new();
     let mut doubts = Vec::new();
-    for &id in verdicts.keys() {
-        let record = graph.inventory.record(id);
+    for &position in verdicts.keys() {
+        let record = graph.inventory.record(position);
         let cascade =
-            graph.cascade(record, Propagation::Background, |other| verdicts.contains_key(&other.id));
+            graph.cascade(record, Propagation::Background, |other| verdicts.contains_key(&other.position));
         doubts.push([guard.doubts(record), guard.doubts_about_cascade(&cascade)].concat());
-        users.insert(id, guard.outside_users(record, &cascade));
+        users.insert(position, guard.outside_users(record, &cascade));
     }
     verdicts.values_mut().zip(doubts).for_each(|(verdict, doubts)| verdict.doubts.extend(doubts));
-    cap_what_stays_in_use(&users, verdicts);
+    downgrade_what_stays_in_use(&users, verdicts);
 }
 
 /// The doubts that concern an object alone, whoever uses it and whatever it owns.
@@ -35,24 +35,24 @@ pub(crate) fn doubts(graph: &Graph, settings: &Settings, record: &Record) -> Vec
 }
 
 /// What is not certain stays, and so does all that it uses, and all that this uses in turn.
-fn cap_what_stays_in_use(users: &BTreeMap<Id, Vec<(User, &Record)>>, verdicts: &mut Verdicts) {
-    let mut relies_on = HashMap::<Id, Vec<_>>::new();
-    for (&id, users) in users {
+fn downgrade_what_stays_in_use(users: &BTreeMap<Position, Vec<(User, &Record)>>, verdicts: &mut Verdicts) {
+    let mut relies_on = HashMap::<Position, Vec<_>>::new();
+    for (&position, users) in users {
         for (user, used) in users {
-            relies_on.entry(user.record.id).or_default().push((id, *user, *used));
+            relies_on.entry(user.record.position).or_default().push((position, *user, *used));
         }
     }
-    let stays = |id: &Id| !verdicts.get(id).is_some_and(Verdict::is_certain);
-    let mut staying: Vec<Id> = relies_on.keys().copied().filter(stays).collect();
+    let stays = |position: &Position| !verdicts.get(position).is_some_and(Verdict::is_certain);
+    let mut staying: Vec<Position> = relies_on.keys().copied().filter(stays).collect();
     staying.sort_unstable_by(|a, b| b.cmp(a));
 
-    while let Some(stayer) = staying.pop() {
-        for (id, user, used) in relies_on.remove(&stayer).unwrap_or_default() {
-            let Some(verdict) = verdicts.get_mut(&id) else { continue };
+    while let Some(user_id) = staying.pop() {
+        for (position, user, used) in relies_on.remove(&user_id).unwrap_or_default() {
+            let Some(verdict) = verdicts.get_mut(&position) else { continue };
             if verdict.is_certain() {
-                staying.push(id);
+                staying.push(position);
             }
-            let doubt = use_as_doubt(user, used, id);
+            let doubt = use_as_doubt(user, used, position);
             if verdict.doubts.iter().filter(|known| known.reason == doubt.reason).count() < USERS_NAMED {
                 verdict.doubts.push(doubt);
             }
@@ -60,8 +60,8 @@ fn cap_what_stays_in_use(users: &BTreeMap<Id, Vec<(User, &Record)>>, verdicts: &
     }
 }
 
-fn use_as_doubt(user: User, used: &Record, finding: Id) -> Doubt {
-    let used = if used.id == finding { "it".to_owned() } else { used.key.to_string() };
+fn use_as_doubt(user: User, used: &Record, finding: Position) -> Doubt {
+    let used = if used.position == finding { "it".to_owned() } else { used.key.to_string() };
     let name = &user.record.key;
     match user.revisions_back {
         Some(_) => Doubt::new(Reason::RollbackHistory, format!("a rollback to {name} would need {used}")),
@@ -78,7 +78,7 @@ impl<'a> Guard<'_, 'a> {
     fn doubts(&self, record: &Record) -> Vec<Doubt> {
         let inventory = self.graph.inventory;
         let min_age = self.settings.min_age;
-        let recent = record.last_write.map(Second::time).filter(|time| inventory.is_within(min_age, *time));
+        let recent = record.last_write.map(Seconds::time).filter(|time| inventory.is_within(min_age, *time));
         let held = record.is_held_lock(inventory.now());
         let holder = self.graph.holder_of(record).filter(|_| !held);
         let hiding = inventory.blind_spots().iter().find(|spot| spot.could_hide_a_user_of(record));
@@ -92,7 +92,7 @@ impl<'a> Guard<'_, 'a> {
                     .has(keep::RESTORED)
                     .then(|| "a Velero restore may not have reached its owner yet".to_owned()),
             ),
-            (Reason::UnsafeKind, unsafe_to_delete::why_not(self.graph, record)),
+            (Reason::UnsafeKind, unsafe_to_delete::why_unsafe_to_delete(self.graph, record)),
             (
                 Reason::RecentlyWritten,
                 recent.map(|time| format!("it was written at {time}, less than {min_age:#} ago")),
@@ -110,9 +110,10 @@ impl<'a> Guard<'_, 'a> {
 
     fn doubts_about_cascade(&self, cascade: &[&Record]) -> Vec<Doubt> {
         let doubt_about = |dependent: &&Record| {
-            let wish =
-                exemption(self.graph, &self.settings.config.exclude, dependent).filter(|e| e.is_wish());
-            let doubt = wish.map(|wish| Doubt::new(Reason::KeepMark, wish.describe()));
+            let user_protection = exemption(self.graph, &self.settings.config.exclude, dependent)
+                .filter(|e| e.is_user_protection());
+            let doubt = user_protection
+                .map(|user_protection| Doubt::new(Reason::KeepMark, user_protection.describe()));
             let Doubt { reason, message } = doubt.or_else(|| self.doubts(dependent).into_iter().next())?;
             Some(Doubt::new(reason, format!("it would take {} along, and {message}", dependent.key)))
         };
@@ -129,7 +130,7 @@ impl<'a> Guard<'_, 'a> {
         let going = self.graph.will_go(&[(record, Propagation::Background)]);
         let all = [record].into_iter().chain(cascade.iter().copied());
         all.flat_map(|used| self.graph.users(used).map(move |user| (user, used)))
-            .filter(|(user, _)| self.settings.counts(*user) && !going.contains(&user.record.id))
+            .filter(|(user, _)| self.settings.counts(*user) && !going.contains(&user.record.position))
             .collect()
     }
 }

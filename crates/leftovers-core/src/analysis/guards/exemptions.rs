@@ -31,7 +31,7 @@ impl Exemption {
     }
 
     /// Whether the administrator asked for the object to be left alone.
-    pub(crate) fn is_wish(self) -> bool {
+    pub(crate) fn is_user_protection(self) -> bool {
         matches!(self, Self::Kept | Self::Excluded)
     }
 }
@@ -57,7 +57,8 @@ pub(crate) fn exemption(graph: &Graph, exclusions: &Exclusions, record: &Record)
 pub(crate) fn inherent_exemption(graph: &Graph, record: &Record) -> Option<Exemption> {
     if is_kubernetes_own(record) || follows_a_selector(graph, record) {
         Some(Exemption::Kubernetes)
-    } else if graph.inventory.by_uid(&record.uid).is_some_and(|original| original.id != record.id) {
+    } else if graph.inventory.by_uid(&record.uid).is_some_and(|original| original.position != record.position)
+    {
         Some(Exemption::Alias)
     } else if keep::is_synced_copy(record) {
         Some(Exemption::SyncedCopy)

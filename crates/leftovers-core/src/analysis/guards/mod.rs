@@ -4,5 +4,5 @@ mod downgrades;
 mod exemptions;
 mod unsafe_to_delete;
 
-pub(crate) use downgrades::{cap, doubts};
+pub(crate) use downgrades::{doubts, downgrade};
 pub(crate) use exemptions::{Exemption, exemption, inherent_exemption, is_kubernetes_managed};

@@ -1,6 +1,6 @@
 //! The only objects that can be certain. All others hold data, or act merely by existing.
 
-use crate::analysis::rules::{Pass, absent_subjects};
+use crate::analysis::rules::{NoVerdict, absent_subjects};
 use crate::graph::Graph;
 use crate::inventory::Lookup;
 use crate::model::kinds::{CONFIG_MAP, LEASE};
@@ -9,7 +9,7 @@ use crate::model::record::suffix::Suffix;
 use crate::model::{ObjectKey, Record};
 
 /// Why deleting the object could matter even though nothing refers to it.
-pub(super) fn why_not(graph: &Graph, record: &Record) -> Option<String> {
+pub(super) fn why_unsafe_to_delete(graph: &Graph, record: &Record) -> Option<String> {
     match &record.facts {
         Facts::Endpoints(_) | Facts::Config { suffix: Suffix::Verified, .. } => None,
         _ if record.is_any(&[&CONFIG_MAP, &LEASE]) => None,
@@ -19,8 +19,8 @@ pub(super) fn why_not(graph: &Graph, record: &Record) -> Option<String> {
         Facts::Backends(backends) => working_backend(graph, backends),
         Facts::Role(role) => (!role.aggregates.is_empty()).then(|| "it aggregates other roles".to_owned()),
         Facts::Binding(binding) => match absent_subjects(graph, binding) {
-            Err(Pass::Cleared(subject)) => Some(subject),
-            Ok(_) | Err(Pass::NotApplicable) => None,
+            Err(NoVerdict::Cleared(subject)) => Some(subject),
+            Ok(_) | Err(NoVerdict::NotApplicable) => None,
         },
         _ => Some(format!("objects of kind {} hold data, or act merely by existing", record.key.kind.kind)),
     }

@@ -1,6 +1,6 @@
 use super::list::Rule;
-use super::missing_owner::{self, would_put_it_back};
-use super::{Checked, Pass, absent, cleared};
+use super::missing_owner::{self, owners_that_may_recreate};
+use super::{Checked, NoVerdict, absent, cleared};
 use crate::analysis::verdict::{Origin, Verdict};
 use crate::graph::Graph;
 use crate::model::kinds::API_SERVICE;
@@ -8,7 +8,7 @@ use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Record};
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
-    let Facts::Backends(backends) = &record.facts else { return Err(Pass::NotApplicable) };
+    let Facts::Backends(backends) = &record.facts else { return Err(NoVerdict::NotApplicable) };
     let (Some(first), false) = (backends.services.first(), backends.elsewhere) else {
         return cleared("it has a backend that is no Service, or none at all");
     };
@@ -21,10 +21,10 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     let proven = record.is(&API_SERVICE) || namespaces.is_some() || owner_gone;
     let summary = format!("its Service {}/{} is gone", first.namespace, first.name);
     Ok(Verdict::new(Rule::DeadBackend, summary, origin(graph, first))
-        .because(services)
-        .because(namespaces.unwrap_or_default())
-        .but((!proven).then_some("the Service's namespace remains, so the Service may come back"))
-        .but(would_put_it_back(graph, record)))
+        .with_evidence(services)
+        .with_evidence(namespaces.unwrap_or_default())
+        .with_doubts((!proven).then_some("the Service's namespace remains, so the Service may come back"))
+        .with_doubts(owners_that_may_recreate(graph, record)))
 }
 
 /// The proofs, if the namespace of every one of `objects` is gone.

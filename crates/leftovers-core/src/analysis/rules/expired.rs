@@ -3,23 +3,23 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::list::Rule;
-use crate::analysis::opt_in::{Remarks, wish};
+use crate::analysis::opt_in::{OptInOutput, policy_verdict};
 use crate::analysis::verdict::Verdict;
 use crate::graph::Graph;
 use crate::model::Record;
 
 pub(crate) const ANNOTATIONS: [&str; 2] = ["janitor/ttl", "janitor/expires"];
 
-pub(crate) fn check(graph: &Graph, record: &Record, remarks: &mut Remarks) -> Option<Verdict> {
+pub(crate) fn check(graph: &Graph, record: &Record, output: &mut OptInOutput) -> Option<Verdict> {
     let (expiry, mark) =
-        expiry(graph, record).map_err(|fault| remarks.warn(Rule::Expired, Some(record), fault)).ok()??;
+        expiry(graph, record).map_err(|fault| output.warn(Rule::Expired, Some(record), fault)).ok()??;
     if expiry > graph.inventory.now() {
-        remarks.expect_change(expiry);
+        output.expect_change(expiry);
         return None;
     }
     Some(
-        wish(Rule::Expired, format!("it expired at {expiry}"), record)
-            .because([format!("it is annotated {mark}")]),
+        policy_verdict(Rule::Expired, format!("it expired at {expiry}"), record)
+            .with_evidence([format!("it is annotated {mark}")]),
     )
 }
 

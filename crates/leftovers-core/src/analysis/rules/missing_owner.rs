@@ -1,5 +1,5 @@
 use super::list::Rule;
-use super::{Checked, Pass, cleared};
+use super::{Checked, NoVerdict, cleared};
 use crate::analysis::verdict::{Origin, Verdict};
 use crate::graph::Graph;
 use crate::graph::owners::Owner;
@@ -8,7 +8,7 @@ use crate::model::kinds::CRD;
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     // A CustomResourceDefinition has a rule of its own, which also counts its instances.
-    if record.is(&CRD) { Err(Pass::NotApplicable) } else { judge(graph, record) }
+    if record.is(&CRD) { Err(NoVerdict::NotApplicable) } else { judge(graph, record) }
 }
 
 pub(super) fn judge(graph: &Graph, record: &Record) -> Checked {
@@ -19,19 +19,19 @@ pub(super) fn judge(graph: &Graph, record: &Record) -> Checked {
     let gone = owners.iter().rev().find(|owner| owner.absence().is_some() && !owner.collector_follows);
     let Some(gone) = gone else {
         return if owners.is_empty() {
-            Err(Pass::NotApplicable)
+            Err(NoVerdict::NotApplicable)
         } else {
             cleared("no owner is known to be gone")
         };
     };
     let origin = Origin::Operator(gone.operator.clone());
     Ok(Verdict::new(Rule::MissingOwner, format!("its owner {} is gone", gone.name), origin)
-        .because(owners.iter().filter_map(Owner::absence))
-        .but(owners.iter().flat_map(Owner::signs_of_life)))
+        .with_evidence(owners.iter().filter_map(Owner::absence))
+        .with_doubts(owners.iter().flat_map(Owner::why_it_may_exist)))
 }
 
 /// For rules whose evidence is what an object points at: an owner that lives, or may, would put it back.
-pub(super) fn would_put_it_back(graph: &Graph, record: &Record) -> Vec<String> {
+pub(super) fn owners_that_may_recreate(graph: &Graph, record: &Record) -> Vec<String> {
     let may_act = graph.owners(record).into_iter().filter(|owner| owner.remote || owner.absence().is_none());
-    may_act.flat_map(|owner| owner.signs_of_life()).collect()
+    may_act.flat_map(|owner| owner.why_it_may_exist()).collect()
 }

@@ -28,20 +28,20 @@ use superseded_config::Families;
 
 /// Why a rule has no verdict.
 #[derive(Debug)]
-pub(crate) enum Pass {
+pub(crate) enum NoVerdict {
     NotApplicable,
     /// The rule looked, and found this. `explain` shows it.
     Cleared(String),
 }
 
-pub(crate) type Checked = Result<Verdict, Pass>;
+pub(crate) type Checked = Result<Verdict, NoVerdict>;
 
-fn cleared<T>(reason: impl Into<String>) -> Result<T, Pass> {
-    Err(Pass::Cleared(reason.into()))
+fn cleared<T>(reason: impl Into<String>) -> Result<T, NoVerdict> {
+    Err(NoVerdict::Cleared(reason.into()))
 }
 
 /// The proof of absence. An object that is present, or may be, clears the one under test.
-fn absent(lookup: Lookup) -> Result<String, Pass> {
+fn absent(lookup: Lookup) -> Result<String, NoVerdict> {
     match lookup {
         Lookup::Absent(proof) => Ok(proof),
         Lookup::Present(record) => cleared(format!("{} exists", record.key)),
@@ -74,7 +74,7 @@ impl<'a> Context<'a> {
             Rule::StuckFinalizer => stuck_finalizer::check(graph, self.min_age, record),
             Rule::OrphanedVolume => orphaned_volume::check(graph, record),
             Rule::Stranded | Rule::AbandonedCrd | Rule::Expired | Rule::Unused | Rule::Custom(_) => {
-                Err(Pass::NotApplicable)
+                Err(NoVerdict::NotApplicable)
             }
         }
     }

@@ -1,5 +1,5 @@
 use super::list::Rule;
-use super::{Checked, Pass, absent, cleared};
+use super::{Checked, NoVerdict, absent, cleared};
 use crate::analysis::verdict::{Origin, Verdict};
 use crate::graph::owners::Convention;
 use crate::graph::{Graph, is_living};
@@ -10,7 +10,7 @@ use crate::model::record::lock::LEADER_ANNOTATION;
 use crate::model::{ObjectKey, Record};
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
-    let Facts::Endpoints(endpoints) = &record.facts else { return Err(Pass::NotApplicable) };
+    let Facts::Endpoints(endpoints) = &record.facts else { return Err(NoVerdict::NotApplicable) };
     let Some(service) = &endpoints.service else { return cleared("it names no Service") };
     if record.annotations.has(LEADER_ANNOTATION) && endpoints.addresses.is_empty() {
         return cleared("it is a leader lock, which needs no Service");
@@ -30,15 +30,17 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
             });
             let state = state_annotation(record, &graph.owners.conventions);
             Ok(Verdict::new(Rule::OrphanedEndpoints, "its Service is gone", origin)
-                .because([proof])
-                .but(living)
-                .but(state.map(|key| format!("its annotation {key} may hold an application's state"))))
+                .with_evidence([proof])
+                .with_doubts(living)
+                .with_doubts(
+                    state.map(|key| format!("its annotation {key} may hold an application's state")),
+                ))
         }
         Err(pass) => {
             let proofs = pods.into_iter().map(|pod| absent(pod?).ok()).collect::<Option<Vec<_>>>();
             Ok(Verdict::new(Rule::OrphanedEndpoints, "it points only at Pods that are gone", origin)
-                .because(proofs.filter(|proofs| !proofs.is_empty()).ok_or(pass)?)
-                .but(["its Service is not known to be gone, and a new leader may write to it"]))
+                .with_evidence(proofs.filter(|proofs| !proofs.is_empty()).ok_or(pass)?)
+                .with_doubts(["its Service is not known to be gone, and a new leader may write to it"]))
         }
     }
 }

@@ -1,5 +1,5 @@
 use super::list::Rule;
-use super::{Checked, Pass, absent, cleared};
+use super::{Checked, NoVerdict, absent, cleared};
 use crate::analysis::verdict::{Origin, Verdict};
 use crate::graph::Graph;
 use crate::graph::owners::Owner;
@@ -13,23 +13,23 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     match &record.facts {
         Facts::ReleasedVolume { claim } => {
             Ok(Verdict::new(Rule::OrphanedVolume, "its claim is gone", Origin::Part("volumes".to_owned()))
-                .because([format!("it is Released: its claim {claim} was deleted")])
-                .but(HOLDS_DATA))
+                .with_evidence([format!("it is Released: its claim {claim} was deleted")])
+                .with_doubts(HOLDS_DATA))
         }
         Facts::Claim { made_by_kubernetes } => claim(graph, record, *made_by_kubernetes),
-        _ => Err(Pass::NotApplicable),
+        _ => Err(NoVerdict::NotApplicable),
     }
 }
 
 fn claim(graph: &Graph, record: &Record, made_by_kubernetes: bool) -> Checked {
     // A StatefulSet names its claims TEMPLATE-SET-ORDINAL, and gives them its selector's labels.
-    let (stem, ordinal) = record.key.name.rsplit_once('-').ok_or(Pass::NotApplicable)?;
+    let (stem, ordinal) = record.key.name.rsplit_once('-').ok_or(NoVerdict::NotApplicable)?;
     let possible_sets: Vec<_> = stem.match_indices('-').map(|(at, _)| &stem[at + 1..]).collect();
     let mut labels = record.labels.iter().map(|(_, value)| value);
     let labelled =
         labels.find(|value| !value.is_empty() && format!("{stem}-").contains(&format!("-{value}-")));
     let set = labelled.or(possible_sets.first().copied().filter(|_| made_by_kubernetes));
-    let (Some(set), Ok(_)) = (set, ordinal.parse::<u32>()) else { return Err(Pass::NotApplicable) };
+    let (Some(set), Ok(_)) = (set, ordinal.parse::<u32>()) else { return Err(NoVerdict::NotApplicable) };
 
     let namespace = &record.key.namespace;
     let mut sets = possible_sets.iter().map(|name| ObjectKey::new(&STATEFUL_SET, namespace, name));
@@ -43,9 +43,9 @@ fn claim(graph: &Graph, record: &Record, made_by_kubernetes: bool) -> Checked {
         "it is named like a StatefulSet's claim, and {namespace} has no StatefulSet that would make it"
     );
     Ok(Verdict::new(Rule::OrphanedVolume, "its StatefulSet is gone", Origin::Part(set.to_owned()))
-        .because([
+        .with_evidence([
             absent(graph.inventory.missing_in(namespace, &WORKLOADS, proof))?,
             "no Pod mounts it".to_owned(),
         ])
-        .but(HOLDS_DATA))
+        .with_doubts(HOLDS_DATA))
 }

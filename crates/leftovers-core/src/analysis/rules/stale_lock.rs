@@ -1,5 +1,5 @@
 use super::list::Rule;
-use super::{Checked, Pass, absent, cleared};
+use super::{Checked, NoVerdict, absent, cleared};
 use crate::analysis::verdict::{Origin, Reason, Verdict};
 use crate::graph::Graph;
 use crate::inventory::Lookup;
@@ -14,7 +14,7 @@ const CONTROL_PLANE: [&str; 3] = ["kube-scheduler", "kube-controller-manager", "
 
 pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
     match &record.lock {
-        Some(lock) if lock.holds_state => Err(Pass::NotApplicable),
+        Some(lock) if lock.holds_state => Err(NoVerdict::NotApplicable),
         _ if record.is_held_lock(graph.inventory.now()) => {
             cleared("it was renewed or written within its duration")
         }
@@ -27,24 +27,24 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
 fn node_heartbeat(graph: &Graph, record: &Record) -> Checked {
     let proof = absent(graph.inventory.lookup(&ObjectKey::new(&NODE, "", &record.key.name)))?;
     Ok(Verdict::new(Rule::StaleLock, "heartbeat of a Node that is gone", Origin::Part("nodes".to_owned()))
-        .because([proof])
-        .but(["the Node may register again"]))
+        .with_evidence([proof])
+        .with_doubts(["the Node may register again"]))
 }
 
 fn lock_for_life(graph: &Graph, record: &Record) -> Checked {
     let (Facts::Config { has_data: false, .. }, [owner]) = (&record.facts, &*record.owner_references) else {
-        return Err(Pass::NotApplicable);
+        return Err(NoVerdict::NotApplicable);
     };
     let leader = graph.inventory.by_uid(&owner.uid).filter(|_| record.is(&CONFIG_MAP));
     let Some((pod, Facts::Pod { phase, .. })) = leader.map(|pod| (pod, &pod.facts)) else {
-        return Err(Pass::NotApplicable);
+        return Err(NoVerdict::NotApplicable);
     };
     if *phase != Phase::Failed {
         return cleared(format!("its leader, {}, has not failed", pod.key));
     }
     let origin = Origin::Part(record.key.name.trim_end_matches("-lock").to_owned());
     let verdict = Verdict::new(Rule::StaleLock, "leader-for-life lock of a failed Pod", origin)
-        .because([format!("its only owner, {}, has failed and will never release it", pod.key)]);
+        .with_evidence([format!("its only owner, {}, has failed and will never release it", pod.key)]);
     Ok(with_workload(verdict, graph, record, &pod.key.name))
 }
 
@@ -55,10 +55,10 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
         "leader lock that nobody renews",
         Origin::Part(record.key.name.to_string()),
     )
-    .because([expiry])
-    .but(record.carries_data().then_some("it carries data, which a new leader may resume from"));
+    .with_evidence([expiry])
+    .with_doubts(record.carries_data().then_some("it carries data, which a new leader may resume from"));
     if lock.holder.is_empty() {
-        return Ok(verdict.but(["it was released, so there is no holder to ask about"]));
+        return Ok(verdict.with_doubts(["it was released, so there is no holder to ask about"]));
     }
     if let Some(pod) = graph.holder_of(record) {
         return cleared(format!("its holder is {}, which lives", pod.key));
@@ -70,20 +70,23 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
         format!("its holder, {holder}, is no living Pod"),
     ))?;
     if let Some(reason) = graph.inventory.why_unknown(&[&POD]) {
-        let verdict = verdict.because([format!("its holder, {holder}, is no living Pod of {namespace}")]);
-        return Ok(verdict.doubting(Reason::BlindSpot, format!("{reason} in other namespaces")));
+        let verdict =
+            verdict.with_evidence([format!("its holder, {holder}, is no living Pod of {namespace}")]);
+        return Ok(verdict.with_doubt(Reason::BlindSpot, format!("{reason} in other namespaces")));
     }
     let is_control_plane = namespace == "kube-system"
         && CONTROL_PLANE
             .iter()
             .any(|component| record.key.name.contains(component) || holder.contains(component));
-    let verdict = verdict
-        .because([proof])
-        .but(is_control_plane.then_some("it is the control plane's, which may run outside the cluster"));
+    let verdict = verdict.with_evidence([proof]).with_doubts(
+        is_control_plane.then_some("it is the control plane's, which may run outside the cluster"),
+    );
     let verdict = match graph.workloads.node_named(holder) {
         Lookup::Absent(_) => verdict,
-        Lookup::Present(node) => verdict.but([format!("its holder may be any process on {}", node.key)]),
-        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+        Lookup::Present(node) => {
+            verdict.with_doubts([format!("its holder may be any process on {}", node.key)])
+        }
+        Lookup::Unknown(reason) => verdict.with_doubt(Reason::BlindSpot, reason),
     };
     Ok(with_workload(verdict, graph, record, holder))
 }
@@ -96,14 +99,14 @@ fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &
     names.extend(marked.map(|owner| owner.name.as_str()).filter(|name| is_pod_of(holder, name)));
     let Some(name) = names.first() else {
         return verdict
-            .but(["its holder is not named like a workload's Pod, and may be outside the cluster"]);
+            .with_doubts(["its holder is not named like a workload's Pod, and may be outside the cluster"]);
     };
     verdict.origin = Origin::Part((*name).to_owned());
     names.into_iter().fold(verdict, |verdict, name| match graph.workloads.named(name) {
-        Lookup::Absent(proof) => verdict.because([proof]),
+        Lookup::Absent(proof) => verdict.with_evidence([proof]),
         Lookup::Present(workload) => {
-            verdict.doubting(Reason::InUse, format!("{} exists, and may take it again", workload.key))
+            verdict.with_doubt(Reason::InUse, format!("{} exists, and may take it again", workload.key))
         }
-        Lookup::Unknown(reason) => verdict.doubting(Reason::BlindSpot, reason),
+        Lookup::Unknown(reason) => verdict.with_doubt(Reason::BlindSpot, reason),
     })
 }

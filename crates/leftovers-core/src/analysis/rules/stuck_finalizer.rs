@@ -1,7 +1,7 @@
 use jiff::SignedDuration;
 
 use super::list::Rule;
-use super::{Checked, Pass, absent, cleared};
+use super::{Checked, NoVerdict, absent, cleared};
 use crate::analysis::verdict::{Origin, Verdict};
 use crate::graph::Graph;
 use crate::inventory::Lookup;
@@ -33,8 +33,8 @@ pub(crate) fn foreign_finalizers(record: &Record) -> Vec<String> {
 }
 
 pub(super) fn check(graph: &Graph, min_age: SignedDuration, record: &Record) -> Checked {
-    let since = record.deleted.ok_or(Pass::NotApplicable)?.time();
-    let resource = graph.inventory.catalog().resource(&record.key.kind).ok_or(Pass::NotApplicable)?;
+    let since = record.deleted.ok_or(NoVerdict::NotApplicable)?.time();
+    let resource = graph.inventory.catalog().resource(&record.key.kind).ok_or(NoVerdict::NotApplicable)?;
     let finalizers = foreign_finalizers(record);
     let Some(first) = finalizers.first() else { return cleared("it waits only for Kubernetes itself") };
     // A controller that retries writes its progress, and may have wildcard rights or run elsewhere.
@@ -48,10 +48,10 @@ pub(super) fn check(graph: &Graph, min_age: SignedDuration, record: &Record) -> 
         answer => absent(answer)?,
     };
     let origin = match graph.inventory.definition(&record.key.kind) {
-        Some(crd) => Origin::SameAs(crd.id),
+        Some(crd) => Origin::SameAs(crd.position),
         None => Origin::Part(first.split('/').next().unwrap_or_default().to_owned()),
     };
     Ok(Verdict::new(Rule::StuckFinalizer, format!("nothing will remove its finalizer {first}"), origin)
-        .because([format!("it has waited for {} since {since}", finalizers.join(", ")), proof])
-        .but(["a controller outside the cluster, or with wildcard rights, may still finalize it"]))
+        .with_evidence([format!("it has waited for {} since {since}", finalizers.join(", ")), proof])
+        .with_doubts(["a controller outside the cluster, or with wildcard rights, may still finalize it"]))
 }

@@ -1,23 +1,25 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::list::Rule;
-use super::{Checked, Pass, cleared};
+use super::{Checked, NoVerdict, cleared};
 use crate::analysis::verdict::{Origin, Verdict};
 use crate::graph::{Graph, Via};
 use crate::model::kinds::{CONFIGS, GroupKind};
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix::{self, Suffix};
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 
 pub(super) fn check(families: &Families, record: &Record) -> Checked {
     let (Facts::Config { suffix, .. }, Some(base)) = (&record.facts, suffix::base(&record.key.name)) else {
-        return Err(Pass::NotApplicable);
+        return Err(NoVerdict::NotApplicable);
     };
-    if let Some(user) = families.users.get(&record.id) {
+    if let Some(user) = families.users.get(&record.position) {
         return cleared(format!("{} uses it", user.key));
     }
-    let family =
-        families.by_base.get(&(&record.key.kind, &record.key.namespace, base)).ok_or(Pass::NotApplicable)?;
+    let family = families
+        .by_base
+        .get(&(&record.key.kind, &record.key.namespace, base))
+        .ok_or(NoVerdict::NotApplicable)?;
     let (successor, doubt, origin) = match family.newest_in_use {
         Some((sibling, user)) => (
             format!("{} uses {} instead", user.key, sibling.key.name),
@@ -34,14 +36,15 @@ pub(super) fn check(families: &Families, record: &Record) -> Checked {
     };
     let origin = Origin::Part(origin.to_owned());
     let verdict = Verdict::new(Rule::SupersededConfig, format!("replaced generation of {base}"), origin)
-        .because([successor, "no running workload or other object refers to it".to_owned()])
-        .but(doubt);
+        .with_evidence([successor, "no running workload or other object refers to it".to_owned()])
+        .with_doubts(doubt);
     Ok(match suffix {
-        Suffix::Verified => verdict.because(["its suffix is kustomize's hash of its content".to_owned()]),
-        Suffix::Unchecked => verdict.but(["its content was not read, so its suffix is not verified"]),
-        Suffix::Mismatch | Suffix::Absent => {
-            verdict.but(["its suffix is not the hash of its content: it was edited, or not generated"])
+        Suffix::Verified => {
+            verdict.with_evidence(["its suffix is kustomize's hash of its content".to_owned()])
         }
+        Suffix::Unchecked => verdict.with_doubts(["its content was not read, so its suffix is not verified"]),
+        Suffix::Mismatch | Suffix::Absent => verdict
+            .with_doubts(["its suffix is not the hash of its content: it was edited, or not generated"]),
     })
 }
 
@@ -49,7 +52,7 @@ pub(super) fn check(families: &Families, record: &Record) -> Checked {
 pub(super) struct Families<'a> {
     by_base: HashMap<(&'a GroupKind, &'a str, &'a str), Family<'a>>,
     /// One user of each that is in use.
-    users: HashMap<Id, &'a Record>,
+    users: HashMap<Position, &'a Record>,
 }
 
 struct Family<'a> {
@@ -75,7 +78,7 @@ impl<'a> Families<'a> {
             let user = if base == member.key.name {
                 referrer(graph, member)
             } else {
-                users.get(&member.id).copied()
+                users.get(&member.position).copied()
             };
             if let Some(user) = user.filter(|_| is_newer) {
                 family.newest_in_use = Some((member, user));
@@ -92,25 +95,25 @@ fn referrer<'a>(graph: &Graph<'a>, config: &Record) -> Option<&'a Record> {
 
 /// A generated ConfigMap that names another keeps it in use only while it is in use itself.
 /// Otherwise each `clean` would uncover one more generation.
-fn find_users<'a>(graph: &Graph<'a>) -> HashMap<Id, &'a Record> {
+fn find_users<'a>(graph: &Graph<'a>) -> HashMap<Position, &'a Record> {
     let is_generated = |record: &Record| record.is_any(&CONFIGS) && suffix::base(&record.key.name).is_some();
     let (mut users, mut pending) = (HashMap::new(), Vec::new());
-    let mut named_by = HashMap::<Id, Vec<&Record>>::new();
+    let mut named_by = HashMap::<Position, Vec<&Record>>::new();
     for config in graph.inventory.of_kinds(&CONFIGS) {
         let current =
             graph.users(config).filter(|user| user.revisions_back.is_none()).map(|user| user.record);
         let (generated, others): (Vec<_>, Vec<_>) = current.partition(|user| is_generated(user));
         for user in generated {
-            named_by.entry(user.id).or_default().push(config);
+            named_by.entry(user.position).or_default().push(config);
         }
         if let Some(user) = others.first().copied() {
-            users.insert(config.id, user);
+            users.insert(config.position, user);
             pending.push(config);
         }
     }
     while let Some(user) = pending.pop() {
-        for config in named_by.remove(&user.id).unwrap_or_default() {
-            users.entry(config.id).or_insert(user);
+        for config in named_by.remove(&user.position).unwrap_or_default() {
+            users.entry(config.position).or_insert(user);
             pending.push(config);
         }
     }

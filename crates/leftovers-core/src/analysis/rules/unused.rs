@@ -3,7 +3,7 @@ use foldhash::HashSet;
 use super::list::Rule;
 use crate::analysis::opt_in::namespace_as_origin;
 use crate::analysis::verdict::Verdict;
-use crate::graph::pod_index::PodLabels;
+use crate::graph::pod_index::PodIndex;
 use crate::graph::{Graph, Mentions};
 use crate::inventory::Lookup;
 use crate::model::kinds::{
@@ -13,13 +13,13 @@ use crate::model::kinds::{
 use crate::model::record::ACCOUNT_OF_TOKEN;
 use crate::model::record::facts::Facts;
 use crate::model::record::usage::Usage;
-use crate::model::{Id, ObjectKey, Record, Selector};
+use crate::model::{ObjectKey, Position, Record, Selector};
 
 pub(crate) struct Hints<'g, 'a> {
     graph: &'g Graph<'a>,
-    pods: PodLabels<'a>,
+    pods: PodIndex<'a>,
     /// What is used in ways that prove nothing, and so are not in the graph.
-    wanted: HashSet<Id>,
+    wanted: HashSet<Position>,
     classes: [GroupKind; 2],
 }
 
@@ -49,21 +49,22 @@ impl<'g, 'a> Hints<'g, 'a> {
             {
                 used.extend(inventory.get(&ObjectKey::new(&SERVICE, &user.key.namespace, service)));
             }
-            wanted.extend(used.iter().map(|used| used.id).filter(|id| *id != user.id));
+            wanted
+                .extend(used.iter().map(|used| used.position).filter(|position| *position != user.position));
         }
-        Self { graph, pods: PodLabels::new(inventory), wanted, classes }
+        Self { graph, pods: PodIndex::new(inventory), wanted, classes }
     }
 
     pub(crate) fn check(&self, record: &Record) -> Option<Verdict> {
-        let is_spoken_for = self.graph.users(record).next().is_some()
-            || self.wanted.contains(&record.id)
+        let is_in_use = self.graph.users(record).next().is_some()
+            || self.wanted.contains(&record.position)
             || record.has_owner_reference()
             || record.labels.get("kor/used") == Some("true")
             // The control plane reads these through the API.
             || matches!(record.key.namespace.as_str(), "kube-system" | "kube-public");
-        let why = if is_spoken_for { None } else { self.why_idle(record) }?;
-        let verdict = Verdict::new(Rule::Unused, &why, namespace_as_origin(record)).because([why]);
-        Some(verdict.but(["unused is no evidence: something outside the API may want it"]))
+        let why = if is_in_use { None } else { self.why_idle(record) }?;
+        let verdict = Verdict::new(Rule::Unused, &why, namespace_as_origin(record)).with_evidence([why]);
+        Some(verdict.with_doubts(["unused is no evidence: something outside the API may want it"]))
     }
 
     fn why_idle(&self, record: &Record) -> Option<String> {

@@ -9,7 +9,7 @@ pub(crate) struct Convention {
     pub(crate) marks: Vec<Mark>,
     /// The owner's kind, so far as the marks do not give `{kind}` or `{group}`.
     pub(crate) kind: GroupKind,
-    pub(crate) search: Search,
+    pub(crate) lookup_by: OwnerLookup,
     /// When a missing owner proves nothing, and why.
     pub(crate) no_proof: Vec<(NoProof, String)>,
     /// The owner may live in another cluster.
@@ -21,7 +21,7 @@ pub(crate) struct Convention {
 
 /// Where to look for the owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Search {
+pub(crate) enum OwnerLookup {
     /// The object of that kind and name; in any namespace if the marks name none.
     Named,
     /// A ClusterServiceVersion or its successor.
@@ -62,14 +62,14 @@ pub(super) enum Weight {
 /// A label or annotation, with the forms that its value takes, such as `{namespace}/{name}`.
 #[derive(Clone, Debug)]
 pub(crate) struct Mark {
-    place: Place,
+    location: MarkLocation,
     key: String,
     forms: Vec<String>,
     need: Need,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Place {
+enum MarkLocation {
     Label,
     Annotation,
     /// The key is a prefix, and the forms apply to the rest of a label's key.
@@ -87,7 +87,7 @@ enum Need {
 
 /// The owner that one object's marks name.
 #[derive(Debug)]
-pub(super) struct Claim<'a> {
+pub(super) struct OwnerMark<'a> {
     pub(super) kind: GroupKind,
     pub(super) namespace: Option<&'a str>,
     pub(super) name: &'a str,
@@ -98,12 +98,12 @@ pub(super) struct Claim<'a> {
 type Captures<'a> = Vec<(&'a str, &'a str)>;
 
 impl Convention {
-    pub(crate) fn new(name: &str, kind: &str, search: Search, marks: impl Into<Vec<Mark>>) -> Self {
+    pub(crate) fn new(name: &str, kind: &str, lookup_by: OwnerLookup, marks: impl Into<Vec<Mark>>) -> Self {
         Self {
             name: name.to_owned(),
             marks: marks.into(),
             kind: GroupKind::parse(kind),
-            search,
+            lookup_by,
             no_proof: Vec::new(),
             remote: false,
             is_deploy_tool: true,
@@ -130,14 +130,14 @@ impl Convention {
     }
 
     pub(crate) fn reads_annotation(&self, key: &str) -> bool {
-        self.marks.iter().any(|mark| matches!(mark.place, Place::Annotation) && mark.key == key)
+        self.marks.iter().any(|mark| matches!(mark.location, MarkLocation::Annotation) && mark.key == key)
     }
 
     pub(crate) fn only_spares(&self) -> bool {
         matches!(self.weight, Weight::OnlyIfAlive)
     }
 
-    pub(super) fn claims<'a>(&'a self, record: &'a Record) -> Vec<Claim<'a>> {
+    pub(super) fn owner_marks<'a>(&'a self, record: &'a Record) -> Vec<OwnerMark<'a>> {
         if self.marks.iter().any(|mark| matches!(mark.need, Need::Required) && !mark.is_on(record)) {
             return Vec::new();
         }
@@ -154,10 +154,10 @@ impl Convention {
                 }
             }
         }
-        readings.iter().filter_map(|captures| self.claim(captures, record)).collect()
+        readings.iter().filter_map(|captures| self.owner_mark(captures, record)).collect()
     }
 
-    fn claim<'a>(&'a self, captures: &Captures<'a>, record: &Record) -> Option<Claim<'a>> {
+    fn owner_mark<'a>(&'a self, captures: &Captures<'a>, record: &Record) -> Option<OwnerMark<'a>> {
         let get =
             |placeholder| captures.iter().find(|(known, _)| *known == placeholder).map(|(_, value)| *value);
         let filled = |placeholder| get(placeholder).filter(|value| !value.is_empty());
@@ -174,27 +174,27 @@ impl Convention {
         if kind.group.is_empty() {
             kind = GroupKind::new(get("group").unwrap_or(&self.kind.group), &kind.kind);
         }
-        let name = if self.search == Search::Nowhere { &self.name } else { filled("name")? };
-        is_own.then(|| Claim { kind, namespace: filled("namespace"), name, uid: filled("uid") })
+        let name = if self.lookup_by == OwnerLookup::Nowhere { &self.name } else { filled("name")? };
+        is_own.then(|| OwnerMark { kind, namespace: filled("namespace"), name, uid: filled("uid") })
     }
 }
 
 impl Mark {
     pub(crate) fn label(key: &str, forms: &[&str]) -> Self {
         let forms = forms.iter().map(|form| (*form).to_owned()).collect();
-        Self { place: Place::Label, key: key.to_owned(), forms, need: Need::Required }
+        Self { location: MarkLocation::Label, key: key.to_owned(), forms, need: Need::Required }
     }
 
     pub(crate) fn annotation(key: &str, forms: &[&str]) -> Self {
-        Self { place: Place::Annotation, ..Self::label(key, forms) }
+        Self { location: MarkLocation::Annotation, ..Self::label(key, forms) }
     }
 
     pub(super) fn label_key(prefix: &str) -> Self {
-        Self { place: Place::LabelKey, ..Self::label(prefix, &["{name}"]) }
+        Self { location: MarkLocation::LabelKey, ..Self::label(prefix, &["{name}"]) }
     }
 
     pub(super) fn domain(prefix: &str) -> Self {
-        Self { place: Place::Domain, ..Self::label(prefix, &[]) }
+        Self { location: MarkLocation::Domain, ..Self::label(prefix, &[]) }
     }
 
     pub(super) fn optional(self) -> Self {
@@ -206,29 +206,32 @@ impl Mark {
     }
 
     pub(crate) fn describe(&self) -> Option<String> {
-        let suffix = if matches!(self.place, Place::LabelKey | Place::Domain) { "…" } else { "" };
+        let suffix =
+            if matches!(self.location, MarkLocation::LabelKey | MarkLocation::Domain) { "…" } else { "" };
         (!matches!(self.need, Need::Forbidden)).then(|| format!("`{}{suffix}`", self.key))
     }
 
     /// Whatever its value.
     fn is_on(&self, record: &Record) -> bool {
-        match self.place {
-            Place::Label => record.labels.has(&self.key),
-            Place::Annotation => record.annotations.has(&self.key),
-            Place::LabelKey => record.labels.iter().any(|(key, _)| key.starts_with(&self.key)),
-            Place::Domain => record.marks().any(|(key, _)| key.starts_with(&self.key)),
+        match self.location {
+            MarkLocation::Label => record.labels.has(&self.key),
+            MarkLocation::Annotation => record.annotations.has(&self.key),
+            MarkLocation::LabelKey => record.labels.iter().any(|(key, _)| key.starts_with(&self.key)),
+            MarkLocation::Domain => record.marks().any(|(key, _)| key.starts_with(&self.key)),
         }
     }
 
     fn read<'a>(&'a self, record: &'a Record) -> Vec<Captures<'a>> {
         let parse = |value| self.forms.iter().find_map(|form| capture(form, value));
-        match self.place {
-            Place::Label => record.labels.get(&self.key).and_then(parse).into_iter().collect(),
-            Place::Annotation => record.annotations.get(&self.key).and_then(parse).into_iter().collect(),
-            Place::LabelKey => {
+        match self.location {
+            MarkLocation::Label => record.labels.get(&self.key).and_then(parse).into_iter().collect(),
+            MarkLocation::Annotation => {
+                record.annotations.get(&self.key).and_then(parse).into_iter().collect()
+            }
+            MarkLocation::LabelKey => {
                 record.labels.iter().filter_map(|(key, _)| parse(key.strip_prefix(&self.key)?)).collect()
             }
-            Place::Domain => self.is_on(record).then(Captures::new).into_iter().collect(),
+            MarkLocation::Domain => self.is_on(record).then(Captures::new).into_iter().collect(),
         }
     }
 }

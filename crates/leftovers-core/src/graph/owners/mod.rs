@@ -1,9 +1,9 @@
 //! The owners that an object names, by `ownerReference` or by a tool's marks, and whether they live.
 
 pub(crate) mod convention;
+mod finder;
 pub(crate) mod olm;
 mod references;
-mod search;
 mod table;
 
 use std::cell::OnceCell;
@@ -13,9 +13,9 @@ use super::workloads::is_living;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::Record;
 use crate::model::kinds::{CONFIGS, WORKLOADS};
-use convention::{Claim, Weight};
-pub(crate) use convention::{Convention, Mark, NoProof, Search};
-use search::Searcher;
+pub(crate) use convention::{Convention, Mark, NoProof, OwnerLookup};
+use convention::{OwnerMark, Weight};
+use finder::OwnerFinder;
 pub(crate) use table::conventions;
 
 #[derive(Clone, Debug)]
@@ -64,7 +64,7 @@ impl<'a> Owner<'a> {
     }
 
     /// Why it cannot be taken for dead; empty only if it is proven absent.
-    pub(crate) fn signs_of_life(&self) -> Vec<String> {
+    pub(crate) fn why_it_may_exist(&self) -> Vec<String> {
         match &self.lookup {
             Lookup::Present(owner) => vec![format!("its owner lives: {}", owner.key)],
             Lookup::Unknown(reason) => vec![format!("its owner {} may live: {reason}", self.name)],
@@ -76,7 +76,7 @@ impl<'a> Owner<'a> {
 pub(crate) struct Owners<'a> {
     inventory: &'a Inventory,
     pub(crate) conventions: Vec<Convention>,
-    searcher: Searcher<'a>,
+    finder: OwnerFinder<'a>,
     /// One workload for each deploy tool's mark that any carries.
     marked_workloads: OnceCell<HashMap<OwnerId, &'a Record>>,
 }
@@ -84,26 +84,31 @@ pub(crate) struct Owners<'a> {
 /// The convention, and the namespace and name of the owner. It is the same whether or not the owner exists.
 pub(crate) type OwnerId = [String; 3];
 
-fn owner_id(convention: &Convention, claim: &Claim) -> OwnerId {
-    [&convention.name, claim.namespace.unwrap_or_default(), claim.name].map(str::to_owned)
+fn owner_id(convention: &Convention, marked: &OwnerMark) -> OwnerId {
+    [&convention.name, marked.namespace.unwrap_or_default(), marked.name].map(str::to_owned)
 }
 
 impl<'a> Owners<'a> {
     pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
-        Self { inventory, conventions, searcher: Searcher::new(inventory), marked_workloads: OnceCell::new() }
+        Self {
+            inventory,
+            conventions,
+            finder: OwnerFinder::new(inventory),
+            marked_workloads: OnceCell::new(),
+        }
     }
 
     /// Only those that its `ownerReferences` name.
     pub(crate) fn by_reference(&self, record: &Record) -> Vec<Owner<'a>> {
-        let resolve = |reference| references::resolve(self.inventory, &self.searcher, record, reference);
+        let resolve = |reference| references::resolve(self.inventory, &self.finder, record, reference);
         record.owner_references.iter().map(resolve).collect()
     }
 
     pub(crate) fn of(&self, record: &Record) -> Vec<Owner<'a>> {
         let mut owners = self.by_reference(record);
         for convention in &self.conventions {
-            for claim in convention.claims(record) {
-                let owner = self.resolve(convention, &claim, record);
+            for marked in convention.owner_marks(record) {
+                let owner = self.resolve(convention, &marked, record);
                 let counts = match convention.weight {
                     Weight::Full => true,
                     Weight::OnlyIfAlive => owner.lives(),
@@ -118,22 +123,22 @@ impl<'a> Owners<'a> {
         owners
     }
 
-    fn resolve(&self, convention: &Convention, claim: &Claim, record: &Record) -> Owner<'a> {
-        let lookup = self.searcher.find(convention, claim, record);
+    fn resolve(&self, convention: &Convention, marked: &OwnerMark, record: &Record) -> Owner<'a> {
+        let lookup = self.finder.find(convention, marked, record);
         let holding =
-            convention.no_proof.iter().filter(|(condition, _)| self.holds(*condition, claim, record));
+            convention.no_proof.iter().filter(|(condition, _)| self.holds(*condition, marked, record));
         let mut no_proof: Vec<_> = holding.map(|(_, reason)| reason.clone()).collect();
         if matches!(lookup, Lookup::Absent(_)) && convention.is_deploy_tool {
-            no_proof.extend(self.why_it_may_still_run(convention, claim));
+            no_proof.extend(self.why_it_may_still_run(convention, marked));
         }
-        let operator = match convention.search {
-            Search::Olm | Search::OlmPackage => olm::package(claim.name),
-            _ => claim.name,
+        let operator = match convention.lookup_by {
+            OwnerLookup::Olm | OwnerLookup::OlmPackage => olm::package(marked.name),
+            _ => marked.name,
         };
         Owner {
             convention: Some(convention.name.clone()),
-            name: claim.name.to_owned(),
-            namespace: claim.namespace.unwrap_or_default().to_owned(),
+            name: marked.name.to_owned(),
+            namespace: marked.namespace.unwrap_or_default().to_owned(),
             operator: operator.to_owned(),
             lookup,
             no_proof,
@@ -144,7 +149,7 @@ impl<'a> Owners<'a> {
     }
 
     /// An installation can lose its record and run on, with the names of its parts built in.
-    fn why_it_may_still_run(&self, convention: &Convention, claim: &Claim) -> Option<String> {
+    fn why_it_may_still_run(&self, convention: &Convention, marked: &OwnerMark) -> Option<String> {
         let inventory = self.inventory;
         let index = self.marked_workloads.get_or_init(|| {
             let mut index = HashMap::new();
@@ -152,14 +157,14 @@ impl<'a> Owners<'a> {
                 |record: &&Record| is_living(record) && !inventory.is_terminating(&record.key.namespace);
             for workload in inventory.of_kinds(&WORKLOADS).filter(runs) {
                 for convention in &self.conventions {
-                    for claim in convention.claims(workload) {
-                        index.entry(owner_id(convention, &claim)).or_insert(workload);
+                    for marked in convention.owner_marks(workload) {
+                        index.entry(owner_id(convention, &marked)).or_insert(workload);
                     }
                 }
             }
             index
         });
-        match index.get(&owner_id(convention, claim)) {
+        match index.get(&owner_id(convention, marked)) {
             Some(workload) => Some(format!("{} has the same mark, and still runs", workload.key)),
             None => inventory
                 .why_unknown(&WORKLOADS)
@@ -167,15 +172,15 @@ impl<'a> Owners<'a> {
         }
     }
 
-    fn holds(&self, condition: NoProof, claim: &Claim, record: &Record) -> bool {
+    fn holds(&self, condition: NoProof, marked: &OwnerMark, record: &Record) -> bool {
         match condition {
             NoProof::IfConfigMapOrSecret => record.is_any(&CONFIGS),
-            NoProof::IfReleaseHasNamesake => self.searcher.has_helm_release(claim.name),
+            NoProof::IfReleaseHasNamesake => self.finder.has_helm_release(marked.name),
             NoProof::Always => true,
-            NoProof::IfKindIsNotServed => self.searcher.resources(&claim.kind).is_empty(),
-            NoProof::IfNamed(name) => claim.name == name,
-            NoProof::IfNoNamespaceIsNamed => claim.namespace.is_none(),
-            NoProof::UnlessNamespaceIsGone => !claim
+            NoProof::IfKindIsNotServed => self.finder.resources(&marked.kind).is_empty(),
+            NoProof::IfNamed(name) => marked.name == name,
+            NoProof::IfNoNamespaceIsNamed => marked.namespace.is_none(),
+            NoProof::UnlessNamespaceIsGone => !marked
                 .namespace
                 .is_some_and(|name| matches!(self.inventory.lookup_namespace(name), Lookup::Absent(_))),
         }

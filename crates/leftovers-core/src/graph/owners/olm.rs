@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::convention::Claim;
+use super::convention::OwnerMark;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{API_SERVICE, GroupKind};
 use crate::model::record::facts::Facts;
@@ -108,17 +108,17 @@ impl<'a> Olm<'a> {
         Self { inventory, originals: originals.collect(), kinds }
     }
 
-    pub(super) fn find(&self, claim: &Claim, child: &Record) -> Lookup<'a> {
-        let named = ObjectKey::new(&claim.kind, claim.namespace.unwrap_or_default(), claim.name);
+    pub(super) fn find(&self, marked: &OwnerMark, child: &Record) -> Lookup<'a> {
+        let named = ObjectKey::new(&marked.kind, marked.namespace.unwrap_or_default(), marked.name);
         let proof = match self.inventory.lookup(&named) {
             Lookup::Absent(proof) => proof,
             answer => return answer,
         };
         // A role beside its owner may name a copy, and copies can be switched off.
-        let anywhere = claim.namespace.is_none_or(|namespace| namespace == child.key.namespace);
+        let anywhere = marked.namespace.is_none_or(|namespace| namespace == child.key.namespace);
         let successor = self.originals.iter().find(|(record, installer)| {
-            let succeeds = installer.stands_for.iter().any(|csv| csv == claim.name)
-                || (installer.packages.iter().any(|name| name == package(claim.name))
+            let succeeds = installer.stands_for.iter().any(|csv| csv == marked.name)
+                || (installer.packages.iter().any(|name| name == package(marked.name))
                     && !self.has_settled(record, installer));
             let takes_over =
                 child.is(&API_SERVICE) && installer.api_services.iter().any(|api| *api == child.key.name);
@@ -138,8 +138,8 @@ impl<'a> Olm<'a> {
     }
 
     /// The `Operator` that this label names is no sign of life: OLM keeps it for as long as the label exists.
-    pub(super) fn find_package(&self, claim: &Claim) -> Lookup<'a> {
-        let label = format!("{GROUP}/{}", claim.name);
+    pub(super) fn find_package(&self, marked: &OwnerMark) -> Lookup<'a> {
+        let label = format!("{GROUP}/{}", marked.name);
         match self.originals.iter().find(|(record, _)| record.labels.has(&label)) {
             Some((record, _)) => Lookup::Present(record),
             None => (self.inventory)

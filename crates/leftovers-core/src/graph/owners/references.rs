@@ -1,14 +1,14 @@
 //! Owners named by `ownerReferences`, and whether the built-in collector can follow them.
 
 use super::Owner;
-use super::search::Searcher;
+use super::finder::OwnerFinder;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::api_version;
 use crate::model::{OwnerReference, Record};
 
 pub(super) fn resolve<'a>(
     inventory: &'a Inventory,
-    searcher: &Searcher,
+    finder: &OwnerFinder,
     child: &Record,
     reference: &OwnerReference,
 ) -> Owner<'a> {
@@ -28,8 +28,8 @@ pub(super) fn resolve<'a>(
         let same_name =
             inventory.catalog().resources().filter(|other| other.kind.kind == reference.kind.kind);
         let kinds: Vec<_> = same_name.map(|resource| &resource.kind).chain([&reference.kind]).collect();
-        let namesake = obstacle.as_ref().and_then(|_| searcher.find_named(&reference.name, &kinds, |_| true));
-        no_proof.extend(namesake.map(|other| format!("{} may be its owner, created anew", other.key)));
+        let same_name = obstacle.as_ref().and_then(|_| finder.find_named(&reference.name, &kinds, |_| true));
+        no_proof.extend(same_name.map(|other| format!("{} may be its owner, created anew", other.key)));
         let why =
             obstacle.as_ref().map(|why| format!(", and the built-in collector cannot tell, since {why}"));
         inventory.missing(&kinds, format!("{name} does not exist{}", why.unwrap_or_default()))

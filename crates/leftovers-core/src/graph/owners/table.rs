@@ -3,7 +3,7 @@
 use super::convention::NoProof::{
     Always, IfConfigMapOrSecret, IfNamed, IfNoNamespaceIsNamed, IfReleaseHasNamesake, UnlessNamespaceIsGone,
 };
-use super::convention::{Convention, Mark, Search, Weight};
+use super::convention::{Convention, Mark, OwnerLookup, Weight};
 
 const NAME: &[&str] = &["{name}"];
 const NAMESPACE: &[&str] = &["{namespace}"];
@@ -19,12 +19,12 @@ const FLUX_NO_PROOF: &str = "the owner may be in another cluster, or have been d
 pub(crate) fn conventions() -> Vec<Convention> {
     let (label, annotation) = (Mark::label, Mark::annotation);
     vec![
-        Convention::new("leftovers", "", Search::Named, [annotation("leftovers/owner", &["{kind}/{namespace}/{name}"])])
+        Convention::new("leftovers", "", OwnerLookup::Named, [annotation("leftovers/owner", &["{kind}/{namespace}/{name}"])])
             .like_an_owner_reference(),
         Convention::new(
             "OLM",
             "ClusterServiceVersion.operators.coreos.com",
-            Search::Olm,
+            OwnerLookup::Olm,
             [
                 label("olm.owner", NAME),
                 label("olm.owner.namespace", NAMESPACE).optional(),
@@ -33,19 +33,19 @@ pub(crate) fn conventions() -> Vec<Convention> {
         )
         .no_proof(IfNoNamespaceIsNamed, "the label does not say in which namespace the owner would be")
         .no_proof(IfNamed("packageserver"), "OLM re-creates packageserver by itself"),
-        Convention::new("OLM package", "", Search::OlmPackage, [Mark::label_key("operators.coreos.com/")])
+        Convention::new("OLM package", "", OwnerLookup::OlmPackage, [Mark::label_key("operators.coreos.com/")])
             .no_proof(Always, "OLM leaves labelled objects in place for the next install")
             .weight(Weight::YieldsTo("OLM")),
         Convention::new(
             "OLM v1",
             "ClusterExtension.olm.operatorframework.io",
-            Search::Named,
+            OwnerLookup::Named,
             [label("olm.operatorframework.io/owner-name", NAME), label("olm.operatorframework.io/owner-kind", KIND)],
         ),
         Convention::new(
             "Helm",
             "",
-            Search::HelmRelease,
+            OwnerLookup::HelmRelease,
             [
                 annotation("meta.helm.sh/release-name", NAME),
                 annotation("meta.helm.sh/release-namespace", NAMESPACE),
@@ -62,7 +62,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "Argo CD",
             ARGO_APPLICATION,
-            Search::Named,
+            OwnerLookup::Named,
             [annotation(
                 "argocd.argoproj.io/tracking-id",
                 &[
@@ -75,7 +75,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "Argo CD label",
             ARGO_APPLICATION,
-            Search::Named,
+            OwnerLookup::Named,
             [
                 label("argocd.argoproj.io/instance", ARGO_NAME),
                 annotation("argocd.argoproj.io/tracking-id", ANYTHING).forbidden(),
@@ -85,7 +85,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "Argo CD instance",
             ARGO_APPLICATION,
-            Search::Named,
+            OwnerLookup::Named,
             [
                 label("app.kubernetes.io/instance", ARGO_NAME),
                 annotation("argocd.argoproj.io/tracking-id", ANYTHING).forbidden(),
@@ -95,21 +95,21 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "Flux Kustomization",
             "Kustomization.kustomize.toolkit.fluxcd.io",
-            Search::Named,
+            OwnerLookup::Named,
             [label("kustomize.toolkit.fluxcd.io/name", NAME), label("kustomize.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )
         .remote(FLUX_NO_PROOF),
         Convention::new(
             "Flux HelmRelease",
             "HelmRelease.helm.toolkit.fluxcd.io",
-            Search::Named,
+            OwnerLookup::Named,
             [label("helm.toolkit.fluxcd.io/name", NAME), label("helm.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )
         .remote(FLUX_NO_PROOF),
         Convention::new(
             "Juju",
             "",
-            Search::Application,
+            OwnerLookup::Application,
             [
                 label("app.juju.is/created-by", NAME),
                 label("model.juju.is/name", NAMESPACE).optional(),
@@ -121,7 +121,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "operator-sdk",
             "",
-            Search::Named,
+            OwnerLookup::Named,
             [
                 annotation("operator-sdk/primary-resource", &["{namespace}/{name}", "{name}"]),
                 annotation("operator-sdk/primary-resource-type", KIND),
@@ -132,7 +132,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "Open Data Hub",
             ".opendatahub.io",
-            Search::Instance,
+            OwnerLookup::Instance,
             [
                 label("platform.opendatahub.io/part-of", KIND),
                 annotation("platform.opendatahub.io/instance.name", NAME),
@@ -142,7 +142,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "kapp",
             "",
-            Search::KappApp,
+            OwnerLookup::KappApp,
             [
                 label("kapp.k14s.io/app", NAME),
                 annotation(
@@ -152,19 +152,19 @@ pub(crate) fn conventions() -> Vec<Convention> {
             ],
         )
         .no_proof(Always, "an app that kapp knows by its label alone has no ConfigMap"),
-        Convention::new("ApplySet", "", Search::ApplySetParent, [label("applyset.kubernetes.io/part-of", NAME)])
+        Convention::new("ApplySet", "", OwnerLookup::ApplySetParent, [label("applyset.kubernetes.io/part-of", NAME)])
             .no_proof(Always, "deleting the parent of an ApplySet is not meant to delete its members"),
         Convention::new(
             "Gardener",
             "ManagedResource.resources.gardener.cloud",
-            Search::Named,
+            OwnerLookup::Named,
             [annotation("resources.gardener.cloud/origin", &["{namespace}/{name}", "{_}:{namespace}/{name}"])],
         )
         .remote("the ManagedResource may be in another cluster, or have been deleted with keepObjects"),
         Convention::new(
             "Rancher",
             "",
-            Search::Named,
+            OwnerLookup::Named,
             [
                 annotation("objectset.rio.cattle.io/owner-name", NAME),
                 annotation("objectset.rio.cattle.io/owner-namespace", NAMESPACE).optional(),
@@ -175,17 +175,17 @@ pub(crate) fn conventions() -> Vec<Convention> {
         Convention::new(
             "Rancher object set",
             "",
-            Search::Nowhere,
+            OwnerLookup::Nowhere,
             [
                 annotation("objectset.rio.cattle.io/id", ANYTHING),
             ],
         )
         .remote("the mark names no owner"),
-        Convention::new("addon-manager", "", Search::Nowhere, [label("addonmanager.kubernetes.io/mode", ANYTHING)])
+        Convention::new("addon-manager", "", OwnerLookup::Nowhere, [label("addonmanager.kubernetes.io/mode", ANYTHING)])
             .remote("the mark names no owner"),
-        Convention::new("Hive", "", Search::Nowhere, [label("hive.openshift.io/managed", ANYTHING)])
+        Convention::new("Hive", "", OwnerLookup::Nowhere, [label("hive.openshift.io/managed", ANYTHING)])
             .remote("the mark names no owner"),
-        Convention::new("Sveltos", "", Search::Nowhere, [Mark::domain("projectsveltos.io/")])
+        Convention::new("Sveltos", "", OwnerLookup::Nowhere, [Mark::domain("projectsveltos.io/")])
             .remote("the owner is in the management cluster"),
     ]
 }

@@ -57,7 +57,7 @@ impl GroupKind {
     }
 
     /// How much a dead object of this kind blocks. A webhook can even block removing an APIService.
-    pub fn power_to_block(&self) -> u8 {
+    pub fn deletion_priority(&self) -> u8 {
         if *self == API_SERVICE { 1 } else { 2 * u8::from(EXTENSION_POINTS.contains(&self)) }
     }
 

@@ -50,7 +50,7 @@ pub(crate) struct Binding {
     pub(crate) role: ObjectKey,
     pub(crate) accounts: Vec<ObjectKey>,
     /// The names of its Users and Groups, which live outside the API.
-    pub(crate) people: Vec<CompactString>,
+    pub(crate) users_and_groups: Vec<CompactString>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -214,7 +214,7 @@ impl Binding {
         let role = &object["roleRef"];
         let (kind, namespace) =
             if role["kind"] == "Role" { (&ROLE, &*key.namespace) } else { (&CLUSTER_ROLE, "") };
-        let (accounts, people): (Vec<_>, Vec<_>) =
+        let (accounts, users_and_groups): (Vec<_>, Vec<_>) =
             object["subjects"].items().iter().partition(|subject| subject["kind"] == "ServiceAccount");
         let account = |subject: &Value| {
             let namespace = subject["namespace"].as_str().filter(|name| !name.is_empty());
@@ -223,7 +223,10 @@ impl Binding {
         Self {
             role: ObjectKey::new(kind, namespace, role["name"].text()),
             accounts: accounts.into_iter().map(account).collect(),
-            people: people.into_iter().map(|subject| subject["name"].text().into()).collect(),
+            users_and_groups: users_and_groups
+                .into_iter()
+                .map(|subject| subject["name"].text().into())
+                .collect(),
         }
     }
 }

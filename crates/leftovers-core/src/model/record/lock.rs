@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::second::Second;
+use super::second::Seconds;
 use crate::model::json::Json;
 use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, LEASE};
 
@@ -59,16 +59,16 @@ impl Lock {
     }
 
     /// The last write counts too: it is on the server's clock, while the holder's may be behind.
-    pub(crate) fn last_renewal(&self, last_write: Option<Second>) -> Timestamp {
+    pub(crate) fn last_renewal(&self, last_write: Option<Seconds>) -> Timestamp {
         last_write.map_or(self.renewed, |written| written.time().max(self.renewed))
     }
 
-    pub(crate) fn expiry(&self, last_write: Option<Second>) -> Timestamp {
+    pub(crate) fn expiry(&self, last_write: Option<Seconds>) -> Timestamp {
         let (latest, rounding) = (self.last_renewal(last_write), SignedDuration::from_secs(1));
         latest.saturating_add(self.duration.saturating_add(rounding)).unwrap_or(Timestamp::MAX)
     }
 
-    pub(crate) fn has_expired(&self, last_write: Option<Second>, now: Timestamp) -> bool {
+    pub(crate) fn has_expired(&self, last_write: Option<Seconds>, now: Timestamp) -> bool {
         self.expiry(last_write) <= now
     }
 }

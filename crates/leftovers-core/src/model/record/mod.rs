@@ -28,7 +28,7 @@ use crate::analysis::Settings;
 use facts::Facts;
 use lock::Lock;
 use references::References;
-use second::Second;
+use second::Seconds;
 use usage::Usage;
 
 /// An ownership mark is at most a kind, two names and some punctuation.
@@ -39,9 +39,9 @@ pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
 
 /// A record's place in its inventory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Id(u32);
+pub(crate) struct Position(u32);
 
-impl Id {
+impl Position {
     /// Four billion records would not fit in memory.
     pub(crate) fn at(index: usize) -> Self {
         Self(index.try_into().unwrap_or(u32::MAX))
@@ -60,7 +60,7 @@ pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
 /// Cheap to clone, and two inventories can share its contents.
 #[derive(Clone, Debug)]
 pub struct Record {
-    pub(crate) id: Id,
+    pub(crate) position: Position,
     contents: Arc<Contents>,
 }
 
@@ -78,10 +78,10 @@ pub struct Contents {
     pub uid: String,
     pub resource_version: CompactString,
     pub(crate) version: CompactString,
-    pub(crate) created: Option<Second>,
+    pub(crate) created: Option<Seconds>,
     /// By the server's clock, rounded down to a second.
-    pub(crate) last_write: Option<Second>,
-    pub(crate) deleted: Option<Second>,
+    pub(crate) last_write: Option<Seconds>,
+    pub(crate) deleted: Option<Seconds>,
     pub(crate) finalizers: Box<[CompactString]>,
     pub(crate) labels: Labels,
     pub(crate) annotations: Labels,
@@ -110,13 +110,13 @@ impl Record {
         let meta = &object["metadata"];
         let key = ObjectKey::new(kind, meta["namespace"].text(), meta["name"].text());
         let (created, deleted) =
-            (Second::read(&meta["creationTimestamp"]), Second::read(&meta["deletionTimestamp"]));
+            (Seconds::read(&meta["creationTimestamp"]), Seconds::read(&meta["deletionTimestamp"]));
         // The server keeps reporting on a dead APIService, which is no sign of life.
         let is_servers_own =
             |entry: &Value| entry["manager"] == "kube-apiserver" && entry["subresource"] == "status";
         let writes = (meta["managedFields"].items().iter())
             .filter(|entry| !is_servers_own(entry))
-            .filter_map(|entry| Second::read(&entry["time"]));
+            .filter_map(|entry| Seconds::read(&entry["time"]));
         let contents = Contents {
             uid: meta["uid"].text().to_owned(),
             resource_version: meta["resourceVersion"].text().into(),
@@ -137,7 +137,7 @@ impl Record {
             body: None,
             key,
         };
-        Self { id: Id::default(), contents: Arc::new(contents) }
+        Self { position: Position::default(), contents: Arc::new(contents) }
     }
 
     /// With all that the rules in `settings` read, and sharing memory with the `previous` one of a list.
@@ -230,7 +230,7 @@ impl Record {
     }
 
     /// Whether a controller replaces it in the normal course of things, as it does a Pod.
-    pub(crate) fn rolls_over(&self) -> bool {
+    pub(crate) fn is_replaced_routinely(&self) -> bool {
         let is_controlled = self.owner_references.iter().any(|owner| owner.controller == Some(true));
         self.is(&ENDPOINT_SLICE)
             || (is_controlled && self.is_any(&[&POD, &REPLICA_SET, &CONTROLLER_REVISION, &JOB]))
@@ -243,7 +243,7 @@ impl Record {
 
     /// Its last write, or its deletion if that came later.
     pub(crate) fn last_activity(&self) -> Option<Timestamp> {
-        self.last_write.max(self.deleted).map(Second::time)
+        self.last_write.max(self.deleted).map(Seconds::time)
     }
 
     pub(crate) fn is_unchecked(&self) -> bool {

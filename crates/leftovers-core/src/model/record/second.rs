@@ -9,9 +9,9 @@ use crate::model::json::Json;
 
 /// Counted from just before the earliest time that there is, so that it is never zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Second(NonZeroU64);
+pub(crate) struct Seconds(NonZeroU64);
 
-impl Second {
+impl Seconds {
     pub(super) fn read(time: &Value) -> Option<Self> {
         Some(Self(
             NonZeroU64::MIN.saturating_add(time.time()?.as_second().abs_diff(Timestamp::MIN.as_second())),

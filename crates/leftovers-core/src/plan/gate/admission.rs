@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::data::holds_data;
 use super::obstacle::Obstacle;
 use super::request::{Request, Waiver};
-use super::{Gate, Going};
-use crate::model::{Id, Record};
+use super::{Gate, Removed};
+use crate::model::{Position, Record};
 use crate::plan::action::{Action, Change};
 use crate::report::ObjectRef;
 
@@ -25,36 +25,36 @@ impl<'a> Clearance<'a> {
 
 pub(crate) struct Admission<'g, 'a> {
     gate: Gate<'g, 'a>,
-    admitted: BTreeMap<Id, Request<'a>>,
-    going: Going,
+    admitted: BTreeMap<Position, Request<'a>>,
+    removed: Removed,
     /// For each admitted request, the owners and users that go too.
-    needs: HashMap<Id, Vec<Id>>,
+    needs: HashMap<Position, Vec<Position>>,
     /// For each object of a cascade, the admitted requests that lead to it.
-    taken_by: HashMap<Id, Vec<Id>>,
-    refused: BTreeMap<Id, Obstacle>,
+    taken_by: HashMap<Position, Vec<Position>>,
+    refused: BTreeMap<Position, Obstacle>,
 }
 
 impl<'g, 'a> Admission<'g, 'a> {
     pub(super) fn new(
         gate: Gate<'g, 'a>,
-        admitted: BTreeMap<Id, Request<'a>>,
-        going: Going,
-        needs: HashMap<Id, Vec<Id>>,
-        refused: BTreeMap<Id, Obstacle>,
+        admitted: BTreeMap<Position, Request<'a>>,
+        removed: Removed,
+        needs: HashMap<Position, Vec<Position>>,
+        refused: BTreeMap<Position, Obstacle>,
     ) -> Self {
         let mut taken_by = HashMap::<_, Vec<_>>::new();
-        for (id, request) in &admitted {
-            for member in gate.reach(request.record, request.propagation(), &going.will) {
-                taken_by.entry(member.id).or_default().push(*id);
+        for (position, request) in &admitted {
+            for member in gate.reach(request.record, request.propagation(), &removed.will) {
+                taken_by.entry(member.position).or_default().push(*position);
             }
         }
-        Self { gate, admitted, going, needs, taken_by, refused }
+        Self { gate, admitted, removed, needs, taken_by, refused }
     }
 
     /// The requests whose objects stay. One that was refused can still go with its Namespace or its owner.
     pub(crate) fn refused(&self) -> impl Iterator<Item = (&'a Record, &Obstacle)> {
-        let staying = self.refused.iter().filter(|(id, _)| !self.going.will.contains(id));
-        staying.map(|(id, obstacle)| (self.gate.analysis.inventory().record(*id), obstacle))
+        let staying = self.refused.iter().filter(|(position, _)| !self.removed.will.contains(position));
+        staying.map(|(position, obstacle)| (self.gate.analysis.inventory().record(*position), obstacle))
     }
 
     /// Of the admitted requests, in key order.
@@ -65,15 +65,18 @@ impl<'g, 'a> Admission<'g, 'a> {
     /// `None` if the object stays. One that a cascade will take may also be deleted ahead of it.
     pub(crate) fn action(&self, request: &Request<'a>) -> Option<Action> {
         let record = request.record;
-        let request =
-            self.admitted.get(&record.id).or(self.taken_by.contains_key(&record.id).then_some(request))?;
-        let (graph, Going { will, may }) = (self.gate.analysis.graph(), &self.going);
+        let request = self
+            .admitted
+            .get(&record.position)
+            .or(self.taken_by.contains_key(&record.position).then_some(request))?;
+        let (graph, Removed { will, may }) = (self.gate.analysis.graph(), &self.removed);
         let at_stake = self.gate.reach(record, request.propagation(), may);
         let (sure, unsure): (Vec<_>, Vec<_>) =
-            at_stake.iter().copied().partition(|member| will.contains(&member.id));
+            at_stake.iter().copied().partition(|member| will.contains(&member.position));
         let children =
             [record].into_iter().chain(sure.iter().copied()).flat_map(|parent| graph.children(parent));
-        let orphans: BTreeSet<_> = children.map(|child| child.id).filter(|id| !may.contains(id)).collect();
+        let orphans: BTreeSet<_> =
+            children.map(|child| child.position).filter(|position| !may.contains(position)).collect();
 
         let clearance =
             Clearance { record, change: request.change.clone(), waivers: request.waivers.clone() };
@@ -82,24 +85,31 @@ impl<'g, 'a> Admission<'g, 'a> {
         action.irreversible = self.irreversible(request, &at_stake).map(|risk| risk.to_string());
         action.cascade = sure.into_iter().map(ObjectRef::from).collect();
         action.may_cascade = unsure.into_iter().map(ObjectRef::from).collect();
-        action.orphans = orphans.into_iter().map(|id| graph.inventory.record(id).into()).collect();
+        action.orphans =
+            orphans.into_iter().map(|position| graph.inventory.record(position).into()).collect();
         Some(action)
     }
 
     /// The UIDs of the other requests on which this one rests.
     fn preceding(&self, record: &Record, cascade: &[&Record]) -> Vec<String> {
-        let is_own =
-            |id: &Id| *id == record.id || cascade.binary_search_by_key(id, |member| member.id).is_ok();
-        let requests_for = |id: &Id| {
-            if self.admitted.contains_key(id) {
-                vec![*id]
+        let is_own = |position: &Position| {
+            *position == record.position
+                || cascade.binary_search_by_key(position, |member| member.position).is_ok()
+        };
+        let requests_for = |position: &Position| {
+            if self.admitted.contains_key(position) {
+                vec![*position]
             } else {
-                self.taken_by.get(id).cloned().unwrap_or_default()
+                self.taken_by.get(position).cloned().unwrap_or_default()
             }
         };
-        let needed = self.needs.get(&record.id).into_iter().flatten().filter(|id| !is_own(id));
+        let needed =
+            self.needs.get(&record.position).into_iter().flatten().filter(|position| !is_own(position));
         let requests: BTreeSet<_> = needed.flat_map(requests_for).collect();
-        requests.into_iter().map(|id| self.gate.analysis.inventory().record(id).uid.clone()).collect()
+        requests
+            .into_iter()
+            .map(|position| self.gate.analysis.inventory().record(position).uid.clone())
+            .collect()
     }
 
     fn irreversible(&self, request: &Request<'a>, cascade: &[&'a Record]) -> Option<Obstacle> {

@@ -3,7 +3,7 @@
 use super::data::is_container;
 use super::obstacle::Obstacle;
 use super::request::{Request, Waiver};
-use super::{Gate, Going};
+use super::{Gate, Removed};
 use crate::analysis::guards::is_kubernetes_managed;
 use crate::graph::owners::Owner;
 use crate::graph::{User, Via};
@@ -11,7 +11,7 @@ use crate::inventory::Lookup;
 use crate::model::kinds::{
     BINDINGS, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
 };
-use crate::model::{Id, Record, keep};
+use crate::model::{Position, Record, keep};
 
 pub(super) type Checked = Result<(), Obstacle>;
 
@@ -21,22 +21,22 @@ pub(super) fn refuse_if(obstacle: Option<Obstacle>) -> Checked {
 
 pub(super) struct Check<'c, 'a> {
     gate: &'c Gate<'c, 'a>,
-    going: &'c Going,
+    removed: &'c Removed,
     request: &'c Request<'a>,
     /// The owners and users that were no obstacle because they go too.
-    needed: Vec<Id>,
+    needed: Vec<Position>,
 }
 
 impl<'c, 'a> Check<'c, 'a> {
     /// On success, returns the objects that must go as well.
     pub(super) fn run(
         gate: &'c Gate<'c, 'a>,
-        going: &'c Going,
+        removed: &'c Removed,
         request: &'c Request<'a>,
-    ) -> Result<Vec<Id>, Obstacle> {
-        let mut check = Self { gate, going, request, needed: Vec::new() };
+    ) -> Result<Vec<Position>, Obstacle> {
+        let mut check = Self { gate, removed, request, needed: Vec::new() };
         check.object(request.record)?;
-        let cascade = gate.reach(request.record, request.propagation(), &going.may);
+        let cascade = gate.reach(request.record, request.propagation(), &removed.may);
         for member in &cascade {
             check.member(member).map_err(|why| Obstacle::Cascade(member.key.clone(), Box::new(why)))?;
         }
@@ -63,7 +63,7 @@ impl<'c, 'a> Check<'c, 'a> {
     /// An object that the deletion may take along.
     fn member(&mut self, member: &'a Record) -> Checked {
         let (graph, root) = (self.gate.analysis.graph(), self.request.record);
-        refuse_if(self.gate.analysis.wish(member).map(Obstacle::Exempt))?;
+        refuse_if(self.gate.analysis.user_protection(member).map(Obstacle::Exempt))?;
         refuse_if(member.is(&NODE).then_some(Obstacle::Node))?;
         if graph.is_being_removed(member) || is_kubernetes_managed(graph, member) {
             return Ok(());
@@ -75,7 +75,7 @@ impl<'c, 'a> Check<'c, 'a> {
             let mut owners = graph.owners.by_reference(member);
             owners.retain(|owner| {
                 owner.record().is_some_and(|found| {
-                    !self.going.may.contains(&found.id) && !graph.is_being_removed(found)
+                    !self.removed.may.contains(&found.position) && !graph.is_being_removed(found)
                 })
             });
             refuse_if(self.staying_owner(owners))?;
@@ -85,8 +85,8 @@ impl<'c, 'a> Check<'c, 'a> {
     }
 
     fn stays(&mut self, other: &Record) -> bool {
-        let goes = self.going.will.contains(&other.id);
-        self.needed.extend(goes.then_some(other.id));
+        let goes = self.removed.will.contains(&other.position);
+        self.needed.extend(goes.then_some(other.position));
         !goes
     }
 
@@ -119,7 +119,7 @@ impl<'c, 'a> Check<'c, 'a> {
             user.via == Via::Mention
                 && user.record.is_any(&[&NODE, &NAMESPACE, &CRD, &CLUSTER_ROLE, &CLUSTER_ROLE_BINDING])
         };
-        let is_contained = record.id != request.record.id && is_container(request.record);
+        let is_contained = record.position != request.record.position && is_container(request.record);
         let is_waived = |user: &User| {
             (is_passive(user) && (is_contained || request.waives(Waiver::PassiveUsers)))
                 || (is_incidental(user) && is_contained)

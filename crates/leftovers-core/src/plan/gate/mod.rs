@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 pub(crate) use admission::{Admission, Clearance};
 use checks::Check;
 pub(crate) use data::holds_data;
@@ -31,11 +31,11 @@ pub(crate) struct Gate<'g, 'a> {
 }
 
 /// What a set of deletions removes.
-struct Going {
+struct Removed {
     /// Only these count as gone when the gate asks for owners and users.
-    will: BTreeSet<Id>,
+    will: BTreeSet<Position>,
     /// These must all be free to go, and are all backed up.
-    may: BTreeSet<Id>,
+    may: BTreeSet<Position>,
 }
 
 impl<'g, 'a> Gate<'g, 'a> {
@@ -55,51 +55,53 @@ impl<'g, 'a> Gate<'g, 'a> {
     /// The largest part of `requests` that may go together.
     pub(crate) fn admit(self, requests: impl IntoIterator<Item = Request<'a>>) -> Admission<'g, 'a> {
         let mut requests: BTreeMap<_, _> =
-            requests.into_iter().map(|request| (request.record.id, request)).collect();
+            requests.into_iter().map(|request| (request.record.position, request)).collect();
         let mut refused = BTreeMap::new();
         loop {
-            let (mut going, before) = (self.going(&requests), refused.len());
-            let needs = self.check_all(&mut requests, &mut going, &mut refused);
+            let (mut removed, before) = (self.removed(&requests), refused.len());
+            let needs = self.check_all(&mut requests, &mut removed, &mut refused);
             if refused.len() == before {
-                return Admission::new(self, requests, going, needs, refused);
+                return Admission::new(self, requests, removed, needs, refused);
             }
         }
     }
 
-    fn going(&self, requests: &BTreeMap<Id, Request<'a>>) -> Going {
+    fn removed(&self, requests: &BTreeMap<Position, Request<'a>>) -> Removed {
         let deleted = self.deleted.iter().map(|record| (*record, Propagation::Background));
         let roots: Vec<_> =
             requests.values().map(|request| (request.record, request.propagation())).chain(deleted).collect();
-        Going { will: self.analysis.graph().will_go(&roots), may: self.analysis.graph().may_go(&roots) }
+        Removed { will: self.analysis.graph().will_go(&roots), may: self.analysis.graph().may_go(&roots) }
     }
 
     /// Moves what it refuses to `refused`. Returns, for each request, the objects that must go for it to pass.
     fn check_all(
         &self,
-        requests: &mut BTreeMap<Id, Request<'a>>,
-        going: &mut Going,
-        refused: &mut BTreeMap<Id, Obstacle>,
-    ) -> HashMap<Id, Vec<Id>> {
-        let cascade = |request: &Request<'a>| self.reach(request.record, request.propagation(), &going.will);
-        let taken_along: HashSet<_> = requests.values().flat_map(cascade).map(|record| record.id).collect();
+        requests: &mut BTreeMap<Position, Request<'a>>,
+        removed: &mut Removed,
+        refused: &mut BTreeMap<Position, Obstacle>,
+    ) -> HashMap<Position, Vec<Position>> {
+        let cascade =
+            |request: &Request<'a>| self.reach(request.record, request.propagation(), &removed.will);
+        let taken_along: HashSet<_> =
+            requests.values().flat_map(cascade).map(|record| record.position).collect();
         let (mut needs, mut needed_by) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         let mut pending: Vec<_> = requests.keys().rev().copied().collect();
-        while let Some(id) = pending.pop() {
-            let Some(request) = requests.get(&id) else { continue };
-            match Check::run(self, going, request) {
+        while let Some(position) = pending.pop() {
+            let Some(request) = requests.get(&position) else { continue };
+            match Check::run(self, removed, request) {
                 Ok(needed) => {
                     for other in &needed {
-                        needed_by.entry(*other).or_default().push(id);
+                        needed_by.entry(*other).or_default().push(position);
                     }
-                    needs.insert(id, needed);
+                    needs.insert(position, needed);
                 }
                 Err(obstacle) => {
-                    requests.remove(&id);
-                    refused.insert(id, obstacle);
+                    requests.remove(&position);
+                    refused.insert(position, obstacle);
                     // The next pass would find this too, but a chain of users would then take a pass for each link.
-                    if !taken_along.contains(&id) {
-                        going.will.remove(&id);
-                        pending.extend(needed_by.remove(&id).unwrap_or_default());
+                    if !taken_along.contains(&position) {
+                        removed.will.remove(&position);
+                        pending.extend(needed_by.remove(&position).unwrap_or_default());
                     }
                 }
             }
@@ -107,8 +109,13 @@ impl<'g, 'a> Gate<'g, 'a> {
         needs
     }
 
-    /// The part of `going` that deleting `root` leads to.
-    fn reach(&self, root: &'a Record, propagation: Propagation, going: &BTreeSet<Id>) -> Vec<&'a Record> {
-        self.analysis.graph().cascade_where(root, propagation, |child, _| going.contains(&child.id))
+    /// The part of `removed` that deleting `root` leads to.
+    fn reach(
+        &self,
+        root: &'a Record,
+        propagation: Propagation,
+        removed: &BTreeSet<Position>,
+    ) -> Vec<&'a Record> {
+        self.analysis.graph().cascade_where(root, propagation, |child, _| removed.contains(&child.position))
     }
 }

@@ -36,7 +36,7 @@ pub struct Restoration<'a> {
     /// The old UIDs of what was left out, or failed.
     not_back: HashSet<&'a str>,
     /// The old UIDs of the Services whose address is taken.
-    displaced: HashSet<&'a str>,
+    address_taken: HashSet<&'a str>,
 }
 
 /// What to do about one object.
@@ -62,7 +62,7 @@ impl<'a> Restoration<'a> {
             served,
             back: HashMap::new(),
             not_back: HashSet::new(),
-            displaced: HashSet::new(),
+            address_taken: HashSet::new(),
         }
     }
 
@@ -83,38 +83,36 @@ impl<'a> Restoration<'a> {
 
     /// What [`Self::plan`] has to know.
     pub fn all_lookups(&self) -> BTreeSet<Location> {
-        let homes = self.by_key.keys().filter(|key| !key.namespace.is_empty()).map(|key| Location {
+        let namespaces = self.by_key.keys().filter(|key| !key.namespace.is_empty()).map(|key| Location {
             key: ObjectKey::new(&NAMESPACE, "", &key.namespace),
             api_version: "v1".to_owned(),
             plural: "namespaces".to_owned(),
         });
-        self.objects.iter().flat_map(|saved| self.lookups(saved)).chain(homes).collect()
+        self.objects.iter().flat_map(|saved| self.lookups(saved)).chain(namespaces).collect()
     }
 
     /// One action for each object that needs any.
     pub fn plan(&mut self, cluster: ClusterIdentity, found: &Found) -> Plan {
-        let (mut rehearsal, mut plan) = (self.clone(), Plan { cluster, ..Plan::default() });
+        let (mut dry_run, mut plan) = (self.clone(), Plan { cluster, ..Plan::default() });
         for saved in self.objects() {
             let record = Record::of(&saved.body);
-            let step = match rehearsal.next(saved, found) {
-                RestoreStep::Wait => {
-                    rehearsal.create(saved, &record, found).unwrap_or_else(RestoreStep::Skip)
-                }
+            let step = match dry_run.next(saved, found) {
+                RestoreStep::Wait => dry_run.create(saved, &record, found).unwrap_or_else(RestoreStep::Skip),
                 step => step,
             };
             let refusal =
                 matches!(step, RestoreStep::Create(..)).then(|| self.why_not_creatable(saved, found));
             match (step, refusal.flatten()) {
                 (RestoreStep::Skip(reason), _) | (_, Some(reason)) => {
-                    rehearsal.failed(saved);
+                    dry_run.failed(saved);
                     // An owner that has changed since is left out, and is still there for its children.
                     self.back.extend(
-                        rehearsal.back.get_key_value(saved.uid()).map(|(old, new)| (*old, new.clone())),
+                        dry_run.back.get_key_value(saved.uid()).map(|(old, new)| (*old, new.clone())),
                     );
                     plan.left_out.push(LeftOut::new(&record, reason));
                 }
                 (RestoreStep::Create(action, _), None) => {
-                    rehearsal.back.insert(saved.uid(), None);
+                    dry_run.back.insert(saved.uid(), None);
                     plan.actions.push(*action);
                 }
                 (RestoreStep::Update(actions), None) => plan.actions.extend(actions.into_iter().take(1)),
@@ -126,14 +124,14 @@ impl<'a> Restoration<'a> {
 
     fn why_not_creatable(&self, saved: &SavedObject, found: &Found) -> Option<String> {
         let (key, wanted) = (saved.key(), saved.resource());
-        let home = ObjectKey::new(&NAMESPACE, "", &key.namespace);
+        let namespace_key = ObjectKey::new(&NAMESPACE, "", &key.namespace);
         let is_served = matches!(found.get(&key), Some(Ok(_)))
             || self.served.iter().any(|kind| {
                 kind.kind == key.kind && wanted.versions.iter().all(|v| kind.versions.contains(v))
             })
             || self.by_key.contains_key(&ObjectKey::new(&CRD, "", &wanted.name()));
-        match found.get(&home) {
-            Some(Ok(None)) if !self.by_key.contains_key(&home) => {
+        match found.get(&namespace_key) {
+            Some(Ok(None)) if !self.by_key.contains_key(&namespace_key) => {
                 Some("its namespace does not exist".to_owned())
             }
             Some(Ok(Some(namespace))) if namespace["metadata"]["deletionTimestamp"].is_string() => {
@@ -173,7 +171,7 @@ impl<'a> Restoration<'a> {
 
     /// Says that a Service's address or node port is taken.
     pub fn give_up_address(&mut self, saved: &'a SavedObject) {
-        self.displaced.insert(saved.uid());
+        self.address_taken.insert(saved.uid());
     }
 
     pub fn saved(&self, key: &ObjectKey) -> Option<&'a SavedObject> {
@@ -192,7 +190,7 @@ impl<'a> Restoration<'a> {
 
     fn create(&self, saved: &SavedObject, record: &Record, found: &Found) -> Result<RestoreStep, String> {
         let (owners, mut notes) = self.owners_to_create(record, found)?;
-        let new_address = self.displaced.contains(saved.uid());
+        let new_address = self.address_taken.contains(saved.uid());
         notes.extend(saved.caveat().map(str::to_owned));
         notes
             .extend(new_address.then(|| "its address or node port was taken, so it has new ones".to_owned()));
@@ -203,9 +201,9 @@ impl<'a> Restoration<'a> {
     fn accept(&mut self, saved: &'a SavedObject, body: &Value, found: &Found) -> Result<RestoreStep, String> {
         let existing = Record::of(body);
         let (is_original, is_moved) = (existing.uid == saved.uid(), saved.moved_to.is_some());
-        let is_doomed =
+        let has_only_replaced_owners =
             |owners: &[_]| !owners.is_empty() && owners.iter().all(|owner| self.is_replaced(owner));
-        if is_doomed(&existing.owner_references) {
+        if has_only_replaced_owners(&existing.owner_references) {
             return Ok(RestoreStep::Wait);
         }
         if existing.deleted.is_some() {

@@ -11,7 +11,7 @@ pub(super) fn in_order(objects: &[SavedObject]) -> Vec<&SavedObject> {
     let stage = |object: &SavedObject| {
         let stages: [&[_]; 3] = [&[&NAMESPACE], &[&CRD], &[&SERVICE_ACCOUNT, &CLUSTER_ROLE, &ROLE, &VOLUME]];
         let kind = &object.key().kind;
-        let rest = stages.len() + usize::from(*kind == ENDPOINTS) + 2 * usize::from(kind.power_to_block());
+        let rest = stages.len() + usize::from(*kind == ENDPOINTS) + 2 * usize::from(kind.deletion_priority());
         stages.iter().position(|kinds| kinds.contains(&kind)).unwrap_or(rest)
     };
     let by_uid: HashMap<_, _> = objects.iter().map(|object| (object.uid(), object)).collect();

@@ -1,6 +1,6 @@
 //! What belongs to the objects that go, although deleting them would not take it along.
 
-use super::planner::{Search, Tie, describes_an_installation};
+use super::planner::{Membership, UninstallPlanner, describes_an_installation};
 use crate::analysis::rules::Rule;
 use crate::graph::owners::olm;
 use crate::graph::{User, Via};
@@ -11,43 +11,43 @@ use crate::model::{ObjectKey, Record};
 use crate::plan::gate::holds_data;
 
 /// `None` if nothing that goes is tied to an object, and an error if the tie is too weak to make it a part.
-type Claim = Option<Result<Tie, String>>;
+type Candidacy = Option<Result<Membership, String>>;
 
-impl Search<'_, '_> {
-    pub(super) fn add_holdings(&mut self) {
+impl UninstallPlanner<'_, '_> {
+    pub(super) fn add_members(&mut self) {
         for record in self.inventory().records() {
-            if self.is_going(record) {
+            if self.will_delete(record) {
                 continue;
             }
-            let claim = match &record.facts {
-                Facts::Service { .. } => self.claim_on_service(record).map(Ok),
-                Facts::Installer(_) => self.claim_on_installer(record).map(Ok),
-                _ if record.is(&CRD) => self.claim_on_definition(record),
-                _ => self.claim_by_use(record).or_else(|| self.claim_on_old_generation(record).map(Ok)),
+            let candidacy = match &record.facts {
+                Facts::Service { .. } => self.as_service(record).map(Ok),
+                Facts::Installer(_) => self.as_installer(record).map(Ok),
+                _ if record.is(&CRD) => self.as_definition(record),
+                _ => self.by_use(record).or_else(|| self.as_old_generation(record).map(Ok)),
             };
-            match claim {
-                Some(Ok(tie)) => self.consider(record, tie),
+            match candidacy {
+                Some(Ok(membership)) => self.consider(record, membership),
                 Some(Err(reason)) => self.keep(record, reason),
                 None => {}
             }
         }
     }
 
-    fn claim_by_use(&self, record: &Record) -> Claim {
+    fn by_use(&self, record: &Record) -> Candidacy {
         // An account belongs to the workloads that run as it. Its bindings follow by their own rule.
         let counts = |user: &User| {
             self.analysis.settings.counts(*user)
                 && !(record.is(&SERVICE_ACCOUNT) && user.record.is_any(&BINDINGS))
         };
         let users = self.analysis.graph().users(record).filter(counts);
-        let (going, staying): (Vec<_>, Vec<_>) = users.partition(|user| self.is_going(user.record));
-        let closest = going.first()?;
+        let (to_delete, staying): (Vec<_>, Vec<_>) = users.partition(|user| self.will_delete(user.record));
+        let closest = to_delete.first()?;
         // A role that names `aws-auth`, or an instance that names a password, does not make it the operator's.
-        let is_firm = |User { record: user, via, .. }: &&User| {
+        let is_reference = |User { record: user, via, .. }: &&User| {
             *via != Via::Mention && (!holds_data(user) || describes_an_installation(user) || user.is(&CLAIM))
         };
-        match going.iter().find(is_firm) {
-            Some(user) => Some(Ok(Tie::to(user.record, "is used by nothing else"))),
+        match to_delete.iter().find(is_reference) {
+            Some(user) => Some(Ok(Membership::to(user.record, "is used by nothing else"))),
             None if staying.is_empty() => {
                 Some(Err(format!("{} only names it, so it may be someone else's", closest.record.key)))
             }
@@ -55,40 +55,42 @@ impl Search<'_, '_> {
         }
     }
 
-    fn claim_on_old_generation(&self, record: &Record) -> Option<Tie> {
-        self.analysis.proof(record.id).filter(|verdict| verdict.rule == Rule::SupersededConfig)?;
+    fn as_old_generation(&self, record: &Record) -> Option<Membership> {
+        self.analysis.proof(record.position).filter(|verdict| verdict.rule == Rule::SupersededConfig)?;
         let base = suffix::base(&record.key.name)?;
         let siblings = self.inventory().in_namespace(&record.key.kind, &record.key.namespace);
         let successor = (siblings.iter()).find(|sibling| {
-            self.is_going(sibling) && suffix::base(&sibling.key.name).unwrap_or(&sibling.key.name) == base
+            self.will_delete(sibling) && suffix::base(&sibling.key.name).unwrap_or(&sibling.key.name) == base
         })?;
-        Some(Tie::to(successor, "is an old generation of it"))
+        Some(Membership::to(successor, "is an old generation of it"))
     }
 
-    fn claim_on_service(&self, service: &Record) -> Option<Tie> {
+    fn as_service(&self, service: &Record) -> Option<Membership> {
         let ObjectKey { namespace, name, .. } = &service.key;
         let hand_made = self.inventory().get(&ObjectKey::new(&ENDPOINTS, namespace, name));
         let mut backends = self.analysis.graph().served_by(service).into_iter().chain(hand_made);
-        Some(Tie::to(backends.find(|backend| self.is_going(backend))?, "leads to nothing else"))
+        Some(Membership::to(backends.find(|backend| self.will_delete(backend))?, "leads to nothing else"))
     }
 
-    fn claim_on_installer(&self, record: &Record) -> Option<Tie> {
-        let csv = self.records().find(|going| olm::is_csv(&going.key) && olm::accompanies(record, going))?;
-        Some(Tie::to(csv, "would install it again, or is a copy of it"))
+    fn as_installer(&self, record: &Record) -> Option<Membership> {
+        let csv = self
+            .records()
+            .find(|to_delete| olm::is_csv(&to_delete.key) && olm::accompanies(record, to_delete))?;
+        Some(Membership::to(csv, "would install it again, or is a copy of it"))
     }
 
     /// The rule `abandoned-crd`, with the roles that go counted as findings.
-    fn claim_on_definition(&self, crd: &Record) -> Claim {
+    fn as_definition(&self, crd: &Record) -> Candidacy {
         let settings = self.analysis.settings;
         let roles = self.analysis.graph().rbac.roles_naming_definition(crd);
-        let going = roles.iter().find(|role| self.is_going(role))?;
+        let to_delete = roles.iter().find(|role| self.will_delete(role))?;
         if !settings.runs(Rule::AbandonedCrd) || !settings.reports(Rule::AbandonedCrd) {
             return None;
         }
         let staying =
-            roles.iter().find(|role| !self.is_going(role) && self.analysis.proof(role.id).is_none());
+            roles.iter().find(|role| !self.will_delete(role) && self.analysis.proof(role.position).is_none());
         let doubt = (staying.map(|role| format!("{}, which stays, also names it", role.key)))
             .or_else(|| self.inventory().why_unknown(&ROLES));
-        Some(doubt.map_or(Ok(Tie::to(going, "is named by no other role")), Err))
+        Some(doubt.map_or(Ok(Membership::to(to_delete, "is named by no other role")), Err))
     }
 }

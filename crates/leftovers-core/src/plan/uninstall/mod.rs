@@ -11,9 +11,9 @@ use crate::analysis::guards::is_kubernetes_managed;
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::olm;
 use crate::model::kinds::{CONFIGS, NAMESPACE, WORKLOADS};
-use crate::model::{Id, ObjectKey, Record};
+use crate::model::{ObjectKey, Position, Record};
 use crate::report::ObjectRef;
-use planner::Search;
+use planner::UninstallPlanner;
 pub use schedule::{Schedule, Stage};
 
 /// What to uninstall.
@@ -70,7 +70,7 @@ impl Analysis<'_> {
     pub fn footprint(&self, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
         let inventory = self.inventory();
         let target = match &uninstall.subject {
-            Subject::Object(key) if !is_top(key) => return Err(Refusal::WrongKind(key.clone())),
+            Subject::Object(key) if !is_uninstall_target(key) => return Err(Refusal::WrongKind(key.clone())),
             Subject::Object(key) => inventory.get(key),
             Subject::Matching(_) => None,
         };
@@ -78,68 +78,70 @@ impl Analysis<'_> {
         {
             return Err(Refusal::Kept(target.key.clone(), exemption.describe().to_owned()));
         }
-        let (search, schedule) = Search::run(self, uninstall);
+        let (planner, schedule) = UninstallPlanner::run(self, uninstall);
         // The contents of a Namespace can go without it.
-        if let Some((target, why)) = target.and_then(|target| Some((target, search.why_kept(target)?)))
+        if let Some((target, why)) = target.and_then(|target| Some((target, planner.why_kept(target)?)))
             && !target.is(&NAMESPACE)
         {
             return Err(Refusal::Kept(target.key.clone(), why.to_owned()));
         }
         // A Namespace that merely matches is data, which is kept as a matter of course.
-        let is_asked_for =
-            |record: &&Record| target.is_some() || (is_top(&record.key) && !record.is(&NAMESPACE));
-        let kept = search.kept().map(|(record, reason)| LeftOut::new(record, reason));
+        let is_asked_for = |record: &&Record| {
+            target.is_some() || (is_uninstall_target(&record.key) && !record.is(&NAMESPACE))
+        };
+        let kept = planner.kept().map(|(record, reason)| LeftOut::new(record, reason));
         Ok(Footprint {
-            tree: search.tree(),
+            tree: planner.tree(),
             kept: kept.collect(),
-            removes_subject: search
+            removes_subject: planner
                 .subjects()
                 .into_iter()
                 .filter(is_asked_for)
-                .all(|record| search.is_going(record)),
-            managers: search.managers(),
+                .all(|record| planner.will_delete(record)),
+            managers: planner.managers(),
             schedule,
         })
     }
 }
 
 /// Whether an installation can be known by such an object.
-fn is_top(key: &ObjectKey) -> bool {
+fn is_uninstall_target(key: &ObjectKey) -> bool {
     key.kind == NAMESPACE || WORKLOADS.contains(&&key.kind) || olm::is_csv(key)
 }
 
-impl Search<'_, '_> {
+impl UninstallPlanner<'_, '_> {
     fn tree(&self) -> Vec<Branch> {
-        let mut children = BTreeMap::<Option<Id>, Vec<_>>::new();
-        for (id, tie) in self.going.iter().rev() {
+        let mut children = BTreeMap::<Option<Position>, Vec<_>>::new();
+        for (position, membership) in self.to_delete.iter().rev() {
             children
-                .entry(tie.parent.filter(|parent| self.going.contains_key(parent)))
+                .entry(membership.parent.filter(|parent| self.to_delete.contains_key(parent)))
                 .or_default()
-                .push((*id, tie));
+                .push((*position, membership));
         }
         let (mut pending, mut tree) = (Vec::new(), Vec::new());
         loop {
             // The roots come first. Whatever is left after them is in a cycle of owners, and is shown too.
             if pending.is_empty() {
-                pending
-                    .extend(children.pop_first().into_iter().flat_map(|(_, tops)| tops).map(|top| (top, 0)));
+                pending.extend(
+                    children.pop_first().into_iter().flat_map(|(_, targets)| targets).map(|top| (top, 0)),
+                );
             }
-            let Some(((id, tie), depth)) = pending.pop() else { return tree };
-            let record = self.inventory().record(id);
+            let Some(((position, membership), depth)) = pending.pop() else { return tree };
+            let record = self.inventory().record(position);
             let shown = !is_kubernetes_managed(self.analysis.graph(), record);
-            tree.extend(shown.then(|| Branch { object: record.into(), depth, why: tie.why.clone() }));
-            let below = children.remove(&Some(id)).into_iter().flatten();
+            tree.extend(shown.then(|| Branch { object: record.into(), depth, why: membership.why.clone() }));
+            let below = children.remove(&Some(position)).into_iter().flatten();
             pending.extend(below.map(|child| (child, depth + usize::from(shown))));
         }
     }
 
     fn managers(&self) -> Vec<String> {
         let mut managers = BTreeMap::new();
-        for record in self.records().filter(|record| is_top(&record.key)) {
+        for record in self.records().filter(|record| is_uninstall_target(&record.key)) {
             for owner in self.analysis.graph().owners(record) {
                 // A Helm release counts even if its record goes too, since its other parts may be anywhere.
                 let goes_too =
-                    owner.record().is_some_and(|found| self.is_going(found) && !found.is_any(&CONFIGS));
+                    owner.record().is_some_and(|found| self.will_delete(found) && !found.is_any(&CONFIGS));
                 if !goes_too && (owner.lives() || owner.remote) {
                     let tool = owner.convention.unwrap_or_else(|| "its owner".to_owned());
                     managers.entry((tool, owner.name)).or_insert(&record.key);

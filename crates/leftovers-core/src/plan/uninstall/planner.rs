@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::schedule::Schedule;
-use super::{Subject, Uninstall, is_top};
+use super::{Subject, Uninstall, is_uninstall_target};
 use crate::analysis::Analysis;
 use crate::analysis::guards::is_kubernetes_managed;
 use crate::analysis::rules::{Rule, absent_subjects};
@@ -16,7 +16,7 @@ use crate::inventory::{BlindSpot, Inventory};
 use crate::model::kinds::{NAMESPACE, SERVICE};
 use crate::model::record::facts::Facts;
 use crate::model::record::holder::deployments_of;
-use crate::model::{Id, Record};
+use crate::model::{Position, Record};
 use crate::plan::action::Change;
 use crate::plan::gate::{Gate, Request, Waiver};
 
@@ -24,31 +24,31 @@ use crate::plan::gate::{Gate, Request, Waiver};
 const WAIVED_FOR_ANY_PART: [Waiver; 3] = [Waiver::PassiveUsers, Waiver::LockTerm, Waiver::UnseenChildren];
 const WAIVED_FOR_THE_TARGET: [Waiver; 3] = [Waiver::Owners, Waiver::ForeignKeepMark, Waiver::BlindSpots];
 
-pub(super) struct Search<'s, 'a> {
+pub(super) struct UninstallPlanner<'s, 'a> {
     pub(super) analysis: &'s Analysis<'a>,
     uninstall: &'s Uninstall,
     /// What the gate has refused in an earlier round, and why.
-    refused: BTreeMap<Id, String>,
+    refused: BTreeMap<Position, String>,
     /// The deploy tools that manage the subject, and so all its parts.
     tools: Vec<OwnerId>,
     /// What belongs to the subject in its own right.
     parts: Vec<&'a Record>,
     /// The parts, and all that they will take along.
-    pub(super) going: BTreeMap<Id, Tie>,
-    kept: BTreeMap<Id, String>,
+    pub(super) to_delete: BTreeMap<Position, Membership>,
+    kept: BTreeMap<Position, String>,
     /// Those that remain without the operator; its own unavailable API is none.
     pub(super) blind_spots: Vec<BlindSpot>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Tie {
-    pub(super) parent: Option<Id>,
+pub(super) struct Membership {
+    pub(super) parent: Option<Position>,
     pub(super) why: String,
 }
 
-impl Tie {
+impl Membership {
     pub(super) fn to(parent: &Record, why: impl Into<String>) -> Self {
-        Self { parent: Some(parent.id), why: why.into() }
+        Self { parent: Some(parent.position), why: why.into() }
     }
 
     fn root(why: &str) -> Self {
@@ -61,51 +61,57 @@ pub(super) fn describes_an_installation(record: &Record) -> bool {
     record.key.kind.group == olm::GROUP
 }
 
-impl<'s, 'a> Search<'s, 'a> {
+impl<'s, 'a> UninstallPlanner<'s, 'a> {
     /// Starts over whenever the gate refuses a part, since other parts may have belonged only through that one.
     pub(super) fn run(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall) -> (Self, Schedule) {
         let is_target = |record: &Record| uninstall.names(record);
         let given_up = |record: &Record| is_target(record) || describes_an_installation(record);
         let mut refused = BTreeMap::new();
         loop {
-            let search = Self::grown(analysis, uninstall, refused.clone());
-            let gate = Gate::new(analysis, &given_up).with_blind_spots(&search.blind_spots);
-            let admission = gate.admit(search.parts.iter().map(|part| search.request(part)));
+            let planner = Self::grown(analysis, uninstall, refused.clone());
+            let gate = Gate::new(analysis, &given_up).with_blind_spots(&planner.blind_spots);
+            let admission = gate.admit(planner.parts.iter().map(|part| planner.request(part)));
             let before = refused.len();
             refused.extend(
-                admission.refused().map(|(part, obstacle)| (part.id, obstacle.explain("pass --delete-data"))),
+                admission
+                    .refused()
+                    .map(|(part, obstacle)| (part.position, obstacle.explain("pass --delete-data"))),
             );
             if refused.len() == before {
-                let schedule = Schedule::new(&search, &admission);
-                return (search, schedule);
+                let schedule = Schedule::new(&planner, &admission);
+                return (planner, schedule);
             }
         }
     }
 
-    fn grown(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall, refused: BTreeMap<Id, String>) -> Self {
-        let (tools, parts, going, kept, blind_spots) = Default::default();
-        let mut search = Self { analysis, uninstall, refused, tools, parts, going, kept, blind_spots };
-        search.add_subjects();
-        let tops = search.parts.iter().filter(|part| is_top(&part.key));
-        search.tools = tops.flat_map(|top| search.tools_of(top)).collect();
-        search.tools.sort_unstable();
-        search.tools.dedup();
+    fn grown(
+        analysis: &'s Analysis<'a>,
+        uninstall: &'s Uninstall,
+        refused: BTreeMap<Position, String>,
+    ) -> Self {
+        let (tools, parts, to_delete, kept, blind_spots) = Default::default();
+        let mut planner = Self { analysis, uninstall, refused, tools, parts, to_delete, kept, blind_spots };
+        planner.add_subjects();
+        let targets = planner.parts.iter().filter(|part| is_uninstall_target(&part.key));
+        planner.tools = targets.flat_map(|top| planner.tools_of(top)).collect();
+        planner.tools.sort_unstable();
+        planner.tools.dedup();
 
         let mut size = None;
         // A Service that is kept changes what remains too.
-        let size_of = |search: &Self| search.parts.len() + search.kept.len();
-        while size.replace(size_of(&search)) != Some(size_of(&search)) {
-            search.add_cascades();
-            let remaining = search.remaining();
+        let size_of = |planner: &Self| planner.parts.len() + planner.kept.len();
+        while size.replace(size_of(&planner)) != Some(size_of(&planner)) {
+            planner.add_cascades();
+            let remaining = planner.remaining();
             let after = Analysis::new(&remaining, analysis.settings);
-            search.blind_spots = remaining.blind_spots().to_vec();
-            search.add_holdings();
-            search.add_new_findings(&after);
+            planner.blind_spots = remaining.blind_spots().to_vec();
+            planner.add_members();
+            planner.add_new_findings(&after);
             for record in uninstall.unfinished.iter().filter_map(|uid| analysis.inventory().by_uid(uid)) {
-                search.consider(record, Tie::root("an earlier run did not get to it"));
+                planner.consider(record, Membership::root("an earlier run did not get to it"));
             }
         }
-        search
+        planner
     }
 
     pub(super) fn request(&self, record: &'a Record) -> Request<'a> {
@@ -140,22 +146,23 @@ impl<'s, 'a> Search<'s, 'a> {
         self.analysis.inventory()
     }
 
-    pub(super) fn is_going(&self, record: &Record) -> bool {
-        self.going.contains_key(&record.id)
+    pub(super) fn will_delete(&self, record: &Record) -> bool {
+        self.to_delete.contains_key(&record.position)
     }
 
     pub(super) fn records(&self) -> impl Iterator<Item = &'a Record> {
-        self.going.keys().map(|id| self.inventory().record(*id))
+        self.to_delete.keys().map(|position| self.inventory().record(*position))
     }
 
     /// What is tied to the subject but stays, and why.
     pub(super) fn kept(&self) -> impl Iterator<Item = (&'a Record, &str)> {
-        let kept = self.kept.iter().map(|(id, reason)| (self.inventory().record(*id), reason.as_str()));
-        kept.filter(|(record, _)| !self.is_going(record))
+        let kept =
+            self.kept.iter().map(|(position, reason)| (self.inventory().record(*position), reason.as_str()));
+        kept.filter(|(record, _)| !self.will_delete(record))
     }
 
     pub(super) fn why_kept(&self, record: &Record) -> Option<&str> {
-        self.kept.get(&record.id).map(String::as_str).filter(|_| !self.is_going(record))
+        self.kept.get(&record.position).map(String::as_str).filter(|_| !self.will_delete(record))
     }
 
     /// The target, or all that the selector matches.
@@ -170,22 +177,26 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn add_subjects(&mut self) {
         for record in self.subjects() {
-            let tie = match self.living_owner(record) {
-                _ if self.uninstall.names(record) => Tie::root("the target"),
-                owner => Tie { parent: owner.map(|owner| owner.id), ..Tie::root("matches the selector") },
+            let membership = match self.living_owner(record) {
+                _ if self.uninstall.names(record) => Membership::root("the target"),
+                owner => Membership {
+                    parent: owner.map(|owner| owner.position),
+                    ..Membership::root("matches the selector")
+                },
             };
-            self.consider(record, tie);
+            self.consider(record, membership);
         }
         // What a named Namespace holds goes even if the Namespace itself must stay.
         if let Some(namespace) =
             self.subjects().pop().filter(|record| record.is(&NAMESPACE) && self.uninstall.names(record))
         {
             for content in self.inventory().contents(&namespace.key.name) {
-                let tie = match self.living_owner(content).filter(|owner| !owner.key.namespace.is_empty()) {
-                    Some(owner) => Tie::to(owner, "goes with it"),
-                    None => Tie::to(namespace, "is in the namespace"),
-                };
-                self.consider(content, tie);
+                let membership =
+                    match self.living_owner(content).filter(|owner| !owner.key.namespace.is_empty()) {
+                        Some(owner) => Membership::to(owner, "goes with it"),
+                        None => Membership::to(namespace, "is in the namespace"),
+                    };
+                self.consider(content, membership);
             }
         }
     }
@@ -195,46 +206,51 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     /// Makes an object a part, unless the gate has refused it.
-    pub(super) fn consider(&mut self, record: &'a Record, tie: Tie) {
-        if let Some(reason) = self.refused.get(&record.id) {
+    pub(super) fn consider(&mut self, record: &'a Record, membership: Membership) {
+        if let Some(reason) = self.refused.get(&record.position) {
             self.keep(record, reason.clone());
-        } else if !self.is_going(record) && !is_kubernetes_managed(self.analysis.graph(), record) {
-            self.going.insert(record.id, tie);
+        } else if !self.will_delete(record) && !is_kubernetes_managed(self.analysis.graph(), record) {
+            self.to_delete.insert(record.position, membership);
             self.parts.push(record);
         }
     }
 
     pub(super) fn keep(&mut self, record: &Record, reason: String) {
         if !is_kubernetes_managed(self.analysis.graph(), record) {
-            self.kept.insert(record.id, reason);
+            self.kept.insert(record.position, reason);
         }
     }
 
     fn add_cascades(&mut self) {
         let graph = self.analysis.graph();
         let deletions: Vec<_> = self.parts.iter().map(|part| (*part, Propagation::Background)).collect();
-        let going = graph.will_go(&deletions);
+        let to_delete = graph.will_go(&deletions);
         for part in self.parts.clone() {
-            for member in
-                graph.cascade_where(part, Propagation::Background, |child, _| going.contains(&child.id))
+            for member in graph
+                .cascade_where(part, Propagation::Background, |child, _| to_delete.contains(&child.position))
             {
                 let owner = self
                     .living_owner(member)
-                    .filter(|owner| going.contains(&owner.id) && owner.id != member.id);
-                self.going.entry(member.id).or_insert_with(|| Tie::to(owner.unwrap_or(part), "goes with it"));
+                    .filter(|owner| to_delete.contains(&owner.position) && owner.position != member.position);
+                self.to_delete
+                    .entry(member.position)
+                    .or_insert_with(|| Membership::to(owner.unwrap_or(part), "goes with it"));
             }
         }
     }
 
     /// The cluster as it would be. A Service that must stay will have nothing behind it, so it counts as gone.
     fn remaining(&self) -> Inventory {
-        let is_hollow = |record: &Record| {
+        let has_no_backend_left = |record: &Record| {
             record.is(&SERVICE)
-                && self.kept.contains_key(&record.id)
-                && self.analysis.graph().served_by(record).iter().all(|backend| self.is_going(backend))
+                && self.kept.contains_key(&record.position)
+                && self.analysis.graph().served_by(record).iter().all(|backend| self.will_delete(backend))
         };
-        let staying =
-            self.inventory().records().iter().filter(|record| !self.is_going(record) && !is_hollow(record));
+        let staying = self
+            .inventory()
+            .records()
+            .iter()
+            .filter(|record| !self.will_delete(record) && !has_no_backend_left(record));
         self.inventory().with_only(
             staying
                 .map(|record| if self.holds(record) { record.with_expired_lock() } else { record.clone() }),
@@ -244,7 +260,7 @@ impl<'s, 'a> Search<'s, 'a> {
     /// Whether the object is a lock that nobody will renew once the operator is gone.
     fn holds(&self, record: &Record) -> bool {
         match self.analysis.graph().holder_of(record) {
-            Some(pod) => self.is_going(pod),
+            Some(pod) => self.will_delete(pod),
             None => record.lock.is_some() && self.cause_of(record).is_some(),
         }
     }
@@ -257,12 +273,12 @@ impl<'s, 'a> Search<'s, 'a> {
         let workloads = names.into_iter().filter_map(|name| graph.workloads.named(name).present());
         let pointed_at = record.facts.uses().into_iter().filter_map(|key| self.inventory().get(key));
         let owners = graph.owners(record).into_iter().filter_map(|owner| owner.record());
-        workloads.chain(holder).chain(pointed_at).chain(owners).find(|cause| self.is_going(cause))
+        workloads.chain(holder).chain(pointed_at).chain(owners).find(|cause| self.will_delete(cause))
     }
 
     fn add_new_findings(&mut self, after: &Analysis) {
-        for (id, verdict) in after.verdicts.iter().filter(|(_, verdict)| verdict.rule.proves()) {
-            let Some(record) = self.inventory().get(&after.inventory().record(*id).key) else {
+        for (position, verdict) in after.verdicts.iter().filter(|(_, verdict)| verdict.rule.proves()) {
+            let Some(record) = self.inventory().get(&after.inventory().record(*position).key) else {
                 continue;
             };
             // What is stranded is among the holdings, and a finalizer is no part of an installation.
@@ -271,12 +287,12 @@ impl<'s, 'a> Search<'s, 'a> {
             // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
             let only_loses_its_role = verdict.rule == Rule::DanglingBinding
                 && matches!(&record.facts, Facts::Binding(binding) if absent_subjects(after.graph(), binding).is_err());
-            let is_new = self.analysis.proof(record.id).is_none_or(|before| differs(before, verdict));
+            let is_new = self.analysis.proof(record.position).is_none_or(|before| differs(before, verdict));
             if !applies || only_loses_its_role || !is_new {
                 continue;
             }
             // Removing Argo CD or Flux must not remove all that it has deployed.
-            let owners = after.graph().owners(after.inventory().record(*id));
+            let owners = after.graph().owners(after.inventory().record(*position));
             let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
             let deployer =
                 deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));
@@ -284,10 +300,10 @@ impl<'s, 'a> Search<'s, 'a> {
             if let Some(reason) = why_not_left_behind(&verdict.doubts).or(deployed) {
                 self.keep(record, reason);
             } else {
-                let parent = self.cause_of(record).map(|cause| cause.id);
+                let parent = self.cause_of(record).map(|cause| cause.position);
                 self.consider(
                     record,
-                    Tie { parent, why: format!("would be left behind ({})", verdict.rule) },
+                    Membership { parent, why: format!("would be left behind ({})", verdict.rule) },
                 );
             }
         }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::planner::{Search, describes_an_installation};
+use super::planner::{UninstallPlanner, describes_an_installation};
 use crate::analysis::Analysis;
 use crate::analysis::guards::is_kubernetes_managed;
 use crate::graph::Propagation;
@@ -39,7 +39,7 @@ pub enum Stage {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     cluster: ClusterIdentity,
-    steps: Vec<Step>,
+    steps: Vec<ScheduledAction>,
     /// By name, since an operator that is still running makes some of them anew.
     members: HashSet<ObjectKey>,
     /// The members that are replaced in the normal course of things, and what Kubernetes maintains.
@@ -51,7 +51,7 @@ pub struct Schedule {
 }
 
 #[derive(Clone, Debug)]
-struct Step {
+struct ScheduledAction {
     stage: Stage,
     action: Action,
     waivers: Vec<Waiver>,
@@ -66,45 +66,48 @@ struct Step {
 }
 
 impl Schedule {
-    pub(super) fn new<'a>(search: &Search<'_, 'a>, admission: &Admission<'_, 'a>) -> Self {
-        let (inventory, graph) = (search.inventory(), search.analysis.graph());
+    pub(super) fn new<'a>(planner: &UninstallPlanner<'_, 'a>, admission: &Admission<'_, 'a>) -> Self {
+        let (inventory, graph) = (planner.inventory(), planner.analysis.graph());
         let stage = |record: &Record| {
-            Stage::of(record, inventory.definition(&record.key.kind).is_some_and(|crd| search.is_going(crd)))
+            Stage::of(
+                record,
+                inventory.definition(&record.key.kind).is_some_and(|crd| planner.will_delete(crd)),
+            )
         };
         let taken_along_in_time = |record: &'a Record| {
             let cascade =
-                graph.cascade_where(record, Propagation::Background, |child, _| search.is_going(child));
-            cascade.into_iter().filter(move |other| stage(record) <= stage(other)).map(|other| other.id)
+                graph.cascade_where(record, Propagation::Background, |child, _| planner.will_delete(child));
+            cascade.into_iter().filter(move |other| stage(record) <= stage(other)).map(|other| other.position)
         };
-        let taken_along_in_time: HashSet<_> = search.records().flat_map(taken_along_in_time).collect();
+        let taken_along_in_time: HashSet<_> = planner.records().flat_map(taken_along_in_time).collect();
 
         let step = |record: &'a Record| {
-            let request = search.request(record);
-            Some(Step {
+            let request = planner.request(record);
+            Some(ScheduledAction {
                 stage: stage(record),
                 action: admission.action(&request)?,
                 waivers: request.waivers,
                 owners: graph.owners(record).iter().map(Owner::id).collect(),
                 may_be_remade: record.lock.is_some()
                     || record.is_any(&[&LEASE, &ENDPOINTS, &ENDPOINT_SLICE])
-                    || record.key.kind.power_to_block() > 0
+                    || record.key.kind.deletion_priority() > 0
                     || matches!(&record.facts, Facts::Role(role) if !role.aggregates.is_empty()),
                 backends: record.facts.uses().into_iter().cloned().collect(),
             })
         };
-        let own = search.records().filter(|record| {
-            !taken_along_in_time.contains(&record.id) && !is_kubernetes_managed(graph, record)
+        let own = planner.records().filter(|record| {
+            !taken_along_in_time.contains(&record.position) && !is_kubernetes_managed(graph, record)
         });
         let mut steps: Vec<_> = own.filter_map(step).collect();
         steps.sort_by_key(|step| step.stage);
-        let short_lived = search.records().filter(|record| is_short_lived(search.analysis, record));
+        let short_lived = planner.records().filter(|record| is_short_lived(planner.analysis, record));
         Self {
             cluster: inventory.cluster(),
             steps,
-            members: search.records().map(|record| record.key.clone()).collect(),
+            members: planner.records().map(|record| record.key.clone()).collect(),
             short_lived: short_lived.map(|record| record.key.clone()).collect(),
             unread: inventory.blind_spots().iter().map(|spot| spot.resource.clone()).collect(),
-            blind_spots: search.blind_spots.clone(),
+            blind_spots: planner.blind_spots.clone(),
         }
     }
 
@@ -126,7 +129,7 @@ impl Schedule {
     pub fn growth(&self, later: &Self) -> Option<ObjectKey> {
         let approved: HashSet<_> =
             self.steps.iter().flat_map(|step| step.action.objects()).map(|o| &o.uid).collect();
-        let is_new = |step: &Step, object: &ObjectRef| {
+        let is_new = |step: &ScheduledAction, object: &ObjectRef| {
             let key = object.key();
             let may_differ = if *object == step.action.object {
                 step.may_be_remade && self.members.contains(&key)
@@ -158,7 +161,7 @@ impl Schedule {
     /// If any action no longer holds there are none, since the others may rest on it.
     pub fn due<'a>(&self, analysis: &Analysis<'a>, stage: Stage) -> Plan {
         let (inventory, graph) = (analysis.inventory(), analysis.graph());
-        let request = |step: &Step| {
+        let request = |step: &ScheduledAction| {
             let record: &'a Record = inventory.get(&step.action.object.key())?;
             let mut request = Request::new(record, step.action.change.clone(), step.waivers.clone());
             request.waived_owners.clone_from(&step.owners);
@@ -177,7 +180,7 @@ impl Schedule {
             .extend(admission.refused().map(|(record, obstacle)| LeftOut::new(record, obstacle.to_string())));
         let unread = inventory.blind_spots().iter().find(|spot| !self.is_known(spot, inventory));
         let mut steps: Vec<_> = self.steps.iter().take_while(|step| step.stage <= stage).collect();
-        steps.sort_by_key(|step| Reverse(step.action.object.key().kind.power_to_block()));
+        steps.sort_by_key(|step| Reverse(step.action.object.key().kind.deletion_priority()));
         for step in steps {
             let object = &step.action.object;
             let objection = match (unread, request(step)) {
@@ -217,7 +220,7 @@ impl Schedule {
     fn why_not_as_approved(
         &self,
         analysis: &Analysis,
-        step: &Step,
+        step: &ScheduledAction,
         record: &Record,
         action: &Action,
     ) -> Option<String> {
@@ -237,7 +240,7 @@ impl Schedule {
 }
 
 fn is_short_lived(analysis: &Analysis, record: &Record) -> bool {
-    record.rolls_over() || is_kubernetes_managed(analysis.graph(), record)
+    record.is_replaced_routinely() || is_kubernetes_managed(analysis.graph(), record)
 }
 
 impl Stage {
@@ -249,7 +252,7 @@ impl Stage {
             Self::Workloads
         } else if matches!(record.facts, Facts::Installer(_)) {
             Self::Subscriptions
-        } else if kind.power_to_block() > 0 {
+        } else if kind.deletion_priority() > 0 {
             Self::Webhooks
         } else if record.is_any(&[&CLAIM, &VOLUME, &CRD]) {
             Self::Storage

@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use leftovers_core::{
-    Action, Adoption, Analysis, Confidence, Plan, Release, ReleaseStep, Scope, Selection, Settings, Subject,
-    Tenure, Uninstall,
+    Action, Adoption, Analysis, Confidence, HeldLock, Plan, Release, ReleaseStep, Scope, Selection, Settings,
+    Subject, Uninstall,
 };
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -217,7 +217,7 @@ fn in_an_adoption() {
             from: vec![object(old)?],
             to: object(new)?,
             controller: false,
-            vetoes: HashMap::new(),
+            dry_run_errors: HashMap::new(),
         };
         let analysis = Analysis::new(&inventory, &settings);
         let moves = adoption.moves(&analysis).actions;
@@ -237,7 +237,7 @@ fn in_a_release() {
         let lease = of_kind(model, "Lease", choices.first)?;
         let object = fixture.objects.iter().find(|object| object["metadata"]["uid"] == model.uid(lease))?;
         let step = Release::new(None, Duration::ZERO).next(
-            &Tenure::of(object)?,
+            &HeldLock::of(object)?,
             &fixture.inventory(),
             Duration::ZERO,
         );

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::list::Rule;
-use crate::analysis::opt_in::{Remarks, wish};
+use crate::analysis::opt_in::{OptInOutput, policy_verdict};
 use crate::analysis::unattended_rule::KindName;
 use crate::analysis::verdict::{Reason, Verdict};
 use crate::graph::Graph;
@@ -22,7 +22,7 @@ use inputs::Inputs;
 /// A rule of your own. Its findings are likely.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct OwnRule {
+pub(crate) struct CustomRuleFile {
     /// Lower-case letters, digits and dashes.
     name: String,
     /// The kinds that it looks at, each as `Kind` or `Kind.group`.
@@ -35,18 +35,18 @@ pub(crate) struct OwnRule {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(try_from = "OwnRule")]
-pub(crate) struct CompiledRule {
+#[serde(try_from = "CustomRuleFile")]
+pub(crate) struct CustomRule {
     rule: Rule,
-    source: OwnRule,
+    source: CustomRuleFile,
     program: Arc<Program>,
     cost: Cost,
 }
 
-impl TryFrom<OwnRule> for CompiledRule {
+impl TryFrom<CustomRuleFile> for CustomRule {
     type Error = String;
 
-    fn try_from(source: OwnRule) -> Result<Self, Self::Error> {
+    fn try_from(source: CustomRuleFile) -> Result<Self, Self::Error> {
         let compile = || {
             let rule = source.name.parse().ok().filter(|rule| matches!(rule, Rule::Custom(_)));
             let rule = rule
@@ -70,7 +70,7 @@ impl TryFrom<OwnRule> for CompiledRule {
     }
 }
 
-impl CompiledRule {
+impl CustomRule {
     pub(crate) fn rule(&self) -> Rule {
         self.rule
     }
@@ -87,19 +87,19 @@ impl CompiledRule {
         self.cost.reads("age") || self.cost.reads("now")
     }
 
-    pub(crate) fn check(&self, graph: &Graph, record: &Record, remarks: &mut Remarks) -> Option<Verdict> {
+    pub(crate) fn check(&self, graph: &Graph, record: &Record, output: &mut OptInOutput) -> Option<Verdict> {
         if !self.covers(&record.key.kind) {
             return None;
         }
         let holds =
-            self.holds(graph, record).map_err(|why| remarks.warn(self.rule, Some(record), why)).ok()?;
+            self.holds(graph, record).map_err(|why| output.warn(self.rule, Some(record), why)).ok()?;
         let summary =
             self.source.message.clone().unwrap_or_else(|| "a rule of your own matches it".to_owned());
         let evidence = format!(
             "this is true of it: {}",
             self.source.expression.split_whitespace().collect::<Vec<_>>().join(" ")
         );
-        let verdict = holds.then(|| wish(self.rule, summary, record).because([evidence]))?;
+        let verdict = holds.then(|| policy_verdict(self.rule, summary, record).with_evidence([evidence]))?;
         Some(
             match graph
                 .inventory
@@ -107,7 +107,7 @@ impl CompiledRule {
                 .first()
                 .filter(|_| self.cost.reads("users") || self.cost.reads("owners"))
             {
-                Some(spot) => verdict.doubting(
+                Some(spot) => verdict.with_doubt(
                     Reason::BlindSpot,
                     format!("{} were not read, and may use or own it", spot.resource),
                 ),
@@ -127,7 +127,7 @@ impl CompiledRule {
     }
 }
 
-impl std::fmt::Debug for CompiledRule {
+impl std::fmt::Debug for CustomRule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.source.fmt(f)
     }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use super::convention::{Claim, Convention, Search};
+use super::convention::{Convention, OwnerLookup, OwnerMark};
 use super::olm::{self, Olm};
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{
@@ -13,7 +13,7 @@ use crate::model::record::tokens::{Token, words};
 use crate::model::{ObjectKey, Record};
 
 /// Its indexes leave out what terminating namespaces hold.
-pub(super) struct Searcher<'a> {
+pub(super) struct OwnerFinder<'a> {
     inventory: &'a Inventory,
     olm: Olm<'a>,
     helm_releases: HashMap<&'a str, Vec<&'a Record>>,
@@ -28,7 +28,7 @@ fn staying(inventory: &Inventory) -> impl Iterator<Item = &Record> {
     inventory.records().iter().filter(|record| !inventory.is_terminating(&record.key.namespace))
 }
 
-impl<'a> Searcher<'a> {
+impl<'a> OwnerFinder<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
         let apply_set = |record: &'a Record| Some((record.labels.get("applyset.kubernetes.io/id")?, record));
         Self {
@@ -44,31 +44,31 @@ impl<'a> Searcher<'a> {
         }
     }
 
-    pub(super) fn find(&self, convention: &Convention, claim: &Claim, child: &Record) -> Lookup<'a> {
-        let name = claim.name;
-        match convention.search {
-            Search::Olm if claim.kind.kind == olm::CSV => self.olm.find(claim, child),
-            Search::Named | Search::Olm => self.named(claim, convention.remote),
-            Search::OlmPackage => self.olm.find_package(claim),
-            Search::HelmRelease => self.helm_release(claim),
-            Search::Application => self.application(claim, child),
-            Search::Instance => self.instance(claim),
-            Search::KappApp if words(name).next().is_none() => {
+    pub(super) fn find(&self, convention: &Convention, marked: &OwnerMark, child: &Record) -> Lookup<'a> {
+        let name = marked.name;
+        match convention.lookup_by {
+            OwnerLookup::Olm if marked.kind.kind == olm::CSV => self.olm.find(marked, child),
+            OwnerLookup::Named | OwnerLookup::Olm => self.named(marked, convention.remote),
+            OwnerLookup::OlmPackage => self.olm.find_package(marked),
+            OwnerLookup::HelmRelease => self.helm_release(marked),
+            OwnerLookup::Application => self.application(marked, child),
+            OwnerLookup::Instance => self.instance(marked),
+            OwnerLookup::KappApp if words(name).next().is_none() => {
                 Lookup::Unknown("its mark is no app's ID".to_owned())
             }
-            Search::KappApp => {
+            OwnerLookup::KappApp => {
                 let app = words(name).find_map(|word| self.kapp_apps.get(&Token::of(word)));
                 self.answer(app.copied(), &[&CONFIG_MAP], || {
                     format!("no ConfigMap records the kapp app {name}")
                 })
             }
-            Search::ApplySetParent => {
+            OwnerLookup::ApplySetParent => {
                 let custom = self.kinds(GroupKind::is_custom);
                 self.answer(self.apply_sets.get(name).copied(), &[&CONFIGS[..], &custom].concat(), || {
                     format!("no object is the parent of {name}")
                 })
             }
-            Search::Nowhere => Lookup::Unknown("its mark does not say where".to_owned()),
+            OwnerLookup::Nowhere => Lookup::Unknown("its mark does not say where".to_owned()),
         }
     }
 
@@ -82,10 +82,10 @@ impl<'a> Searcher<'a> {
         catalog.resources().filter(|resource| resource.answers_to(&spelling)).collect()
     }
 
-    fn named(&self, claim: &Claim, remote: bool) -> Lookup<'a> {
-        let (kind, name) = (&claim.kind, claim.name);
+    fn named(&self, marked: &OwnerMark, remote: bool) -> Lookup<'a> {
+        let (kind, name) = (&marked.kind, marked.name);
         let resources = self.resources(kind);
-        match (resources.as_slice(), claim.namespace) {
+        match (resources.as_slice(), marked.namespace) {
             // Core kinds never vanish, so one that is not served is a slip of the pen.
             ([], _) if remote || kind.group.is_empty() => {
                 Lookup::Unknown(format!("the kind {kind} is not served in this cluster"))
@@ -93,8 +93,8 @@ impl<'a> Searcher<'a> {
             ([], _) => {
                 // The group may be the slip, while the owner lives under the right one.
                 let same_kind = self.kinds(|other| other.kind.eq_ignore_ascii_case(&kind.kind));
-                let namesake = self.find_named(name, &same_kind, |_| true);
-                self.answer(namesake, &[&same_kind[..], &[kind]].concat(), || {
+                let same_name = self.find_named(name, &same_kind, |_| true);
+                self.answer(same_name, &[&same_kind[..], &[kind]].concat(), || {
                     format!("the kind {kind} is not served, so {name} does not exist")
                 })
             }
@@ -113,8 +113,8 @@ impl<'a> Searcher<'a> {
     }
 
     /// Flux keeps a release's record in another namespace, but no release outlives its own.
-    fn helm_release(&self, claim: &Claim) -> Lookup<'a> {
-        let (name, home) = (claim.name, claim.namespace.unwrap_or_default());
+    fn helm_release(&self, marked: &OwnerMark) -> Lookup<'a> {
+        let (name, home) = (marked.name, marked.namespace.unwrap_or_default());
         let records = self.helm_releases.get(name).map(Vec::as_slice).unwrap_or_default();
         let is_home_gone = matches!(self.inventory.lookup_namespace(home), Lookup::Absent(_));
         let at_home = records.iter().find(|record| record.key.namespace == home);
@@ -124,9 +124,9 @@ impl<'a> Searcher<'a> {
         })
     }
 
-    fn application(&self, claim: &Claim, child: &Record) -> Lookup<'a> {
+    fn application(&self, marked: &OwnerMark, child: &Record) -> Lookup<'a> {
         let kinds = [&STATEFUL_SET, &DEPLOYMENT, &DAEMON_SET];
-        let model = claim.namespace.or(Some(child.key.namespace.as_str()).filter(|own| !own.is_empty()));
+        let model = marked.namespace.or(Some(child.key.namespace.as_str()).filter(|own| !own.is_empty()));
         let in_model = |record: &Record| {
             let namespace = self.inventory.namespace(&record.key.namespace);
             model.is_none_or(|model| {
@@ -135,20 +135,20 @@ impl<'a> Searcher<'a> {
                         .is_some_and(|namespace| namespace.labels.get("model.juju.is/name") == Some(model))
             })
         };
-        let found = self.find_named(claim.name, &kinds, in_model);
+        let found = self.find_named(marked.name, &kinds, in_model);
         self.answer(found, &kinds, || {
-            format!("{} has no application {}", model.unwrap_or("the cluster"), claim.name)
+            format!("{} has no application {}", model.unwrap_or("the cluster"), marked.name)
         })
     }
 
-    fn instance(&self, claim: &Claim) -> Lookup<'a> {
-        let KindNames { group, kind } = &*claim.kind;
+    fn instance(&self, marked: &OwnerMark) -> Lookup<'a> {
+        let KindNames { group, kind } = &*marked.kind;
         let kinds = self
             .kinds(|other| other.group.ends_with(group.as_str()) || other.kind.eq_ignore_ascii_case(kind));
-        let found = (claim.uid.and_then(|uid| self.inventory.by_uid(uid)))
-            .or_else(|| self.find_named(claim.name, &kinds, |_| true));
-        self.answer(found, &[&kinds[..], &[&claim.kind]].concat(), || {
-            format!("no {kind} is named {}", claim.name)
+        let found = (marked.uid.and_then(|uid| self.inventory.by_uid(uid)))
+            .or_else(|| self.find_named(marked.name, &kinds, |_| true));
+        self.answer(found, &[&kinds[..], &[&marked.kind]].concat(), || {
+            format!("no {kind} is named {}", marked.name)
         })
     }
 
@@ -174,7 +174,7 @@ impl<'a> Searcher<'a> {
             let rest = named.iter().skip(named.partition_point(|record| record.key.kind < *kind));
             rest.copied().take_while(|record| record.is(kind)).find(|record| wanted(record))
         };
-        kinds.iter().filter_map(|kind| of_kind(kind)).min_by_key(|record| record.id)
+        kinds.iter().filter_map(|kind| of_kind(kind)).min_by_key(|record| record.position)
     }
 
     fn answer(

@@ -1,5 +1,5 @@
 use jiff::{SignedDuration, Timestamp};
-use leftovers_core::{Analysis, Duty, Ledger, PastRun, Policy, Record};
+use leftovers_core::{Analysis, CleanupScheduler, NextStep, PastRun, Policy, Record};
 
 use crate::fixture::{Fixture, key, now, settings};
 use crate::plans::selection;
@@ -35,21 +35,23 @@ fn past(id: &str, object: &str, unattended: bool) -> PastRun {
 }
 
 /// All that the ledger asks for at that minute, after a review of `cluster`.
-fn duties(ledger: &mut Ledger, cluster: &Fixture, at: i64) -> Vec<String> {
-    ledger.review(&Analysis::new(&cluster.inventory(), &settings()));
+fn steps(scheduler: &mut CleanupScheduler, cluster: &Fixture, at: i64) -> Vec<String> {
+    scheduler.review(&Analysis::new(&cluster.inventory(), &settings()));
     let mut all = Vec::new();
     loop {
-        match ledger.next(minute(at)) {
-            Duty::Hold(held) => all.extend(held.iter().map(|left| format!("hold {}", left.object.name))),
-            Duty::Warn(actions) => {
+        match scheduler.next(minute(at)) {
+            NextStep::ReportOnly(held) => {
+                all.extend(held.iter().map(|left| format!("hold {}", left.object.name)))
+            }
+            NextStep::Warn(actions) => {
                 all.extend(actions.iter().map(|action| format!("warn {}", action.object.name)));
             }
-            Duty::Remove(plan) => {
+            NextStep::Remove(plan) => {
                 all.extend(plan.actions.iter().map(|action| format!("remove {}", action.object.name)));
             }
-            Duty::Trip(total) => all.push(format!("trip {total}")),
-            Duty::Discard(id) => all.push(format!("discard {id}")),
-            Duty::Wait(_) => return all,
+            NextStep::StopAtLimit(total) => all.push(format!("trip {total}")),
+            NextStep::Discard(id) => all.push(format!("discard {id}")),
+            NextStep::Wait(_) => return all,
         }
     }
 }
@@ -58,50 +60,50 @@ const NONE: [&str; 0] = [];
 
 #[test]
 fn a_finding_that_lapses_or_changes_starts_its_grace_again() {
-    let (mut ledger, mut orphaned) = (Ledger::new(policy()), Fixture::parse(ORPHAN));
-    assert_eq!(duties(&mut ledger, &orphaned, 0), ["warn a"]);
-    assert_eq!(duties(&mut ledger, &Fixture::parse(&[ORPHAN, OWNER].concat()), 5), NONE);
-    assert_eq!(duties(&mut ledger, &orphaned, 6), ["warn a"]);
-    assert_eq!(duties(&mut ledger, &orphaned, 15), NONE);
+    let (mut scheduler, mut orphaned) = (CleanupScheduler::new(policy()), Fixture::parse(ORPHAN));
+    assert_eq!(steps(&mut scheduler, &orphaned, 0), ["warn a"]);
+    assert_eq!(steps(&mut scheduler, &Fixture::parse(&[ORPHAN, OWNER].concat()), 5), NONE);
+    assert_eq!(steps(&mut scheduler, &orphaned, 6), ["warn a"]);
+    assert_eq!(steps(&mut scheduler, &orphaned, 15), NONE);
     orphaned.objects[1]["metadata"]["resourceVersion"] = "2".into();
-    assert_eq!(duties(&mut ledger, &orphaned, 16), ["warn a"]);
-    assert!(matches!(ledger.next(minute(16)), Duty::Wait(Some(due)) if due == minute(26)));
-    assert_eq!(duties(&mut ledger, &orphaned, 26), ["remove a"]);
+    assert_eq!(steps(&mut scheduler, &orphaned, 16), ["warn a"]);
+    assert!(matches!(scheduler.next(minute(16)), NextStep::Wait(Some(due)) if due == minute(26)));
+    assert_eq!(steps(&mut scheduler, &orphaned, 26), ["remove a"]);
 }
 
 #[test]
 fn an_object_that_stays_is_tried_ever_less_often() {
-    let (mut ledger, cluster) = (Ledger::new(policy()), Fixture::parse(ORPHAN));
-    let attempts = (0..100).filter(|minute| duties(&mut ledger, &cluster, *minute) == ["remove a"]);
+    let (mut scheduler, cluster) = (CleanupScheduler::new(policy()), Fixture::parse(ORPHAN));
+    let attempts = (0..100).filter(|minute| steps(&mut scheduler, &cluster, *minute) == ["remove a"]);
     assert_eq!(attempts.collect::<Vec<_>>(), [10, 20, 40, 80]);
 }
 
 #[test]
 fn the_breaker_counts_the_last_hour_and_what_waits_and_stays_tripped() {
-    let mut ledger = Ledger::new(Policy { max_deletions: Some(2), ..policy() });
-    ledger.remember(past("recent", "ConfigMap/apps/gone", true));
+    let mut scheduler = CleanupScheduler::new(Policy { max_deletions: Some(2), ..policy() });
+    scheduler.remember(past("recent", "ConfigMap/apps/gone", true));
     let (one, two) = (Fixture::parse(ORPHAN), Fixture::parse(&[ORPHAN, SECOND].concat()));
-    assert_eq!(duties(&mut ledger, &one, 0), ["warn a"]);
-    assert_eq!(duties(&mut ledger, &two, 10), ["warn b", "trip 3"]);
-    assert_eq!(duties(&mut ledger, &one, 200), NONE);
+    assert_eq!(steps(&mut scheduler, &one, 0), ["warn a"]);
+    assert_eq!(steps(&mut scheduler, &two, 10), ["warn b", "trip 3"]);
+    assert_eq!(steps(&mut scheduler, &one, 200), NONE);
 }
 
 #[test]
 fn a_short_retention_does_not_shorten_the_breakers_hour() {
     let retention = SignedDuration::from_mins(5);
-    let mut ledger = Ledger::new(Policy { max_deletions: Some(1), retention, ..policy() });
-    ledger.remember(past("recent", "ConfigMap/apps/gone", true));
+    let mut scheduler = CleanupScheduler::new(Policy { max_deletions: Some(1), retention, ..policy() });
+    scheduler.remember(past("recent", "ConfigMap/apps/gone", true));
     let cluster = Fixture::parse(ORPHAN);
-    assert_eq!(duties(&mut ledger, &cluster, 20), ["warn a"]);
-    assert_eq!(duties(&mut ledger, &cluster, 30), ["trip 2"]);
-    assert_eq!(duties(&mut ledger, &cluster, 59), ["discard recent"]);
+    assert_eq!(steps(&mut scheduler, &cluster, 20), ["warn a"]);
+    assert_eq!(steps(&mut scheduler, &cluster, 30), ["trip 2"]);
+    assert_eq!(steps(&mut scheduler, &cluster, 59), ["discard recent"]);
 }
 
 #[test]
 fn a_finalizer_is_judged_again_once_its_object_has_been_quiet_for_the_minimum_age() {
     let cluster =
         Fixture::parse("- {object: ConfigMap/apps/a, age: 60, deleted: true, finalizers: [example.com/a]}");
-    assert_eq!(Analysis::new(&cluster.inventory(), &settings()).next_coming_of_age(), Some(minute(9)));
+    assert_eq!(Analysis::new(&cluster.inventory(), &settings()).next_recheck_time(), Some(minute(9)));
 }
 
 #[test]
@@ -113,22 +115,22 @@ fn a_webhook_that_fails_closed_goes_only_if_that_is_allowed() {
 - object: MutatingWebhookConfiguration//lenient
   webhooks: [{failurePolicy: Ignore, clientConfig: {service: {namespace: gone, name: webhook}}}]",
     );
-    assert_eq!(duties(&mut Ledger::new(policy()), &cluster, 0), ["hold gate", "warn lenient"]);
-    let mut allowed = Ledger::new(Policy { remove_gates: true, ..policy() });
-    assert_eq!(duties(&mut allowed, &cluster, 0), ["warn lenient", "warn gate"]);
+    assert_eq!(steps(&mut CleanupScheduler::new(policy()), &cluster, 0), ["hold gate", "warn lenient"]);
+    let mut allowed = CleanupScheduler::new(Policy { remove_gates: true, ..policy() });
+    assert_eq!(steps(&mut allowed, &cluster, 0), ["warn lenient", "warn gate"]);
 }
 
 #[test]
 fn what_came_back_is_held_with_what_it_uses_and_keeps_its_backup() {
     let user = "- object: ConfigMap/apps/user\n  data: {uses: a}\n  annotations: {leftovers/owner: Deployment.apps/apps/operator}";
     let cluster = Fixture::parse(&[ORPHAN, user].concat());
-    let mut ledger = Ledger::new(policy());
-    ledger.remember(past("needed", "ConfigMap/apps/user", true));
-    ledger.remember(past("old", "ConfigMap/apps/gone", true));
-    ledger.remember(past("by hand", "ConfigMap/apps/also-gone", false));
-    assert_eq!(duties(&mut ledger, &cluster, 0), ["hold user", "hold a"]);
-    assert_eq!(duties(&mut ledger, &cluster.hiding(&key("ConfigMap//").kind), 2000), NONE);
-    assert_eq!(duties(&mut ledger, &cluster, 2000), ["hold user", "hold a", "discard old"]);
+    let mut scheduler = CleanupScheduler::new(policy());
+    scheduler.remember(past("needed", "ConfigMap/apps/user", true));
+    scheduler.remember(past("old", "ConfigMap/apps/gone", true));
+    scheduler.remember(past("by hand", "ConfigMap/apps/also-gone", false));
+    assert_eq!(steps(&mut scheduler, &cluster, 0), ["hold user", "hold a"]);
+    assert_eq!(steps(&mut scheduler, &cluster.hiding(&key("ConfigMap//").kind), 2000), NONE);
+    assert_eq!(steps(&mut scheduler, &cluster, 2000), ["hold user", "hold a", "discard old"]);
 }
 
 #[test]
