@@ -13,14 +13,16 @@ mod plan;
 mod report;
 
 pub use analysis::rules::Rule;
+pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
-pub use analysis::{Analysis, Config, Scope, Settings, did_you_mean};
+pub use analysis::{Analysis, Config, Scope, Settings, Warning};
 pub use formats::{Dump, NotAnObject, Reduced, Snapshot};
 pub use graph::Propagation;
 pub use inventory::{Access, BlindSpot, Catalog, Inventory};
-pub use model::keep::{BACKUP_LABEL, KEEP};
+pub use model::marks::{BACKUP_LABEL, KEEP};
 pub use model::{
-    ClusterIdentity, ClusterMatch, Contents, Json, ObjectKey, OwnerReference, Record, Selector, kinds,
+    Capture, ClusterIdentity, ClusterMatch, Contents, Json, ObjectKey, ObjectRef, OwnerReference, Record,
+    Selector, kinds,
 };
 pub use plan::adopt::Adoption;
 pub use plan::clean::Selection;
@@ -31,4 +33,4 @@ pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
 pub use plan::uninstall::{Branch, Footprint, Refusal, Schedule, Stage, Subject, Uninstall};
 pub use plan::{Action, Change, LeftOut, Plan};
 pub use report::links::{Link, Presence};
-pub use report::{Blocker, Diff, Duplicate, Explanation, Finding, ObjectRef, Report, Warning, rules_page};
+pub use report::{Blocker, Diff, Duplicate, Explanation, Finding, Report, did_you_mean, rules_page};

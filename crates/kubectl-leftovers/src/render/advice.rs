@@ -1,6 +1,6 @@
 //! What to run next.
 
-use leftovers_core::{Confidence, Finding, Reason, Rule};
+use leftovers_core::{Basis, Confidence, Finding, Reason};
 
 use super::table;
 use super::text::{Line, count, suggest};
@@ -31,7 +31,7 @@ fn too_young(found: &[Finding]) -> Option<String> {
 /// For a `clean` that takes only what is certain.
 pub(crate) fn what_stays(found: &[Finding]) -> Vec<Line> {
     let likely = found.iter().filter(|finding| finding.confidence == Confidence::Likely).count();
-    let stranded = found.iter().filter(|finding| finding.rule == Rule::Stranded).count();
+    let stranded = found.iter().filter(|finding| finding.rule.basis() == Basis::DeadUsers).count();
     let lines = [
         (likely > 0).then(|| format!("Not in the plan: {}; --include likely adds those that nothing else needs.", count(likely, "likely finding"))),
         too_young(found),
@@ -71,16 +71,15 @@ pub(crate) fn closing_lines(
     };
     lines.push(format!("{}{incomplete}. {next}", table::totals(found.iter())));
 
-    let for_rollback = held_only_by(found, &[Reason::RollbackHistory, Reason::RecentlyWritten])
-        .filter(|f| {
-            f.rule == Rule::SupersededConfig && f.doubts.iter().any(|d| d.reason == Reason::RollbackHistory)
-        })
-        .count();
-    if for_rollback > 0 {
+    let for_rollback: Vec<_> = held_only_by(found, &[Reason::RollbackHistory, Reason::RecentlyWritten])
+        .filter(|finding| finding.rule.basis() == Basis::Replacement)
+        .filter(|finding| finding.doubts.iter().any(|doubt| doubt.reason == Reason::RollbackHistory))
+        .collect();
+    if let Some(Finding { rule, .. }) = for_rollback.first() {
         lines.push(format!(
             "{to_remove} {} kept for rollback, at the cost of `kubectl rollout undo` to those revisions: {}",
-            count(for_rollback, "old generation"),
-            suggest("clean --rule superseded-config --keep-revisions 0", &[scope, common]),
+            count(for_rollback.len(), "old generation"),
+            suggest(&format!("clean --rule {rule} --keep-revisions 0"), &[scope, common]),
         ));
     }
     lines.iter().map(|line| Line::plain(line)).collect()

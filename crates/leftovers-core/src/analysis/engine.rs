@@ -1,192 +1,279 @@
-//! From an inventory to findings: rules, then guards, then the rules that build on other findings.
+//! Running the rules, phase by phase, with the guards in between.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::context::Context;
 use super::grouping;
-use super::guards::{self, Exemption};
-use super::opt_in::{self, OptInOutput};
-use super::rules::{self, Context, Rule, stranded};
+use super::guards::Guards;
+use super::guards::exemptions::Exemption;
+use super::judgement::{Judgement, Judgements, Warning};
+use super::rules::Rule;
+use super::rules::definition::{AppliesTo, Checker, Phase};
 use super::scope::Scope;
 use super::settings::Settings;
-use super::verdict::{Origin, Reason, Verdict, Verdicts};
+use super::verdict::{Confidence, NoVerdict, Origin, Reason};
 use crate::graph::{Graph, Propagation};
 use crate::inventory::Inventory;
-use crate::model::kinds::{CRD, SECRET};
-use crate::model::{Position, Record};
-use crate::report::findings::Evidence;
-use crate::report::{Finding, Report, Warning, links};
+use crate::model::kinds::{KindPattern, SECRET};
+use crate::model::{Id, Record};
 
+/// How often a custom rule that reads the clock is run again.
+const CLOCK_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
+
+/// The verdicts on one reading of a cluster. Reports and plans are made from it.
+///
+/// ```
+/// use leftovers_core::{Analysis, Confidence, Dump, Scope, Settings};
+/// use serde_json::json;
+///
+/// let settings = Settings::default();
+/// let mut dump = Dump::new(&settings);
+/// dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList", "items": []}))?;
+/// dump.add(&json!({
+///     "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService",
+///     "metadata": {"name": "v1.example.com"},
+///     "spec": {"service": {"namespace": "gone", "name": "api"}},
+/// }))?;
+/// let inventory = dump.into_inventory(jiff::Timestamp::now());
+///
+/// let report = Analysis::new(&inventory, &settings).report(&Scope::default());
+/// assert_eq!(report.findings[0].rule.name(), "dead-backend");
+/// assert_eq!(report.findings[0].confidence, Confidence::Certain);
+/// # Ok::<(), leftovers_core::NotAnObject>(())
+/// ```
 pub struct Analysis<'a> {
-    pub(crate) context: Context<'a>,
+    graph: Graph<'a>,
     pub(crate) settings: &'a Settings,
-    pub(crate) verdicts: Verdicts,
-    operators: HashMap<Position, String>,
-    output: OptInOutput,
+    pub(crate) judgements: Judgements<'a>,
+    /// The operator under which each finding is listed.
+    pub(crate) operators: HashMap<Id, String>,
+    opt_in: OptInOutput<'a>,
+}
+
+/// What the opt-in rules have to say besides verdicts.
+#[derive(Default)]
+struct OptInOutput<'a> {
+    /// Each with the object that it concerns, if there is one.
+    warnings: Vec<(Option<&'a Record>, Warning)>,
+    /// When one of them may next find something, though no object changes.
+    next_change: Option<Timestamp>,
+}
+
+impl<'a> OptInOutput<'a> {
+    fn warn(&mut self, rule: Rule, record: Option<&'a Record>, message: String) {
+        self.warnings.push((record, Warning { rule, object: record.map(Into::into), message }));
+    }
+
+    fn expect_change(&mut self, time: Timestamp) {
+        self.next_change = Some(self.next_change.map_or(time, |known| known.min(time)));
+    }
 }
 
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
-        let context = Context::new(Graph::new(inventory, settings.conventions()), settings.min_age);
-        let graph = &context.graph;
-        let eligible = |record: &Record| guards::exemption(graph, &settings.config.exclude, record).is_none();
+        let (judgements, operators, opt_in) = Default::default();
+        let graph = Graph::new(inventory, settings.conventions());
+        let mut analysis = Self { graph, settings, judgements, operators, opt_in };
+        analysis.run_direct_rules();
+        analysis.run_derived_rules();
+        analysis.operators = grouping::operators(&analysis.graph, &analysis.judgements);
+        analysis.run_opt_in_rules();
+        analysis
+    }
 
-        let judged =
-            inventory.records().iter().filter_map(|r| Some((r.position, strongest(&context, settings, r)?)));
-        let mut verdicts: Verdicts = judged.collect();
-        guards::downgrade(graph, settings, &mut verdicts);
+    fn run_direct_rules(&mut self) {
+        let checkers = self.checkers(self.settings.running(Phase::Direct));
+        let found = self
+            .inventory()
+            .records()
+            .iter()
+            .filter_map(|record| self.strongest(&checkers, record))
+            .collect();
+        drop(checkers);
+        self.judgements.extend(found);
+        let verdicts = self.judgements.iter_mut().map(|judgement| (judgement.record, &mut judgement.verdict));
+        self.settings.guards(&self.graph).downgrade(verdicts);
+    }
 
-        if settings.runs(Rule::Stranded) {
-            stranded::spread(graph, &mut verdicts, eligible);
+    fn strongest(&self, checkers: &[(Rule, Checker)], record: &'a Record) -> Option<Judgement<'a>> {
+        let judge = |(rule, check): &(Rule, Checker)| {
+            Some(Judgement { record, rule: *rule, verdict: check(record).ok()? })
+        };
+        let mut found = checkers.iter().filter_map(judge).peekable();
+        // Few objects get a verdict, and only those are worth asking the guards about.
+        found.peek()?;
+        let exemption = self.guards().exemption(record);
+        found
+            .filter(|judgement| match exemption {
+                Some(Exemption::BeingRemoved) => {
+                    matches!(judgement.rule.applies_to(), AppliesTo::Terminating)
+                }
+                other => other.is_none(),
+            })
+            .min_by_key(|judgement| Reverse((self.settings.reports(judgement.rule), judgement.confidence())))
+    }
+
+    /// Each sees the verdicts of all before it.
+    fn run_derived_rules(&mut self) {
+        for rule in self.settings.running(Phase::Derived) {
+            let checkers = self.checkers([rule]);
+            let unjudged =
+                self.inventory().records().iter().filter(|record| self.judgements.get(record).is_none());
+            let mut found: Vec<_> = unjudged.filter_map(|record| self.strongest(&checkers, record)).collect();
+            drop(checkers);
+            for judgement in &mut found {
+                judgement.verdict.doubts.extend(self.guards().doubts(judgement.record));
+            }
+            self.judgements.extend(found);
         }
-        for crd in
-            inventory.of_kind(&CRD).iter().filter(|crd| settings.runs(Rule::AbandonedCrd) && eligible(crd))
+    }
+
+    /// They judge the objects that have no verdict to report.
+    fn run_opt_in_rules(&mut self) {
+        let mut rules = self.settings.running(Phase::OptIn);
+        rules.retain(|rule| self.settings.reports(*rule));
+        if rules.is_empty() {
+            return;
+        }
+        let mut output = self.check_custom_rules(&rules);
+        let checkers = self.checkers(rules);
+        let is_open = |record: &&Record| {
+            self.judgements.get(record).is_none_or(|judgement| !self.settings.reports(judgement.rule))
+                && self.guards().exemption(record).is_none()
+        };
+        let open = self.inventory().records().iter().filter(is_open);
+        let found: Vec<_> =
+            open.filter_map(|record| self.first_opt_in(&checkers, record, &mut output)).collect();
+        drop(checkers);
+        for judgement in &found {
+            if let Origin::Operator(name) = &judgement.verdict.origin {
+                self.operators.insert(judgement.record.id, name.clone());
+            }
+        }
+        self.judgements.extend(found);
+        self.opt_in = output;
+    }
+
+    /// What there is to say of the custom ones among `rules`, whatever the objects are.
+    fn check_custom_rules(&self, rules: &[Rule]) -> OptInOutput<'a> {
+        let (inventory, mut output) = (self.inventory(), OptInOutput::default());
+        for custom in
+            self.settings.config.custom_rules.iter().filter(|custom| rules.contains(&Rule(custom.name)))
         {
-            if let Ok(verdict) = rules::abandoned_crd::check(graph, &verdicts, crd) {
-                verdicts.entry(crd.position).or_insert(verdict);
+            let is_served = |pattern: &KindPattern| {
+                inventory.catalog().resources().any(|served| pattern.covers(&served.kind))
+            };
+            for kind in custom.kinds.iter().filter(|pattern| !is_served(pattern)) {
+                output.warn(
+                    Rule(custom.name),
+                    None,
+                    format!("no kind is named {kind}; write Kind or Kind.group"),
+                );
+            }
+            if custom.reads_the_clock() {
+                output
+                    .expect_change(inventory.now().saturating_add(CLOCK_INTERVAL).unwrap_or(Timestamp::MAX));
             }
         }
-        for (position, verdict) in verdicts.iter_mut().filter(|(_, verdict)| verdict.rule.runs_late()) {
-            verdict.doubts.extend(guards::doubts(graph, settings, inventory.record(*position)));
-        }
+        output
+    }
 
-        let mut operators = grouping::operators(graph, &verdicts);
-        let output = opt_in::extend(graph, settings, &mut verdicts);
-        for (position, verdict) in verdicts.iter().filter(|(_, verdict)| !verdict.rule.proves()) {
-            if let Origin::Operator(name) = &verdict.origin {
-                operators.insert(*position, name.clone());
+    /// A verdict that the controller may act on comes before all others.
+    fn first_opt_in(
+        &self,
+        checkers: &[(Rule, Checker)],
+        record: &'a Record,
+        output: &mut OptInOutput<'a>,
+    ) -> Option<Judgement<'a>> {
+        let mut found = Vec::new();
+        for (rule, check) in checkers {
+            match check(record) {
+                Ok(verdict) => found.push(Judgement { record, rule: *rule, verdict }),
+                Err(NoVerdict::Failed(why)) => output.warn(*rule, Some(record), why),
+                Err(NoVerdict::NotYet(time)) => output.expect_change(time),
+                Err(NoVerdict::NotApplicable | NoVerdict::Cleared(_)) => {}
             }
         }
-        Self { context, settings, verdicts, operators, output }
+        let is_attended =
+            |judgement: &Judgement| self.settings.unattended_rule(judgement.rule, &record.key.kind).is_none();
+        let mut first = found.into_iter().min_by_key(is_attended)?;
+        first.verdict.doubts.extend(self.guards().doubts_for_opt_in(record));
+        Some(first)
+    }
+
+    /// The checks of these rules, which see the verdicts that there are so far.
+    pub(crate) fn checkers(&self, rules: impl IntoIterator<Item = Rule>) -> Vec<(Rule, Checker<'_>)> {
+        let context = Context::new(self.guards(), &self.judgements);
+        rules
+            .into_iter()
+            .map(|rule| (rule, rule.checker(context, &self.settings.config.custom_rules)))
+            .collect()
     }
 
     pub fn inventory(&self) -> &'a Inventory {
-        self.graph().inventory
+        self.graph.inventory
     }
 
-    pub fn report(&self, scope: &Scope) -> Report {
-        let findings = self.in_scope(scope).filter_map(|record| self.finding(record)).collect();
-        Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
+    pub(crate) fn graph(&self) -> &Graph<'a> {
+        &self.graph
     }
 
-    /// Only a picture needs the links, so other reports are spared their time and memory.
-    pub fn add_links(&self, findings: &mut [Finding]) {
-        for finding in findings {
-            let record = self.inventory().get(&finding.object.key());
-            finding.links = record.map(|record| links::of(self.graph(), record)).unwrap_or_default();
-        }
+    pub(crate) fn guards(&self) -> Guards<'_, 'a> {
+        self.settings.guards(&self.graph)
+    }
+
+    /// The judgements that are reported, in key order.
+    pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &Judgement<'a>> {
+        self.judgements.iter().filter(|Judgement { record, rule, .. }| {
+            let is_wanted = |name| scope.owners.contains(name);
+            self.settings.reports(*rule)
+                && scope.covers(record)
+                && (scope.owners.is_empty() || self.operators.get(&record.id).is_some_and(is_wanted))
+        })
     }
 
     pub fn warnings(&self, scope: &Scope) -> Vec<Warning> {
-        let is_covered = |position: Position| scope.covers(self.inventory().record(position));
-        let covered = self.output.warnings.iter().filter(|(position, _)| position.is_none_or(is_covered));
+        let covered = self
+            .opt_in
+            .warnings
+            .iter()
+            .filter(|(record, _)| record.is_none_or(|record| scope.covers(record)));
         covered.map(|(_, warning)| warning.clone()).collect()
     }
 
     /// The Secrets whose content would decide a verdict. No other Secret's content needs reading.
     pub fn secrets_to_verify(&self) -> impl Iterator<Item = &'a Record> {
-        self.inventory().of_kind(&SECRET).iter().filter(|secret| {
-            secret.is_unchecked()
-                && self
-                    .verdicts
-                    .get(&secret.position)
-                    .is_some_and(|verdict| verdict.rule <= Rule::MissingOwner)
+        let could_be_certain =
+            |judgement: &Judgement| judgement.rule.highest_confidence() == Confidence::Certain;
+        let secrets = self.inventory().of_kind(&SECRET).iter();
+        secrets.filter(move |secret| {
+            secret.is_unchecked() && self.judgements.get(secret).is_some_and(could_be_certain)
         })
     }
 
-    /// When a finding or a deletion next outgrows the minimum age, or an object expires, though none changes.
+    /// When a verdict may next change though no object does: by outgrowing the minimum age, or by expiring.
     pub fn next_recheck_time(&self) -> Option<Timestamp> {
         let inventory = self.inventory();
-        let is_young =
-            |verdict: &Verdict| verdict.doubts.iter().any(|doubt| doubt.reason == Reason::RecentlyWritten);
-        let young = self
-            .verdicts
-            .iter()
-            .filter(|(_, verdict)| is_young(verdict))
-            .map(|(position, _)| inventory.record(*position));
+        let is_young = |judgement: &&Judgement| {
+            judgement.verdict.doubts.iter().any(|doubt| doubt.reason == Reason::RecentlyWritten)
+        };
+        let with_cascade = |judgement: &Judgement<'a>| {
+            let is_finding = |other: &Record| self.judgements.get(other).is_some();
+            self.graph
+                .cascade(judgement.record, Propagation::Background, is_finding)
+                .into_iter()
+                .chain([judgement.record])
+        };
+        let young = self.judgements.iter().filter(is_young).flat_map(with_cascade);
         let terminating = inventory.records().iter().filter(|record| record.deleted.is_some());
         young
-            .flat_map(|record| self.cascade(record, Propagation::Background).into_iter().chain([record]))
             .chain(terminating)
             .filter_map(|record| record.last_activity()?.checked_add(self.settings.min_age).ok())
             .filter(|time| *time > inventory.now())
-            .chain(self.output.next_change)
+            .chain(self.opt_in.next_change)
             .min()
     }
-
-    pub(crate) fn group_names(&self) -> BTreeSet<&str> {
-        self.operators.values().map(String::as_str).collect()
-    }
-
-    /// Its verdict, unless that is only an opt-in rule's.
-    pub(crate) fn proof(&self, position: Position) -> Option<&Verdict> {
-        self.verdicts.get(&position).filter(|verdict| verdict.rule.proves())
-    }
-
-    pub(crate) fn graph(&self) -> &Graph<'a> {
-        &self.context.graph
-    }
-
-    pub(crate) fn exemption(&self, record: &Record) -> Option<Exemption> {
-        guards::exemption(self.graph(), &self.settings.config.exclude, record)
-    }
-
-    /// The exemption that forbids deleting an object. That it is going anyway does not.
-    pub(crate) fn protection(&self, record: &Record) -> Option<Exemption> {
-        self.exemption(record).filter(|found| *found != Exemption::BeingRemoved)
-    }
-
-    /// The administrator's request to leave an object alone, if there is one.
-    pub(crate) fn user_protection(&self, record: &Record) -> Option<Exemption> {
-        self.exemption(record).filter(|found| found.is_user_protection())
-    }
-
-    pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &'a Record> {
-        let reported = self.verdicts.iter().filter(|(_, verdict)| self.settings.reports(verdict.rule));
-        reported.map(|(position, _)| self.inventory().record(*position)).filter(|record| {
-            let operator = self.operators.get(&record.position);
-            scope.covers(record)
-                && (scope.owners.is_empty() || operator.is_some_and(|name| scope.owners.contains(name)))
-        })
-    }
-
-    pub(crate) fn cascade(&self, record: &'a Record, propagation: Propagation) -> Vec<&'a Record> {
-        self.graph().cascade(record, propagation, |other| self.verdicts.contains_key(&other.position))
-    }
-
-    pub(crate) fn finding(&self, record: &'a Record) -> Option<Finding> {
-        let verdict = self.verdicts.get(&record.position)?;
-        // Opting in to other rules must not change what is said of this one.
-        let is_suspect = |other: &Record| {
-            self.verdicts
-                .get(&other.position)
-                .is_some_and(|other| other.rule.proves() || !verdict.rule.proves())
-        };
-        let cascade = self.graph().cascade(record, Propagation::Background, is_suspect);
-        Some(Finding {
-            rule: verdict.rule,
-            confidence: verdict.confidence(),
-            object: record.into(),
-            owner: self.operators.get(&record.position).cloned().unwrap_or_default(),
-            summary: verdict.summary.clone(),
-            evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
-            doubts: verdict.doubts.clone(),
-            cascade: cascade.into_iter().map(Into::into).collect(),
-            links: Vec::new(),
-        })
-    }
-}
-
-fn strongest(context: &Context, settings: &Settings, record: &Record) -> Option<Verdict> {
-    let running = Rule::ALL.iter().filter(|rule| settings.runs(**rule));
-    let mut verdicts = running.filter_map(|rule| context.check(*rule, record).ok()).peekable();
-    verdicts.peek()?;
-    let exemption = guards::exemption(&context.graph, &settings.config.exclude, record);
-    verdicts
-        .filter(|verdict| {
-            exemption.is_none_or(|e| e == Exemption::BeingRemoved && verdict.rule == Rule::StuckFinalizer)
-        })
-        .min_by_key(|verdict| Reverse((settings.reports(verdict.rule), verdict.confidence())))
 }

@@ -1,15 +1,17 @@
 //! From an inventory to verdicts: rules give them, and guards weaken them.
 
+mod context;
 mod engine;
 mod grouping;
 pub(crate) mod guards;
-mod opt_in;
+mod judgement;
 pub(crate) mod rules;
 mod scope;
 pub(crate) mod settings;
-mod unattended_rule;
 pub(crate) mod verdict;
 
 pub use engine::Analysis;
-pub use scope::{Scope, did_you_mean};
+pub(crate) use judgement::Judgement;
+pub use judgement::Warning;
+pub use scope::Scope;
 pub use settings::{Config, Settings};

@@ -1,11 +1,5 @@
-//! Narrowing what is reported or changed, and noticing a choice that can match nothing.
+//! Narrowing what is reported or changed.
 
-use std::collections::BTreeSet;
-
-use compact_str::CompactString;
-
-use super::engine::Analysis;
-use crate::model::kinds::NAMESPACE;
 use crate::model::{Record, Selector};
 
 /// Narrows what is reported or changed. The evidence is always the whole cluster.
@@ -23,46 +17,4 @@ impl Scope {
         self.namespace.as_ref().is_none_or(|namespace| *namespace == record.key.namespace)
             && record.matches(&self.selector)
     }
-
-    /// A warning for each choice that matches nothing. A typo must not pass for a clean cluster.
-    pub fn mismatches(&self, analysis: &Analysis) -> Vec<String> {
-        let (inventory, mut warnings) = (analysis.inventory(), Vec::new());
-        let records = || inventory.records().iter();
-        if let Some(wanted) = &self.namespace {
-            let homes = records()
-                .map(|record| if record.is(&NAMESPACE) { &record.key.name } else { &record.key.namespace });
-            let homes: BTreeSet<_> =
-                homes.map(CompactString::as_str).filter(|name| !name.is_empty()).collect();
-            if !homes.contains(wanted.as_str()) {
-                warnings
-                    .push(format!("no namespace named {wanted} was found{}", did_you_mean(wanted, homes)));
-            }
-        }
-        if !self.selector.is_empty() && !records().any(|record| record.matches(&self.selector)) {
-            let labels: BTreeSet<_> = records().flat_map(|record| record.labels.iter()).collect();
-            let nearest = match self.selector.first_unmet(&labels) {
-                Some((key, Some(value))) => did_you_mean(
-                    &format!("{key}={value}"),
-                    labels.iter().map(|(key, value)| format!("{key}={value}")),
-                ),
-                Some((key, None)) => did_you_mean(key, labels.iter().map(|(key, _)| key)),
-                None => String::new(),
-            };
-            warnings.push(format!("no object matches the selector{nearest}"));
-        }
-        let groups = analysis.group_names();
-        for wanted in self.owners.iter().filter(|wanted| !groups.contains(wanted.as_str())) {
-            warnings.push(format!("no finding belongs to {wanted}{}", did_you_mean(wanted, &groups)));
-        }
-        warnings
-    }
-}
-
-/// The end of a sentence that names the nearest of `known`, or nothing if none is near.
-pub fn did_you_mean<T: AsRef<str>>(wanted: &str, known: impl IntoIterator<Item = T>) -> String {
-    let scored =
-        known.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(wanted, name.as_ref()), name));
-    let nearest =
-        scored.filter(|(likeness, _)| (0.4..1.0).contains(likeness)).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.map(|(_, name)| format!("; did you mean {}?", name.as_ref())).unwrap_or_default()
 }

@@ -1,22 +1,20 @@
-//! The configuration file, and the settings under which the rules run.
+//! The settings under which the rules run.
 
 use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
-use schemars::JsonSchema;
-use serde::Deserialize;
-use wildmatch::WildMatch;
 
+use super::guards::Guards;
+use super::guards::exclusions::Exclusions;
 use super::rules::Rule;
-use super::rules::custom::{CustomRule, CustomRuleFile};
-use super::unattended_rule::UnattendedRule;
-use crate::formats::convention::{CheckedConvention, CustomConvention};
-use crate::graph::User;
+use super::rules::custom::CustomRule;
+use super::rules::definition::{AppliesTo, Basis, Phase};
+use crate::graph::Graph;
 use crate::graph::owners::{self, Convention};
-use crate::model::kinds::{GroupKind, NAMESPACE};
-use crate::model::{Record, Selector};
+use crate::model::Capture;
+use crate::model::kinds::{GroupKind, KindPattern};
 
-/// By default every proving rule runs, and age counts for nothing.
+/// By default every rule runs but the opt-in ones, and age counts for nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub config: Config,
@@ -29,13 +27,57 @@ pub struct Settings {
     pub keep_revisions: Option<usize>,
 }
 
+/// What a configuration file says, checked and compiled. Deserialize it to read one.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// The built-in rules that are turned on or off.
+    pub(crate) rules: BTreeMap<Rule, bool>,
+    pub(crate) exclusions: Exclusions,
+    pub(crate) conventions: Vec<Convention>,
+    pub(crate) custom_rules: Vec<CustomRule>,
+    pub(crate) unattended_rules: Vec<UnattendedRule>,
+}
+
+/// Lets the controller remove what one rule of policy finds among some kinds.
+#[derive(Clone, Debug)]
+pub(crate) struct UnattendedRule {
+    pub(crate) rule: String,
+    pub(crate) kinds: Vec<KindPattern>,
+    pub(crate) delete_data: bool,
+}
+
 impl Settings {
+    /// The built-in rules, and then the custom ones in the order of the configuration.
+    fn defined(&self) -> impl Iterator<Item = Rule> {
+        Rule::ALL.iter().copied().chain(self.config.custom_rules.iter().map(|custom| Rule(custom.name)))
+    }
+
+    /// The rules of a phase that run, by rank. Custom rules share one, and keep the order of the configuration.
+    pub(crate) fn running(&self, phase: Phase) -> Vec<Rule> {
+        let mut rules: Vec<_> =
+            self.defined().filter(|rule| rule.phase() == phase && self.runs(*rule)).collect();
+        rules.sort_by_key(|rule| rule.rank());
+        rules
+    }
+
     pub(crate) fn runs(&self, rule: Rule) -> bool {
-        let is_on = self.config.rules.get(&rule).copied().unwrap_or(!rule.is_opt_in());
+        let is_on_by_default = rule.phase() != Phase::OptIn || rule.is_custom();
+        let is_on = self.config.rules.get(&rule).copied().unwrap_or(is_on_by_default);
         !self.skip.contains(&rule) && (self.only.contains(&rule) || is_on)
     }
 
-    /// Whether a user's own rule looks at objects of this kind, which must then be kept whole.
+    pub(crate) fn reports(&self, rule: Rule) -> bool {
+        self.only.is_empty() || self.only.contains(&rule)
+    }
+
+    /// Whether a rule that is made for this very kind runs, and reports.
+    pub(crate) fn reports_on(&self, kind: &GroupKind) -> bool {
+        let is_for_it =
+            |rule: &Rule| matches!(rule.applies_to(), AppliesTo::Kinds(kinds) if kinds.contains(&kind));
+        self.defined().filter(is_for_it).any(|rule| self.runs(rule) && self.reports(rule))
+    }
+
+    /// Whether a custom rule looks at objects of this kind, which must then be kept whole.
     pub fn reads_whole(&self, kind: &GroupKind) -> bool {
         self.config.custom_rules.iter().any(|rule| rule.covers(kind))
     }
@@ -46,114 +88,42 @@ impl Settings {
 
     /// Whether every rule that is named is defined, and only once.
     pub fn check(&self) -> Result<(), String> {
-        let definitions =
-            |name: &str| self.config.custom_rules.iter().filter(|own| own.rule().name() == name).count();
-        let defined = self.config.custom_rules.iter().map(CustomRule::rule);
-        for rule in defined.chain(self.only.iter().chain(&self.skip).copied()) {
-            match (rule, definitions(rule.name())) {
-                (Rule::Custom(name), 0) => {
-                    return Err(format!("no rule is named `{name}`; `kubectl leftovers rules` lists them"));
-                }
-                (Rule::Custom(name), 2..) => return Err(format!("two rules are named `{name}`")),
-                _ => {}
+        for rule in self.defined().chain(self.only.iter().chain(&self.skip).copied()) {
+            match self.defined().filter(|defined| *defined == rule).count() {
+                0 => return Err(format!("no rule is named `{rule}`; `kubectl leftovers rules` lists them")),
+                1 => {}
+                _ => return Err(format!("two rules are named `{rule}`")),
             }
         }
-        match self.config.remove_unattended.iter().find(|unattended_rule| {
-            unattended_rule.rule != Rule::Expired.name() && definitions(&unattended_rule.rule) == 0
-        }) {
-            Some(unattended_rule) => Err(format!(
-                "removeUnattended: `{}` is neither `expired` nor one of customRules",
-                unattended_rule.rule
-            )),
-            None => Ok(()),
-        }
+        let policies = || self.defined().filter(|rule| rule.basis() == Basis::Policy);
+        let mut named = self.config.unattended_rules.iter().map(|unattended| &unattended.rule);
+        named.find(|name| policies().all(|rule| rule.name() != *name)).map_or(Ok(()), |name| {
+            let built_in: Vec<_> = policies().filter(|rule| !rule.is_custom()).map(Rule::name).collect();
+            Err(format!(
+                "removeUnattended: `{name}` is neither `{}` nor one of customRules",
+                built_in.join("`, `")
+            ))
+        })
     }
 
-    pub(crate) fn reports(&self, rule: Rule) -> bool {
-        self.only.is_empty() || self.only.contains(&rule)
-    }
-
-    pub(crate) fn counts(&self, user: User) -> bool {
-        user.revisions_back.zip(self.keep_revisions).is_none_or(|(back, kept)| back <= kept)
+    pub(crate) fn unattended_rule(&self, rule: Rule, kind: &GroupKind) -> Option<&UnattendedRule> {
+        self.config.unattended_rules.iter().find(|unattended| {
+            unattended.rule == rule.name() && unattended.kinds.iter().any(|pattern| pattern.covers(kind))
+        })
     }
 
     pub(crate) fn conventions(&self) -> Vec<Convention> {
-        let own = self.config.conventions.iter().map(|checked| checked.0.clone());
-        owners::conventions().into_iter().chain(own).collect()
+        [owners::conventions(), self.config.conventions.clone()].concat()
+    }
+
+    pub(crate) fn guards<'g, 'a>(&'g self, graph: &'g Graph<'a>) -> Guards<'g, 'a> {
+        let Self { config, min_age, keep_revisions, .. } = self;
+        Guards { graph, exclusions: &config.exclusions, min_age: *min_age, keep_revisions: *keep_revisions }
     }
 }
 
-/// The configuration of leftovers.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Config {
-    /// The format of this file.
-    api_version: Option<Format>,
-    /// Turns rules on (`true`) and off (`false`). All but `expired` and `unused` are on by default.
-    rules: BTreeMap<Rule, bool>,
-    pub(crate) exclude: Exclusions,
-    /// Ownership conventions of your own, for the rule `missing-owner`.
-    #[schemars(with = "Vec<CustomConvention>")]
-    conventions: Vec<CheckedConvention>,
-    /// Rules of your own, in CEL.
-    #[schemars(with = "Vec<CustomRuleFile>")]
-    pub(crate) custom_rules: Vec<CustomRule>,
-    /// What the controller may remove though it is only likely.
-    remove_unattended: Vec<UnattendedRule>,
-}
-
-impl Config {
-    pub(crate) fn unattended_rule(&self, rule: Rule, kind: &GroupKind) -> Option<&UnattendedRule> {
-        let covers = |unattended_rule: &&UnattendedRule| {
-            unattended_rule.rule == rule.name() && unattended_rule.kinds.iter().any(|name| name.covers(kind))
-        };
-        self.remove_unattended.iter().find(covers)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-enum Format {
-    #[serde(rename = "leftovers/v1")]
-    V1,
-}
-
-/// Objects that are never reported or removed. They still count as users and owners.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Exclusions {
-    /// Namespaces, with all that they hold. `*` matches any text.
-    #[schemars(with = "Vec<String>")]
-    namespaces: Vec<NamePattern>,
-    /// Label selectors, as for `kubectl -l`. One match is enough.
-    #[schemars(with = "Vec<String>")]
-    labels: Vec<Selector>,
-    /// Object names, of any kind. `*` matches any text.
-    #[schemars(with = "Vec<String>")]
-    names: Vec<NamePattern>,
-}
-
-impl Exclusions {
-    pub(crate) fn cover(&self, record: &Record) -> bool {
-        let key = &record.key;
-        let namespace = if record.is(&NAMESPACE) { &key.name } else { &key.namespace };
-        (!namespace.is_empty() && self.namespaces.iter().any(|pattern| pattern.0.matches(namespace)))
-            || self.names.iter().any(|pattern| pattern.0.matches(&key.name))
-            || self.labels.iter().any(|selector| selector.matches(&record.labels))
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct NamePattern(WildMatch);
-
-impl TryFrom<String> for NamePattern {
-    type Error = String;
-
-    // An exclusion that can never match would protect nothing, and nobody would notice.
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.is_empty() || text.contains(['/', '^', '$', '[', '(', '|', '\\', ',']) {
-            return Err(format!("`{text}` can match no name; write one name, with `*` for any text"));
-        }
-        Ok(Self(WildMatch::new(&text)))
+impl Capture for Settings {
+    fn keeps_body(&self, kind: &GroupKind) -> bool {
+        self.reads_whole(kind)
     }
 }

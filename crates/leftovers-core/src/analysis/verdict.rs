@@ -1,9 +1,11 @@
 //! What a rule concludes about one object.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::rules::Rule;
-use crate::model::Position;
+use crate::inventory::Lookup;
+use crate::model::kinds::NAMESPACE;
+use crate::model::{Id, Record};
 
 /// The weaker sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -64,13 +66,23 @@ pub(crate) enum Origin {
     /// The name of one of its parts: a workload, an account, a Service.
     Part(String),
     /// The one that left this other finding.
-    SameAs(Position),
+    SameAs(Id),
+}
+
+impl Origin {
+    /// For a rule that knows nothing of operators, and so groups its findings by namespace.
+    pub(crate) fn namespace_of(record: &Record) -> Self {
+        Self::Operator(match record.key.namespace.as_str() {
+            "" if record.is(&NAMESPACE) => record.key.name.to_string(),
+            "" => "(cluster-scoped)".to_owned(),
+            namespace => namespace.to_owned(),
+        })
+    }
 }
 
 /// Confidence is not stored: a verdict is certain exactly when nothing casts doubt on it.
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
-    pub(crate) rule: Rule,
     pub(crate) summary: String,
     pub(crate) evidence: Vec<String>,
     pub(crate) doubts: Vec<Doubt>,
@@ -78,8 +90,8 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn new(rule: Rule, summary: impl Into<String>, origin: Origin) -> Self {
-        Self { rule, summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin }
+    pub(crate) fn new(summary: impl Into<String>, origin: Origin) -> Self {
+        Self { summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin }
     }
 
     pub(crate) fn with_evidence(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
@@ -100,18 +112,30 @@ impl Verdict {
         self
     }
 
-    pub(crate) fn confidence(&self) -> Confidence {
-        match self.rule {
-            Rule::Unused => Confidence::Hint,
-            _ if self.doubts.is_empty() => Confidence::Certain,
-            _ => Confidence::Likely,
-        }
-    }
-
     pub(crate) fn is_certain(&self) -> bool {
-        self.confidence() == Confidence::Certain
+        self.doubts.is_empty()
     }
 }
 
-/// The verdict of each object that has one, in key order.
-pub(crate) type Verdicts = std::collections::BTreeMap<Position, Verdict>;
+/// Why a rule gives no verdict.
+#[derive(Debug)]
+pub(crate) enum NoVerdict {
+    NotApplicable,
+    /// The rule looked, and found this. `explain` shows it.
+    Cleared(String),
+    /// It will give one at this time, even if no object changes.
+    NotYet(Timestamp),
+    /// It could not judge the object, for this reason, which becomes a warning.
+    Failed(String),
+}
+
+pub(crate) type Checked = Result<Verdict, NoVerdict>;
+
+pub(crate) fn cleared<T>(reason: impl Into<String>) -> Result<T, NoVerdict> {
+    Err(NoVerdict::Cleared(reason.into()))
+}
+
+/// The proof of absence. An object that is present, or may be, clears the one under test.
+pub(crate) fn absent(lookup: Lookup) -> Result<String, NoVerdict> {
+    lookup.absence().map_err(NoVerdict::Cleared)
+}

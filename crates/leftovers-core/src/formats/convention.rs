@@ -11,7 +11,7 @@ use crate::graph::owners::{Convention, Mark, NoProof, OwnerLookup};
 /// How one of your tools says who owns an object.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct CustomConvention {
+pub(super) struct CustomConvention {
     /// What to call it in evidence.
     name: String,
     /// The owner's `Kind.group`, unless a mark gives `{kind}`.
@@ -42,14 +42,14 @@ enum ConventionConfidence {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "CustomConvention")]
-pub(crate) struct CheckedConvention(pub(crate) Convention);
+pub(super) struct CheckedConvention(pub(super) Convention);
 
 impl TryFrom<CustomConvention> for CheckedConvention {
     type Error = String;
 
-    fn try_from(own: CustomConvention) -> Result<Self, Self::Error> {
-        let name = &own.name;
-        let forms = || own.labels.values().chain(own.annotations.values());
+    fn try_from(file: CustomConvention) -> Result<Self, Self::Error> {
+        let name = &file.name;
+        let forms = || file.labels.values().chain(file.annotations.values());
         let used: Vec<_> = forms().flat_map(|form| placeholders(form)).collect();
         if let Some(unknown) =
             used.iter().find(|used| !["name", "namespace", "kind", "group", "_"].contains(used))
@@ -62,16 +62,16 @@ impl TryFrom<CustomConvention> for CheckedConvention {
         if !used.contains(&"name") {
             return Err(format!("convention {name}: no label or annotation gives the owner's {{name}}"));
         }
-        if own.owner_kind.is_none() && !used.contains(&"kind") {
+        if file.owner_kind.is_none() && !used.contains(&"kind") {
             return Err(format!("convention {name}: give ownerKind, or a mark with {{kind}}"));
         }
 
-        let labels = own.labels.iter().map(|(key, form)| Mark::label(key, &[form]));
-        let annotations = own.annotations.iter().map(|(key, form)| Mark::annotation(key, &[form]));
+        let labels = file.labels.iter().map(|(key, form)| Mark::label(key, &[form]));
+        let annotations = file.annotations.iter().map(|(key, form)| Mark::annotation(key, &[form]));
         let marks: Vec<_> = labels.chain(annotations).collect();
         let convention =
-            Convention::new(name, own.owner_kind.as_deref().unwrap_or_default(), OwnerLookup::Named, marks);
-        Ok(Self(match own.confidence {
+            Convention::new(name, file.owner_kind.as_deref().unwrap_or_default(), OwnerLookup::Named, marks);
+        Ok(Self(match file.confidence {
             ConventionConfidence::Certain => convention
                 .no_proof(NoProof::IfKindIsNotServed, "the owner's kind is not served, and may be misspelt"),
             ConventionConfidence::Likely => {

@@ -1,6 +1,7 @@
 //! The files that users write or keep. Each is read into a value of a lower layer.
 
-pub(crate) mod convention;
+mod config;
+mod convention;
 mod dump;
 mod snapshot;
 

@@ -12,13 +12,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::analysis::Settings;
-use crate::analysis::rules::expired;
 use crate::inventory::{Access, Catalog, Inventory};
-use crate::model::kinds::{CLAIM, GroupKind, Resource, SECRET, api_version};
+use crate::model::kinds::{CLAIM, GroupKind, Resource, SECRET};
+use crate::model::marks::{ACCOUNT_OF_TOKEN, EXPIRY_ANNOTATIONS};
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix::Suffix;
-use crate::model::record::{ACCOUNT_OF_TOKEN, bookkeeping};
-use crate::model::{ClusterIdentity, Record, keep};
+use crate::model::{ClusterIdentity, Record, bookkeeping, keep, redact};
 
 const API_VERSION: &str = "leftovers/v1";
 const KIND: &str = "Snapshot";
@@ -117,12 +116,14 @@ impl Snapshot {
         move |kind, version, mut object| {
             let is_mark = |key: &str| {
                 key == ACCOUNT_OF_TOKEN
-                    || expired::ANNOTATIONS.contains(&key)
+                    || EXPIRY_ANNOTATIONS.contains(&key)
                     || keep::is_foreign_key(key)
                     || conventions.iter().any(|c| c.reads_annotation(key))
             };
+            if let Some(fields) = object.as_object_mut() {
+                redact(kind, version, fields);
+            }
             if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
-                annotations.retain(|key, _| !bookkeeping::is_copy_of_object(key));
                 let private = annotations.iter_mut().filter(|(key, _)| *kind == SECRET && !is_mark(key));
                 private.for_each(|(_, value)| *value = "".into());
             }
@@ -140,11 +141,6 @@ impl Snapshot {
                     .iter_mut()
                     .filter_map(Value::as_object_mut)
                     .for_each(|entry| drop(entry.remove("fieldsV1")));
-            }
-            if let Some(fields) = object.as_object_mut() {
-                fields.retain(|field, _| *kind != SECRET || field == "metadata");
-                fields.insert("apiVersion".to_owned(), api_version(&kind.group, version).into());
-                fields.insert("kind".to_owned(), kind.kind.as_str().into());
             }
             object
         }

@@ -8,7 +8,7 @@ use super::Graph;
 use super::edges::Edges;
 use crate::inventory::Inventory;
 use crate::model::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
-use crate::model::record::ACCOUNT_OF_TOKEN;
+use crate::model::marks::ACCOUNT_OF_TOKEN;
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Position, Record};
 
@@ -24,7 +24,7 @@ pub enum Propagation {
 pub(super) fn children(inventory: &Inventory) -> Edges<Position> {
     let mut children = Vec::new();
     for child in inventory.records() {
-        for owner in child.owner_references.iter().filter_map(|owner| inventory.by_uid(&owner.uid)) {
+        for owner in inventory.parents(child) {
             // The collector never follows a reference from a cluster-scoped child to a namespaced owner.
             if owner.key.namespace.is_empty() || !child.key.namespace.is_empty() {
                 children.push((owner.position, child.position));
@@ -69,8 +69,7 @@ impl<'a> Graph<'a> {
                 && !self.inventory.definition(&owner.key.kind).is_some_and(&suspect)
         };
         self.cascade_where(root, propagation, |child, going| {
-            let mut owners =
-                child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
+            let mut owners = self.inventory.parents(child);
             !owners.any(|owner| !going.contains(&owner.position) && stays(owner))
         })
     }
@@ -104,8 +103,7 @@ impl<'a> Graph<'a> {
         let is_going_anyway =
             |owner| self.inventory.ancestors(owner).iter().any(|ancestor| self.is_being_removed(ancestor));
         self.walk(deletions, |child, going| {
-            let mut owners =
-                child.owner_references.iter().filter_map(|owner| self.inventory.by_uid(&owner.uid));
+            let mut owners = self.inventory.parents(child);
             owners.all(|owner| going.contains(&owner.position) || is_going_anyway(owner))
         })
     }

@@ -1,27 +1,31 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
 mod cascade;
+mod dead_links;
 mod edges;
 mod history;
 mod mentions;
 pub(crate) mod owners;
-pub(crate) mod pod_index;
+mod pod_index;
 mod rbac;
 mod served;
 mod users;
 mod workloads;
+
+use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
 use crate::inventory::Inventory;
 use crate::model::{Position, Record};
 pub use cascade::Propagation;
-pub(crate) use edges::Edges;
+use edges::Edges;
 pub(crate) use mentions::Mentions;
 use owners::{Convention, Owner, Owners};
+pub(crate) use pod_index::PodIndex;
 pub(crate) use rbac::Rbac;
 pub(crate) use users::Via;
-pub(crate) use workloads::{Workloads, is_living};
+pub(crate) use workloads::Workloads;
 
 pub(crate) struct Graph<'a> {
     pub(crate) inventory: &'a Inventory,
@@ -33,6 +37,8 @@ pub(crate) struct Graph<'a> {
     /// By ServiceAccount.
     tokens: HashMap<Position, Vec<&'a Record>>,
     history: HashMap<Position, usize>,
+    /// The reverse of `users`. Most clusters give no cause to ask, so it is made on first use.
+    uses: OnceCell<Edges<Position>>,
 }
 
 /// An object that uses another.
@@ -55,6 +61,7 @@ impl<'a> Graph<'a> {
             children: cascade::children(inventory),
             tokens: cascade::tokens(inventory),
             history: history::find(inventory),
+            uses: OnceCell::new(),
         }
     }
 
@@ -64,6 +71,19 @@ impl<'a> Graph<'a> {
             via,
             revisions_back: self.history.get(&position).copied(),
         })
+    }
+
+    /// The objects that it uses, in key order.
+    pub(crate) fn used_by(&self, user: &Record) -> impl Iterator<Item = &'a Record> {
+        let uses = self.uses.get_or_init(|| {
+            let records = self.inventory.records();
+            let reversed = |used: &Record| {
+                let position = used.position;
+                self.users.of(position).iter().map(move |(user, _)| (*user, position))
+            };
+            Edges::new(records.len(), &records.iter().flat_map(reversed).collect::<Vec<_>>())
+        });
+        uses.of(user.position).iter().map(|position| self.inventory.record(*position))
     }
 
     /// The living Pod that holds the object, if it is a lock.

@@ -2,10 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::workloads::is_living;
 use crate::inventory::Inventory;
 use crate::model::kinds::WORKLOADS;
-use crate::model::record::facts::Facts;
 use crate::model::{Labels, Selector};
 
 /// By namespace and label, and under no label all of a namespace.
@@ -16,12 +14,8 @@ type Bucket<'a> = (&'a str, Option<(&'a str, &'a str)>);
 impl<'a> PodIndex<'a> {
     pub(crate) fn new(inventory: &'a Inventory) -> Self {
         let mut index = HashMap::<_, Vec<_>>::default();
-        for record in inventory.of_kinds(&WORKLOADS).filter(|record| is_living(record)) {
-            let labels = if let Facts::Workload(workload) = &record.facts {
-                &workload.pod_labels
-            } else {
-                &record.labels
-            };
+        for record in inventory.of_kinds(&WORKLOADS).filter(|record| record.is_living()) {
+            let labels = record.pod_labels();
             for label in labels.iter().map(Some).chain([None]) {
                 index.entry((record.key.namespace.as_str(), label)).or_default().push(labels);
             }

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::workloads::is_living;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{BINDINGS, ROLES, Resource, SERVICE_ACCOUNT, WORKLOADS};
 use crate::model::record::facts::{Binding, Facts, PolicyRule};
@@ -113,7 +112,7 @@ fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<Grant<'
 /// One workload for each user and group name under which some workload authenticates.
 fn workloads_by_subject(inventory: &Inventory) -> HashMap<String, &Record> {
     let mut index = HashMap::new();
-    let running = |record: &&Record| is_living(record) && !inventory.is_terminating(&record.key.namespace);
+    let running = |record: &&Record| record.is_living() && !inventory.is_terminating(&record.key.namespace);
     for workload in inventory.of_kinds(&WORKLOADS).filter(running) {
         for account in workload.references.typed.iter().filter(|key| key.kind == SERVICE_ACCOUNT) {
             let namespace_group = format!("system:serviceaccounts:{}", account.namespace);

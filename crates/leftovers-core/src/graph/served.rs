@@ -1,7 +1,6 @@
 //! The workloads that an object serves, though they hold no reference to it.
 
 use super::Graph;
-use super::workloads::is_living;
 use crate::inventory::Lookup;
 use crate::model::Record;
 use crate::model::kinds::WORKLOADS;
@@ -26,7 +25,7 @@ impl<'a> Graph<'a> {
             }
             _ => Vec::new(),
         };
-        served.retain(|workload| is_living(workload));
+        served.retain(|workload| workload.is_living());
         served
     }
 }

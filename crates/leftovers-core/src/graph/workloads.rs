@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{NODE, POD, WORKLOADS};
-use crate::model::record::facts::{Facts, Phase};
+use crate::model::record::facts::Facts;
 use crate::model::record::holder::possible_pod_names;
 use crate::model::{ObjectKey, Record, Selector};
 
@@ -19,15 +19,10 @@ pub(crate) struct Workloads<'a> {
     pod_ranges: Vec<IpNet>,
 }
 
-/// Anything but a Pod that has finished.
-pub(crate) fn is_living(record: &Record) -> bool {
-    !matches!(record.facts, Facts::Pod { phase: Phase::Succeeded | Phase::Failed, .. })
-}
-
 impl<'a> Workloads<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
         let (mut living_pods, mut by_ip, mut by_name) = (HashMap::new(), HashMap::new(), HashMap::new());
-        for record in inventory.of_kinds(&WORKLOADS).filter(|record| is_living(record)) {
+        for record in inventory.of_kinds(&WORKLOADS).filter(|record| record.is_living()) {
             let name = record.key.name.as_str();
             // A Pod keeps running, and keeps its address, for a while after its namespace is deleted.
             if let Facts::Pod { ips, .. } = &record.facts {
@@ -52,7 +47,7 @@ impl<'a> Workloads<'a> {
     pub(crate) fn holder_of(&self, record: &Record) -> Option<&'a Record> {
         let holder = &record.lock.as_ref()?.holder;
         let beside = |name| self.inventory.get(&ObjectKey::new(&POD, &record.key.namespace, name));
-        (possible_pod_names(holder).filter_map(beside).find(|pod| is_living(pod)))
+        (possible_pod_names(holder).filter_map(beside).find(|pod| pod.is_living()))
             .or_else(|| possible_pod_names(holder).find_map(|name| self.living_pods.get(name).copied()))
     }
 
@@ -74,7 +69,7 @@ impl<'a> Workloads<'a> {
     /// Any workload of a namespace.
     pub(crate) fn any_in(&self, namespace: &str) -> Lookup<'a> {
         let mut workloads = WORKLOADS.iter().flat_map(|kind| self.inventory.in_namespace(kind, namespace));
-        match workloads.find(|record| is_living(record)) {
+        match workloads.find(|record| record.is_living()) {
             Some(workload) => Lookup::Present(workload),
             None => self.inventory.missing_in(namespace, &WORKLOADS, format!("{namespace} has no workload")),
         }
@@ -106,10 +101,7 @@ impl<'a> Workloads<'a> {
         selector: &Selector,
     ) -> impl Iterator<Item = &'a Record> {
         let candidates = WORKLOADS.iter().flat_map(|kind| self.inventory.in_namespace(kind, namespace));
-        candidates.filter(|record| match &record.facts {
-            Facts::Workload(workload) => selector.matches(&workload.pod_labels),
-            _ => selector.matches(&record.labels),
-        })
+        candidates.filter(|record| selector.matches(record.pod_labels()))
     }
 
     pub(crate) fn selected_by(&self, namespace: &str, selector: &Selector) -> Lookup<'a> {

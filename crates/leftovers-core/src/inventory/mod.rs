@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::model::kinds::{GroupKind, NAMESPACE, SECRET};
 use crate::model::record::facts::Facts;
-use crate::model::{ClusterIdentity, ObjectKey, Position, Record};
+use crate::model::{ClusterIdentity, Id, ObjectKey, Position, Record};
 pub use blind_spots::BlindSpot;
 pub use catalog::{Access, Catalog};
 use index::Index;
@@ -24,6 +24,8 @@ pub struct Inventory {
     catalog: Catalog,
     /// Sorted by key, so that a kind, and a kind within a namespace, is one slice.
     records: Vec<Record>,
+    /// By id. That of an object which has gone is vacant until a later revision gives it to another.
+    positions: Vec<Position>,
     index: Index,
     blind_spots: Vec<BlindSpot>,
 }
@@ -43,24 +45,40 @@ impl<'a> Lookup<'a> {
     pub(crate) fn present(&self) -> Option<&'a Record> {
         if let Self::Present(record) = self { Some(record) } else { None }
     }
+
+    /// The proof that it is absent, or else why it exists or may.
+    pub(crate) fn absence(self) -> Result<String, String> {
+        match self {
+            Self::Absent(proof) => Ok(proof),
+            Self::Present(record) => Err(format!("{} exists", record.key)),
+            Self::Unknown(reason) => Err(reason),
+        }
+    }
 }
 
 impl Inventory {
     /// `now` is the server's time when the reading began.
     pub fn new(now: Timestamp, catalog: Catalog, mut records: Vec<Record>) -> Self {
-        // Overlapping files can hold an object twice: the later version wins, whatever their order.
-        let recency = |record: &Record| (record.resource_version.len(), record.resource_version.clone());
-        records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
-        records.dedup_by(|later, first| later.key == first.key);
+        sort_by_key(&mut records);
+        records.iter_mut().enumerate().for_each(|(number, record)| record.id = Id::new(number));
+        Self::with_ids(now, catalog, records)
+    }
 
-        records.iter_mut().enumerate().for_each(|(index, record)| record.position = Position::at(index));
-
+    /// For records that are sorted by key, and have their ids.
+    fn with_ids(now: Timestamp, catalog: Catalog, mut records: Vec<Record>) -> Self {
+        let ids = records.iter().map(|record| record.id.index() + 1).max().unwrap_or_default();
+        let mut positions = vec![Position::NONE; ids];
+        for (index, record) in records.iter_mut().enumerate() {
+            record.position = Position::at(index);
+            positions[record.id.index()] = record.position;
+        }
         let index = Index::new(&records);
         let mut inventory = Self {
             now,
             source: ClusterIdentity::default(),
             catalog,
             records,
+            positions,
             index,
             blind_spots: Vec::new(),
         };
@@ -118,6 +136,10 @@ impl Inventory {
         &self.records[position.index()]
     }
 
+    pub(crate) fn by_id(&self, id: Id) -> Option<&Record> {
+        self.records.get(self.positions.get(id.index())?.index())
+    }
+
     pub(crate) fn of_kinds<'a>(&'a self, kinds: &[&GroupKind]) -> impl Iterator<Item = &'a Record> + use<'a> {
         kinds.iter().map(|kind| self.of_kind(kind)).collect::<Vec<_>>().into_iter().flatten()
     }
@@ -135,11 +157,16 @@ impl Inventory {
         self.index.by_uid(&self.records, uid)
     }
 
+    /// The owners that its `ownerReferences` name, as far as they were read.
+    pub(crate) fn parents<'a>(&'a self, record: &Record) -> impl Iterator<Item = &'a Record> {
+        record.owner_references.iter().filter_map(|owner| self.by_uid(&owner.uid))
+    }
+
     /// The object itself, and all its owners by reference, near and far.
     pub(crate) fn ancestors<'a>(&'a self, record: &'a Record) -> Vec<&'a Record> {
         let (mut all, mut seen, mut next) = (vec![record], HashSet::from([record.position]), 0);
         while let Some(child) = all.get(next).copied() {
-            let owners = child.owner_references.iter().filter_map(|owner| self.by_uid(&owner.uid));
+            let owners = self.parents(child);
             all.extend(owners.filter(|owner| seen.insert(owner.position)));
             next += 1;
         }
@@ -218,6 +245,13 @@ impl Inventory {
         self.is_terminating(&record.key.namespace)
             || self.definition(&record.key.kind).is_some_and(|crd| crd.deleted.is_some())
     }
+}
+
+/// Overlapping files can hold an object twice: the later version wins, whatever their order.
+fn sort_by_key(records: &mut Vec<Record>) {
+    let recency = |record: &Record| (record.resource_version.len(), record.resource_version.clone());
+    records.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| recency(b).cmp(&recency(a))));
+    records.dedup_by(|later, first| later.key == first.key);
 }
 
 fn range(sorted: &[Record], compare: impl Fn(&Record) -> std::cmp::Ordering) -> &[Record] {

@@ -1,17 +1,28 @@
 //! Objects, as the other layers see them: kinds, keys, labels, and the compact record of each object.
 
+pub(crate) mod bookkeeping;
+mod capture;
+mod claim_name;
+mod finalizers;
 mod identity;
 mod json;
 pub(crate) mod keep;
 mod key;
 pub mod kinds;
 mod labels;
+pub(crate) mod marks;
+mod object_ref;
 pub(crate) mod record;
 
+pub use capture::Capture;
+pub(crate) use capture::redact;
+pub(crate) use claim_name::ClaimName;
+pub(crate) use finalizers::foreign_finalizers;
 pub use identity::{ClusterIdentity, ClusterMatch};
 pub use json::Json;
 pub use key::ObjectKey;
 pub(crate) use labels::Labels;
 pub use labels::Selector;
-pub(crate) use record::Position;
+pub use object_ref::ObjectRef;
 pub use record::{Contents, OwnerReference, Record};
+pub(crate) use record::{Id, Position};

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::gate::{Clearance, Waiver};
 use crate::graph::Propagation;
-use crate::model::{OwnerReference, Record};
-use crate::report::{Finding, ObjectRef};
+use crate::model::{ObjectRef, OwnerReference, Record};
+use crate::report::Finding;
 
 /// Only the constructors below can make one, and the one that removes takes the gate's [`Clearance`].
 #[derive(Clone, Debug, Serialize)]

@@ -9,8 +9,7 @@ use super::{LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::model::kinds::{CRD, NAMESPACE};
-use crate::model::{OwnerReference, Record, keep};
-use crate::report::ObjectRef;
+use crate::model::{ObjectRef, OwnerReference, Record, keep};
 
 #[derive(Clone, Debug)]
 pub struct Adoption {
@@ -174,7 +173,8 @@ impl Adoption {
 /// A new owner decides when a child is deleted, so a child that asks to be left alone is not given to one.
 fn why_kept(analysis: &Analysis, child: &Record) -> Option<String> {
     let ours = analysis
+        .guards()
         .user_protection(child)
-        .map(|user_protection| format!("must be left alone: {}", user_protection.describe()));
+        .map(|found| format!("must be left alone: {}", found.describe()));
     ours.or_else(|| keep::foreign_mark(child).map(|mark| format!("is marked {mark}")))
 }

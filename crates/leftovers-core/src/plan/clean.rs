@@ -6,12 +6,12 @@ use std::collections::{HashMap, HashSet};
 use super::action::{Action, Change};
 use super::gate::{Gate, Request, Waiver};
 use super::{LeftOut, Plan};
-use crate::analysis::rules::{Rule, foreign_finalizers};
-use crate::analysis::verdict::{Confidence, Reason, Verdict};
-use crate::analysis::{Analysis, Scope};
+use crate::analysis::rules::definition::Fix;
+use crate::analysis::verdict::{Confidence, Doubt, Reason};
+use crate::analysis::{Analysis, Judgement, Scope};
 use crate::graph::Propagation;
 use crate::model::kinds::{BINDINGS, CRD, NAMESPACE};
-use crate::model::{ObjectKey, Record};
+use crate::model::{ObjectKey, Record, foreign_finalizers};
 use crate::report::Finding;
 
 /// These are doubts of a likely finding, which the caller has chosen to accept.
@@ -35,7 +35,7 @@ pub struct Selection {
     pub at_least: Confidence,
     /// Allows the actions that may destroy what no backup holds.
     pub delete_data: bool,
-    /// Also takes the wishes that the configuration lets the controller act on.
+    /// Also takes the policy findings that the configuration lets the controller act on.
     pub unattended: bool,
 }
 
@@ -54,23 +54,24 @@ impl<'a> Analysis<'a> {
         let named: HashSet<_> = selection.named.iter().collect();
         let is_named = |record: &Record| named.contains(&record.key);
         let (mut plan, mut requests) = (Plan::new(self.inventory()), Vec::new());
-        for record in self.in_scope(&selection.scope).filter(|record| is_candidate(record)) {
-            let Some(verdict) = self.verdicts.get(&record.position) else { continue };
-            let allowed = self
-                .settings
-                .config
-                .unattended_rule(verdict.rule, &record.key.kind)
-                .filter(|_| selection.unattended);
-            // A wish's first doubt is that it is one. Any other but its kind holds it back.
-            let doubt = verdict.doubts.iter().skip(1).find(|doubt| doubt.reason != Reason::UnsafeKind);
-            if let Some(doubt) = doubt.filter(|_| allowed.is_some()) {
-                plan.left_out.push(LeftOut::new(record, &doubt.message));
-            } else if is_named(record)
-                || (named.is_empty() && verdict.confidence() >= selection.at_least)
-                || allowed.is_some()
+        for judgement in self.in_scope(&selection.scope).filter(|judgement| is_candidate(judgement.record)) {
+            let Judgement { record, rule, verdict } = judgement;
+            let unattended =
+                self.settings.unattended_rule(*rule, &record.key.kind).filter(|_| selection.unattended);
+            // The configuration has accepted the rule and the kind. Any other doubt holds the object back.
+            let is_accepted = |doubt: &Doubt| {
+                doubt.reason == Reason::UnsafeKind || rule.standing_doubt().as_ref() == Some(doubt)
+            };
+            if let Some(doubt) =
+                unattended.and_then(|_| verdict.doubts.iter().find(|doubt| !is_accepted(doubt)))
             {
-                let delete_data = selection.delete_data || allowed.is_some_and(|allowed| allowed.delete_data);
-                requests.push(self.request(record, verdict, is_named(record), delete_data));
+                plan.left_out.push(LeftOut::new(*record, &doubt.message));
+            } else if is_named(record)
+                || (named.is_empty() && judgement.confidence() >= selection.at_least)
+                || unattended.is_some()
+            {
+                let delete_data = selection.delete_data || unattended.is_some_and(|rule| rule.delete_data);
+                requests.push(self.request(record, rule.fix(), is_named(record), delete_data));
             }
         }
 
@@ -81,21 +82,16 @@ impl<'a> Analysis<'a> {
         );
         let with_finding = |(record, mut action): (&'a Record, Action)| {
             let cascade = [&action.cascade[..], &action.may_cascade].concat();
-            action.finding = self.finding(record).map(|finding| Finding { cascade, ..finding });
+            action.finding =
+                self.judgements.get(record).map(|judgement| Finding { cascade, ..self.finding(judgement) });
             (record, action)
         };
         plan.actions = in_order(admission.actions().map(with_finding).collect());
         plan
     }
 
-    fn request(
-        &self,
-        record: &'a Record,
-        verdict: &Verdict,
-        is_named: bool,
-        delete_data: bool,
-    ) -> Request<'a> {
-        let change = if verdict.rule == Rule::StuckFinalizer {
+    fn request(&self, record: &'a Record, fix: Fix, is_named: bool, delete_data: bool) -> Request<'a> {
+        let change = if fix == Fix::RemoveFinalizers {
             Change::RemoveFinalizers(foreign_finalizers(record))
         } else if self.inventory().blind_spots().is_empty() {
             Change::Delete(Propagation::Background)
@@ -106,7 +102,7 @@ impl<'a> Analysis<'a> {
         let mut waivers = WAIVED_FOR_ANY_FINDING.to_vec();
         if is_named {
             waivers.extend(WAIVED_BY_NAME);
-        } else if verdict.rule.holds_despite_an_owner() {
+        } else if matches!(fix, Fix::DeleteDespiteOwner | Fix::RemoveFinalizers) {
             waivers.push(Waiver::Owners);
         }
         waivers.extend(delete_data.then_some(Waiver::Data));

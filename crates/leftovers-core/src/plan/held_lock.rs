@@ -5,13 +5,10 @@ use std::net::IpAddr;
 use serde_json::{Value, json};
 
 use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, LEASE};
+use crate::model::marks::{DECLARED, LEADER_ANNOTATION};
 use crate::model::record::facts::{Address, Facts};
 use crate::model::record::holder::{is_identity_of, is_named_like_a_pod, possible_pod_names};
-use crate::model::record::lock::LEADER_ANNOTATION;
 use crate::model::{Json, ObjectKey, Record};
-
-/// Set by `leftovers-leader` on Endpoints that their installer owns.
-const DECLARED: &str = "leftovers/declared";
 
 /// The hold that a Pod has on an object.
 pub struct HeldLock {

@@ -15,8 +15,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use crate::inventory::Inventory;
-use crate::model::ClusterIdentity;
-use crate::report::ObjectRef;
+use crate::model::{ClusterIdentity, ObjectRef};
 pub use action::{Action, Change};
 
 /// It names objects, and holds none of their content.

@@ -11,7 +11,7 @@ use super::action::Change;
 use super::gate::{Gate, Request, Waiver};
 use super::held_lock::{HeldLock, Holder, ReleaseAction};
 use crate::analysis::{Analysis, Settings};
-use crate::graph::{Graph, Propagation, is_living};
+use crate::graph::{Graph, Propagation};
 use crate::inventory::{Inventory, Lookup};
 use crate::model::Record;
 use crate::model::kinds::POD;
@@ -111,7 +111,7 @@ impl Release {
             Holder::Identity(identity) => Some(identity),
             Holder::Addresses(addresses) => seen.ensure_all_were_pods(addresses, graph).map(|()| None)?,
         };
-        if let Some(pod) = inventory.of_kind(&POD).iter().find(|pod| is_living(pod)) {
+        if let Some(pod) = inventory.of_kind(&POD).iter().find(|pod| pod.is_living()) {
             (seen.had_a_pod, seen.looks_without_a_pod) = (true, 0);
             return Err(ReleaseStep::Wait(format!("its holder, Pod {}, still exists", pod.key.name)));
         }

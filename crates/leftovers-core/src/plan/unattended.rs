@@ -11,8 +11,7 @@ use super::{LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::model::kinds::NAMESPACE;
 use crate::model::record::facts::Facts;
-use crate::model::{ObjectKey, Record};
-use crate::report::ObjectRef;
+use crate::model::{ObjectKey, ObjectRef, Record};
 
 /// The breaker counts the removals of this long.
 const BREAKER_WINDOW: SignedDuration = SignedDuration::from_hours(1);

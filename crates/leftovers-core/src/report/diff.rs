@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::findings::{Finding, ObjectRef};
-use crate::analysis::guards::{Exemption, inherent_exemption};
+use super::findings::Finding;
+use crate::analysis::guards::exemptions::{Exemption, inherent_exemption};
 use crate::analysis::{Analysis, Scope};
 use crate::inventory::BlindSpot;
-use crate::model::Record;
-use crate::model::keep::BACKUP_LABEL;
 use crate::model::kinds::GroupKind;
+use crate::model::marks::BACKUP_LABEL;
 use crate::model::record::suffix;
+use crate::model::{ObjectRef, Record};
 
 /// Fields may be added here, but never changed or removed.
 #[derive(Clone, Debug, Serialize)]
@@ -70,9 +70,8 @@ impl Diff {
 fn only_in<'a>(here: &Analysis<'a>, there: &Analysis, scope: &Scope) -> Vec<&'a Record> {
     let other = there.inventory();
     // Each upgrade of a Helm release adds a record of it, and in time drops one.
-    let release = |record: &Record| {
-        record.labels.get("name").filter(|_| record.labels.get("owner") == Some("helm")).map(str::to_owned)
-    };
+    let release =
+        |record: &Record| record.labels.get("name").filter(|_| record.is_helm_record()).map(str::to_owned);
     let continues_history = |record: &Record| {
         let siblings = other.in_namespace(&record.key.kind, &record.key.namespace);
         release(record)

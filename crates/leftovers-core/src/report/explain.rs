@@ -1,7 +1,9 @@
 //! Why one object is, or is not, a leftover.
 
 use super::findings::Finding;
-use crate::analysis::rules::{self, NoVerdict, Rule};
+use crate::analysis::rules::Rule;
+use crate::analysis::rules::definition::Phase;
+use crate::analysis::verdict::NoVerdict;
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::Owner;
 use crate::inventory::Lookup;
@@ -31,7 +33,7 @@ pub struct Blocker {
 
 impl<'a> Analysis<'a> {
     pub fn explain(&self, record: &'a Record) -> Explanation {
-        let finding = self.finding(record);
+        let finding = self.judgements.get(record).map(|judgement| self.finding(judgement));
         let users = self.graph().users(record).map(|user| {
             let history = if user.revisions_back.is_some() { ", as rollback history" } else { "" };
             format!("{} {} it{history}", user.record.key, user.via.verb())
@@ -47,17 +49,14 @@ impl<'a> Analysis<'a> {
     }
 
     fn cleared_by(&self, record: &Record) -> Vec<String> {
-        if let Some(exemption) = self.exemption(record) {
+        if let Some(exemption) = self.guards().exemption(record) {
             return vec![exemption.describe().to_owned()];
         }
-        let check = |rule| match rule {
-            Rule::AbandonedCrd => rules::abandoned_crd::check(self.graph(), &self.verdicts, record),
-            _ => self.context.check(rule, record),
-        };
-        let reasons = Rule::ALL.iter().filter_map(|&rule| match check(rule) {
-            Err(NoVerdict::NotApplicable) => None,
-            Err(NoVerdict::Cleared(reason)) => Some(format!("{rule}: {reason}")),
+        let checkers = self.checkers(Rule::ALL.iter().copied().filter(|rule| rule.phase() != Phase::OptIn));
+        let reasons = checkers.iter().filter_map(|(rule, check)| match check(record) {
             Ok(_) => Some(format!("{rule} would report it, but is turned off")),
+            Err(NoVerdict::Cleared(reason)) => Some(format!("{rule}: {reason}")),
+            Err(_) => None,
         });
         let warnings = self.warnings(&Scope::default()).into_iter();
         let own = warnings
@@ -72,7 +71,7 @@ impl<'a> Analysis<'a> {
         let inventory = self.inventory();
         let blocker = |record: &Record, why| Blocker {
             why,
-            removable: self.proof(record.position).map(|_| record.key.clone()),
+            removable: self.judgements.proof(record).map(|_| record.key.clone()),
         };
         // The namespace controller quotes the error of a webhook that fails, and that names its Service.
         let extensions = inventory.of_kinds(&EXTENSION_POINTS).filter_map(|record| {

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use super::links::Link;
+use super::links::{self, Link};
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Doubt};
+use crate::analysis::{Analysis, Judgement, Scope, Warning};
+use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
-use crate::model::kinds::GroupKind;
-use crate::model::{ObjectKey, Record};
+use crate::model::{ObjectRef, Record};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,22 +20,6 @@ pub struct Report {
     pub blind_spots: Vec<BlindSpot>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
-}
-
-/// Why an opt-in rule could not judge an object, or any.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Warning {
-    pub rule: Rule,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub object: Option<ObjectRef>,
-    pub message: String,
-}
-
-impl std::fmt::Display for Warning {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let object = self.object.as_ref().map(|object| format!("{object}: ")).unwrap_or_default();
-        write!(f, "{}: {object}{}", self.rule, self.message)
-    }
 }
 
 impl Report {
@@ -68,38 +53,37 @@ pub struct Evidence {
     pub message: String,
 }
 
-/// One incarnation of an object.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ObjectRef {
-    pub api_version: String,
-    pub kind: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub namespace: String,
-    pub name: String,
-    pub uid: String,
-}
-
-impl ObjectRef {
-    pub fn key(&self) -> ObjectKey {
-        ObjectKey::new(&GroupKind::of(&self.api_version, &self.kind), &self.namespace, &self.name)
+impl<'a> Analysis<'a> {
+    pub fn report(&self, scope: &Scope) -> Report {
+        let findings = self.in_scope(scope).map(|judgement| self.finding(judgement)).collect();
+        Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
     }
-}
 
-impl From<&Record> for ObjectRef {
-    fn from(record: &Record) -> Self {
-        Self {
-            api_version: record.api_version(),
-            kind: record.key.kind.kind.to_string(),
-            namespace: record.key.namespace.to_string(),
-            name: record.key.name.to_string(),
-            uid: record.uid.clone(),
+    /// Only a picture needs the links, so other reports are spared their time and memory.
+    pub fn add_links(&self, findings: &mut [Finding]) {
+        for finding in findings {
+            let record = self.inventory().get(&finding.object.key());
+            finding.links = record.map(|record| links::of(self.graph(), record)).unwrap_or_default();
         }
     }
-}
 
-impl std::fmt::Display for ObjectRef {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.key().fmt(f)
+    pub(crate) fn finding(&self, judgement: &Judgement<'a>) -> Finding {
+        let Judgement { record, rule, verdict } = judgement;
+        // Opting in to other rules must not change what is said of this one.
+        let is_finding = |other: &Record| {
+            self.judgements.get(other).is_some_and(|other| !other.is_opt_in() || judgement.is_opt_in())
+        };
+        let cascade = self.graph().cascade(record, Propagation::Background, is_finding);
+        Finding {
+            rule: *rule,
+            confidence: judgement.confidence(),
+            object: (*record).into(),
+            owner: self.operators.get(&record.id).cloned().unwrap_or_default(),
+            summary: verdict.summary.clone(),
+            evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
+            doubts: verdict.doubts.clone(),
+            cascade: cascade.into_iter().map(Into::into).collect(),
+            links: Vec::new(),
+        }
     }
 }

@@ -5,8 +5,10 @@ mod explain;
 pub(crate) mod findings;
 pub(crate) mod links;
 mod rule_docs;
+mod typos;
 
 pub use diff::{Diff, Duplicate};
 pub use explain::{Blocker, Explanation};
-pub use findings::{Finding, ObjectRef, Report, Warning};
+pub use findings::{Finding, Report};
 pub use rule_docs::rules_page;
+pub use typos::did_you_mean;

@@ -1,4 +1,4 @@
-use leftovers_core::{Analysis, Config, Rule, Selection, Settings, Subject, Uninstall};
+use leftovers_core::{Analysis, Config, Selection, Settings, Subject, Uninstall};
 
 use crate::FIXTURES;
 use crate::fixture::{Fixture, key, now, settings};
@@ -20,7 +20,7 @@ fn opting_in_changes_no_default_finding() {
     let everything = configured(&format!("rules: {{unused: true, expired: true}}\n{}", own_rule("true")));
     for fixture in FIXTURES.iter().map(|name| Fixture::load(name)) {
         let mut with = fixture.report(&everything).findings;
-        with.retain(|finding| !matches!(finding.rule, Rule::Unused | Rule::Custom(_)));
+        with.retain(|finding| !matches!(finding.rule.name(), "unused" | "mine"));
         assert_eq!(with, fixture.report(&settings()).findings);
     }
 }

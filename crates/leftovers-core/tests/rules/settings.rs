@@ -1,4 +1,4 @@
-use leftovers_core::{Config, Rule, Settings};
+use leftovers_core::{Config, Settings};
 
 use crate::fixture::{Fixture, settings};
 
@@ -21,14 +21,15 @@ fn keep_revisions_counts_from_the_newest() {
 
 #[test]
 fn a_rule_that_is_asked_for_alone_still_builds_on_the_others() {
-    let verdicts = Fixture::load("stranded").verdicts(&Settings { only: vec![Rule::Stranded], ..settings() });
+    let verdicts = Fixture::load("stranded")
+        .verdicts(&Settings { only: vec!["stranded".parse().unwrap()], ..settings() });
     assert!(verdicts.contains_key("ClusterRole//manager"));
     assert!(verdicts.values().all(|verdict| verdict == "likely stranded"));
 }
 
 #[test]
 fn what_a_disabled_rule_would_find_stays_and_keeps_what_it_uses() {
-    let skipped = Settings { skip: vec![Rule::DanglingBinding], ..settings() };
+    let skipped = Settings { skip: vec!["dangling-binding".parse().unwrap()], ..settings() };
     for settings in [skipped, configured("rules: {dangling-binding: false}")] {
         assert_eq!(Fixture::load("stranded").verdicts(&settings).len(), 0);
     }

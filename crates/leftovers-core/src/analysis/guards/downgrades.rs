@@ -2,47 +2,29 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::exemptions::exemption;
-use super::unsafe_to_delete;
-use crate::analysis::settings::Settings;
-use crate::analysis::verdict::{Doubt, Reason, Verdict, Verdicts};
-use crate::graph::{Graph, Propagation, User};
+use super::Guards;
+use super::unsafe_to_delete::why_unsafe_to_delete;
+use crate::analysis::verdict::{Doubt, Reason, Verdict};
+use crate::graph::{Propagation, User};
+use crate::model::marks::VELERO_RESTORED;
 use crate::model::record::second::Seconds;
 use crate::model::{Position, Record, keep};
 
 /// A finding names this many of its staying users; `explain` lists them all.
 const USERS_NAMED: usize = 3;
 
-/// Adds the guards' doubts to every verdict.
-pub(crate) fn downgrade(graph: &Graph, settings: &Settings, verdicts: &mut Verdicts) {
-    let guard = Guard { graph, settings };
-    let mut users = BTreeMap::new();
-    let mut doubts = Vec::new();
-    for &position in verdicts.keys() {
-        let record = graph.inventory.record(position);
-        let cascade =
-            graph.cascade(record, Propagation::Background, |other| verdicts.contains_key(&other.position));
-        doubts.push([guard.doubts(record), guard.doubts_about_cascade(&cascade)].concat());
-        users.insert(position, guard.outside_users(record, &cascade));
-    }
-    verdicts.values_mut().zip(doubts).for_each(|(verdict, doubts)| verdict.doubts.extend(doubts));
-    downgrade_what_stays_in_use(&users, verdicts);
-}
-
-/// The doubts that concern an object alone, whoever uses it and whatever it owns.
-pub(crate) fn doubts(graph: &Graph, settings: &Settings, record: &Record) -> Vec<Doubt> {
-    Guard { graph, settings }.doubts(record)
-}
+/// The verdicts of one reading, in key order.
+type Verdicts<'v> = BTreeMap<Position, &'v mut Verdict>;
 
 /// What is not certain stays, and so does all that it uses, and all that this uses in turn.
-fn downgrade_what_stays_in_use(users: &BTreeMap<Position, Vec<(User, &Record)>>, verdicts: &mut Verdicts) {
+fn downgrade_what_stays_in_use(users: &BTreeMap<Position, Vec<(User, &Record)>>, mut verdicts: Verdicts) {
     let mut relies_on = HashMap::<Position, Vec<_>>::new();
     for (&position, users) in users {
         for (user, used) in users {
             relies_on.entry(user.record.position).or_default().push((position, *user, *used));
         }
     }
-    let stays = |position: &Position| !verdicts.get(position).is_some_and(Verdict::is_certain);
+    let stays = |position: &Position| !verdicts.get(position).is_some_and(|verdict| verdict.is_certain());
     let mut staying: Vec<Position> = relies_on.keys().copied().filter(stays).collect();
     staying.sort_unstable_by(|a, b| b.cmp(a));
 
@@ -69,15 +51,46 @@ fn use_as_doubt(user: User, used: &Record, finding: Position) -> Doubt {
     }
 }
 
-struct Guard<'g, 'a> {
-    graph: &'g Graph<'a>,
-    settings: &'g Settings,
-}
+impl<'a> Guards<'_, 'a> {
+    /// Adds the doubts about each object, its cascade and its users.
+    pub(crate) fn downgrade<'v>(&self, verdicts: impl Iterator<Item = (&'a Record, &'v mut Verdict)>) {
+        let mut verdicts: Verdicts = verdicts.map(|(record, verdict)| (record.position, verdict)).collect();
+        let (mut users, mut doubts) = (BTreeMap::new(), Vec::new());
+        for &position in verdicts.keys() {
+            let record = self.graph.inventory.record(position);
+            let is_finding = |other: &Record| verdicts.contains_key(&other.position);
+            let cascade = self.graph.cascade(record, Propagation::Background, is_finding);
+            doubts.push([self.doubts(record), self.doubts_about_cascade(&cascade)].concat());
+            users.insert(position, self.outside_users(record, &cascade));
+        }
+        verdicts.values_mut().zip(doubts).for_each(|(verdict, doubts)| verdict.doubts.extend(doubts));
+        downgrade_what_stays_in_use(&users, verdicts);
+    }
 
-impl<'a> Guard<'_, 'a> {
-    fn doubts(&self, record: &Record) -> Vec<Doubt> {
-        let inventory = self.graph.inventory;
-        let min_age = self.settings.min_age;
+    /// The doubts about an opt-in finding. That its children are in use is none: they are meant to go with it.
+    pub(crate) fn doubts_for_opt_in(&self, record: &'a Record) -> Vec<Doubt> {
+        let graph = self.graph;
+        let cascade = graph.cascade(record, Propagation::Background, |_| true);
+        let going = graph.will_go(&[(record, Propagation::Background)]);
+        let user =
+            graph.users(record).find(|user| self.counts(*user) && !going.contains(&user.record.position));
+        let user =
+            user.map(|user| Doubt::new(Reason::InUse, format!("{} {} it", user.record.key, user.via.verb())));
+        let kept = cascade.iter().find_map(|child| {
+            let message =
+                format!("it would take {} along, which is marked {}", child.key, keep::foreign_mark(child)?);
+            Some(Doubt::new(Reason::KeepMark, message))
+        });
+        let unseen = graph.inventory.blind_spots().first().filter(|_| !cascade.is_empty());
+        let unseen = unseen.map(|spot| {
+            Doubt::new(Reason::BlindSpot, format!("it may hold {}, which were not read", spot.resource))
+        });
+        self.doubts(record).into_iter().chain(user).chain(kept).chain(unseen).collect()
+    }
+
+    /// The doubts that concern an object alone, whoever uses it and whatever it owns.
+    pub(crate) fn doubts(&self, record: &Record) -> Vec<Doubt> {
+        let (inventory, min_age) = (self.graph.inventory, self.min_age);
         let recent = record.last_write.map(Seconds::time).filter(|time| inventory.is_within(min_age, *time));
         let held = record.is_held_lock(inventory.now());
         let holder = self.graph.holder_of(record).filter(|_| !held);
@@ -89,10 +102,10 @@ impl<'a> Guard<'_, 'a> {
                 Reason::NoProof,
                 record
                     .labels
-                    .has(keep::RESTORED)
+                    .has(VELERO_RESTORED)
                     .then(|| "a Velero restore may not have reached its owner yet".to_owned()),
             ),
-            (Reason::UnsafeKind, unsafe_to_delete::why_unsafe_to_delete(self.graph, record)),
+            (Reason::UnsafeKind, why_unsafe_to_delete(self.graph, record)),
             (
                 Reason::RecentlyWritten,
                 recent.map(|time| format!("it was written at {time}, less than {min_age:#} ago")),
@@ -110,10 +123,8 @@ impl<'a> Guard<'_, 'a> {
 
     fn doubts_about_cascade(&self, cascade: &[&Record]) -> Vec<Doubt> {
         let doubt_about = |dependent: &&Record| {
-            let user_protection = exemption(self.graph, &self.settings.config.exclude, dependent)
-                .filter(|e| e.is_user_protection());
-            let doubt = user_protection
-                .map(|user_protection| Doubt::new(Reason::KeepMark, user_protection.describe()));
+            let doubt =
+                self.user_protection(dependent).map(|found| Doubt::new(Reason::KeepMark, found.describe()));
             let Doubt { reason, message } = doubt.or_else(|| self.doubts(dependent).into_iter().next())?;
             Some(Doubt::new(reason, format!("it would take {} along, and {message}", dependent.key)))
         };
@@ -130,7 +141,7 @@ impl<'a> Guard<'_, 'a> {
         let going = self.graph.will_go(&[(record, Propagation::Background)]);
         let all = [record].into_iter().chain(cascade.iter().copied());
         all.flat_map(|used| self.graph.users(used).map(move |user| (user, used)))
-            .filter(|(user, _)| self.settings.counts(*user) && !going.contains(&user.record.position))
+            .filter(|(user, _)| self.counts(*user) && !going.contains(&user.record.position))
             .collect()
     }
 }

@@ -1,11 +1,9 @@
 //! The objects that are never a finding.
 
-use crate::analysis::settings::Exclusions;
 use crate::graph::Graph;
-use crate::model::keep::{self, KEEP};
 use crate::model::kinds::{ENDPOINTS, SERVICE};
 use crate::model::record::facts::Facts;
-use crate::model::{ObjectKey, Record};
+use crate::model::{ObjectKey, Record, keep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exemption {
@@ -29,11 +27,6 @@ impl Exemption {
             Self::BeingRemoved => "Kubernetes is already removing it",
         }
     }
-
-    /// Whether the administrator asked for the object to be left alone.
-    pub(crate) fn is_user_protection(self) -> bool {
-        matches!(self, Self::Kept | Self::Excluded)
-    }
 }
 
 /// Whether Kubernetes makes and removes the object by itself.
@@ -41,19 +34,7 @@ pub(crate) fn is_kubernetes_managed(graph: &Graph, record: &Record) -> bool {
     matches!(inherent_exemption(graph, record), Some(Exemption::Kubernetes | Exemption::Alias))
 }
 
-pub(crate) fn exemption(graph: &Graph, exclusions: &Exclusions, record: &Record) -> Option<Exemption> {
-    let inventory = graph.inventory;
-    let namespace = inventory.namespace(&record.key.namespace);
-    if namespace.into_iter().chain([record]).any(|marked| marked.mark(KEEP).is_some()) {
-        Some(Exemption::Kept)
-    } else if exclusions.cover(record) {
-        Some(Exemption::Excluded)
-    } else {
-        inherent_exemption(graph, record)
-    }
-}
-
-/// The exemptions that hold whatever the administrator wishes.
+/// The exemptions that hold whatever the configuration and the keep marks say.
 pub(crate) fn inherent_exemption(graph: &Graph, record: &Record) -> Option<Exemption> {
     if is_kubernetes_own(record) || follows_a_selector(graph, record) {
         Some(Exemption::Kubernetes)

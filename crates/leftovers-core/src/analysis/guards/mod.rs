@@ -1,8 +1,52 @@
-//! What overrules the rules: exemptions, which allow no finding, and caps, which allow no certainty.
+//! What overrules the rules: exemptions, which allow no finding, and downgrades, which allow no certainty.
 
 mod downgrades;
-mod exemptions;
+pub(crate) mod exclusions;
+pub(crate) mod exemptions;
 mod unsafe_to_delete;
 
-pub(crate) use downgrades::{doubts, downgrade};
-pub(crate) use exemptions::{Exemption, exemption, inherent_exemption, is_kubernetes_managed};
+use jiff::SignedDuration;
+
+use crate::graph::{Graph, User};
+use crate::model::Record;
+use crate::model::marks::KEEP;
+use exclusions::Exclusions;
+use exemptions::{Exemption, inherent_exemption};
+
+/// The guards, with the options that the user has set for them.
+#[derive(Clone, Copy)]
+pub(crate) struct Guards<'g, 'a> {
+    pub(crate) graph: &'g Graph<'a>,
+    pub(crate) exclusions: &'g Exclusions,
+    pub(crate) min_age: SignedDuration,
+    /// How many old revisions of a workload count as users; `None` counts all.
+    pub(crate) keep_revisions: Option<usize>,
+}
+
+impl Guards<'_, '_> {
+    pub(crate) fn exemption(&self, record: &Record) -> Option<Exemption> {
+        let namespace = self.graph.inventory.namespace(&record.key.namespace);
+        if namespace.into_iter().chain([record]).any(|marked| marked.mark(KEEP).is_some()) {
+            Some(Exemption::Kept)
+        } else if self.exclusions.cover(record) {
+            Some(Exemption::Excluded)
+        } else {
+            inherent_exemption(self.graph, record)
+        }
+    }
+
+    /// The exemption that forbids deleting an object. That Kubernetes is already removing it does not.
+    pub(crate) fn protection(&self, record: &Record) -> Option<Exemption> {
+        self.exemption(record).filter(|found| *found != Exemption::BeingRemoved)
+    }
+
+    /// The administrator's request to leave an object alone, if there is one.
+    pub(crate) fn user_protection(&self, record: &Record) -> Option<Exemption> {
+        self.exemption(record).filter(|found| matches!(found, Exemption::Kept | Exemption::Excluded))
+    }
+
+    /// False for rollback history that is older than the user wants kept.
+    pub(crate) fn counts(&self, user: User) -> bool {
+        user.revisions_back.zip(self.keep_revisions).is_none_or(|(back, kept)| back <= kept)
+    }
+}

@@ -1,6 +1,5 @@
 //! The only objects that can be certain. All others hold data, or act merely by existing.
 
-use crate::analysis::rules::{NoVerdict, absent_subjects};
 use crate::graph::Graph;
 use crate::inventory::Lookup;
 use crate::model::kinds::{CONFIG_MAP, LEASE};
@@ -18,10 +17,7 @@ pub(super) fn why_unsafe_to_delete(graph: &Graph, record: &Record) -> Option<Str
         }
         Facts::Backends(backends) => working_backend(graph, backends),
         Facts::Role(role) => (!role.aggregates.is_empty()).then(|| "it aggregates other roles".to_owned()),
-        Facts::Binding(binding) => match absent_subjects(graph, binding) {
-            Err(NoVerdict::Cleared(subject)) => Some(subject),
-            Ok(_) | Err(NoVerdict::NotApplicable) => None,
-        },
+        Facts::Binding(binding) => graph.absent_subjects(binding).err(),
         _ => Some(format!("objects of kind {} hold data, or act merely by existing", record.key.kind.kind)),
     }
 }

@@ -1,22 +1,34 @@
-use super::dead_backend::{namespaces_gone, origin};
-use super::list::Rule;
+use super::dead_backend::origin;
+use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
 use super::missing_owner::owners_that_may_recreate;
-use super::{Checked, NoVerdict, absent, cleared};
-use crate::analysis::verdict::{Origin, Reason, Verdict};
-use crate::graph::Graph;
+use crate::analysis::context::Context;
+use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, absent, cleared};
 use crate::inventory::Lookup;
 use crate::model::Record;
-use crate::model::record::facts::{Binding, Facts};
+use crate::model::kinds::BINDINGS;
+use crate::model::record::facts::Facts;
 
-pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
+pub(super) const RULE: Definition = Definition {
+    id: "dangling-binding",
+    doc: include_str!("dangling_binding.md"),
+    applies_to: AppliesTo::Kinds(&BINDINGS),
+    phase: Phase::Direct,
+    rank: 50,
+    basis: Basis::DeadLink,
+    highest: Highest::Certain,
+    fix: Fix::Delete,
+    check: Check::Each(check),
+};
+
+fn check(context: Context, record: &Record) -> Checked {
     let Facts::Binding(binding) = &record.facts else { return Err(NoVerdict::NotApplicable) };
-    let role = absent(graph.inventory.lookup(&binding.role)).ok();
-    let verdict = match (absent_subjects(graph, binding), binding.accounts.first()) {
+    let role = absent(context.lookup(&binding.role)).ok();
+    let verdict = match (context.absent_subjects(binding), binding.accounts.first()) {
         (Ok(accounts), Some(first)) => {
-            let namespaces = namespaces_gone(graph, &binding.accounts);
+            let namespaces = context.absent_namespaces(&binding.accounts);
             let summary = format!("its ServiceAccount {}/{} is gone", first.namespace, first.name);
-            let verdict = Verdict::new(Rule::DanglingBinding, summary, origin(graph, first));
-            doubt_beside_a_workload(verdict, graph, record)
+            let verdict = Verdict::new(summary, origin(context, first));
+            doubt_beside_a_workload(verdict, context, record)
                 .with_doubts(
                     namespaces
                         .is_none()
@@ -27,22 +39,22 @@ pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
         }
         _ if role.is_some() => {
             let name = binding.role.name.to_string();
-            Verdict::new(Rule::DanglingBinding, format!("its role {name} is gone"), Origin::Part(name))
+            Verdict::new(format!("its role {name} is gone"), Origin::Part(name))
                 .with_doubts(["it takes effect again as soon as the role is created"])
         }
-        (Err(pass), _) => return Err(pass),
+        (Err(reason), _) => return cleared(reason),
         (Ok(_), None) => return cleared("it has no subject that could be gone"),
     };
-    Ok(verdict.with_evidence(role).with_doubts(owners_that_may_recreate(graph, record)))
+    Ok(verdict.with_evidence(role).with_doubts(owners_that_may_recreate(context, record)))
 }
 
 /// A running installation may bind the account of another that is yet to come. `kube-system` is no one's own.
-fn doubt_beside_a_workload(verdict: Verdict, graph: &Graph, binding: &Record) -> Verdict {
+fn doubt_beside_a_workload(verdict: Verdict, context: Context, binding: &Record) -> Verdict {
     let namespace = binding.key.namespace.as_str();
     if matches!(namespace, "" | "kube-system") {
         return verdict;
     }
-    match graph.workloads.any_in(namespace) {
+    match context.any_workload_in(namespace) {
         Lookup::Absent(_) => verdict,
         Lookup::Present(workload) => verdict.with_doubts([format!(
             "it may be a part of {}, for an account that is installed later",
@@ -50,18 +62,4 @@ fn doubt_beside_a_workload(verdict: Verdict, graph: &Graph, binding: &Record) ->
         )]),
         Lookup::Unknown(reason) => verdict.with_doubt(Reason::BlindSpot, reason),
     }
-}
-
-/// The proofs, if every subject is an absent ServiceAccount.
-pub(crate) fn absent_subjects(graph: &Graph, binding: &Binding) -> Result<Vec<String>, NoVerdict> {
-    if let Some(person) = binding.users_and_groups.first() {
-        return cleared(format!("it binds the User or Group {person}, who lives outside the API"));
-    }
-    let proof = |account| {
-        if graph.rbac.is_built_in(account) {
-            return cleared(format!("{account} belongs to Kubernetes itself"));
-        }
-        absent(graph.inventory.lookup(account))
-    };
-    binding.accounts.iter().map(proof).collect()
 }

@@ -2,34 +2,43 @@ use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::list::Rule;
-use crate::analysis::opt_in::{OptInOutput, policy_verdict};
-use crate::analysis::verdict::Verdict;
-use crate::graph::Graph;
+use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use crate::analysis::context::Context;
+use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict};
 use crate::model::Record;
+use crate::model::marks::EXPIRY_ANNOTATIONS;
 
-pub(crate) const ANNOTATIONS: [&str; 2] = ["janitor/ttl", "janitor/expires"];
+pub(super) const RULE: Definition = Definition {
+    id: "expired",
+    doc: include_str!("expired.md"),
+    applies_to: AppliesTo::AnyKind,
+    phase: Phase::OptIn,
+    rank: 110,
+    basis: Basis::Policy,
+    highest: Highest::POLICY,
+    fix: Fix::Delete,
+    check: Check::Each(check),
+};
 
-pub(crate) fn check(graph: &Graph, record: &Record, output: &mut OptInOutput) -> Option<Verdict> {
+fn check(context: Context, record: &Record) -> Checked {
     let (expiry, mark) =
-        expiry(graph, record).map_err(|fault| output.warn(Rule::Expired, Some(record), fault)).ok()??;
-    if expiry > graph.inventory.now() {
-        output.expect_change(expiry);
-        return None;
+        expiry(context, record).map_err(NoVerdict::Failed)?.ok_or(NoVerdict::NotApplicable)?;
+    if expiry > context.now() {
+        return Err(NoVerdict::NotYet(expiry));
     }
-    Some(
-        policy_verdict(Rule::Expired, format!("it expired at {expiry}"), record)
-            .with_evidence([format!("it is annotated {mark}")]),
-    )
+    Ok(Verdict::new(format!("it expired at {expiry}"), Origin::namespace_of(record))
+        .with_evidence([format!("it is annotated {mark}")]))
 }
 
 /// The earlier of the times that its annotations give, with that annotation.
-fn expiry(graph: &Graph, record: &Record) -> Result<Option<(Timestamp, String)>, String> {
+fn expiry(context: Context, record: &Record) -> Result<Option<(Timestamp, String)>, String> {
     // A Deployment copies its annotations to its ReplicaSets.
-    let owners = || record.owner_references.iter().filter_map(|owner| graph.inventory.by_uid(&owner.uid));
-    let [ttl, expires] = ANNOTATIONS.map(|key| {
+    let [ttl, expires] = EXPIRY_ANNOTATIONS.map(|key| {
         let own = record.annotations.get(key)?;
-        owners().all(|owner| owner.annotations.get(key) != Some(own)).then(|| (own, format!("{key}={own}")))
+        context
+            .parents(record)
+            .all(|owner| owner.annotations.get(key) != Some(own))
+            .then(|| (own, format!("{key}={own}")))
     });
     if ttl.as_ref().is_some_and(|(text, _)| text.eq_ignore_ascii_case("forever")) {
         return Ok(None);

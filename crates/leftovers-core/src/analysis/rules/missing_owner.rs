@@ -1,18 +1,29 @@
-use super::list::Rule;
-use super::{Checked, NoVerdict, cleared};
-use crate::analysis::verdict::{Origin, Verdict};
-use crate::graph::Graph;
+use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use crate::analysis::context::Context;
+use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, cleared};
 use crate::graph::owners::Owner;
 use crate::model::Record;
 use crate::model::kinds::CRD;
 
-pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
+pub(super) const RULE: Definition = Definition {
+    id: "missing-owner",
+    doc: include_str!("missing_owner.md"),
+    applies_to: AppliesTo::AnyKind,
+    phase: Phase::Direct,
+    rank: 30,
+    basis: Basis::MissingOwner,
+    highest: Highest::Certain,
+    fix: Fix::Delete,
+    check: Check::Each(check),
+};
+
+fn check(context: Context, record: &Record) -> Checked {
     // A CustomResourceDefinition has a rule of its own, which also counts its instances.
-    if record.is(&CRD) { Err(NoVerdict::NotApplicable) } else { judge(graph, record) }
+    if record.is(&CRD) { Err(NoVerdict::NotApplicable) } else { judge(context, record) }
 }
 
-pub(super) fn judge(graph: &Graph, record: &Record) -> Checked {
-    let owners = graph.owners(record);
+pub(super) fn judge(context: Context, record: &Record) -> Checked {
+    let owners = context.owners(record);
     if owners.iter().any(Owner::lives) {
         return cleared("an owner lives");
     }
@@ -25,13 +36,14 @@ pub(super) fn judge(graph: &Graph, record: &Record) -> Checked {
         };
     };
     let origin = Origin::Operator(gone.operator.clone());
-    Ok(Verdict::new(Rule::MissingOwner, format!("its owner {} is gone", gone.name), origin)
+    Ok(Verdict::new(format!("its owner {} is gone", gone.name), origin)
         .with_evidence(owners.iter().filter_map(Owner::absence))
         .with_doubts(owners.iter().flat_map(Owner::why_it_may_exist)))
 }
 
 /// For rules whose evidence is what an object points at: an owner that lives, or may, would put it back.
-pub(super) fn owners_that_may_recreate(graph: &Graph, record: &Record) -> Vec<String> {
-    let may_act = graph.owners(record).into_iter().filter(|owner| owner.remote || owner.absence().is_none());
+pub(super) fn owners_that_may_recreate(context: Context, record: &Record) -> Vec<String> {
+    let may_act =
+        context.owners(record).into_iter().filter(|owner| owner.remote || owner.absence().is_none());
     may_act.flat_map(|owner| owner.why_it_may_exist()).collect()
 }

@@ -1,81 +1,206 @@
-//! The rules. Each is a file with one `check`, beside the Markdown that documents it.
+//! The rules. Each is one file with its definition and its check, beside the Markdown that documents it.
 
-pub(crate) mod abandoned_crd;
 pub(crate) mod custom;
+pub(crate) mod definition;
+
+mod abandoned_crd;
 mod dangling_binding;
 mod dead_backend;
-pub(crate) mod expired;
-mod list;
+mod expired;
 mod missing_owner;
 mod orphaned_endpoints;
 mod orphaned_volume;
 mod stale_lock;
-pub(crate) mod stranded;
+mod stranded;
 mod stuck_finalizer;
 mod superseded_config;
-pub(crate) mod unused;
+mod unused;
 
-use jiff::SignedDuration;
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
 
-use super::verdict::Verdict;
-use crate::graph::Graph;
-use crate::inventory::Lookup;
-use crate::model::Record;
-pub(crate) use dangling_binding::absent_subjects;
-pub use list::Rule;
-pub(crate) use stuck_finalizer::foreign_finalizers;
-use superseded_config::Families;
+use serde::Serialize;
 
-/// Why a rule has no verdict.
-#[derive(Debug)]
-pub(crate) enum NoVerdict {
-    NotApplicable,
-    /// The rule looked, and found this. `explain` shows it.
-    Cleared(String),
-}
+use super::context::Context;
+use super::verdict::{Confidence, Doubt, NoVerdict, Reason};
+use custom::CustomRule;
+use definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
 
-pub(crate) type Checked = Result<Verdict, NoVerdict>;
+/// The built-in rules, in the order of the manual.
+const BUILT_IN: &[Definition] = &[
+    stale_lock::RULE,
+    superseded_config::RULE,
+    missing_owner::RULE,
+    dead_backend::RULE,
+    dangling_binding::RULE,
+    orphaned_endpoints::RULE,
+    stranded::RULE,
+    stuck_finalizer::RULE,
+    orphaned_volume::RULE,
+    abandoned_crd::RULE,
+    expired::RULE,
+    unused::RULE,
+];
 
-fn cleared<T>(reason: impl Into<String>) -> Result<T, NoVerdict> {
-    Err(NoVerdict::Cleared(reason.into()))
-}
+/// A rule, by its name.
+///
+/// ```
+/// use leftovers_core::{Basis, Rule};
+///
+/// let rule: Rule = "dead-backend".parse()?;
+/// assert!(Rule::ALL.contains(&rule));
+/// assert_eq!(rule.basis(), Basis::DeadLink);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Rule(pub(crate) &'static str);
 
-/// The proof of absence. An object that is present, or may be, clears the one under test.
-fn absent(lookup: Lookup) -> Result<String, NoVerdict> {
-    match lookup {
-        Lookup::Absent(proof) => Ok(proof),
-        Lookup::Present(record) => cleared(format!("{} exists", record.key)),
-        Lookup::Unknown(reason) => cleared(reason),
-    }
-}
-
-/// What the rules look at.
-pub(crate) struct Context<'a> {
-    pub(crate) graph: Graph<'a>,
-    families: Families<'a>,
-    min_age: SignedDuration,
-}
-
-impl<'a> Context<'a> {
-    pub(crate) fn new(graph: Graph<'a>, min_age: SignedDuration) -> Self {
-        Self { families: Families::new(&graph), graph, min_age }
-    }
-
-    /// Runs a rule that needs no other finding.
-    pub(crate) fn check(&self, rule: Rule, record: &Record) -> Checked {
-        let graph = &self.graph;
-        match rule {
-            Rule::StaleLock => stale_lock::check(graph, record),
-            Rule::SupersededConfig => superseded_config::check(&self.families, record),
-            Rule::MissingOwner => missing_owner::check(graph, record),
-            Rule::DeadBackend => dead_backend::check(graph, record),
-            Rule::DanglingBinding => dangling_binding::check(graph, record),
-            Rule::OrphanedEndpoints => orphaned_endpoints::check(graph, record),
-            Rule::StuckFinalizer => stuck_finalizer::check(graph, self.min_age, record),
-            Rule::OrphanedVolume => orphaned_volume::check(graph, record),
-            Rule::Stranded | Rule::AbandonedCrd | Rule::Expired | Rule::Unused | Rule::Custom(_) => {
-                Err(NoVerdict::NotApplicable)
-            }
+impl Rule {
+    /// The built-in rules.
+    pub const ALL: &[Self] = &{
+        let (mut all, mut next) = ([Self(""); BUILT_IN.len()], 0);
+        while next < all.len() {
+            all[next] = Self(BUILT_IN[next].id);
+            next += 1;
         }
+        all
+    };
+
+    fn definition(self) -> &'static Definition {
+        BUILT_IN.iter().find(|definition| definition.id == self.0).unwrap_or(&custom::RULE)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+
+    /// Markdown: a line of summary, then meaning, evidence and limits.
+    pub fn doc(self) -> &'static str {
+        self.definition().doc
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.doc().lines().next().unwrap_or_default()
+    }
+
+    pub fn basis(self) -> Basis {
+        self.definition().basis
+    }
+
+    pub(crate) fn is_custom(self) -> bool {
+        !Self::ALL.contains(&self)
+    }
+
+    pub(crate) fn rank(self) -> u8 {
+        self.definition().rank
+    }
+
+    pub(crate) fn phase(self) -> Phase {
+        self.definition().phase
+    }
+
+    pub(crate) fn applies_to(self) -> AppliesTo {
+        self.definition().applies_to
+    }
+
+    pub(crate) fn fix(self) -> Fix {
+        self.definition().fix
+    }
+
+    pub(crate) fn highest_confidence(self) -> Confidence {
+        match self.definition().highest {
+            Highest::Certain => Confidence::Certain,
+            Highest::Likely(_) => Confidence::Likely,
+            Highest::Hint(_) => Confidence::Hint,
+        }
+    }
+
+    /// The doubt that every one of its findings has.
+    pub(crate) fn standing_doubt(self) -> Option<Doubt> {
+        match self.definition().highest {
+            Highest::Certain => None,
+            Highest::Likely(why) | Highest::Hint(why) => Some(Doubt::new(Reason::NoProof, why)),
+        }
+    }
+
+    /// Its check, for one reading. That of a custom rule is among `custom_rules`.
+    pub(crate) fn checker<'c>(self, context: Context<'c, '_>, custom_rules: &'c [CustomRule]) -> Checker<'c> {
+        let Definition { applies_to, check, .. } = *self.definition();
+        let check: Checker = match check {
+            Check::Each(check) => Box::new(move |record| check(context, record)),
+            Check::Prepared(prepare) => prepare(context),
+            Check::Configured => match custom_rules.iter().find(|custom| custom.name == self.0) {
+                Some(custom) => Box::new(move |record| custom.check(context, record)),
+                None => Box::new(|_| Err(NoVerdict::NotApplicable)),
+            },
+        };
+        let standing_doubt = self.standing_doubt();
+        Box::new(move |record| {
+            let applies = match applies_to {
+                AppliesTo::Kinds(kinds) => record.is_any(kinds),
+                AppliesTo::AnyKind => true,
+                AppliesTo::Terminating => record.deleted.is_some(),
+            };
+            let mut verdict = if applies { check(record) } else { Err(NoVerdict::NotApplicable) }?;
+            verdict.doubts.splice(..0, standing_doubt.clone());
+            Ok(verdict)
+        })
+    }
+}
+
+impl Ord for Rule {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |rule: &Self| (rule.rank(), rule.0);
+        if self == other { Ordering::Equal } else { rank(self).cmp(&rank(other)) }
+    }
+}
+
+impl PartialOrd for Rule {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no rule is named `{0}`")]
+pub struct UnknownRule(String);
+
+impl FromStr for Rule {
+    type Err = UnknownRule;
+
+    /// Any other well-formed name is taken for a custom rule. [`Settings::check`](crate::Settings::check) tells.
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let is_legal = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        // Names come only from flags and the configuration, and so live as long as the program anyway.
+        let custom =
+            || (!name.is_empty() && name.chars().all(is_legal)).then(|| Self(name.to_owned().leak()));
+        let built_in = Self::ALL.iter().copied().find(|rule| rule.0 == name);
+        built_in.or_else(custom).ok_or_else(|| UnknownRule(name.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn no_two_rules_share_a_rank() {
+        let ranks: HashSet<_> = BUILT_IN.iter().chain([&custom::RULE]).map(|rule| rule.rank).collect();
+        assert_eq!(ranks.len(), BUILT_IN.len() + 1);
+    }
+
+    #[test]
+    fn only_a_direct_rule_can_be_certain() {
+        let mut certain = Rule::ALL.iter().filter(|rule| rule.highest_confidence() == Confidence::Certain);
+        assert!(certain.all(|rule| rule.phase() == Phase::Direct));
     }
 }

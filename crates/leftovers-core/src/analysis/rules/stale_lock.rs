@@ -1,75 +1,79 @@
-use super::list::Rule;
-use super::{Checked, NoVerdict, absent, cleared};
-use crate::analysis::verdict::{Origin, Reason, Verdict};
-use crate::graph::Graph;
+use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use crate::analysis::context::Context;
+use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, absent, cleared};
 use crate::inventory::Lookup;
-use crate::model::kinds::{CONFIG_MAP, LEASE, NODE, POD};
-use crate::model::record::facts::{Facts, Phase};
+use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, LEASE, NODE, POD};
+use crate::model::record::facts::{Facts, PodPhase};
 use crate::model::record::holder::{deployments_of, is_pod_of};
 use crate::model::record::lock::Lock;
 use crate::model::{ObjectKey, Record};
 
+pub(super) const RULE: Definition = Definition {
+    id: "stale-lock",
+    doc: include_str!("stale_lock.md"),
+    applies_to: AppliesTo::Kinds(&[&LEASE, &CONFIG_MAP, &ENDPOINTS]),
+    phase: Phase::Direct,
+    rank: 10,
+    basis: Basis::DeadLink,
+    highest: Highest::Certain,
+    fix: Fix::DeleteDespiteOwner,
+    check: Check::Each(check),
+};
+
 /// A hosted control plane runs these in another cluster, where no workload of theirs can be seen.
 const CONTROL_PLANE: [&str; 3] = ["kube-scheduler", "kube-controller-manager", "cloud-controller-manager"];
 
-pub(super) fn check(graph: &Graph, record: &Record) -> Checked {
+fn check(context: Context, record: &Record) -> Checked {
     match &record.lock {
         Some(lock) if lock.holds_state => Err(NoVerdict::NotApplicable),
-        _ if record.is_held_lock(graph.inventory.now()) => {
-            cleared("it was renewed or written within its duration")
+        _ if record.is_held_lock(context.now()) => cleared("it was renewed or written within its duration"),
+        _ if record.is(&LEASE) && record.key.namespace == "kube-node-lease" => {
+            node_heartbeat(context, record)
         }
-        _ if record.is(&LEASE) && record.key.namespace == "kube-node-lease" => node_heartbeat(graph, record),
-        Some(lock) => renewed_lock(graph, record, lock),
-        None => lock_for_life(graph, record),
+        Some(lock) => renewed_lock(context, record, lock),
+        None => lock_for_life(context, record),
     }
 }
 
-fn node_heartbeat(graph: &Graph, record: &Record) -> Checked {
-    let proof = absent(graph.inventory.lookup(&ObjectKey::new(&NODE, "", &record.key.name)))?;
-    Ok(Verdict::new(Rule::StaleLock, "heartbeat of a Node that is gone", Origin::Part("nodes".to_owned()))
+fn node_heartbeat(context: Context, record: &Record) -> Checked {
+    let proof = absent(context.lookup(&ObjectKey::new(&NODE, "", &record.key.name)))?;
+    Ok(Verdict::new("heartbeat of a Node that is gone", Origin::Part("nodes".to_owned()))
         .with_evidence([proof])
         .with_doubts(["the Node may register again"]))
 }
 
-fn lock_for_life(graph: &Graph, record: &Record) -> Checked {
-    let (Facts::Config { has_data: false, .. }, [owner]) = (&record.facts, &*record.owner_references) else {
+fn lock_for_life(context: Context, record: &Record) -> Checked {
+    let (Facts::Config { has_data: false, .. }, [_]) = (&record.facts, &*record.owner_references) else {
         return Err(NoVerdict::NotApplicable);
     };
-    let leader = graph.inventory.by_uid(&owner.uid).filter(|_| record.is(&CONFIG_MAP));
+    let leader = context.parents(record).next().filter(|_| record.is(&CONFIG_MAP));
     let Some((pod, Facts::Pod { phase, .. })) = leader.map(|pod| (pod, &pod.facts)) else {
         return Err(NoVerdict::NotApplicable);
     };
-    if *phase != Phase::Failed {
+    if *phase != PodPhase::Failed {
         return cleared(format!("its leader, {}, has not failed", pod.key));
     }
     let origin = Origin::Part(record.key.name.trim_end_matches("-lock").to_owned());
-    let verdict = Verdict::new(Rule::StaleLock, "leader-for-life lock of a failed Pod", origin)
+    let verdict = Verdict::new("leader-for-life lock of a failed Pod", origin)
         .with_evidence([format!("its only owner, {}, has failed and will never release it", pod.key)]);
-    Ok(with_workload(verdict, graph, record, &pod.key.name))
+    Ok(with_workload(verdict, context, record, &pod.key.name))
 }
 
-fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
+fn renewed_lock(context: Context, record: &Record, lock: &Lock) -> Checked {
     let expiry = format!("it was last renewed at {:.0}, for {:#}", lock.renewed, lock.duration);
-    let verdict = Verdict::new(
-        Rule::StaleLock,
-        "leader lock that nobody renews",
-        Origin::Part(record.key.name.to_string()),
-    )
-    .with_evidence([expiry])
-    .with_doubts(record.carries_data().then_some("it carries data, which a new leader may resume from"));
+    let verdict = Verdict::new("leader lock that nobody renews", Origin::Part(record.key.name.to_string()))
+        .with_evidence([expiry])
+        .with_doubts(record.carries_data().then_some("it carries data, which a new leader may resume from"));
     if lock.holder.is_empty() {
         return Ok(verdict.with_doubts(["it was released, so there is no holder to ask about"]));
     }
-    if let Some(pod) = graph.holder_of(record) {
+    if let Some(pod) = context.holder_of(record) {
         return cleared(format!("its holder is {}, which lives", pod.key));
     }
     let (namespace, holder) = (&record.key.namespace, &lock.holder);
-    let proof = absent(graph.inventory.missing_in(
-        namespace,
-        &[&POD],
-        format!("its holder, {holder}, is no living Pod"),
-    ))?;
-    if let Some(reason) = graph.inventory.why_unknown(&[&POD]) {
+    let proof =
+        absent(context.missing_in(namespace, &[&POD], format!("its holder, {holder}, is no living Pod")))?;
+    if let Some(reason) = context.why_unknown(&[&POD]) {
         let verdict =
             verdict.with_evidence([format!("its holder, {holder}, is no living Pod of {namespace}")]);
         return Ok(verdict.with_doubt(Reason::BlindSpot, format!("{reason} in other namespaces")));
@@ -81,19 +85,19 @@ fn renewed_lock(graph: &Graph, record: &Record, lock: &Lock) -> Checked {
     let verdict = verdict.with_evidence([proof]).with_doubts(
         is_control_plane.then_some("it is the control plane's, which may run outside the cluster"),
     );
-    let verdict = match graph.workloads.node_named(holder) {
+    let verdict = match context.node_named(holder) {
         Lookup::Absent(_) => verdict,
         Lookup::Present(node) => {
             verdict.with_doubts([format!("its holder may be any process on {}", node.key)])
         }
         Lookup::Unknown(reason) => verdict.with_doubt(Reason::BlindSpot, reason),
     };
-    Ok(with_workload(verdict, graph, record, holder))
+    Ok(with_workload(verdict, context, record, holder))
 }
 
 /// A lock is dead for certain only when the workload that would take it again is gone.
-fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &str) -> Verdict {
-    let owners = graph.owners(record);
+fn with_workload(mut verdict: Verdict, context: Context, record: &Record, holder: &str) -> Verdict {
+    let owners = context.owners(record);
     let marked = owners.iter().filter(|owner| owner.convention.is_some());
     let mut names = deployments_of(holder);
     names.extend(marked.map(|owner| owner.name.as_str()).filter(|name| is_pod_of(holder, name)));
@@ -102,7 +106,7 @@ fn with_workload(mut verdict: Verdict, graph: &Graph, record: &Record, holder: &
             .with_doubts(["its holder is not named like a workload's Pod, and may be outside the cluster"]);
     };
     verdict.origin = Origin::Part((*name).to_owned());
-    names.into_iter().fold(verdict, |verdict, name| match graph.workloads.named(name) {
+    names.into_iter().fold(verdict, |verdict, name| match context.workload_named(name) {
         Lookup::Absent(proof) => verdict.with_evidence([proof]),
         Lookup::Present(workload) => {
             verdict.with_doubt(Reason::InUse, format!("{} exists, and may take it again", workload.key))

@@ -1,40 +1,51 @@
 use std::collections::HashMap;
 
-use super::list::Rule;
-use crate::analysis::verdict::{Origin, Verdict, Verdicts};
-use crate::graph::{Edges, Graph, Via};
-use crate::model::{Position, Record};
+use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
+use crate::analysis::context::Context;
+use crate::analysis::verdict::{NoVerdict, Origin, Verdict};
+use crate::graph::{User, Via};
+use crate::model::{Id, Record};
 
-/// Gives a verdict to each eligible object that only certain or stranded findings use.
-pub(crate) fn spread(graph: &Graph, verdicts: &mut Verdicts, eligible: impl Fn(&Record) -> bool) {
-    let records = graph.inventory.records();
-    let unjudged = records.iter().filter(|used| !verdicts.contains_key(&used.position));
-    let uses: Vec<_> = unjudged
-        .flat_map(|used| graph.users(used).map(|user| (user.record.position, used.position)))
-        .collect();
-    let used_by = Edges::new(records.len(), &uses);
-    drop(uses);
+pub(super) const RULE: Definition = Definition {
+    id: "stranded",
+    doc: include_str!("stranded.md"),
+    applies_to: AppliesTo::AnyKind,
+    phase: Phase::Derived,
+    rank: 70,
+    basis: Basis::DeadUsers,
+    highest: Highest::Likely("it may be meant for a user that is yet to come"),
+    fix: Fix::Delete,
+    check: Check::Prepared(prepare),
+};
 
-    let mut users_left = HashMap::new();
-    let mut dead: Vec<Position> =
-        verdicts.iter().filter(|(_, verdict)| verdict.is_certain()).map(|(position, _)| *position).collect();
+fn prepare<'c>(context: Context<'c, '_>) -> Checker<'c> {
+    let causes = find_causes(context);
+    Box::new(move |record| {
+        let cause = causes.get(&record.id).ok_or(NoVerdict::NotApplicable)?;
+        let describe = |user: User| format!("{}, a leftover, {} it", user.record.key, user.via.verb());
+        Ok(Verdict::new("only leftovers use it", Origin::SameAs(*cause))
+            .with_evidence(context.users(record).map(describe)))
+    })
+}
+
+/// Each object that only certain or stranded findings use, with one of those.
+fn find_causes(context: Context) -> HashMap<Id, Id> {
+    let is_certain = |record: &&Record| context.verdict(record).is_some_and(Verdict::is_certain);
+    let mut dead: Vec<_> = context.records().iter().filter(is_certain).collect();
+    let (mut users_left, mut causes) = (HashMap::new(), HashMap::new());
     while let Some(user) = dead.pop() {
-        for used in used_by.of(user).iter().map(|position| graph.inventory.record(*position)) {
-            let left = users_left.entry(used.position).or_insert_with(|| graph.users(used).count());
+        for used in context.used_by(user).filter(|used| context.verdict(used).is_none()) {
+            let left = users_left.entry(used.id).or_insert_with(|| context.users(used).count());
             *left -= 1;
             // A mention may be a coincidence, so it cannot be the evidence.
-            if *left == 0 && graph.users(used).any(|user| user.via != Via::Mention) && eligible(used) {
-                verdicts.insert(used.position, verdict(graph, used, user));
-                dead.push(used.position);
+            if *left == 0
+                && context.users(used).any(|user| user.via != Via::Mention)
+                && !context.is_exempt(used)
+            {
+                causes.insert(used.id, user.id);
+                dead.push(used);
             }
         }
     }
-}
-
-fn verdict(graph: &Graph, record: &Record, cause: Position) -> Verdict {
-    let users =
-        graph.users(record).map(|user| format!("{}, a leftover, {} it", user.record.key, user.via.verb()));
-    Verdict::new(Rule::Stranded, "only leftovers use it", Origin::SameAs(cause))
-        .with_evidence(users)
-        .with_doubts(["it may be meant for a user that is yet to come"])
+    causes
 }

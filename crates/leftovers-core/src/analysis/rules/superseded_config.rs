@@ -1,19 +1,36 @@
 use foldhash::{HashMap, HashMapExt};
 
-use super::list::Rule;
-use super::{Checked, NoVerdict, cleared};
-use crate::analysis::verdict::{Origin, Verdict};
-use crate::graph::{Graph, Via};
+use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
+use crate::analysis::context::Context;
+use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, cleared};
+use crate::graph::Via;
 use crate::model::kinds::{CONFIGS, GroupKind};
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix::{self, Suffix};
-use crate::model::{Position, Record};
+use crate::model::{Id, Record};
 
-pub(super) fn check(families: &Families, record: &Record) -> Checked {
+pub(super) const RULE: Definition = Definition {
+    id: "superseded-config",
+    doc: include_str!("superseded_config.md"),
+    applies_to: AppliesTo::Kinds(&CONFIGS),
+    phase: Phase::Direct,
+    rank: 20,
+    basis: Basis::Replacement,
+    highest: Highest::Certain,
+    fix: Fix::DeleteDespiteOwner,
+    check: Check::Prepared(prepare),
+};
+
+fn prepare<'c>(context: Context<'c, '_>) -> Checker<'c> {
+    let families = Families::new(context);
+    Box::new(move |record| check(&families, record))
+}
+
+fn check(families: &Families, record: &Record) -> Checked {
     let (Facts::Config { suffix, .. }, Some(base)) = (&record.facts, suffix::base(&record.key.name)) else {
         return Err(NoVerdict::NotApplicable);
     };
-    if let Some(user) = families.users.get(&record.position) {
+    if let Some(user) = families.users.get(&record.id) {
         return cleared(format!("{} uses it", user.key));
     }
     let family = families
@@ -35,7 +52,7 @@ pub(super) fn check(families: &Families, record: &Record) -> Checked {
         ),
     };
     let origin = Origin::Part(origin.to_owned());
-    let verdict = Verdict::new(Rule::SupersededConfig, format!("replaced generation of {base}"), origin)
+    let verdict = Verdict::new(format!("replaced generation of {base}"), origin)
         .with_evidence([successor, "no running workload or other object refers to it".to_owned()])
         .with_doubts(doubt);
     Ok(match suffix {
@@ -49,10 +66,10 @@ pub(super) fn check(families: &Families, record: &Record) -> Checked {
 }
 
 /// The generations of each generated ConfigMap and Secret, and which of them are in use.
-pub(super) struct Families<'a> {
+struct Families<'a> {
     by_base: HashMap<(&'a GroupKind, &'a str, &'a str), Family<'a>>,
     /// One user of each that is in use.
-    users: HashMap<Position, &'a Record>,
+    users: HashMap<Id, &'a Record>,
 }
 
 struct Family<'a> {
@@ -62,10 +79,12 @@ struct Family<'a> {
 }
 
 impl<'a> Families<'a> {
-    pub(super) fn new(graph: &Graph<'a>) -> Self {
-        let users = find_users(graph);
+    fn new(context: Context<'_, 'a>) -> Self {
+        let users = find_users(context);
         let mut by_base = HashMap::new();
-        for member in graph.inventory.of_kinds(&CONFIGS).filter(|member| member.deleted.is_none()) {
+        for member in
+            CONFIGS.iter().flat_map(|kind| context.of_kind(kind)).filter(|member| member.deleted.is_none())
+        {
             let base = suffix::base(&member.key.name).unwrap_or(&member.key.name);
             let family = by_base
                 .entry((&member.key.kind, member.key.namespace.as_str(), base))
@@ -76,9 +95,9 @@ impl<'a> Families<'a> {
             let is_newer = family.newest_in_use.is_none_or(|(known, _)| member.created > known.created);
             // A bare name is often a common word, so a mention of it shows nothing.
             let user = if base == member.key.name {
-                referrer(graph, member)
+                referrer(context, member)
             } else {
-                users.get(&member.position).copied()
+                users.get(&member.id).copied()
             };
             if let Some(user) = user.filter(|_| is_newer) {
                 family.newest_in_use = Some((member, user));
@@ -88,32 +107,32 @@ impl<'a> Families<'a> {
     }
 }
 
-fn referrer<'a>(graph: &Graph<'a>, config: &Record) -> Option<&'a Record> {
-    let mut users = graph.users(config);
+fn referrer<'a>(context: Context<'_, 'a>, config: &Record) -> Option<&'a Record> {
+    let mut users = context.users(config);
     users.find(|user| user.via == Via::Reference && user.revisions_back.is_none()).map(|user| user.record)
 }
 
 /// A generated ConfigMap that names another keeps it in use only while it is in use itself.
 /// Otherwise each `clean` would uncover one more generation.
-fn find_users<'a>(graph: &Graph<'a>) -> HashMap<Position, &'a Record> {
+fn find_users<'a>(context: Context<'_, 'a>) -> HashMap<Id, &'a Record> {
     let is_generated = |record: &Record| record.is_any(&CONFIGS) && suffix::base(&record.key.name).is_some();
     let (mut users, mut pending) = (HashMap::new(), Vec::new());
-    let mut named_by = HashMap::<Position, Vec<&Record>>::new();
-    for config in graph.inventory.of_kinds(&CONFIGS) {
+    let mut named_by = HashMap::<Id, Vec<&Record>>::new();
+    for config in CONFIGS.iter().flat_map(|kind| context.of_kind(kind)) {
         let current =
-            graph.users(config).filter(|user| user.revisions_back.is_none()).map(|user| user.record);
+            context.users(config).filter(|user| user.revisions_back.is_none()).map(|user| user.record);
         let (generated, others): (Vec<_>, Vec<_>) = current.partition(|user| is_generated(user));
         for user in generated {
-            named_by.entry(user.position).or_default().push(config);
+            named_by.entry(user.id).or_default().push(config);
         }
         if let Some(user) = others.first().copied() {
-            users.insert(config.position, user);
+            users.insert(config.id, user);
             pending.push(config);
         }
     }
     while let Some(user) = pending.pop() {
-        for config in named_by.remove(&user.position).unwrap_or_default() {
-            users.entry(config.position).or_insert(user);
+        for config in named_by.remove(&user.id).unwrap_or_default() {
+            users.entry(config.id).or_insert(user);
             pending.push(config);
         }
     }

@@ -192,8 +192,7 @@ fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, Vec<&Record>>
     let revision =
         |record: &Record| record.labels.get("version").and_then(|number| number.parse::<u64>().ok());
     let mut newest = BTreeMap::<_, &Record>::new();
-    let is_release = |record: &&Record| record.is_any(&CONFIGS) && record.labels.get("owner") == Some("helm");
-    for record in staying(inventory).filter(is_release) {
+    for record in staying(inventory).filter(|record| record.is_helm_record()) {
         let Some(name) = record.labels.get("name") else { continue };
         let known = newest.entry((name, &record.key.namespace)).or_insert(record);
         if revision(record) > revision(known) {

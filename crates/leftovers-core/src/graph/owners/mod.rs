@@ -9,7 +9,6 @@ mod table;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::workloads::is_living;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::Record;
 use crate::model::kinds::{CONFIGS, WORKLOADS};
@@ -154,7 +153,7 @@ impl<'a> Owners<'a> {
         let index = self.marked_workloads.get_or_init(|| {
             let mut index = HashMap::new();
             let runs =
-                |record: &&Record| is_living(record) && !inventory.is_terminating(&record.key.namespace);
+                |record: &&Record| record.is_living() && !inventory.is_terminating(&record.key.namespace);
             for workload in inventory.of_kinds(&WORKLOADS).filter(runs) {
                 for convention in &self.conventions {
                     for marked in convention.owner_marks(workload) {

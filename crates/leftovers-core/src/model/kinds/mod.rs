@@ -2,11 +2,13 @@
 
 mod group_kind;
 mod known;
+mod pattern;
 
 use serde::{Deserialize, Serialize};
 
 pub use group_kind::{GroupKind, KindNames};
 pub use known::*;
+pub(crate) use pattern::KindPattern;
 
 /// Whether an aggregated group only computes its answers.
 pub(crate) fn stores_nothing(group: &str) -> bool {

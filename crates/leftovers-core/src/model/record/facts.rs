@@ -26,7 +26,7 @@ pub(crate) enum Facts {
     Installer(Box<Installer>),
     Namespace { obstacles: Vec<String> },
     Node { pod_ranges: Vec<IpNet> },
-    Pod { phase: Phase, ips: Vec<IpAddr> },
+    Pod { phase: PodPhase, ips: Vec<IpAddr> },
     Policy { parameter_kind: Option<GroupKind> },
     PolicyBinding(Box<PolicyBinding>),
     ReleasedVolume { claim: String },
@@ -75,7 +75,7 @@ pub(crate) struct Address {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
+pub(crate) enum PodPhase {
     Living,
     Succeeded,
     Failed,
@@ -125,7 +125,7 @@ impl Facts {
             }
             ("", "PersistentVolumeClaim") => Self::Claim { made_by_kubernetes: made_by_kubernetes(object) },
             ("", "Pod") => Self::Pod {
-                phase: Phase::read(status),
+                phase: PodPhase::read(status),
                 ips: parse_all(status["podIPs"].items().iter().map(|ip| &ip["ip"]).chain([&status["podIP"]])),
             },
             ("", "Service") => Self::Service {
@@ -282,8 +282,8 @@ impl Address {
     }
 }
 
-impl Phase {
-    fn read(status: &Value) -> Self {
+impl PodPhase {
+    pub(super) fn read(status: &Value) -> Self {
         match status["phase"].text() {
             "Succeeded" => Self::Succeeded,
             "Failed" => Self::Failed,

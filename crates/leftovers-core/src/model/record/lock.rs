@@ -8,8 +8,7 @@ use serde_json::Value;
 use super::second::Seconds;
 use crate::model::json::Json;
 use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, LEASE};
-
-pub(crate) const LEADER_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
+use crate::model::marks::LEADER_ANNOTATION;
 
 /// A lock that is kept by renewing it. One that is never renewed, such as Terraform's, is none.
 #[derive(Clone, Debug, PartialEq)]

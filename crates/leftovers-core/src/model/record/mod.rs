@@ -1,9 +1,9 @@
 //! The compact form of an object: all that the rules need, and no Secret value.
 
 pub(crate) mod admission;
-pub(crate) mod bookkeeping;
 pub(crate) mod facts;
 pub(crate) mod holder;
+mod id;
 pub(crate) mod lock;
 pub(crate) mod references;
 pub(crate) mod second;
@@ -18,14 +18,18 @@ use compact_str::CompactString;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::bookkeeping;
+use super::capture::{Capture, redact};
 use super::json::Json;
 use super::key::ObjectKey;
 use super::kinds::{
-    self, CONTROLLER_REVISION, ENDPOINT_SLICE, GroupKind, JOB, POD, REPLICA_SET, SECRET, split_api_version,
+    self, CONFIGS, CONTROLLER_REVISION, ENDPOINT_SLICE, GroupKind, JOB, POD, REPLICA_SET, SECRET,
+    split_api_version,
 };
 use super::labels::{Labels, Selector};
-use crate::analysis::Settings;
-use facts::Facts;
+use super::marks::HELM_RECORD;
+use facts::{Facts, PodPhase};
+pub(crate) use id::{Id, Position};
 use lock::Lock;
 use references::References;
 use second::Seconds;
@@ -33,24 +37,6 @@ use usage::Usage;
 
 /// An ownership mark is at most a kind, two names and some punctuation.
 const LONGEST_MARK: usize = 1024;
-
-/// The annotation by which a token Secret names its ServiceAccount.
-pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
-
-/// A record's place in its inventory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Position(u32);
-
-impl Position {
-    /// Four billion records would not fit in memory.
-    pub(crate) fn at(index: usize) -> Self {
-        Self(index.try_into().unwrap_or(u32::MAX))
-    }
-
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 /// A slice that records can share. An empty one takes no memory.
 pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
@@ -60,6 +46,7 @@ pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
 /// Cheap to clone, and two inventories can share its contents.
 #[derive(Clone, Debug)]
 pub struct Record {
+    pub(crate) id: Id,
     pub(crate) position: Position,
     contents: Arc<Contents>,
 }
@@ -137,18 +124,18 @@ impl Record {
             body: None,
             key,
         };
-        Self { position: Position::default(), contents: Arc::new(contents) }
+        Self { id: Id::default(), position: Position::default(), contents: Arc::new(contents) }
     }
 
-    /// With all that the rules in `settings` read, and sharing memory with the `previous` one of a list.
+    /// With all that `capture` asks for, and sharing memory with the `previous` one of a list.
     pub fn for_rules(
         kind: &GroupKind,
         version: &str,
         object: &Value,
-        settings: &Settings,
+        capture: &impl Capture,
         previous: Option<&Self>,
     ) -> Self {
-        Self::new(kind, version, object).with_body(object, settings).sharing(previous)
+        Self::new(kind, version, object).with_body(object, capture).sharing(previous)
     }
 
     pub(crate) fn edit(&mut self) -> &mut Contents {
@@ -163,19 +150,13 @@ impl Record {
         same_key.filter(|other| other.contents == self.contents).cloned().unwrap_or(self)
     }
 
-    /// Keeps the object itself if `settings` need it, less all that could hold a Secret's value.
+    /// Keeps the object itself if `capture` asks for it, less all that could hold a Secret's value.
     #[must_use]
-    pub fn with_body(mut self, object: &Value, settings: &Settings) -> Self {
-        if let Some(mut fields) = object.as_object().filter(|_| settings.reads_whole(&self.key.kind)).cloned()
-        {
-            fields.retain(|field, _| !self.is(&SECRET) || field == "metadata");
-            fields.insert("apiVersion".to_owned(), self.api_version().into());
-            fields.insert("kind".to_owned(), self.key.kind.kind.as_str().into());
+    pub fn with_body(mut self, object: &Value, capture: &impl Capture) -> Self {
+        if let Some(mut fields) = object.as_object().filter(|_| capture.keeps_body(&self.key.kind)).cloned() {
+            redact(&self.key.kind, &self.version, &mut fields);
             if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
                 metadata.remove("managedFields");
-                if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-                    annotations.retain(|key, _| !bookkeeping::is_copy_of_object(key));
-                }
             }
             self.edit().body = Some(Value::Object(fields).to_string().into());
         }
@@ -257,6 +238,21 @@ impl Record {
             Facts::Endpoints(endpoints) => !endpoints.addresses.is_empty(),
             _ => false,
         }
+    }
+
+    /// Anything but a Pod that has finished.
+    pub(crate) fn is_living(&self) -> bool {
+        !matches!(self.facts, Facts::Pod { phase: PodPhase::Succeeded | PodPhase::Failed, .. })
+    }
+
+    /// A Pod's labels, or those of the Pods that a workload makes.
+    pub(crate) fn pod_labels(&self) -> &Labels {
+        if let Facts::Workload(workload) = &self.facts { &workload.pod_labels } else { &self.labels }
+    }
+
+    /// Whether it is Helm's record of one revision of a release.
+    pub(crate) fn is_helm_record(&self) -> bool {
+        self.is_any(&CONFIGS) && self.labels.get(HELM_RECORD.0) == Some(HELM_RECORD.1)
     }
 
     pub(crate) fn is(&self, kind: &GroupKind) -> bool {

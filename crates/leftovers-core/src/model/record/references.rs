@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::shared;
 use super::tokens::{Token, Tokens, words};
-use super::{bookkeeping, shared};
+use crate::model::bookkeeping;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::{

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::facts::PodPhase;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::{GroupKind, NODE, VOLUME};
@@ -41,7 +42,7 @@ impl Usage {
                     "it has finished",
                 )
             }
-            ("", "Pod") => idle(matches!(status["phase"].text(), "Succeeded" | "Failed"), "it has finished"),
+            ("", "Pod") => idle(PodPhase::read(status) != PodPhase::Living, "it has finished"),
             ("", "PersistentVolume") => idle(spec["claimRef"].is_null(), "no claim is bound to it"),
             ("", "Service") => (spec["type"] == "ExternalName").then_some(Self::Standing),
             ("scheduling.k8s.io", "PriorityClass") => {

@@ -6,9 +6,8 @@ use super::data::holds_data;
 use super::obstacle::Obstacle;
 use super::request::{Request, Waiver};
 use super::{Gate, Removed};
-use crate::model::{Position, Record};
+use crate::model::{ObjectRef, Position, Record};
 use crate::plan::action::{Action, Change};
-use crate::report::ObjectRef;
 
 /// The proof that the gate let an object pass. Nothing else can make one.
 pub(crate) struct Clearance<'a> {

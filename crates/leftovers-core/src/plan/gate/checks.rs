@@ -4,7 +4,7 @@ use super::data::is_container;
 use super::obstacle::Obstacle;
 use super::request::{Request, Waiver};
 use super::{Gate, Removed};
-use crate::analysis::guards::is_kubernetes_managed;
+use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::graph::owners::Owner;
 use crate::graph::{User, Via};
 use crate::inventory::Lookup;
@@ -50,7 +50,7 @@ impl<'c, 'a> Check<'c, 'a> {
         let unless =
             |waiver, obstacle: Option<Obstacle>| refuse_if(obstacle.filter(|_| !request.waives(waiver)));
         refuse_if(record.is(&NODE).then_some(Obstacle::Node))?;
-        refuse_if(self.gate.analysis.protection(record).map(Obstacle::Exempt))?;
+        refuse_if(self.gate.analysis.guards().protection(record).map(Obstacle::Exempt))?;
         unless(Waiver::ForeignKeepMark, keep::foreign_mark(record).map(Obstacle::ForeignKeepMark))?;
         unless(Waiver::Owners, self.staying_owner(graph.owners(record)))?;
         unless(Waiver::Users, self.staying_user(record))?;
@@ -63,7 +63,7 @@ impl<'c, 'a> Check<'c, 'a> {
     /// An object that the deletion may take along.
     fn member(&mut self, member: &'a Record) -> Checked {
         let (graph, root) = (self.gate.analysis.graph(), self.request.record);
-        refuse_if(self.gate.analysis.user_protection(member).map(Obstacle::Exempt))?;
+        refuse_if(self.gate.analysis.guards().user_protection(member).map(Obstacle::Exempt))?;
         refuse_if(member.is(&NODE).then_some(Obstacle::Node))?;
         if graph.is_being_removed(member) || is_kubernetes_managed(graph, member) {
             return Ok(());
@@ -128,7 +128,7 @@ impl<'c, 'a> Check<'c, 'a> {
         // Every user is asked, so that those which go are ordered first even if one that stays is waived.
         let staying: Vec<_> = graph
             .users(record)
-            .filter(|user| analysis.settings.counts(*user) && self.stays(user.record))
+            .filter(|user| analysis.guards().counts(*user) && self.stays(user.record))
             .collect();
         let user = staying.into_iter().find(|user| !is_waived(user));
         let user = user.map(|user| Obstacle::User { user: user.record.key.clone(), via: user.via });

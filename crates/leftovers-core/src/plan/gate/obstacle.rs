@@ -1,6 +1,6 @@
 //! Why an object may not go.
 
-use crate::analysis::guards::Exemption;
+use crate::analysis::guards::exemptions::Exemption;
 use crate::graph::Via;
 use crate::model::ObjectKey;
 

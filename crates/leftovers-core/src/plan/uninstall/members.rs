@@ -1,7 +1,7 @@
 //! What belongs to the objects that go, although deleting them would not take it along.
 
 use super::planner::{Membership, UninstallPlanner, describes_an_installation};
-use crate::analysis::rules::Rule;
+use crate::analysis::rules::definition::Basis;
 use crate::graph::owners::olm;
 use crate::graph::{User, Via};
 use crate::model::kinds::{BINDINGS, CLAIM, CRD, ENDPOINTS, ROLES, SERVICE_ACCOUNT};
@@ -36,7 +36,7 @@ impl UninstallPlanner<'_, '_> {
     fn by_use(&self, record: &Record) -> Candidacy {
         // An account belongs to the workloads that run as it. Its bindings follow by their own rule.
         let counts = |user: &User| {
-            self.analysis.settings.counts(*user)
+            self.analysis.guards().counts(*user)
                 && !(record.is(&SERVICE_ACCOUNT) && user.record.is_any(&BINDINGS))
         };
         let users = self.analysis.graph().users(record).filter(counts);
@@ -56,7 +56,7 @@ impl UninstallPlanner<'_, '_> {
     }
 
     fn as_old_generation(&self, record: &Record) -> Option<Membership> {
-        self.analysis.proof(record.position).filter(|verdict| verdict.rule == Rule::SupersededConfig)?;
+        self.analysis.judgements.proof(record).filter(|found| found.rule.basis() == Basis::Replacement)?;
         let base = suffix::base(&record.key.name)?;
         let siblings = self.inventory().in_namespace(&record.key.kind, &record.key.namespace);
         let successor = (siblings.iter()).find(|sibling| {
@@ -79,16 +79,16 @@ impl UninstallPlanner<'_, '_> {
         Some(Membership::to(csv, "would install it again, or is a copy of it"))
     }
 
-    /// The rule `abandoned-crd`, with the roles that go counted as findings.
+    /// It belongs if only roles that go, or that are leftovers, name it.
     fn as_definition(&self, crd: &Record) -> Candidacy {
-        let settings = self.analysis.settings;
         let roles = self.analysis.graph().rbac.roles_naming_definition(crd);
         let to_delete = roles.iter().find(|role| self.will_delete(role))?;
-        if !settings.runs(Rule::AbandonedCrd) || !settings.reports(Rule::AbandonedCrd) {
+        if !self.analysis.settings.reports_on(&CRD) {
             return None;
         }
-        let staying =
-            roles.iter().find(|role| !self.will_delete(role) && self.analysis.proof(role.position).is_none());
+        let staying = roles
+            .iter()
+            .find(|role| !self.will_delete(role) && self.analysis.judgements.proof(role).is_none());
         let doubt = (staying.map(|role| format!("{}, which stays, also names it", role.key)))
             .or_else(|| self.inventory().why_unknown(&ROLES));
         Some(doubt.map_or(Ok(Membership::to(to_delete, "is named by no other role")), Err))

@@ -7,12 +7,11 @@ mod schedule;
 use std::collections::{BTreeMap, HashSet};
 
 use super::LeftOut;
-use crate::analysis::guards::is_kubernetes_managed;
+use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::olm;
 use crate::model::kinds::{CONFIGS, NAMESPACE, WORKLOADS};
-use crate::model::{ObjectKey, Position, Record};
-use crate::report::ObjectRef;
+use crate::model::{ObjectKey, ObjectRef, Position, Record};
 use planner::UninstallPlanner;
 pub use schedule::{Schedule, Stage};
 
@@ -74,7 +73,8 @@ impl Analysis<'_> {
             Subject::Object(key) => inventory.get(key),
             Subject::Matching(_) => None,
         };
-        if let Some((target, exemption)) = target.and_then(|target| Some((target, self.protection(target)?)))
+        if let Some((target, exemption)) =
+            target.and_then(|target| Some((target, self.guards().protection(target)?)))
         {
             return Err(Refusal::Kept(target.key.clone(), exemption.describe().to_owned()));
         }

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use super::schedule::Schedule;
 use super::{Subject, Uninstall, is_uninstall_target};
-use crate::analysis::Analysis;
-use crate::analysis::guards::is_kubernetes_managed;
-use crate::analysis::rules::{Rule, absent_subjects};
+use crate::analysis::guards::exemptions::is_kubernetes_managed;
+use crate::analysis::rules::definition::{Basis, Fix};
 use crate::analysis::verdict::{Doubt, Reason, Verdict};
+use crate::analysis::{Analysis, Judgement};
 use crate::graph::Propagation;
 use crate::graph::owners::{OwnerId, olm};
 use crate::inventory::{BlindSpot, Inventory};
@@ -277,34 +277,30 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
     }
 
     fn add_new_findings(&mut self, after: &Analysis) {
-        for (position, verdict) in after.verdicts.iter().filter(|(_, verdict)| verdict.rule.proves()) {
-            let Some(record) = self.inventory().get(&after.inventory().record(*position).key) else {
-                continue;
-            };
-            // What is stranded is among the holdings, and a finalizer is no part of an installation.
-            let applies = !matches!(verdict.rule, Rule::Stranded | Rule::StuckFinalizer)
-                && after.settings.reports(verdict.rule);
+        for found in after.judgements.iter().filter(|found| !found.is_opt_in()) {
+            let Judgement { rule, verdict, .. } = found;
+            let Some(record) = self.inventory().by_id(found.record.id) else { continue };
+            // `add_members` has judged what only parts use, and a finalizer is no part of an installation.
+            let applies = rule.basis() != Basis::DeadUsers
+                && rule.fix() != Fix::RemoveFinalizers
+                && after.settings.reports(*rule);
             // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
-            let only_loses_its_role = verdict.rule == Rule::DanglingBinding
-                && matches!(&record.facts, Facts::Binding(binding) if absent_subjects(after.graph(), binding).is_err());
-            let is_new = self.analysis.proof(record.position).is_none_or(|before| differs(before, verdict));
+            let only_loses_its_role = rule.basis() == Basis::DeadLink
+                && matches!(&record.facts, Facts::Binding(binding) if after.graph().absent_subjects(binding).is_err());
+            let is_new = self.analysis.judgements.proof(record).is_none_or(|before| differs(before, found));
             if !applies || only_loses_its_role || !is_new {
                 continue;
             }
             // Removing Argo CD or Flux must not remove all that it has deployed.
-            let owners = after.graph().owners(after.inventory().record(*position));
+            let owners = after.graph().owners(found.record);
             let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
-            let deployer =
-                deployer.filter(|_| matches!(verdict.rule, Rule::MissingOwner | Rule::AbandonedCrd));
+            let deployer = deployer.filter(|_| rule.basis() == Basis::MissingOwner);
             let deployed = deployer.map(|owner| format!("{} only deployed it", owner.name));
             if let Some(reason) = why_not_left_behind(&verdict.doubts).or(deployed) {
                 self.keep(record, reason);
             } else {
                 let parent = self.cause_of(record).map(|cause| cause.position);
-                self.consider(
-                    record,
-                    Membership { parent, why: format!("would be left behind ({})", verdict.rule) },
-                );
+                self.consider(record, Membership { parent, why: format!("would be left behind ({rule})") });
             }
         }
     }
@@ -317,9 +313,11 @@ fn why_not_left_behind(doubts: &[Doubt]) -> Option<String> {
 }
 
 /// A leftover that the operator's removal does not bear on is someone else's.
-fn differs(before: &Verdict, after: &Verdict) -> bool {
+fn differs(before: &Judgement, after: &Judgement) -> bool {
     let doubts = |verdict: &Verdict| {
         verdict.doubts.iter().filter(|doubt| doubt.reason != Reason::BlindSpot).cloned().collect::<Vec<_>>()
     };
-    before.rule != after.rule || before.evidence != after.evidence || doubts(before) != doubts(after)
+    before.rule != after.rule
+        || before.verdict.evidence != after.verdict.evidence
+        || doubts(&before.verdict) != doubts(&after.verdict)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::planner::{UninstallPlanner, describes_an_installation};
 use crate::analysis::Analysis;
-use crate::analysis::guards::is_kubernetes_managed;
+use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::graph::Propagation;
 use crate::graph::owners::{Owner, OwnerId, olm};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
@@ -14,11 +14,10 @@ use crate::model::kinds::{
     split_api_version,
 };
 use crate::model::record::facts::Facts;
-use crate::model::{ClusterIdentity, ObjectKey, Record};
+use crate::model::{ClusterIdentity, ObjectKey, ObjectRef, Record};
 use crate::plan::action::Action;
 use crate::plan::gate::{Admission, Gate, Request, Waiver};
 use crate::plan::{LeftOut, Plan};
-use crate::report::ObjectRef;
 
 /// Each stage begins only when all before it are gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,7 +13,7 @@ const MOST_STEPS: u64 = 1_000_000;
 const ASSUMED_LENGTH: usize = 100;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cost {
+pub(super) struct Cost {
     /// The steps outside any loop over a list of unknown length, those within one, within two, and so on.
     steps: Vec<u64>,
     loops: usize,
@@ -21,7 +21,7 @@ pub(crate) struct Cost {
 }
 
 /// Before parsing, which recurses.
-pub(crate) fn check_size(expression: &str) -> Result<(), String> {
+pub(super) fn check_size(expression: &str) -> Result<(), String> {
     let depths = expression.chars().scan(0_usize, |depth, c| {
         *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(usize::from(")]}".contains(c)));
         Some(*depth)
@@ -35,7 +35,7 @@ pub(crate) fn check_size(expression: &str) -> Result<(), String> {
 }
 
 impl Cost {
-    pub(crate) fn of(expression: &SpannedExpr) -> Result<Self, String> {
+    pub(super) fn of(expression: &SpannedExpr) -> Result<Self, String> {
         let mut cost = Self::default();
         cost.add(expression, 0, 1);
         if cost.loops > MOST_LOOPS {
@@ -44,11 +44,11 @@ impl Cost {
         cost.check_with(ASSUMED_LENGTH).map(|()| cost)
     }
 
-    pub(crate) fn reads(&self, variable: &str) -> bool {
+    pub(super) fn reads(&self, variable: &str) -> bool {
         self.names.contains(variable)
     }
 
-    pub(crate) fn check_with(&self, length: usize) -> Result<(), String> {
+    pub(super) fn check_with(&self, length: usize) -> Result<(), String> {
         let total = self
             .steps
             .iter()

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use cel_core::{CelType, Env, MapActivation, Value, ValueMap};
 use serde_json::{Value as Json, json};
 
-use crate::graph::Graph;
+use crate::analysis::context::Context;
 use crate::inventory::Lookup;
 use crate::model::{ObjectKey, Record};
 
-pub(crate) fn declare(environment: Env) -> Env {
+pub(super) fn declare(environment: Env) -> Env {
     let entries = CelType::list(CelType::map(CelType::String, CelType::String));
     environment
         .with_variable("object", CelType::map(CelType::String, CelType::Dyn))
@@ -19,20 +19,20 @@ pub(crate) fn declare(environment: Env) -> Env {
         .with_variable("users", entries)
 }
 
-pub(crate) struct Inputs {
-    pub(crate) variables: MapActivation,
-    /// Or map.
-    pub(crate) longest_list: usize,
+pub(super) struct Inputs {
+    pub(super) variables: MapActivation,
+    /// The length of the longest list or map among them, which bounds what a loop can cost.
+    pub(super) longest_list: usize,
 }
 
 impl Inputs {
-    pub(crate) fn new(
-        graph: &Graph,
+    pub(super) fn new(
+        context: Context,
         record: &Record,
         is_read: impl Fn(&str) -> bool,
     ) -> Result<Self, String> {
         let mut inputs = Self { variables: MapActivation::new(), longest_list: 0 };
-        let now = graph.inventory.now();
+        let now = context.now();
         inputs.variables.insert("now", Value::timestamp(now.as_second(), 0));
         if let Some(created) = record.created {
             inputs.variables.insert("age", Value::duration(now.duration_since(created.time()).as_secs(), 0));
@@ -42,12 +42,12 @@ impl Inputs {
             inputs.bind("object", &object.ok_or("its content was not read")?);
         }
         if is_read("users") {
-            let users = graph.users(record).map(|user| &user.record.key);
+            let users = context.users(record).map(|user| &user.record.key);
             let entry = |key: &ObjectKey| json!({"group": key.kind.group, "kind": key.kind.kind, "namespace": key.namespace, "name": key.name});
             inputs.bind("users", &users.map(entry).collect());
         }
         if is_read("owners") {
-            let entries = graph.owners(record).into_iter().map(|owner| {
+            let entries = context.owners(record).into_iter().map(|owner| {
                 let state = match owner.lookup {
                     Lookup::Present(_) => "present",
                     Lookup::Absent(_) => "absent",

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::json::Json;
-use crate::model::kinds::GroupKind;
+use super::json::Json;
+use super::kinds::GroupKind;
+use super::marks::HELM_RECORD;
 
 /// Where deploy tools list what they applied, and Kubernetes who has an address: group, kind and top-level field.
 const INVENTORIES: [(&str, &str, &str); 12] = [
@@ -25,7 +26,7 @@ const INVENTORIES: [(&str, &str, &str); 12] = [
 pub(crate) fn is_inventory(kind: &GroupKind, object: &Value, field: &str) -> bool {
     let labels = &object["metadata"]["labels"];
     let in_config_map = labels["cli-utils.sigs.k8s.io/inventory-id"].is_string()
-        || (labels["owner"].text() == "helm" && object["data"]["release"].is_string());
+        || (labels[HELM_RECORD.0].text() == HELM_RECORD.1 && object["data"]["release"].is_string());
     (in_config_map && field == "data") || INVENTORIES.contains(&(&kind.group, &kind.kind, field))
 }
 
@@ -36,6 +37,6 @@ pub(crate) fn is_copy_of_object(annotation: &str) -> bool {
 }
 
 /// Whether an annotation only restates which object it is on.
-pub(super) fn is_own_identity(annotation: &str) -> bool {
+pub(crate) fn is_own_identity(annotation: &str) -> bool {
     matches!(annotation, "argocd.argoproj.io/tracking-id" | "kapp.k14s.io/identity")
 }

@@ -1,0 +1,193 @@
+//! All that a rule can read.
+//!
+//! Rules never see the inventory or the graph, so this is the one place in which to record what a verdict looked up.
+//! An object is asked for by [`Context::lookup`], which tells absent from unknown.
+
+use std::net::IpAddr;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::guards::Guards;
+use super::verdict::Verdict;
+use crate::graph::owners::Owner;
+use crate::graph::{Graph, Mentions, PodIndex, User};
+use crate::inventory::{BlindSpot, Inventory, Lookup};
+use crate::model::kinds::{GroupKind, Resource};
+use crate::model::record::facts::Binding;
+use crate::model::{Id, ObjectKey, Record};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'c, 'a> {
+    guards: Guards<'c, 'a>,
+    earlier: &'c dyn EarlierVerdicts,
+}
+
+/// What the rules that ran before have found.
+pub(crate) trait EarlierVerdicts {
+    fn verdict(&self, id: Id) -> Option<&Verdict>;
+}
+
+/// The cluster's objects, and how much of them was read.
+impl<'c, 'a> Context<'c, 'a> {
+    pub(super) fn new(guards: Guards<'c, 'a>, earlier: &'c dyn EarlierVerdicts) -> Self {
+        Self { guards, earlier }
+    }
+
+    fn graph(&self) -> &'c Graph<'a> {
+        self.guards.graph
+    }
+
+    fn inventory(&self) -> &'a Inventory {
+        self.graph().inventory
+    }
+
+    /// When the reading began, by the server's clock.
+    pub(crate) fn now(&self) -> Timestamp {
+        self.inventory().now()
+    }
+
+    /// `--min-age`, if `time` lies within it.
+    pub(crate) fn within_min_age(&self, time: Timestamp) -> Option<SignedDuration> {
+        Some(self.guards.min_age).filter(|min_age| self.inventory().is_within(*min_age, time))
+    }
+
+    pub(crate) fn lookup(&self, key: &ObjectKey) -> Lookup<'a> {
+        self.inventory().lookup(key)
+    }
+
+    pub(crate) fn lookup_namespace(&self, name: &str) -> Lookup<'a> {
+        self.inventory().lookup_namespace(name)
+    }
+
+    /// The answer when a search of `kinds` in a namespace found nothing: absent only if all of them were read.
+    pub(crate) fn missing_in(&self, namespace: &str, kinds: &[&GroupKind], proof: String) -> Lookup<'a> {
+        self.inventory().missing_in(namespace, kinds, proof)
+    }
+
+    /// Why objects of these kinds may exist unseen, if they may.
+    pub(crate) fn why_unknown(&self, kinds: &[&GroupKind]) -> Option<String> {
+        self.inventory().why_unknown(kinds)
+    }
+
+    pub(crate) fn blind_spots(&self) -> &'a [BlindSpot] {
+        self.inventory().blind_spots()
+    }
+
+    /// Every object that was read, in key order.
+    pub(crate) fn records(&self) -> &'a [Record] {
+        self.inventory().records()
+    }
+
+    pub(crate) fn of_kind(&self, kind: &GroupKind) -> &'a [Record] {
+        self.inventory().of_kind(kind)
+    }
+
+    /// How the server offers a kind, if it does.
+    pub(crate) fn resource(&self, kind: &GroupKind) -> Option<&'a Resource> {
+        self.inventory().catalog().resource(kind)
+    }
+
+    /// The CustomResourceDefinition of a kind, if one was read.
+    pub(crate) fn definition(&self, kind: &GroupKind) -> Option<&'a Record> {
+        self.inventory().definition(kind)
+    }
+}
+
+/// Owners, users and rights.
+impl<'a> Context<'_, 'a> {
+    /// Every owner that a reference or a mark names, whether or not it exists.
+    pub(crate) fn owners(&self, record: &Record) -> Vec<Owner<'a>> {
+        self.graph().owners(record)
+    }
+
+    /// The owners that its `ownerReferences` name, as far as they were read.
+    pub(crate) fn parents(&self, record: &Record) -> impl Iterator<Item = &'a Record> {
+        self.inventory().parents(record)
+    }
+
+    pub(crate) fn is_ownership_annotation(&self, key: &str) -> bool {
+        self.graph().owners.conventions.iter().any(|convention| convention.reads_annotation(key))
+    }
+
+    pub(crate) fn users(&self, record: &Record) -> impl Iterator<Item = User<'a>> {
+        self.graph().users(record)
+    }
+
+    /// The objects that it uses, in key order.
+    pub(crate) fn used_by(&self, user: &Record) -> impl Iterator<Item = &'a Record> {
+        self.graph().used_by(user)
+    }
+
+    /// An index of the names of these kinds. [`Self::users`] counts mentions of ConfigMaps and Secrets only.
+    pub(crate) fn mentions_of(&self, kinds: &[&GroupKind]) -> Mentions<'a> {
+        Mentions::new(self.inventory(), kinds)
+    }
+
+    /// The proofs, if every subject is an absent ServiceAccount. Otherwise, why one of them may exist.
+    pub(crate) fn absent_subjects(&self, binding: &Binding) -> Result<Vec<String>, String> {
+        self.graph().absent_subjects(binding)
+    }
+
+    /// The proofs, if the namespace of every one of `objects` is gone.
+    pub(crate) fn absent_namespaces(&self, objects: &[ObjectKey]) -> Option<Vec<String>> {
+        self.graph().absent_namespaces(objects)
+    }
+
+    /// The roles that spell out the resource which a CustomResourceDefinition defines.
+    pub(crate) fn roles_naming(&self, crd: &Record) -> Vec<&'a Record> {
+        self.graph().rbac.roles_naming_definition(crd)
+    }
+
+    /// A workload whose ServiceAccount may update or patch `resource` by name in `namespace`.
+    pub(crate) fn writer_of(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
+        self.graph().rbac.writer_of(resource, namespace)
+    }
+}
+
+/// Pods, workloads and Nodes.
+impl<'a> Context<'_, 'a> {
+    /// The living Pod that holds the object, if it is a lock.
+    pub(crate) fn holder_of(&self, record: &Record) -> Option<&'a Record> {
+        self.graph().holder_of(record)
+    }
+
+    /// The Node whose host name a lock's holder has.
+    pub(crate) fn node_named(&self, holder: &str) -> Lookup<'a> {
+        self.graph().workloads.node_named(holder)
+    }
+
+    /// In any namespace.
+    pub(crate) fn workload_named(&self, name: &str) -> Lookup<'a> {
+        self.graph().workloads.named(name)
+    }
+
+    pub(crate) fn any_workload_in(&self, namespace: &str) -> Lookup<'a> {
+        self.graph().workloads.any_in(namespace)
+    }
+
+    pub(crate) fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {
+        self.graph().workloads.pod_at(ip)
+    }
+
+    /// Whether it lies in a Node's range of Pod addresses.
+    pub(crate) fn is_pod_address(&self, ip: IpAddr) -> bool {
+        self.graph().workloads.is_pod_address(ip)
+    }
+
+    /// An index of Pod labels, for a rule that tries many selectors.
+    pub(crate) fn pod_index(&self) -> PodIndex<'a> {
+        PodIndex::new(self.inventory())
+    }
+}
+
+/// What the guards and the earlier rules say.
+impl Context<'_, '_> {
+    pub(crate) fn is_exempt(&self, record: &Record) -> bool {
+        self.guards.exemption(record).is_some()
+    }
+
+    /// Always `None` in the first phase.
+    pub(crate) fn verdict(&self, record: &Record) -> Option<&Verdict> {
+        self.earlier.verdict(record.id)
+    }
+}

@@ -1,0 +1,45 @@
+//! The labels and annotations that more than one layer reads. Ownership marks are in `graph/owners/table.rs`.
+
+/// Ours, on an object or its Namespace, whatever the value.
+pub const KEEP: &str = "leftovers/keep";
+
+/// On the Secrets that hold our own backups, with the backup's ID.
+pub const BACKUP_LABEL: &str = "leftovers/backup";
+
+/// Set by `leftovers-leader` on Endpoints that their installer owns.
+pub(crate) const DECLARED: &str = "leftovers/declared";
+
+/// Holds the leader lock of a ConfigMap or Endpoints, as JSON.
+pub(crate) const LEADER_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
+
+/// The annotation by which a token Secret names its ServiceAccount.
+pub(crate) const ACCOUNT_OF_TOKEN: &str = "kubernetes.io/service-account.name";
+
+/// A time to live, and a time of expiry.
+pub(crate) const EXPIRY_ANNOTATIONS: [&str; 2] = ["janitor/ttl", "janitor/expires"];
+
+/// The label, with its value, on Helm's record of a release.
+pub(crate) const HELM_RECORD: (&str, &str) = ("owner", "helm");
+
+/// The restore that set it may not have reached the object's owner or backend yet.
+pub(crate) const VELERO_RESTORED: &str = "velero.io/restore-name";
+
+/// Other tools' marks: a label or annotation, and the values that mean "keep" (none: any value).
+pub(crate) const FOREIGN_KEEP_MARKS: [(&str, &[&str]); 11] = [
+    ("helm.sh/resource-policy", &["keep"]),
+    ("argocd.argoproj.io/sync-options", &["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"]),
+    ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
+    ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
+    ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore"]),
+    ("opendatahub.io/managed", &["false"]),
+    ("kapp.k14s.io/delete-strategy", &["orphan"]),
+    ("kapp.k14s.io/orphaned", &[]),
+    ("resources.gardener.cloud/keep-object", &["true", "t", "1"]),
+    // Gardener collects these itself.
+    ("resources.gardener.cloud/garbage-collectable-reference", &["true"]),
+    ("objectset.rio.cattle.io/prune", &["false"]),
+];
+
+/// Prefixes of the marks on copies whose originals, and owners, are in another cluster.
+pub(crate) const SYNCED_PREFIXES: [&str; 3] =
+    ["vcluster.loft.sh/", "multicluster.kubernetes.io/", "offloading.liqo.io/"];
