@@ -5,6 +5,7 @@
 //! This crate is a part of `kubectl-leftovers`, and has no stable API of its own.
 
 mod analysis;
+mod deprecated;
 mod formats;
 mod graph;
 mod inventory;
@@ -27,10 +28,14 @@ pub use model::{
 pub use plan::adopt::Adoption;
 pub use plan::clean::Selection;
 pub use plan::held_lock::{HeldLock, PodQuery, ReleaseAction};
+pub use plan::order::Stage;
 pub use plan::release::{Release, ReleaseStep};
 pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, take_server_fields};
 pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
-pub use plan::uninstall::{Branch, Footprint, Refusal, Schedule, Stage, Subject, Uninstall};
+pub use plan::uninstall::{Branch, Footprint, Refusal, Schedule, Subject, Uninstall};
 pub use plan::{Action, Change, LeftOut, Plan};
 pub use report::links::{Link, Presence};
 pub use report::{Blocker, Diff, Duplicate, Explanation, Finding, Report, did_you_mean, rules_page};
+
+#[expect(deprecated, reason = "this is what keeps them working")]
+pub use deprecated::{Duty, Ledger, Tenure, Withdrawal};

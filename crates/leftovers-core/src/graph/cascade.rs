@@ -2,49 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
-
 use super::Graph;
-use super::edges::Edges;
-use crate::inventory::Inventory;
-use crate::model::kinds::{ENDPOINTS, SECRET, SERVICE, SERVICE_ACCOUNT};
-use crate::model::marks::ACCOUNT_OF_TOKEN;
+use super::children::Propagation;
+use crate::model::kinds::{ENDPOINTS, SERVICE};
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Position, Record};
-
-/// What a deletion does to the objects whose `ownerReferences` name the deleted one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub enum Propagation {
-    /// The built-in collector removes them.
-    Background,
-    /// They stay, and lose the reference.
-    Orphan,
-}
-
-pub(super) fn children(inventory: &Inventory) -> Edges<Position> {
-    let mut children = Vec::new();
-    for child in inventory.records() {
-        for owner in inventory.parents(child) {
-            // The collector never follows a reference from a cluster-scoped child to a namespaced owner.
-            if owner.key.namespace.is_empty() || !child.key.namespace.is_empty() {
-                children.push((owner.position, child.position));
-            }
-        }
-    }
-    Edges::new(inventory.records().len(), &children)
-}
-
-pub(super) fn tokens(inventory: &Inventory) -> HashMap<Position, Vec<&Record>> {
-    let mut tokens = HashMap::<_, Vec<_>>::default();
-    for secret in inventory.of_kind(&SECRET) {
-        let name = secret.annotations.get(ACCOUNT_OF_TOKEN);
-        let key = name.map(|name| ObjectKey::new(&SERVICE_ACCOUNT, &secret.key.namespace, name));
-        if let Some(account) = key.and_then(|key| inventory.get(&key)) {
-            tokens.entry(account.position).or_default().push(secret);
-        }
-    }
-    tokens
-}
 
 impl<'a> Graph<'a> {
     /// The objects whose `ownerReferences` name it.

@@ -1,6 +1,7 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
 mod cascade;
+mod children;
 mod dead_links;
 mod edges;
 mod history;
@@ -18,7 +19,7 @@ use foldhash::HashMap;
 
 use crate::inventory::Inventory;
 use crate::model::{Position, Record};
-pub use cascade::Propagation;
+pub use children::Propagation;
 use edges::Edges;
 pub(crate) use mentions::Mentions;
 use owners::{Convention, Owner, Owners};
@@ -58,8 +59,8 @@ impl<'a> Graph<'a> {
             rbac: Rbac::new(inventory),
             workloads: Workloads::new(inventory),
             owners: Owners::new(inventory, conventions),
-            children: cascade::children(inventory),
-            tokens: cascade::tokens(inventory),
+            children: children::by_owner(inventory),
+            tokens: children::tokens_by_account(inventory),
             history: history::find(inventory),
             uses: OnceCell::new(),
         }

@@ -66,5 +66,5 @@ fn parameters_of<'a>(inventory: &'a Inventory, user: &Record) -> Vec<&'a Record>
         // The policy was not read, or is yet to be installed. These are the usual kinds.
         _ => CONFIGS.to_vec(),
     };
-    inventory.of_kinds(&kinds).filter(|record| reference.picks(record)).collect()
+    inventory.of_kinds(&kinds).filter(|record| reference.picks(&record.key, &record.labels)).collect()
 }

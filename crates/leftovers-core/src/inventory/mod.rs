@@ -1,8 +1,10 @@
 //! One reading of a cluster, and look-ups in it that have three answers.
 
-mod blind_spots;
+mod blind_spot;
 mod catalog;
+mod find_blind_spots;
 mod index;
+mod lookup;
 mod revision;
 
 use std::collections::HashSet;
@@ -12,10 +14,28 @@ use jiff::{SignedDuration, Timestamp};
 use crate::model::kinds::{GroupKind, NAMESPACE, SECRET};
 use crate::model::record::facts::Facts;
 use crate::model::{ClusterIdentity, Id, ObjectKey, Position, Record};
-pub use blind_spots::BlindSpot;
+pub use blind_spot::BlindSpot;
 pub use catalog::{Access, Catalog};
 use index::Index;
+pub(crate) use lookup::Lookup;
 
+/// The records of one reading, and which kinds it could see.
+///
+/// ```
+/// use leftovers_core::kinds::{POD, SECRET, known_resources};
+/// use leftovers_core::{Access, Catalog, Inventory};
+///
+/// let mut catalog = Catalog::discovered(Vec::new());
+/// for resource in known_resources() {
+///     let is_secret = resource.kind == SECRET;
+///     catalog.insert(resource, if is_secret { Access::Unreadable("forbidden".into()) } else { Access::Read });
+/// }
+/// let inventory = Inventory::new(jiff::Timestamp::now(), catalog, Vec::new());
+///
+/// // There are no Pods. Whether there are Secrets is unknown.
+/// assert_eq!(inventory.why_unknown(&[&POD]), None);
+/// assert_eq!(inventory.blind_spots()[0].resource, "secrets");
+/// ```
 #[derive(Debug)]
 pub struct Inventory {
     now: Timestamp,
@@ -28,32 +48,6 @@ pub struct Inventory {
     positions: Vec<Position>,
     index: Index,
     blind_spots: Vec<BlindSpot>,
-}
-
-/// Whether something exists. There is deliberately no way to ask for "not present".
-#[derive(Clone, Debug)]
-pub(crate) enum Lookup<'a> {
-    Present(&'a Record),
-    /// With the proof, as a sentence.
-    Absent(String),
-    /// With the reason, as a sentence.
-    Unknown(String),
-}
-
-impl<'a> Lookup<'a> {
-    /// `None` proves nothing.
-    pub(crate) fn present(&self) -> Option<&'a Record> {
-        if let Self::Present(record) = self { Some(record) } else { None }
-    }
-
-    /// The proof that it is absent, or else why it exists or may.
-    pub(crate) fn absence(self) -> Result<String, String> {
-        match self {
-            Self::Absent(proof) => Ok(proof),
-            Self::Present(record) => Err(format!("{} exists", record.key)),
-            Self::Unknown(reason) => Err(reason),
-        }
-    }
 }
 
 impl Inventory {

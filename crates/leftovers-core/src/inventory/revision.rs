@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::blind_spots::BlindSpot;
+use super::blind_spot::BlindSpot;
 use super::catalog::Catalog;
 use super::index::Index;
 use super::{Inventory, sort_by_key};
@@ -78,7 +78,7 @@ impl Inventory {
 
 /// The same holder holds it before and after, and none of the marks that the rules read has changed.
 fn is_renewal(earlier: &Record, later: &Record, now: Timestamp) -> bool {
-    fn standing(record: &Record, now: Timestamp) -> Option<impl PartialEq> {
+    fn relevant_fields(record: &Record, now: Timestamp) -> Option<impl PartialEq> {
         let lock = record
             .lock
             .as_ref()
@@ -88,7 +88,7 @@ fn is_renewal(earlier: &Record, later: &Record, now: Timestamp) -> bool {
             (&record.labels, annotations.collect::<Vec<_>>(), &record.owner_references, &record.finalizers);
         Some((&record.uid, &lock.holder, lock.duration, record.deleted, marks))
     }
-    standing(earlier, now).is_some_and(|before| Some(before) == standing(later, now))
+    relevant_fields(earlier, now).is_some_and(|before| Some(before) == relevant_fields(later, now))
 }
 
 #[cfg(test)]

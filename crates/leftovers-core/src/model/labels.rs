@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::json::Json;
-use super::record::shared;
+use super::shared::shared_slice;
 
 /// The labels or the annotations of an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl Labels {
 
 impl<'a> FromIterator<(&'a str, &'a str)> for Labels {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
-        Self(shared(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
+        Self(shared_slice(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
     }
 }
 

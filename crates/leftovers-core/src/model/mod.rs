@@ -13,6 +13,7 @@ mod labels;
 pub(crate) mod marks;
 mod object_ref;
 pub(crate) mod record;
+mod shared;
 
 pub use capture::Capture;
 pub(crate) use capture::redact;

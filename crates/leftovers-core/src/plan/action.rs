@@ -1,10 +1,10 @@
 //! One change to one object.
 
 use serde::Serialize;
-use serde_json::Value;
 
-use super::gate::{Clearance, Waiver};
-use crate::graph::Propagation;
+use super::change::Change;
+use super::gate::admission::Clearance;
+use super::gate::request::Waiver;
 use crate::model::{ObjectRef, OwnerReference, Record};
 use crate::report::Finding;
 
@@ -31,33 +31,6 @@ pub struct Action {
     waivers: Vec<Waiver>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Change {
-    Delete(Propagation),
-    RemoveFinalizers(Vec<String>),
-    /// A merge patch that takes the holder out of a lock, or the addresses out of Endpoints.
-    Empty(Value),
-    /// Replaces all its `ownerReferences` at once, so that it is never without an owner.
-    SetOwners(Vec<OwnerReference>),
-    /// Creates it from its saved copy. With `new_address`, a Service gives up its address and node ports.
-    Create {
-        owners: Vec<OwnerReference>,
-        new_address: bool,
-    },
-    /// Writes the saved copy's status, which a create drops.
-    RestoreStatus,
-    /// Writes the saved copy's field managers. A create gives every field to its creator, so that the next apply by
-    /// the real manager would conflict.
-    RestoreManagers,
-}
-
-impl Change {
-    pub fn removes(&self) -> bool {
-        matches!(self, Self::Delete(_) | Self::RemoveFinalizers(_))
-    }
-}
-
 impl Action {
     fn new(record: &Record, change: Change) -> Self {
         Self {
@@ -72,11 +45,6 @@ impl Action {
             finding: None,
             waivers: Vec::new(),
         }
-    }
-
-    pub(super) fn cleared(clearance: Clearance) -> Self {
-        let (record, change, waivers) = clearance.into_parts();
-        Self { waivers, ..Self::new(record, change) }
     }
 
     pub(super) fn set_owners(record: &Record, owners: Vec<OwnerReference>) -> Self {
@@ -98,5 +66,13 @@ impl Action {
     /// Its object, and all that will go with it.
     pub fn objects(&self) -> impl Iterator<Item = &ObjectRef> {
         [&self.object].into_iter().chain(&self.cascade)
+    }
+}
+
+impl From<Clearance<'_>> for Action {
+    fn from(clearance: Clearance) -> Self {
+        let Clearance { record, change, waivers, cascade, may_cascade, orphans, irreversible, after, .. } =
+            clearance;
+        Self { cascade, may_cascade, orphans, irreversible, after, waivers, ..Self::new(record, change) }
     }
 }

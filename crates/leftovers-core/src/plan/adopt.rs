@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 
-use super::action::{Action, Change};
-use super::gate::{Gate, Request, Waiver};
+use super::action::Action;
+use super::change::Change;
+use super::gate::Gate;
+use super::gate::request::{Request, Waiver};
 use super::{LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
@@ -48,12 +50,12 @@ impl Adoption {
                     .or_else(|| self.objection(child, &others, new_owner, &ancestors))
                 {
                     None => {
-                        actions.push(Action::set_owners(child, self.new_owners(&old, &others, new_owner)))
+                        actions.push(Action::set_owners(child, self.new_owners(&old, &others, new_owner)));
                     }
                     Some(why) => {
                         refused.extend(old.iter().map(|owner| {
                             ((owner.uid.as_str(), child.position), format!("{} {why}", child.key))
-                        }))
+                        }));
                     }
                 }
             }
@@ -160,7 +162,7 @@ impl Adoption {
         let is_old_owner = |record: &Record| self.from.iter().any(|old| old.uid == record.uid);
         let admission = Gate::new(analysis, &is_old_owner).admit(requests);
         plan.left_out.extend(admission.refused().map(|(old, obstacle)| left_out(old.into(), obstacle)));
-        plan.actions.extend(admission.actions().map(|(_, action)| action));
+        plan.actions.extend(admission.clearances().map(Action::from));
         plan
     }
 

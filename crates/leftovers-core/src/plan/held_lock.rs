@@ -4,13 +4,14 @@ use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
-use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, LEASE};
+use crate::model::kinds::{ENDPOINTS, LEASE};
 use crate::model::marks::{DECLARED, LEADER_ANNOTATION};
 use crate::model::record::facts::{Address, Facts};
 use crate::model::record::holder::{is_identity_of, is_named_like_a_pod, possible_pod_names};
+use crate::model::record::lock::lock_fields;
 use crate::model::{Json, ObjectKey, Record};
 
-/// The hold that a Pod has on an object.
+/// A lock or Endpoints, with whoever holds it.
 pub struct HeldLock {
     pub(crate) holder: Holder,
     pub record: Record,
@@ -41,13 +42,8 @@ impl HeldLock {
     /// `None` if the object is neither a lock nor Endpoints with an address.
     pub fn of(object: &Value) -> Option<Self> {
         let record = Record::of(object);
-        let annotation =
-            serde_json::from_str::<Value>(object["metadata"]["annotations"][LEADER_ANNOTATION].text());
-        let holder = match (&record.facts, annotation) {
-            _ if record.is(&LEASE) => Holder::Identity(object["spec"]["holderIdentity"].text().to_owned()),
-            (_, Ok(lock)) if record.is_any(&[&CONFIG_MAP, &ENDPOINTS]) => {
-                Holder::Identity(lock["holderIdentity"].text().to_owned())
-            }
+        let holder = match (&record.facts, lock_fields(&record.key.kind, object)) {
+            (_, Some(fields)) => Holder::Identity(fields["holderIdentity"].text().to_owned()),
             (Facts::Endpoints(endpoints), _) if !endpoints.addresses.is_empty() => {
                 Holder::Addresses(endpoints.addresses.clone())
             }

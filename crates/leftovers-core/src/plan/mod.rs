@@ -2,9 +2,12 @@
 
 mod action;
 pub(crate) mod adopt;
+mod change;
 pub(crate) mod clean;
-pub(crate) mod gate;
+mod confirm;
+mod gate;
 pub(crate) mod held_lock;
+pub(crate) mod order;
 pub(crate) mod release;
 pub(crate) mod restore;
 pub(crate) mod unattended;
@@ -16,9 +19,35 @@ use serde::Serialize;
 
 use crate::inventory::Inventory;
 use crate::model::{ClusterIdentity, ObjectRef};
-pub use action::{Action, Change};
+pub use action::Action;
+pub use change::Change;
 
-/// It names objects, and holds none of their content.
+/// The actions of one command, in order. It names objects, and holds none of their content.
+///
+/// ```
+/// use leftovers_core::{Analysis, Confidence, Dump, Scope, Selection, Settings};
+/// use serde_json::json;
+///
+/// let settings = Settings::default();
+/// let mut dump = Dump::new(&settings);
+/// dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList", "items": []}))?;
+/// dump.add(&json!({
+///     "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService",
+///     "metadata": {"name": "v1.example.com", "uid": "1"},
+///     "spec": {"service": {"namespace": "gone", "name": "api"}},
+/// }))?;
+/// let inventory = dump.into_inventory(jiff::Timestamp::now());
+///
+/// let plan = Analysis::new(&inventory, &settings).plan(&Selection {
+///     scope: Scope::default(),
+///     named: Vec::new(),
+///     at_least: Confidence::Certain,
+///     delete_data: false,
+///     unattended: false,
+/// });
+/// assert_eq!(plan.actions[0].object.name, "v1.example.com");
+/// # Ok::<(), leftovers_core::NotAnObject>(())
+/// ```
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
@@ -54,5 +83,43 @@ impl Plan {
     /// How many objects it removes, cascades included.
     pub fn deletions(&self) -> usize {
         self.removals().flat_map(Action::objects).map(|object| &object.uid).collect::<HashSet<_>>().len()
+    }
+
+    /// Leaves out each action for which `reason` gives one, and all that its object keeps in use.
+    pub(crate) fn leave_out(&mut self, reason: impl Fn(&Action) -> Option<String>) {
+        self.actions.retain(|action| {
+            let left = reason(action).map(|reason| LeftOut::new(action.object.clone(), reason));
+            left.map(|left| self.left_out.push(left)).is_none()
+        });
+        self.leave_out_what_stays_in_use();
+    }
+
+    /// The `wanted` actions, less those whose objects the others keep in use.
+    pub(crate) fn only(&self, wanted: impl Fn(&Action) -> bool) -> Self {
+        let actions = self.actions.iter().filter(|action| wanted(action)).cloned().collect();
+        let mut part = Self { cluster: self.cluster.clone(), actions, left_out: Vec::new() };
+        part.leave_out_what_stays_in_use();
+        part.left_out.clear();
+        part
+    }
+
+    fn leave_out_what_stays_in_use(&mut self) {
+        let mut going: HashSet<_> = self.actions.iter().map(|action| action.object.uid.clone()).collect();
+        loop {
+            let before = self.actions.len();
+            // Users come first, so one pass follows a whole chain. Only a cycle needs another.
+            self.actions.retain(|action| {
+                let free = action.after.iter().all(|user| going.contains(user));
+                if !free {
+                    going.remove(&action.object.uid);
+                    let reason = "a leftover that this run does not remove still uses or owns it";
+                    self.left_out.push(LeftOut::new(action.object.clone(), reason));
+                }
+                free
+            });
+            if self.actions.len() == before {
+                return;
+            }
+        }
     }
 }

@@ -7,8 +7,10 @@ use std::time::Duration;
 use compact_str::CompactString;
 
 use super::Plan;
-use super::action::Change;
-use super::gate::{Gate, Request, Waiver};
+use super::action::Action;
+use super::change::Change;
+use super::gate::Gate;
+use super::gate::request::{Request, Waiver};
 use super::held_lock::{HeldLock, Holder, ReleaseAction};
 use crate::analysis::{Analysis, Settings};
 use crate::graph::{Graph, Propagation};
@@ -87,7 +89,7 @@ impl Release {
         }
         let proof =
             if self.holder.is_some() { Ok(()) } else { self.prove_gone(held, analysis.graph(), elapsed) };
-        let actions = admission.actions().map(|(_, action)| action).collect();
+        let actions = admission.clearances().map(Action::from).collect();
         proof.map_or_else(|step| step, |()| ReleaseStep::Act(Plan { actions, ..Plan::new(inventory) }))
     }
 

@@ -2,7 +2,7 @@
 
 mod diff;
 mod explain;
-pub(crate) mod findings;
+mod findings;
 pub(crate) mod links;
 mod rule_docs;
 mod typos;

@@ -41,7 +41,7 @@ fn steps(scheduler: &mut CleanupScheduler, cluster: &Fixture, at: i64) -> Vec<St
     loop {
         match scheduler.next(minute(at)) {
             NextStep::ReportOnly(held) => {
-                all.extend(held.iter().map(|left| format!("hold {}", left.object.name)))
+                all.extend(held.iter().map(|left| format!("hold {}", left.object.name)));
             }
             NextStep::Warn(actions) => {
                 all.extend(actions.iter().map(|action| format!("warn {}", action.object.name)));

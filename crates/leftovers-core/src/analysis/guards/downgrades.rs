@@ -7,7 +7,7 @@ use super::unsafe_to_delete::why_unsafe_to_delete;
 use crate::analysis::verdict::{Doubt, Reason, Verdict};
 use crate::graph::{Propagation, User};
 use crate::model::marks::VELERO_RESTORED;
-use crate::model::record::second::Seconds;
+use crate::model::record::seconds::Seconds;
 use crate::model::{Position, Record, keep};
 
 /// A finding names this many of its staying users; `explain` lists them all.

@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
 use super::convention::{Convention, OwnerLookup, OwnerMark};
-use super::olm::{self, Olm};
+use super::successors::Olm;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{
     CONFIG_MAP, CONFIGS, DAEMON_SET, DEPLOYMENT, GroupKind, KindNames, Resource, STATEFUL_SET,
 };
+use crate::model::record::olm;
 use crate::model::record::tokens::{Token, words};
 use crate::model::{ObjectKey, Record};
 

@@ -2,8 +2,9 @@
 
 pub(crate) mod convention;
 mod finder;
-pub(crate) mod olm;
+mod owner;
 mod references;
+pub(crate) mod successors;
 mod table;
 
 use std::cell::OnceCell;
@@ -12,65 +13,12 @@ use std::collections::HashMap;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::Record;
 use crate::model::kinds::{CONFIGS, WORKLOADS};
+use crate::model::record::olm;
 pub(crate) use convention::{Convention, Mark, NoProof, OwnerLookup};
 use convention::{OwnerMark, Weight};
 use finder::OwnerFinder;
+pub(crate) use owner::{Owner, OwnerId};
 pub(crate) use table::conventions;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Owner<'a> {
-    /// The convention that names it; `None` for an `ownerReference`.
-    pub(crate) convention: Option<String>,
-    pub(crate) name: String,
-    /// Empty unless a mark gives it.
-    pub(crate) namespace: String,
-    /// The operator that it stands for, by which findings are grouped.
-    pub(crate) operator: String,
-    pub(crate) lookup: Lookup<'a>,
-    /// Why its absence would prove nothing.
-    pub(crate) no_proof: Vec<String>,
-    /// It may live in another cluster.
-    pub(crate) remote: bool,
-    /// It stands for a whole installation, such as a Helm release.
-    pub(crate) is_deploy_tool: bool,
-    /// The built-in collector can follow this reference.
-    pub(crate) collector_follows: bool,
-}
-
-impl<'a> Owner<'a> {
-    pub(crate) fn id(&self) -> OwnerId {
-        [self.convention.clone().unwrap_or_default(), self.namespace.clone(), self.name.clone()]
-    }
-
-    pub(crate) fn record(&self) -> Option<&'a Record> {
-        self.lookup.present()
-    }
-
-    pub(crate) fn lives(&self) -> bool {
-        self.record().is_some()
-    }
-
-    /// The proof that it is absent, as a line of evidence.
-    pub(crate) fn absence(&self) -> Option<String> {
-        let Lookup::Absent(proof) = &self.lookup else { return None };
-        Some(format!("{} names an owner that is gone: {proof}", self.source()))
-    }
-
-    pub(crate) fn source(&self) -> String {
-        self.convention
-            .as_ref()
-            .map_or_else(|| "an ownerReference".to_owned(), |name| format!("its {name} mark"))
-    }
-
-    /// Why it cannot be taken for dead; empty only if it is proven absent.
-    pub(crate) fn why_it_may_exist(&self) -> Vec<String> {
-        match &self.lookup {
-            Lookup::Present(owner) => vec![format!("its owner lives: {}", owner.key)],
-            Lookup::Unknown(reason) => vec![format!("its owner {} may live: {reason}", self.name)],
-            Lookup::Absent(_) => self.no_proof.clone(),
-        }
-    }
-}
 
 pub(crate) struct Owners<'a> {
     inventory: &'a Inventory,
@@ -79,9 +27,6 @@ pub(crate) struct Owners<'a> {
     /// One workload for each deploy tool's mark that any carries.
     marked_workloads: OnceCell<HashMap<OwnerId, &'a Record>>,
 }
-
-/// The convention, and the namespace and name of the owner. It is the same whether or not the owner exists.
-pub(crate) type OwnerId = [String; 3];
 
 fn owner_id(convention: &Convention, marked: &OwnerMark) -> OwnerId {
     [&convention.name, marked.namespace.unwrap_or_default(), marked.name].map(str::to_owned)

@@ -1,7 +1,7 @@
 //! Owners named by `ownerReferences`, and whether the built-in collector can follow them.
 
-use super::Owner;
 use super::finder::OwnerFinder;
+use super::owner::Owner;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::api_version;
 use crate::model::{OwnerReference, Record};

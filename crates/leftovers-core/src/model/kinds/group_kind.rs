@@ -1,4 +1,4 @@
-//! A kind, whatever its version.
+//! A kind, whatever its version, and the kinds that the rules know by name.
 
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
@@ -9,16 +9,15 @@ use std::{fmt, ptr};
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::known::{API_SERVICE, EXTENSION_POINTS, KNOWN};
-use super::{qualified, split_api_version, stores_nothing};
+use super::groups::{self, qualified, split_api_version, stores_nothing};
 
 /// Every record and reference holds one, so it is only a pointer to its names.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "KindNames", into = "KindNames")]
-pub struct GroupKind(pub(super) Pointer);
+pub struct GroupKind(Pointer);
 
 #[derive(Clone)]
-pub(super) enum Pointer {
+enum Pointer {
     Known(&'static KindNames),
     Shared(Arc<KindNames>),
 }
@@ -31,8 +30,8 @@ pub struct KindNames {
 
 impl GroupKind {
     pub fn new(group: &str, kind: &str) -> Self {
-        match KNOWN.iter().find(|known| known.kind == kind && known.group == group) {
-            Some(known) => (*known).clone(),
+        match KNOWN.iter().map(|known| known.kind).find(|known| known.kind == kind && known.group == group) {
+            Some(known) => known.clone(),
             None => Self(Pointer::Shared(Arc::new(KindNames { group: group.into(), kind: kind.into() }))),
         }
     }
@@ -50,18 +49,15 @@ impl GroupKind {
 
     /// Whether something other than Kubernetes itself defines this kind.
     pub fn is_custom(&self) -> bool {
-        match self.group.strip_suffix(".k8s.io") {
-            Some(prefix) => !BUILT_IN_GROUP_PREFIXES.contains(&prefix),
-            None => self.group.contains('.'),
-        }
+        groups::is_custom(&self.group)
     }
 
-    /// How much a dead object of this kind blocks. A webhook can even block removing an APIService.
+    /// The higher goes first, since a dead one blocks other requests. A webhook can even block removing an APIService.
     pub fn deletion_priority(&self) -> u8 {
         if *self == API_SERVICE { 1 } else { 2 * u8::from(EXTENSION_POINTS.contains(&self)) }
     }
 
-    /// Whether objects of this kind are fleeting or computed on request, so that no evidence lies in them.
+    /// Whether objects of this kind are short-lived or computed on request, so that no evidence lies in them.
     pub fn is_ephemeral(&self) -> bool {
         let core = self.group.is_empty() && matches!(self.kind.as_str(), "Event" | "ComponentStatus");
         core || self.group == "events.k8s.io" || stores_nothing(&self.group)
@@ -133,23 +129,69 @@ impl fmt::Display for GroupKind {
     }
 }
 
-// The suffix alone does not tell: Gateway API and volume snapshots are custom resources under `k8s.io`.
-const BUILT_IN_GROUP_PREFIXES: [&str; 17] = [
-    "admissionregistration",
-    "apiextensions",
-    "apiregistration",
-    "authentication",
-    "authorization",
-    "certificates",
-    "coordination",
-    "discovery",
-    "events",
-    "flowcontrol.apiserver",
-    "internal.apiserver",
-    "networking",
-    "node",
-    "rbac.authorization",
-    "resource",
-    "scheduling",
-    "storage",
-];
+pub(super) struct KnownKind {
+    pub(super) kind: &'static GroupKind,
+    pub(super) plural: &'static str,
+    pub(super) namespaced: bool,
+    pub(super) short_names: &'static [&'static str],
+}
+
+macro_rules! known_kinds {
+    ($($name:ident: $group:expr, $kind:literal, $plural:literal, $namespaced:literal $(, $short:literal)*;)*) => {
+        $(pub static $name: GroupKind = {
+            static NAMES: KindNames =
+                KindNames { group: CompactString::const_new($group), kind: CompactString::const_new($kind) };
+            GroupKind(Pointer::Known(&NAMES))
+        };)*
+
+        pub(super) static KNOWN: &[KnownKind] =
+            &[$(KnownKind { kind: &$name, plural: $plural, namespaced: $namespaced, short_names: &[$($short),*] }),*];
+    };
+}
+
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+const ADMISSION: &str = "admissionregistration.k8s.io";
+
+known_kinds! {
+    API_SERVICE: "apiregistration.k8s.io", "APIService", "apiservices", false;
+    CLAIM: "", "PersistentVolumeClaim", "persistentvolumeclaims", true, "pvc";
+    CLUSTER_ROLE: RBAC, "ClusterRole", "clusterroles", false;
+    CLUSTER_ROLE_BINDING: RBAC, "ClusterRoleBinding", "clusterrolebindings", false;
+    CONFIG_MAP: "", "ConfigMap", "configmaps", true, "cm";
+    CONTROLLER_REVISION: "apps", "ControllerRevision", "controllerrevisions", true;
+    CRD: "apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions", false, "crd", "crds";
+    CRON_JOB: "batch", "CronJob", "cronjobs", true, "cj";
+    DAEMON_SET: "apps", "DaemonSet", "daemonsets", true, "ds";
+    DEPLOYMENT: "apps", "Deployment", "deployments", true, "deploy";
+    ENDPOINTS: "", "Endpoints", "endpoints", true, "ep";
+    ENDPOINT_SLICE: "discovery.k8s.io", "EndpointSlice", "endpointslices", true;
+    INGRESS: "networking.k8s.io", "Ingress", "ingresses", true, "ing";
+    JOB: "batch", "Job", "jobs", true;
+    LEASE: "coordination.k8s.io", "Lease", "leases", true;
+    MUTATING_WEBHOOKS: ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", false;
+    NAMESPACE: "", "Namespace", "namespaces", false, "ns";
+    NODE: "", "Node", "nodes", false, "no";
+    POD: "", "Pod", "pods", true, "po";
+    REPLICA_SET: "apps", "ReplicaSet", "replicasets", true, "rs";
+    REPLICATION_CONTROLLER: "", "ReplicationController", "replicationcontrollers", true, "rc";
+    ROLE: RBAC, "Role", "roles", true;
+    ROLE_BINDING: RBAC, "RoleBinding", "rolebindings", true;
+    SECRET: "", "Secret", "secrets", true;
+    SERVICE: "", "Service", "services", true, "svc";
+    SERVICE_ACCOUNT: "", "ServiceAccount", "serviceaccounts", true, "sa";
+    STATEFUL_SET: "apps", "StatefulSet", "statefulsets", true, "sts";
+    VALIDATING_WEBHOOKS: ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", false;
+    VOLUME: "", "PersistentVolume", "persistentvolumes", false, "pv";
+}
+
+/// The built-in kinds that run Pods, and Pods themselves.
+pub(crate) static WORKLOADS: [&GroupKind; 8] =
+    [&DEPLOYMENT, &STATEFUL_SET, &DAEMON_SET, &CRON_JOB, &JOB, &REPLICA_SET, &REPLICATION_CONTROLLER, &POD];
+
+pub(crate) static ROLES: [&GroupKind; 2] = [&CLUSTER_ROLE, &ROLE];
+pub(crate) static BINDINGS: [&GroupKind; 2] = [&CLUSTER_ROLE_BINDING, &ROLE_BINDING];
+pub(crate) static CONFIGS: [&GroupKind; 2] = [&CONFIG_MAP, &SECRET];
+
+/// The kinds that the API server calls out to. A dead one blocks other requests.
+pub(crate) static EXTENSION_POINTS: [&GroupKind; 3] =
+    [&API_SERVICE, &MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];

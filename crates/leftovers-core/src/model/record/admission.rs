@@ -3,11 +3,10 @@
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::Record;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::GroupKind;
-use crate::model::labels::Selector;
+use crate::model::labels::{Labels, Selector};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PolicyBinding {
@@ -41,10 +40,9 @@ impl PolicyBinding {
 }
 
 impl ParameterRef {
-    pub(crate) fn picks(&self, record: &Record) -> bool {
-        let ObjectKey { namespace, name, .. } = &record.key;
+    pub(crate) fn picks(&self, ObjectKey { namespace, name, .. }: &ObjectKey, labels: &Labels) -> bool {
         (self.namespace.is_empty() || self.namespace == namespace)
             && (self.name.is_empty() || self.name == name)
-            && record.matches(&self.selector)
+            && self.selector.matches(labels)
     }
 }

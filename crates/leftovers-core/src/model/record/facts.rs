@@ -7,8 +7,8 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 use super::admission::PolicyBinding;
+use super::olm::{self, Installer};
 use super::suffix::Suffix;
-use crate::graph::owners::olm::{self, Installer};
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE, SERVICE_ACCOUNT};

@@ -1,11 +1,13 @@
 //! Leader locks, in their Lease and annotation forms.
 
+use std::borrow::Cow;
+
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::second::Seconds;
+use super::seconds::Seconds;
 use crate::model::json::Json;
 use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, LEASE};
 use crate::model::marks::LEADER_ANNOTATION;
@@ -22,18 +24,25 @@ pub(crate) struct Lock {
     pub(crate) holds_state: bool,
 }
 
+/// The spec of a Lease, or the same fields in the leader annotation of a ConfigMap or Endpoints.
+pub(crate) fn lock_fields<'a>(kind: &GroupKind, object: &'a Value) -> Option<Cow<'a, Value>> {
+    if *kind == LEASE {
+        return Some(Cow::Borrowed(&object["spec"]));
+    }
+    serde_json::from_str(lock_annotations(kind, object)?[LEADER_ANNOTATION].as_str()?).ok().map(Cow::Owned)
+}
+
+fn lock_annotations<'a>(kind: &GroupKind, object: &'a Value) -> Option<&'a Value> {
+    (*kind == CONFIG_MAP || *kind == ENDPOINTS).then(|| &object["metadata"]["annotations"])
+}
+
 impl Lock {
     pub(super) fn read(kind: &GroupKind, object: &Value) -> Option<Self> {
-        if *kind == LEASE {
-            Self::from_fields(&object["spec"])
-        } else if *kind == CONFIG_MAP || *kind == ENDPOINTS {
-            let annotations = &object["metadata"]["annotations"];
-            match annotations[LEADER_ANNOTATION].as_str() {
-                Some(record) => Self::from_fields(&serde_json::from_str(record).ok()?),
-                None => Self::from_patroni(annotations),
+        match lock_annotations(kind, object) {
+            Some(annotations) if !annotations[LEADER_ANNOTATION].is_string() => {
+                Self::from_patroni(annotations)
             }
-        } else {
-            None
+            _ => Self::from_fields(lock_fields(kind, object)?.as_ref()),
         }
     }
 

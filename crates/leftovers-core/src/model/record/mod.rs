@@ -5,8 +5,10 @@ pub(crate) mod facts;
 pub(crate) mod holder;
 mod id;
 pub(crate) mod lock;
+pub(crate) mod olm;
+mod owner_reference;
 pub(crate) mod references;
-pub(crate) mod second;
+pub(crate) mod seconds;
 pub(crate) mod suffix;
 pub(crate) mod tokens;
 pub(crate) mod usage;
@@ -16,7 +18,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::bookkeeping;
 use super::capture::{Capture, redact};
@@ -28,22 +30,30 @@ use super::kinds::{
 };
 use super::labels::{Labels, Selector};
 use super::marks::HELM_RECORD;
+use super::shared::shared_slice;
 use facts::{Facts, PodPhase};
 pub(crate) use id::{Id, Position};
 use lock::Lock;
+pub use owner_reference::OwnerReference;
 use references::References;
-use second::Seconds;
+use seconds::Seconds;
 use usage::Usage;
 
 /// An ownership mark is at most a kind, two names and some punctuation.
 const LONGEST_MARK: usize = 1024;
 
-/// A slice that records can share. An empty one takes no memory.
-pub(crate) fn shared<T>(items: Vec<T>) -> Arc<[T]> {
-    if items.is_empty() { Arc::default() } else { items.into() }
-}
-
-/// Cheap to clone, and two inventories can share its contents.
+/// All that the rules need of one object. It is cheap to clone, and two inventories can share its contents.
+///
+/// ```
+/// use leftovers_core::Record;
+///
+/// let record = Record::of(&serde_json::json!({
+///     "apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMg=="},
+///     "metadata": {"namespace": "shop", "name": "login", "labels": {"app": "web"}},
+/// }));
+/// assert_eq!(record.key.to_string(), "Secret shop/login");
+/// assert!(record.matches(&"app=web".parse().unwrap()));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Record {
     pub(crate) id: Id,
@@ -81,16 +91,6 @@ pub struct Contents {
     pub(crate) body: Option<Box<str>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OwnerReference {
-    pub(crate) kind: GroupKind,
-    pub(crate) version: CompactString,
-    pub(crate) name: CompactString,
-    pub uid: String,
-    pub(crate) controller: Option<bool>,
-    pub(crate) block_owner_deletion: Option<bool>,
-}
-
 impl Record {
     /// Kind and version are passed in because the items of a list do not carry them.
     pub fn new(kind: &GroupKind, version: &str, object: &Value) -> Self {
@@ -114,7 +114,7 @@ impl Record {
             finalizers: meta["finalizers"].texts().into(),
             labels: Labels::read(&meta["labels"]),
             annotations: read_annotations(&meta["annotations"]),
-            owner_references: shared(
+            owner_references: shared_slice(
                 meta["ownerReferences"].items().iter().map(OwnerReference::read).collect(),
             ),
             references: if *kind == SECRET { References::default() } else { References::read(&key, object) },
@@ -281,42 +281,10 @@ fn read_annotations(map: &Value) -> Labels {
         .collect()
 }
 
-impl serde::Serialize for OwnerReference {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to_json().serialize(serializer)
-    }
-}
-
-impl OwnerReference {
-    fn read(reference: &Value) -> Self {
-        let (group, version) = split_api_version(reference["apiVersion"].text());
-        Self {
-            kind: GroupKind::new(group, reference["kind"].text()),
-            version: version.into(),
-            name: reference["name"].text().into(),
-            uid: reference["uid"].text().to_owned(),
-            controller: reference["controller"].as_bool(),
-            block_owner_deletion: reference["blockOwnerDeletion"].as_bool(),
-        }
-    }
-
-    pub fn to_json(&self) -> Value {
-        let api_version = kinds::api_version(&self.kind.group, &self.version);
-        let mut reference =
-            json!({"apiVersion": api_version, "kind": self.kind.kind, "name": self.name, "uid": self.uid});
-        for (field, flag) in
-            [("controller", self.controller), ("blockOwnerDeletion", self.block_owner_deletion)]
-        {
-            if let Some(flag) = flag {
-                reference[field] = flag.into();
-            }
-        }
-        reference
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::shared;
 use super::tokens::{Token, Tokens, words};
 use crate::model::bookkeeping;
 use crate::model::json::Json;
@@ -13,6 +12,7 @@ use crate::model::kinds::{
     CLAIM, CONFIG_MAP, CRD, ENDPOINTS, GroupKind, INGRESS, SECRET, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET,
     VOLUME,
 };
+use crate::model::shared::shared_slice;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct References {
@@ -35,7 +35,7 @@ impl References {
         }
         walk.typed.sort_unstable();
         walk.typed.dedup();
-        Self { typed: shared(walk.typed), tokens: Tokens::new(walk.tokens) }
+        Self { typed: shared_slice(walk.typed), tokens: Tokens::new(walk.tokens) }
     }
 }
 

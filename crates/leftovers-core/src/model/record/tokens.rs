@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 
-use super::shared;
+use crate::model::shared::shared_slice;
 
 /// A word's hash. A collision can only invent a user, which spares an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,7 +57,7 @@ impl Tokens {
     pub(crate) fn new(mut tokens: Vec<Token>) -> Self {
         tokens.sort_unstable();
         tokens.dedup();
-        Self(shared(tokens))
+        Self(shared_slice(tokens))
     }
 
     /// Whether every word of `name` occurs.

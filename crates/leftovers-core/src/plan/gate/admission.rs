@@ -1,4 +1,4 @@
-//! The gate's answer, and the actions that follow from it.
+//! The gate's answer, and the clearances that follow from it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,19 +7,20 @@ use super::obstacle::Obstacle;
 use super::request::{Request, Waiver};
 use super::{Gate, Removed};
 use crate::model::{ObjectRef, Position, Record};
-use crate::plan::action::{Action, Change};
+use crate::plan::change::Change;
 
-/// The proof that the gate let an object pass. Nothing else can make one.
+/// The proof that the gate let an object pass, with the fields of the action that follows from it.
 pub(crate) struct Clearance<'a> {
-    record: &'a Record,
-    change: Change,
-    waivers: Vec<Waiver>,
-}
-
-impl<'a> Clearance<'a> {
-    pub(crate) fn into_parts(self) -> (&'a Record, Change, Vec<Waiver>) {
-        (self.record, self.change, self.waivers)
-    }
+    pub(crate) record: &'a Record,
+    pub(crate) change: Change,
+    pub(crate) waivers: Vec<Waiver>,
+    pub(crate) cascade: Vec<ObjectRef>,
+    pub(crate) may_cascade: Vec<ObjectRef>,
+    pub(crate) orphans: Vec<ObjectRef>,
+    pub(crate) irreversible: Option<String>,
+    pub(crate) after: Vec<String>,
+    /// Being private, it lets only this file make one.
+    _sealed: (),
 }
 
 pub(crate) struct Admission<'g, 'a> {
@@ -57,12 +58,12 @@ impl<'g, 'a> Admission<'g, 'a> {
     }
 
     /// Of the admitted requests, in key order.
-    pub(crate) fn actions(&self) -> impl Iterator<Item = (&'a Record, Action)> {
-        self.admitted.values().filter_map(|request| Some((request.record, self.action(request)?)))
+    pub(crate) fn clearances(&self) -> impl Iterator<Item = Clearance<'a>> {
+        self.admitted.values().filter_map(|request| self.clearance(request))
     }
 
     /// `None` if the object stays. One that a cascade will take may also be deleted ahead of it.
-    pub(crate) fn action(&self, request: &Request<'a>) -> Option<Action> {
+    pub(crate) fn clearance(&self, request: &Request<'a>) -> Option<Clearance<'a>> {
         let record = request.record;
         let request = self
             .admitted
@@ -77,16 +78,17 @@ impl<'g, 'a> Admission<'g, 'a> {
         let orphans: BTreeSet<_> =
             children.map(|child| child.position).filter(|position| !may.contains(position)).collect();
 
-        let clearance =
-            Clearance { record, change: request.change.clone(), waivers: request.waivers.clone() };
-        let mut action = Action::cleared(clearance);
-        action.after = self.preceding(record, &sure);
-        action.irreversible = self.irreversible(request, &at_stake).map(|risk| risk.to_string());
-        action.cascade = sure.into_iter().map(ObjectRef::from).collect();
-        action.may_cascade = unsure.into_iter().map(ObjectRef::from).collect();
-        action.orphans =
-            orphans.into_iter().map(|position| graph.inventory.record(position).into()).collect();
-        Some(action)
+        Some(Clearance {
+            record,
+            change: request.change.clone(),
+            waivers: request.waivers.clone(),
+            after: self.preceding(record, &sure),
+            irreversible: self.irreversible(request, &at_stake).map(|risk| risk.to_string()),
+            cascade: sure.into_iter().map(ObjectRef::from).collect(),
+            may_cascade: unsure.into_iter().map(ObjectRef::from).collect(),
+            orphans: orphans.into_iter().map(|position| graph.inventory.record(position).into()).collect(),
+            _sealed: (),
+        })
     }
 
     /// The UIDs of the other requests on which this one rests.

@@ -1,7 +1,7 @@
 //! The checks for keep marks, owners and users, on one request and given what else goes.
 
 use super::data::is_container;
-use super::obstacle::Obstacle;
+use super::obstacle::{Obstacle, Passed, refuse_if};
 use super::request::{Request, Waiver};
 use super::{Gate, Removed};
 use crate::analysis::guards::exemptions::is_kubernetes_managed;
@@ -12,12 +12,6 @@ use crate::model::kinds::{
     BINDINGS, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
 };
 use crate::model::{Position, Record, keep};
-
-pub(super) type Checked = Result<(), Obstacle>;
-
-pub(super) fn refuse_if(obstacle: Option<Obstacle>) -> Checked {
-    obstacle.map_or(Ok(()), Err)
-}
 
 pub(super) struct Check<'c, 'a> {
     gate: &'c Gate<'c, 'a>,
@@ -45,7 +39,7 @@ impl<'c, 'a> Check<'c, 'a> {
         Ok(check.needed)
     }
 
-    fn object(&mut self, record: &'a Record) -> Checked {
+    fn object(&mut self, record: &'a Record) -> Passed {
         let (graph, request) = (self.gate.analysis.graph(), self.request);
         let unless =
             |waiver, obstacle: Option<Obstacle>| refuse_if(obstacle.filter(|_| !request.waives(waiver)));
@@ -61,7 +55,7 @@ impl<'c, 'a> Check<'c, 'a> {
     }
 
     /// An object that the deletion may take along.
-    fn member(&mut self, member: &'a Record) -> Checked {
+    fn member(&mut self, member: &'a Record) -> Passed {
         let (graph, root) = (self.gate.analysis.graph(), self.request.record);
         refuse_if(self.gate.analysis.guards().user_protection(member).map(Obstacle::Exempt))?;
         refuse_if(member.is(&NODE).then_some(Obstacle::Node))?;
@@ -137,7 +131,7 @@ impl<'c, 'a> Check<'c, 'a> {
         })
     }
 
-    fn hidden_user(&self, record: &Record) -> Checked {
+    fn hidden_user(&self, record: &Record) -> Passed {
         let mut spots = self.gate.blind_spots.iter().filter(|_| !self.request.waives(Waiver::BlindSpots));
         let spot = spots.find(|spot| spot.could_hide_a_user_of(record));
         refuse_if(spot.map(|spot| Obstacle::BlindSpot(spot.resource.clone())))

@@ -1,15 +1,14 @@
 //! The check for data: what a deletion may destroy that no backup holds.
 
 use super::Gate;
-use super::checks::{Checked, refuse_if};
-use super::obstacle::Obstacle;
+use super::obstacle::{Obstacle, Passed, refuse_if};
 use super::request::{Request, Waiver};
 use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
 use crate::model::Record;
 use crate::model::kinds::{CLAIM, CRD, NAMESPACE, SERVICE, VOLUME};
 use crate::model::record::facts::Facts;
-use crate::plan::action::Change;
+use crate::plan::change::Change;
 
 /// Whether deleting the object may destroy something that is not in the API.
 pub(crate) fn holds_data(record: &Record) -> bool {
@@ -31,7 +30,7 @@ fn contains(container: &Record, record: &Record) -> bool {
 }
 
 impl Gate<'_, '_> {
-    pub(super) fn check_data(&self, request: &Request, cascade: &[&Record]) -> Checked {
+    pub(super) fn check_data(&self, request: &Request, cascade: &[&Record]) -> Passed {
         let (graph, root) = (self.analysis.graph(), request.record);
         if request.waives(Waiver::Data) {
             return Ok(());

@@ -45,3 +45,9 @@ impl Obstacle {
         }
     }
 }
+
+pub(super) type Passed = Result<(), Obstacle>;
+
+pub(super) fn refuse_if(obstacle: Option<Obstacle>) -> Passed {
+    obstacle.map_or(Ok(()), Err)
+}

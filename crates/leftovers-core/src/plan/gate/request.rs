@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
 use crate::model::Record;
-use crate::plan::action::Change;
+use crate::plan::change::Change;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Request<'a> {

@@ -4,7 +4,6 @@
 //! the same decisions, made ahead as if each of them succeeded.
 
 mod content;
-mod order;
 mod owners;
 mod saved;
 
@@ -13,7 +12,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 
 use super::action::Action;
-use super::{LeftOut, Plan};
+use super::{LeftOut, Plan, order};
 use crate::model::kinds::{
     CONFIG_MAP, CRD, ENDPOINT_SLICE, ENDPOINTS, NAMESPACE, POD, Resource, SERVICE, VOLUME,
 };
@@ -56,7 +55,7 @@ impl<'a> Restoration<'a> {
     /// `others` are not restored. They show whether an object with an owner's name is that owner, come back.
     pub fn new(objects: &'a [SavedObject], others: &'a [SavedObject], served: Vec<Resource>) -> Self {
         Self {
-            objects: order::in_order(objects),
+            objects: in_order(objects),
             copies: others.iter().chain(objects).map(|copy| (copy.uid(), copy)).collect(),
             by_key: objects.iter().map(|saved| (saved.key(), saved)).collect(),
             served,
@@ -273,6 +272,13 @@ impl<'a> Restoration<'a> {
         let ObjectKey { namespace, name, .. } = &endpoints.key;
         self.saved(&ObjectKey::new(&SERVICE, namespace, name)).filter(|_| endpoints.is(&ENDPOINTS))
     }
+}
+
+fn in_order(objects: &[SavedObject]) -> Vec<&SavedObject> {
+    let mut objects: Vec<_> = objects.iter().collect();
+    objects.sort_by_cached_key(|object| (order::for_restoring(&object.key().kind), object.key()));
+    objects.dedup_by_key(|object| object.key());
+    order::dependencies_first(objects, |object| object.uid(), |object| object.owner_uids().collect())
 }
 
 fn finishing(saved: &SavedObject, record: &Record, body: &Value) -> Vec<Action> {

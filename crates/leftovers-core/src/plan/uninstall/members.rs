@@ -1,14 +1,15 @@
 //! What belongs to the objects that go, although deleting them would not take it along.
 
-use super::planner::{Membership, UninstallPlanner, describes_an_installation};
+use super::planner::{Membership, UninstallPlanner};
+use super::request::describes_an_installation;
 use crate::analysis::rules::definition::Basis;
-use crate::graph::owners::olm;
+use crate::graph::owners::successors::accompanies;
 use crate::graph::{User, Via};
 use crate::model::kinds::{BINDINGS, CLAIM, CRD, ENDPOINTS, ROLES, SERVICE_ACCOUNT};
 use crate::model::record::facts::Facts;
-use crate::model::record::suffix;
+use crate::model::record::{olm, suffix};
 use crate::model::{ObjectKey, Record};
-use crate::plan::gate::holds_data;
+use crate::plan::gate::data::holds_data;
 
 /// `None` if nothing that goes is tied to an object, and an error if the tie is too weak to make it a part.
 type Candidacy = Option<Result<Membership, String>>;
@@ -73,9 +74,8 @@ impl UninstallPlanner<'_, '_> {
     }
 
     fn as_installer(&self, record: &Record) -> Option<Membership> {
-        let csv = self
-            .records()
-            .find(|to_delete| olm::is_csv(&to_delete.key) && olm::accompanies(record, to_delete))?;
+        let csv =
+            self.records().find(|to_delete| olm::is_csv(&to_delete.key) && accompanies(record, to_delete))?;
         Some(Membership::to(csv, "would install it again, or is a copy of it"))
     }
 

@@ -4,21 +4,20 @@
 
 use std::collections::BTreeMap;
 
-use super::schedule::Schedule;
-use super::{Subject, Uninstall, is_uninstall_target};
+use super::request::{Subject, Uninstall, is_uninstall_target};
 use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::analysis::rules::definition::{Basis, Fix};
 use crate::analysis::verdict::{Doubt, Reason, Verdict};
 use crate::analysis::{Analysis, Judgement};
 use crate::graph::Propagation;
-use crate::graph::owners::{OwnerId, olm};
+use crate::graph::owners::OwnerId;
 use crate::inventory::{BlindSpot, Inventory};
 use crate::model::kinds::{NAMESPACE, SERVICE};
 use crate::model::record::facts::Facts;
 use crate::model::record::holder::deployments_of;
 use crate::model::{Position, Record};
-use crate::plan::action::Change;
-use crate::plan::gate::{Gate, Request, Waiver};
+use crate::plan::change::Change;
+use crate::plan::gate::request::{Request, Waiver};
 
 /// A running operator renews its locks, and its workloads cannot go without their Pods.
 const WAIVED_FOR_ANY_PART: [Waiver; 3] = [Waiver::PassiveUsers, Waiver::LockTerm, Waiver::UnseenChildren];
@@ -32,7 +31,7 @@ pub(super) struct UninstallPlanner<'s, 'a> {
     /// The deploy tools that manage the subject, and so all its parts.
     tools: Vec<OwnerId>,
     /// What belongs to the subject in its own right.
-    parts: Vec<&'a Record>,
+    pub(super) parts: Vec<&'a Record>,
     /// The parts, and all that they will take along.
     pub(super) to_delete: BTreeMap<Position, Membership>,
     kept: BTreeMap<Position, String>,
@@ -56,35 +55,9 @@ impl Membership {
     }
 }
 
-/// OLM's objects only describe an installation, so they are part of it rather than its data.
-pub(super) fn describes_an_installation(record: &Record) -> bool {
-    record.key.kind.group == olm::GROUP
-}
-
 impl<'s, 'a> UninstallPlanner<'s, 'a> {
-    /// Starts over whenever the gate refuses a part, since other parts may have belonged only through that one.
-    pub(super) fn run(analysis: &'s Analysis<'a>, uninstall: &'s Uninstall) -> (Self, Schedule) {
-        let is_target = |record: &Record| uninstall.names(record);
-        let given_up = |record: &Record| is_target(record) || describes_an_installation(record);
-        let mut refused = BTreeMap::new();
-        loop {
-            let planner = Self::grown(analysis, uninstall, refused.clone());
-            let gate = Gate::new(analysis, &given_up).with_blind_spots(&planner.blind_spots);
-            let admission = gate.admit(planner.parts.iter().map(|part| planner.request(part)));
-            let before = refused.len();
-            refused.extend(
-                admission
-                    .refused()
-                    .map(|(part, obstacle)| (part.position, obstacle.explain("pass --delete-data"))),
-            );
-            if refused.len() == before {
-                let schedule = Schedule::new(&planner, &admission);
-                return (planner, schedule);
-            }
-        }
-    }
-
-    fn grown(
+    /// `refused` is what the gate has refused so far, and why.
+    pub(super) fn new(
         analysis: &'s Analysis<'a>,
         uninstall: &'s Uninstall,
         refused: BTreeMap<Position, String>,

@@ -3,37 +3,22 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::planner::{UninstallPlanner, describes_an_installation};
+use super::planner::UninstallPlanner;
+use super::request::describes_an_installation;
 use crate::analysis::Analysis;
 use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::graph::Propagation;
-use crate::graph::owners::{Owner, OwnerId, olm};
+use crate::graph::owners::{Owner, OwnerId};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
-use crate::model::kinds::{
-    API_SERVICE, CLAIM, CRD, ENDPOINT_SLICE, ENDPOINTS, LEASE, NAMESPACE, VOLUME, WORKLOADS,
-    split_api_version,
-};
+use crate::model::kinds::{API_SERVICE, CRD, ENDPOINT_SLICE, ENDPOINTS, LEASE, NAMESPACE, split_api_version};
 use crate::model::record::facts::Facts;
 use crate::model::{ClusterIdentity, ObjectKey, ObjectRef, Record};
 use crate::plan::action::Action;
-use crate::plan::gate::{Admission, Gate, Request, Waiver};
+use crate::plan::gate::Gate;
+use crate::plan::gate::admission::Admission;
+use crate::plan::gate::request::{Request, Waiver};
+use crate::plan::order::Stage;
 use crate::plan::{LeftOut, Plan};
-
-/// Each stage begins only when all before it are gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    /// While their controller still runs to finalize them.
-    Instances,
-    /// Before they install the operator again.
-    Subscriptions,
-    /// Before their Service goes, and they block everything.
-    Webhooks,
-    Workloads,
-    /// Locks among them: a Pod that still ran would make its lock again.
-    Remains,
-    Storage,
-    Namespaces,
-}
 
 #[derive(Clone, Debug)]
 pub struct Schedule {
@@ -84,7 +69,7 @@ impl Schedule {
             let request = planner.request(record);
             Some(ScheduledAction {
                 stage: stage(record),
-                action: admission.action(&request)?,
+                action: admission.clearance(&request)?.into(),
                 waivers: request.waivers,
                 owners: graph.owners(record).iter().map(Owner::id).collect(),
                 may_be_remade: record.lock.is_some()
@@ -187,7 +172,7 @@ impl Schedule {
                     Some(format!("{} can no longer be read", spot.resource))
                 }
                 (_, None) => self.why_unknown(inventory, &object.key()),
-                (_, Some(request)) => admission.action(&request).and_then(|action| {
+                (_, Some(request)) => admission.clearance(&request).map(Action::from).and_then(|action| {
                     let objection = self.why_not_as_approved(analysis, step, request.record, &action);
                     plan.actions.push(action);
                     objection
@@ -240,25 +225,4 @@ impl Schedule {
 
 fn is_short_lived(analysis: &Analysis, record: &Record) -> bool {
     record.is_replaced_routinely() || is_kubernetes_managed(analysis.graph(), record)
-}
-
-impl Stage {
-    fn of(record: &Record, loses_its_definition: bool) -> Self {
-        let kind = &record.key.kind;
-        if loses_its_definition || (kind.is_custom() && kind.group != olm::GROUP) {
-            Self::Instances
-        } else if olm::is_csv(&record.key) || record.is_any(&WORKLOADS) {
-            Self::Workloads
-        } else if matches!(record.facts, Facts::Installer(_)) {
-            Self::Subscriptions
-        } else if kind.deletion_priority() > 0 {
-            Self::Webhooks
-        } else if record.is_any(&[&CLAIM, &VOLUME, &CRD]) {
-            Self::Storage
-        } else if record.is(&NAMESPACE) {
-            Self::Namespaces
-        } else {
-            Self::Remains
-        }
-    }
 }

@@ -1,39 +1,11 @@
 //! Operator Lifecycle Manager: an owner counts as alive for as long as something will take its place.
 
-use compact_str::CompactString;
-use serde_json::Value;
-
 use super::convention::OwnerMark;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{API_SERVICE, GroupKind};
 use crate::model::record::facts::Facts;
-use crate::model::{Json, ObjectKey, Record};
-
-pub(crate) const GROUP: &str = "operators.coreos.com";
-pub(super) const CSV: &str = "ClusterServiceVersion";
-
-/// A ClusterServiceVersion (CSV), a Subscription or an unfinished InstallPlan.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Installer {
-    /// The CSVs that it is, replaces, or will install.
-    stands_for: Vec<CompactString>,
-    /// The packages that it installs, for as long as it has not settled.
-    packages: Vec<CompactString>,
-    /// The CSV whose existence shows that it has settled.
-    settled_on: Option<CompactString>,
-    api_services: Vec<String>,
-    /// A CSV that OLM copied into a namespace which the original watches.
-    is_copy: bool,
-}
-
-/// `hats` of `hats.v1.2.0`.
-pub(super) fn package(csv: &str) -> &str {
-    csv.split_once('.').map_or(csv, |(package, _)| package)
-}
-
-pub(crate) fn is_csv(key: &ObjectKey) -> bool {
-    key.kind.group == GROUP && key.kind.kind == CSV
-}
+use crate::model::record::olm::{CSV, GROUP, Installer, is_csv, package};
+use crate::model::{ObjectKey, Record};
 
 /// Whether `record` is a copy of `csv`, or a Subscription or InstallPlan that would install it again.
 pub(crate) fn accompanies(record: &Record, csv: &Record) -> bool {
@@ -47,43 +19,6 @@ pub(crate) fn accompanies(record: &Record, csv: &Record) -> bool {
         record.key.namespace == namespace
             && (installer.stands_for.contains(name)
                 || installer.packages.iter().any(|own| own == package(name)))
-    }
-}
-
-impl Installer {
-    pub(crate) fn read(kind: &str, object: &Value) -> Option<Self> {
-        let (meta, spec, status) = (&object["metadata"], &object["spec"], &object["status"]);
-        let texts =
-            |values: &[&Value]| values.iter().filter_map(|v| v.as_str()).map(Into::into).collect::<Vec<_>>();
-        let (stands_for, installs, settled_on) = match kind {
-            CSV => (
-                [texts(&[&meta["name"], &spec["replaces"]]), spec["skips"].texts()].concat(),
-                texts(&[&meta["name"]]),
-                meta["name"].as_str().filter(|_| status["phase"] == "Succeeded"),
-            ),
-            "Subscription" => {
-                let (current, installed) = (&status["currentCSV"], &status["installedCSV"]);
-                let installs = texts(&[&spec["name"], &spec["startingCSV"], current]);
-                (texts(&[current, installed]), installs, installed.as_str().filter(|_| current == installed))
-            }
-            "InstallPlan" if !matches!(status["phase"].text(), "Complete" | "Failed") => {
-                (Vec::new(), spec["clusterServiceVersionNames"].texts(), None)
-            }
-            _ => return None,
-        };
-        let owned = spec["apiservicedefinitions"]["owned"].items().iter();
-        let home = meta["annotations"]["olm.operatorNamespace"].as_str();
-        Some(Self {
-            stands_for,
-            packages: installs.iter().map(|name: &CompactString| package(name).into()).collect(),
-            settled_on: settled_on.map(Into::into),
-            api_services: owned
-                .map(|api| format!("{}.{}", api["version"].text(), api["group"].text()))
-                .collect(),
-            is_copy: meta["labels"]["olm.copiedFrom"].is_string()
-                || status["reason"] == "Copied"
-                || home.is_some_and(|home| home != meta["namespace"].text()),
-        })
     }
 }
 

@@ -1,0 +1,51 @@
+//! What a reading could not see.
+
+use serde::Serialize;
+
+use crate::model::Record;
+use crate::model::kinds::{
+    BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, ENDPOINTS, EXTENSION_POINTS, GroupKind, INGRESS, NAMESPACE, POD,
+    ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME, WORKLOADS,
+};
+
+/// A kind, or a whole API group, that may have objects which could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BlindSpot {
+    pub resource: String,
+    pub reason: String,
+    /// `None` for a group whose kinds are not known.
+    #[serde(skip)]
+    pub(crate) kind: Option<GroupKind>,
+}
+
+impl BlindSpot {
+    pub fn new(resource: String, reason: String) -> Self {
+        Self { resource, reason, kind: None }
+    }
+
+    /// Whether the unread kind could hold a user of the object, or a keep mark for it.
+    pub(crate) fn could_hide_a_user_of(&self, record: &Record) -> bool {
+        let is_any = |kinds: &[&GroupKind]| self.kind.as_ref().is_some_and(|kind| kinds.contains(&kind));
+        let is_policy_binding =
+            self.kind.as_ref().is_some_and(|kind| kind.kind.ends_with("AdmissionPolicyBinding"));
+        if (is_any(&[&NAMESPACE]) && !record.key.namespace.is_empty())
+            || (is_any(&[&POD]) && record.lock.is_some())
+        {
+            true
+        } else if record.is_any(&CONFIGS) {
+            !is_any(&[&SECRET])
+        } else if record.is(&CLUSTER_ROLE) {
+            is_any(&BINDINGS) || is_any(&[&CLUSTER_ROLE])
+        } else if record.is(&ROLE) {
+            is_any(&[&ROLE_BINDING])
+        } else if record.is(&SERVICE) {
+            is_any(&WORKLOADS) || is_any(&EXTENSION_POINTS) || is_any(&[&INGRESS])
+        } else if record.is(&VOLUME) {
+            is_any(&[&CLAIM])
+        } else if record.is_any(&[&ENDPOINTS, &SERVICE_ACCOUNT, &CLAIM]) {
+            is_any(&WORKLOADS) || (record.is(&ENDPOINTS) && is_any(&[&VOLUME]))
+        } else {
+            record.key.kind.is_custom() && is_policy_binding
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! What an action does to its object.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::graph::Propagation;
+use crate::model::OwnerReference;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Change {
+    Delete(Propagation),
+    RemoveFinalizers(Vec<String>),
+    /// A merge patch that takes the holder out of a lock, or the addresses out of Endpoints.
+    Empty(Value),
+    /// Replaces all its `ownerReferences` at once, so that it is never without an owner.
+    SetOwners(Vec<OwnerReference>),
+    /// Creates it from its saved copy. With `new_address`, a Service gives up its address and node ports.
+    Create {
+        owners: Vec<OwnerReference>,
+        new_address: bool,
+    },
+    /// Writes the saved copy's status, which a create drops.
+    RestoreStatus,
+    /// Writes the saved copy's field managers. A create gives every field to its creator, so that the next apply by
+    /// the real manager would conflict.
+    RestoreManagers,
+}
+
+impl Change {
+    pub fn removes(&self) -> bool {
+        matches!(self, Self::Delete(_) | Self::RemoveFinalizers(_))
+    }
+}

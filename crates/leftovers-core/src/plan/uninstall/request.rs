@@ -1,0 +1,39 @@
+//! What an uninstall is asked to remove.
+
+use std::collections::HashSet;
+
+use crate::analysis::Scope;
+use crate::model::kinds::{NAMESPACE, WORKLOADS};
+use crate::model::record::olm;
+use crate::model::{ObjectKey, Record};
+
+/// What to uninstall.
+#[derive(Clone, Debug)]
+pub struct Uninstall {
+    pub subject: Subject,
+    /// The UIDs that an earlier run set out to remove. With the workload gone, nothing else ties them to it.
+    pub unfinished: HashSet<String>,
+    pub delete_data: bool,
+}
+
+impl Uninstall {
+    pub(super) fn names(&self, record: &Record) -> bool {
+        matches!(&self.subject, Subject::Object(key) if *key == record.key)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Object(ObjectKey),
+    Matching(Scope),
+}
+
+/// Whether an installation can be known by such an object.
+pub(super) fn is_uninstall_target(key: &ObjectKey) -> bool {
+    key.kind == NAMESPACE || WORKLOADS.contains(&&key.kind) || olm::is_csv(key)
+}
+
+/// OLM's objects only describe an installation, so they are part of it rather than its data.
+pub(super) fn describes_an_installation(record: &Record) -> bool {
+    record.key.kind.group == olm::GROUP
+}
