@@ -4,6 +4,7 @@
 
 mod backup;
 mod client;
+mod deprecated;
 mod execute;
 pub mod files;
 mod read;
@@ -11,7 +12,10 @@ mod read;
 pub use leftovers_core::{ClusterIdentity as Identity, SavedObject};
 
 pub use backup::{Backup, BackupError, Store};
-pub use client::{ApiError, Cluster, ConnectError, Connection};
+pub use client::{ApiError, Cluster, ConnectError, Connection, ServerMessage};
 pub use execute::{Outcome, PlannedRestore, Run, RunError, RunEvent, Status};
 pub use read::collect::Progress;
 pub use read::watch::WatchCache;
+
+#[expect(deprecated, reason = "this is what keeps them working")]
+pub use deprecated::{Event, Mirror, documents};

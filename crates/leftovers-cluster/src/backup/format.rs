@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::{Backup, BackupError};
+use super::contents::Backup;
+use super::error::BackupError;
 use crate::files;
 
 const FORMAT: u64 = 1;

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject};
 
+use super::contents::Backup;
+use super::error::BackupError;
 use super::folder::Folder;
+use super::format;
 use super::secrets::Secrets;
-use super::{Backup, BackupError, format};
 use crate::client::Cluster;
 
 pub struct Store(Backend);

@@ -1,17 +1,16 @@
 //! From kubectl's connection flags to a client.
 
-use std::error::Error;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kube::client::AuthError;
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
-use leftovers_core::{ClusterIdentity, Json};
+use leftovers_core::ClusterIdentity;
 use sha2::{Digest, Sha256};
 
-use super::request::{ApiError, Call, escape};
+use super::cluster::Cluster;
+use super::error::plugin_failure;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -26,16 +25,6 @@ pub struct Connection {
     pub impersonate_groups: Vec<String>,
     /// For each request. As in kubectl, zero means none.
     pub request_timeout: Option<Duration>,
-}
-
-#[derive(Clone)]
-pub struct Cluster {
-    pub(crate) client: Client,
-    pub(crate) timeout: Duration,
-    /// Where to list a kind that may not be listed everywhere.
-    pub(crate) fallback_namespace: String,
-    /// With no UID, which takes a request.
-    pub(crate) endpoint: ClusterIdentity,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,24 +49,6 @@ impl From<KubeconfigError> for ConnectError {
             other => Self::Kubeconfig(other),
         }
     }
-}
-
-/// In our own words, since kube's quote what the plugin printed, which may be a token.
-pub(crate) fn plugin_failure(error: &(dyn Error + 'static)) -> Option<String> {
-    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
-    let cause = match causes.find_map(|cause| cause.downcast_ref())? {
-        AuthError::AuthExecStart(error) => format!("cannot be started ({error})"),
-        AuthError::AuthExecRun { out, .. } => {
-            let complaint =
-                String::from_utf8_lossy(&out.stderr).lines().next().map(|line| format!(": {line}"));
-            format!("failed ({}{})", out.status, complaint.unwrap_or_default())
-        }
-        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => "printed no credentials".to_owned(),
-        _ => return None,
-    };
-    Some(format!(
-        "the kubeconfig's credential plugin {cause}; install it or log in again, until kubectl works"
-    ))
 }
 
 impl Connection {
@@ -156,41 +127,6 @@ fn is_on_this_machine(config: &Config) -> bool {
     let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
     is_loopback && config.proxy_url.is_none()
-}
-
-impl Cluster {
-    pub fn server(&self) -> &str {
-        &self.endpoint.server
-    }
-
-    /// A kind that may not be listed everywhere is then listed in this namespace, rather than the context's.
-    pub fn prefer_namespace(&mut self, namespace: Option<&str>) {
-        if let Some(namespace) = namespace {
-            namespace.clone_into(&mut self.fallback_namespace);
-        }
-    }
-
-    /// For leader election, which brings its own deadlines and retries.
-    pub fn client(&self) -> Client {
-        self.client.clone()
-    }
-
-    /// False only if the server says that it does not exist.
-    pub async fn has_namespace(&self, name: &str) -> bool {
-        !matches!(self.find(Call::get(format!("/api/v1/namespaces/{}", escape(name)))).await, Ok(None))
-    }
-
-    /// The namespace of the kubeconfig's context.
-    pub fn default_namespace(&self) -> &str {
-        self.client.default_namespace()
-    }
-
-    /// It lacks the UID only if the caller may not read it.
-    pub async fn identity(&self) -> Result<ClusterIdentity, ApiError> {
-        let namespace = self.find_if_allowed(Call::get("/api/v1/namespaces/kube-system")).await?;
-        let uid = namespace.map(|namespace| namespace["metadata"]["uid"].text().to_owned());
-        Ok(ClusterIdentity { uid, ..self.endpoint.clone() })
-    }
 }
 
 #[cfg(test)]

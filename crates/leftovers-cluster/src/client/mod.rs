@@ -1,9 +1,17 @@
 //! Talking to an API server: connecting, requests, their errors, and the encodings of a list.
 
+mod cluster;
 mod connect;
+mod error;
 mod request;
+mod retry;
+mod server_message;
 pub(crate) mod wire;
 
-pub use connect::{Cluster, ConnectError, Connection};
-pub use request::ApiError;
-pub(crate) use request::{Call, Collection, escape, parse, path_to, with_retries};
+pub use cluster::Cluster;
+pub(crate) use cluster::{CONCURRENCY, parse, server_time};
+pub use connect::{ConnectError, Connection};
+pub use error::ApiError;
+pub(crate) use request::{Call, Collection, METADATA_ONLY, WriteMode};
+pub(crate) use retry::with_retries;
+pub use server_message::ServerMessage;

@@ -1,19 +1,17 @@
-//! Taking the saved actions, in order, and waiting until each object is gone.
+//! Taking the saved actions, in order.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::{StreamExt, stream};
+use leftovers_core::Change;
 use leftovers_core::kinds::POD;
-use leftovers_core::{Change, SavedObject};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::outcome::{Outcome, Status};
 use super::save::{Saved, SavedAction};
-use super::{Outcome, Status};
-use crate::client::{ApiError, Call, Cluster, path_to};
-use crate::read::collect::CONCURRENCY;
+use crate::client::{ApiError, CONCURRENCY, Cluster};
 
 /// How long an object and its dependents may take to go.
 const DELETE_TIMEOUT: Duration = Duration::from_mins(1);
@@ -100,24 +98,5 @@ impl Cluster {
             }
         }
         outcome(status, notes)
-    }
-
-    pub(super) async fn wait_until_gone(&self, object: &SavedObject, gives_up: impl Fn() -> bool) -> bool {
-        let pauses = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(20))
-            .with_max_delay(Duration::from_secs(1))
-            .without_max_times();
-        for pause in pauses.build() {
-            match self.find(Call::get(path_to(&object.location()))).await {
-                Ok(found) if found.as_ref().is_none_or(|found| found["metadata"]["uid"] != object.uid()) => {
-                    return true;
-                }
-                // Its kind went too, with its CustomResourceDefinition.
-                Err(error) if error.has_code(404) && object.key().kind.is_custom() => return true,
-                _ if gives_up() => break,
-                _ => tokio::time::sleep(pause).await,
-            }
-        }
-        false
     }
 }

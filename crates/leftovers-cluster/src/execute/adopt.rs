@@ -2,7 +2,7 @@
 
 use leftovers_core::{Adoption, Analysis, BACKUP_LABEL, Inventory, Plan, Selector};
 
-use super::RunEvent;
+use super::outcome::RunEvent;
 use super::run::{Run, RunError};
 
 impl Run<'_> {

@@ -2,24 +2,23 @@
 
 use std::cell::Cell;
 
-use http::Method;
-use leftovers_core::{Action, Change, Json, SavedObject};
+use kube::api::{DeleteParams, Preconditions};
+use leftovers_core::{Action, Change, Json, Propagation, SavedObject};
 use serde_json::{Value, json};
 
-use crate::client::{ApiError, Call, Cluster, Collection, parse, path_to, with_retries};
+use crate::client::{ApiError, Call, Cluster, Collection, WriteMode, parse, with_retries};
 
 impl Cluster {
     /// Returns the server's answer: the object, or a `Status` if it is gone.
     pub(super) async fn apply(&self, action: &Action, copy: &SavedObject) -> Result<Value, ApiError> {
-        let (call, may_have_acted) = (request_for(action, copy), Cell::new(false));
+        let (call, may_have_acted) = (request_for(action, copy, WriteMode::Real), Cell::new(false));
         let attempt = async || {
             let answer = self.send_without_retry(&call).await.and_then(|answer| parse(answer.body()));
             answer.inspect_err(|error| may_have_acted.set(may_have_acted.get() || error.is_inconclusive()))
         };
         match with_retries(attempt).await {
             // A request whose answer was lost makes its own repetition conflict, so only the object can tell.
-            Err(error) if may_have_acted.get() => match self.find(Call::get(path_to(&copy.location()))).await
-            {
+            Err(error) if may_have_acted.get() => match self.find(Call::get(&copy.location())).await {
                 Ok(now) if has_taken_effect(action, now.as_ref()) => {
                     Ok(now.unwrap_or_else(|| json!({"kind": "Status"})))
                 }
@@ -31,20 +30,27 @@ impl Cluster {
 }
 
 /// The server refuses it unless the object is still the one that was judged.
-pub(super) fn request_for(action: &Action, copy: &SavedObject) -> Call {
+pub(super) fn request_for(action: &Action, copy: &SavedObject, mode: WriteMode) -> Call {
     let (location, saved) = (copy.location(), &copy.body);
-    let path = path_to(&location);
-    let preconditions = json!({"uid": action.object.uid, "resourceVersion": action.resource_version});
+    let (collection, name) = (Collection::of(&location), location.key.name.as_str());
+    let (uid, resource_version) = (&action.object.uid, &action.resource_version);
     let guarded = |mut patch: Value| {
-        preconditions.fields().for_each(|(field, value)| patch["metadata"][field] = value.clone());
-        Call::with_body(Method::PATCH, &path, &patch)
+        patch["metadata"]["uid"] = json!(uid);
+        patch["metadata"]["resourceVersion"] = json!(resource_version);
+        collection.patch(name, &patch, mode)
     };
     match &action.change {
         Change::Delete(propagation) => {
-            let options = json!({
-                "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions, "propagationPolicy": propagation,
-            });
-            Call::with_body(Method::DELETE, &path, &options)
+            let params = match propagation {
+                Propagation::Background => DeleteParams::background(),
+                Propagation::Orphan => DeleteParams::orphan(),
+            };
+            let unchanged =
+                Preconditions { uid: Some(uid.clone()), resource_version: Some(resource_version.clone()) };
+            collection.delete(
+                name,
+                &DeleteParams { dry_run: mode == WriteMode::DryRun, ..params.preconditions(unchanged) },
+            )
         }
         Change::RemoveFinalizers(removed) => {
             let all = saved["metadata"]["finalizers"].items().iter().map(Json::text);
@@ -53,20 +59,16 @@ pub(super) fn request_for(action: &Action, copy: &SavedObject) -> Call {
         }
         Change::Empty(patch) => guarded(patch.clone()),
         Change::SetOwners(owners) => guarded(json!({"metadata": {"ownerReferences": owners}})),
-        Change::Create { owners, new_address } => Call::with_body(
-            Method::POST,
-            Collection::of(&location).path(),
-            &copy.body_to_create(owners, *new_address),
-        ),
+        Change::Create { owners, new_address } => {
+            collection.create(&copy.body_to_create(owners, *new_address), mode)
+        }
         // Controllers write to an object as soon as it is back, so these two hold for any version of it.
         Change::RestoreStatus => {
-            let patch = json!({"metadata": {"uid": action.object.uid}, "status": saved["status"]});
-            Call::with_body(Method::PATCH, format!("{path}/status"), &patch)
+            collection.patch_status(name, &json!({"metadata": {"uid": uid}, "status": saved["status"]}), mode)
         }
         Change::RestoreManagers => {
-            let metadata =
-                json!({"uid": action.object.uid, "managedFields": saved["metadata"]["managedFields"]});
-            Call::with_body(Method::PATCH, &path, &json!({"metadata": metadata}))
+            let metadata = json!({"uid": uid, "managedFields": saved["metadata"]["managedFields"]});
+            collection.patch(name, &json!({"metadata": metadata}), mode)
         }
     }
 }
@@ -84,5 +86,53 @@ fn has_taken_effect(action: &Action, now: Option<&Value>) -> bool {
             metadata["ownerReferences"].items() == json!(owners).items()
         }
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use leftovers_core::{Analysis, Confidence, Dump, Scope, Selection, Settings};
+
+    use super::*;
+
+    fn dead_api_service(metadata: &Value) -> Value {
+        json!({
+            "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata,
+            "spec": {"service": {"namespace": "gone", "name": "api"}},
+        })
+    }
+
+    /// The action by which `clean` removes an APIService with the UID `1`.
+    fn deletion() -> Action {
+        let settings = Settings::default();
+        let mut dump = Dump::new(&settings);
+        dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList"})).unwrap();
+        dump.add(&dead_api_service(&json!({"name": "v1.example.com", "uid": "1"}))).unwrap();
+        let selection = Selection {
+            scope: Scope::default(),
+            named: Vec::new(),
+            at_least: Confidence::Certain,
+            delete_data: false,
+            unattended: false,
+        };
+        Analysis::new(&dump.into_inventory(jiff::Timestamp::UNIX_EPOCH), &settings)
+            .plan(&selection)
+            .actions
+            .remove(0)
+    }
+
+    #[test]
+    fn a_deletion_whose_answer_was_lost_has_not_happened_while_its_object_is_as_it_was() {
+        assert!(!has_taken_effect(&deletion(), Some(&dead_api_service(&json!({"uid": "1"})))));
+    }
+
+    #[test]
+    fn a_deletion_whose_answer_was_lost_has_happened_once_that_uid_is_gone_or_going() {
+        assert!(has_taken_effect(&deletion(), None));
+        for metadata in
+            [json!({"uid": "2"}), json!({"uid": "1", "deletionTimestamp": "2026-01-01T00:00:00Z"})]
+        {
+            assert!(has_taken_effect(&deletion(), Some(&dead_api_service(&metadata))), "{metadata}");
+        }
     }
 }

@@ -1,13 +1,12 @@
 //! Warning of a removal, by an Event on the object.
 
 use futures_util::{StreamExt, stream};
-use http::Method;
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use leftovers_core::ObjectRef;
-use serde_json::json;
 
-use crate::client::{ApiError, Call, Cluster, Collection};
-use crate::read::collect::CONCURRENCY;
+use crate::client::{ApiError, CONCURRENCY, Cluster, Collection, WriteMode};
 
 impl Cluster {
     /// Records each message on its object. Returns the objects for which that failed.
@@ -16,19 +15,40 @@ impl Cluster {
         warnings: impl IntoIterator<Item = (&'a ObjectRef, String)>,
     ) -> Vec<(&'a ObjectRef, ApiError)> {
         let record = async |(object, message): (&'a ObjectRef, String)| {
-            let now = format!("{:.0}", Timestamp::now());
-            let event = json!({
-                "apiVersion": "v1", "kind": "Event", "metadata": {"generateName": "leftovers-"},
-                "involvedObject": object, "type": "Warning", "reason": "RemovalScheduled", "message": message,
-                "source": {"component": "leftovers"}, "firstTimestamp": now, "lastTimestamp": now, "count": 1,
-            });
+            let now = Some(Time(Timestamp::now()));
+            let event = Event {
+                metadata: ObjectMeta {
+                    generate_name: Some("leftovers-".to_owned()),
+                    ..ObjectMeta::default()
+                },
+                involved_object: reference_to(object),
+                type_: Some("Warning".to_owned()),
+                reason: Some("RemovalScheduled".to_owned()),
+                message: Some(message),
+                source: Some(EventSource { component: Some("leftovers".to_owned()), host: None }),
+                first_timestamp: now.clone(),
+                last_timestamp: now,
+                count: Some(1),
+                ..Event::default()
+            };
             // That is where kubectl looks for the Events of a cluster-scoped object.
             let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
-            let call =
-                Call::with_body(Method::POST, Collection::new("v1", "events", namespace).path(), &event);
+            let call = Collection::new("v1", "events", namespace).create(&event, WriteMode::Real);
             self.send(call).await.err().map(|error| (object, error))
         };
         let failures = stream::iter(warnings).map(record).buffer_unordered(CONCURRENCY);
         failures.filter_map(std::future::ready).collect().await
+    }
+}
+
+fn reference_to(object: &ObjectRef) -> ObjectReference {
+    let ObjectRef { api_version, kind, namespace, name, uid } = object.clone();
+    ObjectReference {
+        api_version: Some(api_version),
+        kind: Some(kind),
+        namespace: Some(namespace).filter(|name| !name.is_empty()),
+        name: Some(name),
+        uid: Some(uid),
+        ..ObjectReference::default()
     }
 }

@@ -7,101 +7,18 @@
 
 mod act;
 mod adopt;
-mod announce;
 mod apply;
+mod events;
+mod fetch;
+mod outcome;
 mod preflight;
 mod release;
 mod restore;
 mod run;
 mod save;
 mod uninstall;
+mod wait;
 
-use std::time::Duration;
-
-use leftovers_core::{Catalog, LeftOut, Location, ObjectKey, ObjectRef};
-
-use crate::client::ApiError;
-use crate::read::collect::Progress;
+pub use outcome::{Outcome, RunEvent, Status};
 pub use restore::PlannedRestore;
 pub use run::{Run, RunError};
-
-/// What a run tells as it goes.
-#[derive(Debug)]
-pub enum RunEvent {
-    Settling(Duration),
-    Reading(Progress),
-    /// The backup with this ID is in place, and the first change is next.
-    Saved(String),
-    Outcome(Outcome),
-    /// An object with no owner that appeared while one was being retired, and may have been its child.
-    Ownerless(ObjectKey),
-}
-
-/// What became of one object.
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    pub object: ObjectKey,
-    pub status: Status,
-    /// Why, or what to know about it.
-    pub notes: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Removed,
-    /// It was released, but not deleted.
-    Emptied,
-    /// It has a new owner.
-    Moved,
-    Restored,
-    /// It was as wanted already.
-    Unchanged,
-    /// It was written to after it was judged.
-    Conflict,
-    /// Another safeguard held it back.
-    Skipped,
-    /// The server accepted the deletion, but the object or its Pods are still there.
-    Terminating,
-    Failed,
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Removed => "removed",
-            Self::Emptied => "emptied",
-            Self::Moved => "moved",
-            Self::Restored => "restored",
-            Self::Unchanged => "unchanged",
-            Self::Conflict | Self::Skipped => "skipped",
-            Self::Terminating => "terminating",
-            Self::Failed => "failed",
-        }
-    }
-
-    pub fn is_done(self) -> bool {
-        matches!(self, Self::Removed | Self::Emptied | Self::Moved | Self::Restored | Self::Unchanged)
-    }
-}
-
-impl Outcome {
-    fn new(object: ObjectKey, status: Status, note: impl Into<String>) -> Self {
-        Self { object, status, notes: vec![note.into()] }
-    }
-
-    fn conflict(object: ObjectKey) -> Self {
-        Self::new(object, Status::Conflict, "it was changed")
-    }
-}
-
-impl From<LeftOut> for Outcome {
-    fn from(left: LeftOut) -> Self {
-        Self::new(left.object.key(), Status::Skipped, left.reason)
-    }
-}
-
-fn locate(catalog: &Catalog, object: &ObjectRef) -> Result<Location, ApiError> {
-    let key = object.key();
-    let resource = catalog.resource(&key.kind).ok_or(ApiError::Unexpected("of a kind that it serves"))?;
-    Ok(Location { key, api_version: object.api_version.clone(), plural: resource.plural.clone() })
-}

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use futures_util::{StreamExt, stream};
-use http::Method;
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use leftovers_core::kinds::RBAC;
 use leftovers_core::{Action, Catalog, Change, ObjectRef, Plan, take_server_fields};
 use serde_json::json;
 
-use super::locate;
-use crate::client::{ApiError, Call, Cluster, Collection, path_to};
-use crate::read::collect::CONCURRENCY;
+use super::fetch::locate;
+use crate::client::{ApiError, CONCURRENCY, Cluster, Collection, ServerMessage, WriteMode, parse};
 
 impl Cluster {
     /// A warning for each part of `plan` that the caller could not restore. Changes nothing.
@@ -47,11 +46,12 @@ impl Cluster {
     pub async fn dry_run_errors(&self, catalog: &Catalog, plan: &Plan) -> HashMap<String, String> {
         let ask = async |action: &Action| {
             let Change::SetOwners(owners) = &action.change else { return None };
-            let path = path_to(&locate(catalog, &action.object).ok()?);
-            let call =
-                Call::with_body(Method::PATCH, path, &json!({"metadata": {"ownerReferences": owners}}));
-            let error = self.send(call.into_dry_run()?).await.err()?;
-            let is_refusal = matches!(error, ApiError::Refused { .. }) && !error.is_about_dry_run();
+            let collection = Collection::of(&locate(catalog, &action.object).ok()?);
+            let patch = json!({"metadata": {"ownerReferences": owners}});
+            let error =
+                self.send(collection.patch(&action.object.name, &patch, WriteMode::DryRun)).await.err()?;
+            let is_refusal =
+                matches!(error, ApiError::Refused { .. }) && !error.says(ServerMessage::DryRunUnsupported);
             is_refusal.then(|| (action.object.uid.clone(), error.to_string()))
         };
         let answers = stream::iter(&plan.actions).map(ask).buffered(CONCURRENCY);
@@ -64,23 +64,26 @@ impl Cluster {
         object: &ObjectRef,
     ) -> Result<Option<String>, ApiError> {
         let plural = locate(catalog, object)?.plural;
-        let review = json!({
-            "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
-            "spec": {"resourceAttributes": {
-                "verb": "create", "group": object.key().kind.group, "resource": plural, "namespace": object.namespace,
-            }},
-        });
-        let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-        let answer = self.object(Call::with_body(Method::POST, path, &review)).await?;
-        Ok((answer["status"]["allowed"] != true).then(|| format!("you may not create {plural}")))
+        let attributes = ResourceAttributes {
+            verb: Some("create".to_owned()),
+            group: Some(object.key().kind.group.to_string()),
+            resource: Some(plural.clone()),
+            namespace: Some(object.namespace.clone()),
+            ..ResourceAttributes::default()
+        };
+        let mut review = SelfSubjectAccessReview::default();
+        review.spec.resource_attributes = Some(attributes);
+        let reviews = Collection::new("authorization.k8s.io/v1", "selfsubjectaccessreviews", "");
+        review = parse(self.send(reviews.create(&review, WriteMode::Real)).await?.body())?;
+        let is_allowed = review.status.is_some_and(|status| status.allowed);
+        Ok((!is_allowed).then(|| format!("you may not create {plural}")))
     }
 
     /// Creating a role or binding also takes the rights that it grants, which only a dry run checks.
     async fn why_not_grant(&self, catalog: &Catalog, object: &ObjectRef) -> Result<Option<String>, ApiError> {
         let Some(mut copy) = self.fetch(locate(catalog, object)?).await? else { return Ok(None) };
         take_server_fields(&mut copy.body);
-        let path = format!("{}?dryRun=All", Collection::of(&copy.location()).path());
-        let call = Call::with_body(Method::POST, path, &copy.body);
+        let call = Collection::of(&copy.location()).create(&copy.body, WriteMode::DryRun);
         // A conflict means yes. So may a failure: the dead webhook behind it is restored last.
         Ok(match self.send_without_retry(&call).await {
             Err(error) if error.has_code(403) => error.to_string().lines().next().map(str::to_owned),

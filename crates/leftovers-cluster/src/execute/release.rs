@@ -3,18 +3,16 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use leftovers_core::kinds::{
-    ENDPOINTS, GroupKind, NAMESPACE, NODE, POD, Resource, SERVICE, api_version, known_resources,
-};
+use kube::api::ListParams;
+use leftovers_core::kinds::{ENDPOINTS, GroupKind, NODE, POD, Resource, api_version, known_resources};
 use leftovers_core::{
     Access, Catalog, Change, HeldLock, Inventory, Json, Location, ObjectKey, PodQuery, Record, Release,
     ReleaseStep, SavedObject,
 };
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Outcome, Status};
-use crate::client::{ApiError, Call, Cluster, Collection, escape, parse, path_to};
-use crate::read::discovery::server_time;
+use super::outcome::{Outcome, Status};
+use crate::client::{ApiError, Call, Cluster, Collection, parse, server_time};
 use crate::read::list::Detail;
 
 const PAUSE: Duration = Duration::from_millis(250);
@@ -26,7 +24,7 @@ struct Releaser<'a> {
     release: Release,
     started: Instant,
     /// Its Namespace, its Service and the Nodes, as far as the caller may read them. They are read once.
-    surroundings: Option<Vec<Record>>,
+    related: Option<Vec<Record>>,
     deleted: Option<SavedObject>,
 }
 
@@ -49,7 +47,7 @@ impl Cluster {
             holder,
             release: Release::new(holder.map(str::to_owned), timeout),
             started: Instant::now(),
-            surroundings: None,
+            related: None,
             deleted: None,
         };
         let (deadline, mut waiting) = (releaser.started + timeout, None);
@@ -81,7 +79,7 @@ impl Releaser<'_> {
         let key = self.location.key.clone();
         let end = |status, note: &str| Ok(ControlFlow::Break(Outcome::new(key.clone(), status, note)));
         let elapsed = self.started.elapsed();
-        let answer = match self.cluster.send(Call::get(path_to(&self.location))).await {
+        let answer = match self.cluster.send(Call::get(&self.location)).await {
             Err(ApiError::NoSuchObject(_)) => return end(Status::Unchanged, "it does not exist"),
             answer => answer?,
         };
@@ -90,7 +88,7 @@ impl Releaser<'_> {
         let Some(held) = HeldLock::of(&copy.body) else { return end(Status::Unchanged, "nobody holds it") };
 
         let (mut records, access) = self.pods(&held).await?;
-        records.extend(self.surroundings(&held).await?.iter().chain([&held.record]).cloned());
+        records.extend(self.related(&held).await?.iter().chain([&held.record]).cloned());
         let mut catalog = Catalog::default();
         if let Some(pods) = known(&POD) {
             catalog.insert(pods, access);
@@ -123,23 +121,22 @@ impl Releaser<'_> {
 
     /// The Pods that could be its holder, and whether those are all.
     async fn pods(&self, held: &HeldLock) -> Result<(Vec<Record>, Access), ApiError> {
-        let home = self.location.key.namespace.as_str();
+        let own_namespace = self.location.key.namespace.as_str();
         if let Some(name) = self.holder {
-            let path = Collection::new("v1", "pods", home).path_of(&ObjectKey::new(&POD, home, name));
-            let pod = if held.goes_by_ip() { self.cluster.find(Call::get(path)).await? } else { None };
+            let call = Collection::new("v1", "pods", own_namespace).get(name);
+            let pod = if held.goes_by_ip() { self.cluster.find(call).await? } else { None };
             return Ok((pod.iter().map(Record::of).collect(), Access::Skipped));
         }
         let (mut pods, mut access) = (Vec::new(), Access::Read);
         for PodQuery { namespace, field_selector } in held.holder_queries() {
             let list = |scope| {
-                let pods = Collection::new("v1", "pods", scope);
-                Call::get(format!("{}?fieldSelector={}", pods.path(), escape(&field_selector)))
+                Collection::new("v1", "pods", scope).list(&ListParams::default().fields(&field_selector))
             };
             let found = match self.cluster.object(list(&namespace)).await {
                 // A holder that is seen to go from the lock's own namespace is gone all the same.
                 Err(error) if error.has_code(403) => {
                     access = Access::Unreadable(error.to_string());
-                    self.cluster.find_if_allowed(list(home)).await?.unwrap_or_default()
+                    self.cluster.find_if_allowed(list(own_namespace)).await?.unwrap_or_default()
                 }
                 found => found?,
             };
@@ -148,16 +145,14 @@ impl Releaser<'_> {
         Ok((pods, access))
     }
 
-    async fn surroundings(&mut self, held: &HeldLock) -> Result<&[Record], ApiError> {
-        if self.surroundings.is_none() {
+    async fn related(&mut self, held: &HeldLock) -> Result<&[Record], ApiError> {
+        if self.related.is_none() {
             let ObjectKey { kind, namespace, name } = &self.location.key;
-            let home =
-                Collection::new("v1", "namespaces", "").path_of(&ObjectKey::new(&NAMESPACE, "", namespace));
-            let service = Collection::new("v1", "services", namespace)
-                .path_of(&ObjectKey::new(&SERVICE, namespace, name));
+            let service =
+                (*kind == ENDPOINTS).then(|| Collection::new("v1", "services", namespace).get(name));
             let mut records = Vec::new();
-            for path in [Some(home), (*kind == ENDPOINTS).then_some(service)].into_iter().flatten() {
-                records.extend(self.cluster.find_if_allowed(Call::get(path)).await?.iter().map(Record::of));
+            for call in [Collection::namespaces().get(namespace)].into_iter().chain(service) {
+                records.extend(self.cluster.find_if_allowed(call).await?.iter().map(Record::of));
             }
             if let Some(nodes) = known(&NODE).filter(|_| self.holder.is_none() && held.needs_nodes()) {
                 let reduce = |version: &str, node, _: Option<&_>| Record::new(&NODE, version, &node);
@@ -166,9 +161,9 @@ impl Releaser<'_> {
                     listed => records.extend(listed?.items),
                 }
             }
-            self.surroundings = Some(records);
+            self.related = Some(records);
         }
-        Ok(self.surroundings.as_deref().unwrap_or_default())
+        Ok(self.related.as_deref().unwrap_or_default())
     }
 }
 

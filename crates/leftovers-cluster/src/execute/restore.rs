@@ -13,9 +13,8 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::apply::request_for;
-use super::{Outcome, Status};
-use crate::client::{ApiError, Call, Cluster, path_to};
-use crate::read::collect::CONCURRENCY;
+use super::outcome::{Outcome, Status};
+use crate::client::{ApiError, CONCURRENCY, Call, Cluster, ServerMessage, WriteMode};
 
 const PAUSE: Duration = Duration::from_millis(250);
 const COLLECTOR_TIMEOUT: Duration = Duration::from_mins(1);
@@ -44,7 +43,7 @@ impl Cluster {
 
     async fn look_up(&self, locations: impl IntoIterator<Item = Location>) -> Found {
         let find = async |location: Location| {
-            let answer = self.find(Call::get(path_to(&location))).await;
+            let answer = self.find(Call::get(&location)).await;
             (location.key, answer.map_err(|error| error.to_string()))
         };
         stream::iter(locations).map(find).buffer_unordered(CONCURRENCY).collect().await
@@ -54,18 +53,22 @@ impl Cluster {
 impl<'a> PlannedRestore<'a> {
     /// Asks the server to try each action as a dry run, and leaves out those that it refuses.
     pub async fn dry_run_on_server(&mut self) {
-        let names: Vec<_> =
-            self.plan.actions.iter().map(|action| format!("{:?} not found", action.object.name)).collect();
+        let names_a_planned_object = |message: &str| {
+            self.plan.actions.iter().any(|action| ServerMessage::NotFound(&action.object.name).is_in(message))
+        };
         let ask = async |action: &Action| {
             let saved = self.restoration.saved(&action.object.key())?;
-            let error =
-                self.cluster.send_without_retry(&request_for(action, saved).into_dry_run()?).await.err()?;
+            let error = self
+                .cluster
+                .send_without_retry(&request_for(action, saved, WriteMode::DryRun))
+                .await
+                .err()?;
             // The real run creates what is missing first, and gives a Service another address.
             let would_pass =
                 matches!(error, ApiError::NoSuchObject(_) | ApiError::Refused { code: 404 | 409, .. })
-                    || error.is_address_taken()
-                    || error.is_about_dry_run()
-                    || names.iter().any(|missing| error.to_string().contains(missing));
+                    || error.says(ServerMessage::AddressTaken)
+                    || error.says(ServerMessage::DryRunUnsupported)
+                    || names_a_planned_object(&error.to_string());
             (!would_pass).then(|| error.to_string())
         };
         let refusals: Vec<_> =
@@ -116,7 +119,7 @@ impl<'a> PlannedRestore<'a> {
             };
             match result {
                 // A Service whose creation went through unanswered finds its own address taken, so look first.
-                Err(error) if error.is_address_taken() && attempts.next().is_some() => {
+                Err(error) if error.says(ServerMessage::AddressTaken) && attempts.next().is_some() => {
                     self.restoration.give_up_address(saved);
                 }
                 Err(error) if error.has_code(409) && attempts.next().is_some() => {}

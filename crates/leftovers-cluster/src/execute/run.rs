@@ -5,7 +5,7 @@ use std::time::Duration;
 use leftovers_core::{Analysis, Inventory, Plan, Record, Selection, Settings};
 use tokio_util::sync::CancellationToken;
 
-use super::{Outcome, RunEvent, Status};
+use super::outcome::{Outcome, RunEvent, Status};
 use crate::backup::{Backup, BackupError, Store};
 use crate::client::{ApiError, Cluster};
 

@@ -7,11 +7,11 @@ use leftovers_core::kinds::{GroupKind, api_version};
 use leftovers_core::{Action, Change, Inventory, Json, Location, ObjectRef, Plan, SavedObject};
 use tokio_util::sync::CancellationToken;
 
+use super::fetch::locate;
+use super::outcome::{Outcome, RunEvent, Status};
 use super::run::{Confirmed, Run, RunError};
-use super::{Outcome, RunEvent, Status, locate};
 use crate::backup::Backup;
-use crate::client::{ApiError, Call, Cluster, path_to};
-use crate::read::collect::CONCURRENCY;
+use crate::client::{ApiError, CONCURRENCY, Cluster, ServerMessage};
 
 /// Actions whose objects are in a backup.
 pub(super) struct Saved<'a> {
@@ -173,17 +173,10 @@ impl<'a> Fetcher<'a> {
                 Location { api_version: api_version(&listed.key.kind.group, version), ..listed.clone() };
             match self.cluster.fetch(stored).await {
                 // It was last written before the stored version changed, and nothing converts it any more.
-                Err(error) if error.is_failed_conversion() => {}
+                Err(error) if error.says(ServerMessage::ConversionFailed) => {}
                 answer => return answer,
             }
         }
         self.cluster.fetch(listed).await
-    }
-}
-
-impl Cluster {
-    pub(super) async fn fetch(&self, location: Location) -> Result<Option<SavedObject>, ApiError> {
-        let found = self.find(Call::get(path_to(&location))).await?;
-        Ok(found.map(|body| SavedObject { plural: location.plural, body, moved_to: None }))
     }
 }

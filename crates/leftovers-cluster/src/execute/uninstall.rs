@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use leftovers_core::{Analysis, Inventory, ObjectKey, Plan, Schedule, Stage, Uninstall};
 
+use super::outcome::{Outcome, RunEvent, Status};
 use super::run::{Run, RunError};
-use super::{Outcome, RunEvent, Status};
+use crate::client::ServerMessage;
 
 impl Run<'_> {
     /// `name` goes into the backup, by which a later run finds what this one left unfinished.
@@ -52,7 +53,7 @@ impl Run<'_> {
                 && stages.contains(&Stage::Webhooks)
                 && undone.iter().all(|outcome| {
                     outcome.status == Status::Failed
-                        && outcome.notes.concat().contains("failed calling webhook")
+                        && ServerMessage::AdmissionWebhookFailed.is_in(&outcome.notes.concat())
                 });
             if !undone.is_empty() && !may_recover {
                 for outcome in undone {

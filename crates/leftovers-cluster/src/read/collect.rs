@@ -8,10 +8,7 @@ use serde_json::Value;
 
 use super::discovery::Served;
 use super::list::Detail;
-use crate::client::{ApiError, Call, Cluster, Collection};
-
-/// How many requests are under way at once.
-pub(crate) const CONCURRENCY: usize = 8;
+use crate::client::{ApiError, CONCURRENCY, Cluster, Collection};
 
 /// As a rule the largest kinds. They start first, so that none of them runs alone at the end.
 static BULKY: [&GroupKind; 6] = [&POD, &CONFIG_MAP, &SECRET, &REPLICA_SET, &DEPLOYMENT, &CRD];
@@ -125,9 +122,9 @@ impl Cluster {
 
     /// A Secret that cannot be fetched stays unverified, and so at most likely.
     pub(crate) async fn fetch_secrets(&self, inventory: &mut Inventory, keys: &[ObjectKey]) {
-        let paths = keys.iter().map(|key| Collection::new("v1", "secrets", &key.namespace).path_of(key));
-        let mut secrets =
-            stream::iter(paths).map(|path| self.object(Call::get(path))).buffer_unordered(CONCURRENCY);
+        let fetch =
+            |key: &ObjectKey| self.object(Collection::new("v1", "secrets", &key.namespace).get(&key.name));
+        let mut secrets = stream::iter(keys).map(fetch).buffer_unordered(CONCURRENCY);
         while let Some(answer) = secrets.next().await {
             if let Ok(secret) = answer {
                 inventory.refine(Record::of(&secret));

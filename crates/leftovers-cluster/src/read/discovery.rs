@@ -4,18 +4,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
-use leftovers_core::Json;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
+    APIGroup, APIGroupList, APIResource, APIResourceList, ObjectMeta,
+};
+use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, GroupVersionKind};
 use leftovers_core::kinds::{GroupKind, Resource, api_version};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::collect::CONCURRENCY;
-use crate::client::{ApiError, Call, Cluster, Collection, parse};
-
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,\
-                          application/json";
+use crate::client::{ApiError, CONCURRENCY, Call, Cluster, parse, server_time};
 
 pub(crate) struct Discovery {
     /// By the server's clock.
@@ -32,29 +30,93 @@ pub(crate) struct Served {
     pub(crate) watchable: bool,
 }
 
-/// When the server answered, by its own clock, rounded down to a second.
-pub(crate) fn server_time<T>(response: &http::Response<T>) -> Result<Timestamp, ApiError> {
-    let date =
-        response.headers().get(http::header::DATE).map(http::HeaderValue::as_bytes).unwrap_or_default();
-    DateTimeParser::new().parse_timestamp(date).map_err(|_| ApiError::Unexpected("dated"))
+/// What `/api` and `/apis` answer.
+#[derive(Deserialize)]
+#[serde(tag = "kind")]
+#[expect(clippy::enum_variant_names, reason = "they are the kinds of the answers")]
+enum Groups {
+    APIGroupDiscoveryList { items: Option<Vec<Group>> },
+    APIVersions {},
+    APIGroupList(APIGroupList),
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "kind")]
+enum Resources {
+    APIResourceList(APIResourceList),
+}
+
+// kube's own types for aggregated discovery refuse `"verbs": null`, which the server sends for a resource that has
+// only subresources.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    metadata: ObjectMeta,
+    versions: Option<Vec<Version>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    #[serde(rename = "version")]
+    name: String,
+    resources: Option<Vec<Entry>>,
+    freshness: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    resource: String,
+    response_kind: Option<GroupVersionKind>,
+    scope: String,
+    verbs: Option<Vec<String>>,
+    short_names: Option<Vec<String>>,
+}
+
+const STALE: &str = "Stale";
+
+impl From<APIResource> for Entry {
+    fn from(APIResource { name, kind, namespaced, verbs, short_names, .. }: APIResource) -> Self {
+        Self {
+            resource: name,
+            response_kind: Some(GroupVersionKind { kind: Some(kind), ..GroupVersionKind::default() }),
+            scope: if namespaced { "Namespaced" } else { "Cluster" }.to_owned(),
+            verbs: Some(verbs),
+            short_names,
+        }
+    }
+}
+
+fn resources_in(body: &[u8]) -> Result<Vec<APIResource>, ApiError> {
+    let Resources::APIResourceList(list) =
+        parse(body).map_err(|_| ApiError::Unexpected("a list of resources"))?;
+    Ok(list.resources)
 }
 
 impl Cluster {
     pub(crate) async fn discover(&self) -> Result<Discovery, ApiError> {
-        let ask = |path| self.send(Call::get(path).accepting(AGGREGATED));
+        let ask = |path| self.send(Call::get_path(path).accepting(ACCEPT_AGGREGATED_DISCOVERY_V2));
         let (core, others) = futures_util::future::try_join(ask("/api"), ask("/apis")).await?;
-        let now = server_time(&core)?;
 
-        let mut discovery = Discovery { now, kinds: Vec::new(), unavailable: Vec::new() };
+        let mut discovery =
+            Discovery { now: server_time(&core)?, kinds: Vec::new(), unavailable: Vec::new() };
         for response in [core, others] {
-            let list: Value = parse(response.body())?;
-            let groups = match list["kind"].text() {
-                "APIGroupDiscoveryList" => list["items"].items().to_vec(),
-                "APIVersions" => self.discover_groups(&[json!({"versions": [{"version": "v1"}]})]).await?,
-                "APIGroupList" => self.discover_groups(list["groups"].items()).await?,
-                _ => return Err(ApiError::Unexpected("a list of API groups")),
+            let answer = Groups::deserialize(parse::<Value>(response.body())?);
+            let groups = match answer.map_err(|_| ApiError::Unexpected("a list of API groups"))? {
+                Groups::APIGroupDiscoveryList { items } => items.unwrap_or_default(),
+                Groups::APIVersions {} => {
+                    vec![Group {
+                        versions: Some(vec![self.discover_version("", "v1").await?]),
+                        ..Group::default()
+                    }]
+                }
+                Groups::APIGroupList(list) => {
+                    let groups = stream::iter(list.groups).map(|group| self.discover_group(group));
+                    groups.buffered(CONCURRENCY).try_collect().await?
+                }
             };
-            for group in &groups {
+            for group in groups {
                 discovery.add(group);
             }
         }
@@ -67,80 +129,62 @@ impl Cluster {
         resource: &Resource,
     ) -> Result<Option<String>, ApiError> {
         let Some(preferred) = resource.versions.first() else { return Ok(None) };
-        let list = self.object(resource_list(&resource.kind.group, preferred)).await?;
-        let entry = list["resources"].items().iter().find(|entry| entry["name"] == resource.plural);
+        let answer = self.send(Call::get_resources(&api_version(&resource.kind.group, preferred))).await?;
+        let entry = resources_in(answer.body())?.into_iter().find(|entry| entry.name == resource.plural);
+        let hash = entry.and_then(|entry| entry.storage_version_hash);
         let is_stored = |version: &&String| {
             let digest = Sha256::digest(format!("{}/{version}/{}", resource.kind.group, resource.kind.kind));
-            entry.is_some_and(|entry| entry["storageVersionHash"] == STANDARD.encode(&digest[..8]))
+            hash == Some(STANDARD.encode(&digest[..8]))
         };
         Ok(resource.versions.iter().find(is_stored).cloned())
     }
 
-    /// Each group as aggregated discovery would give it.
-    async fn discover_groups(&self, groups: &[Value]) -> Result<Vec<Value>, ApiError> {
-        let describe = async |group: &Value| {
-            let mut versions = Vec::new();
-            for version in group["versions"].items() {
-                versions.push(self.discover_version(group["name"].text(), version["version"].text()).await?);
-            }
-            Ok(json!({"metadata": {"name": group["name"]}, "versions": versions}))
-        };
-        stream::iter(groups).map(describe).buffered(CONCURRENCY).try_collect().await
+    /// A group as aggregated discovery would give it.
+    async fn discover_group(&self, group: APIGroup) -> Result<Group, ApiError> {
+        let mut versions = Vec::new();
+        for served in &group.versions {
+            versions.push(self.discover_version(&group.name, &served.version).await?);
+        }
+        Ok(Group {
+            metadata: ObjectMeta { name: Some(group.name), ..ObjectMeta::default() },
+            versions: Some(versions),
+        })
     }
 
-    async fn discover_version(&self, group: &str, version: &str) -> Result<Value, ApiError> {
-        let call = resource_list(group, version);
+    async fn discover_version(&self, group: &str, version: &str) -> Result<Version, ApiError> {
+        let call = Call::get_resources(&api_version(group, version));
         // An aggregated API with no backend answers 503 for good.
         let answer = match self.send_without_retry(&call).await {
             Err(error) if error.is_transient() && !error.has_code(503) => self.send(call).await,
             answer => answer,
         };
-        let list = answer.and_then(|answer| parse::<Value>(answer.body())).and_then(|list| {
-            if list["kind"] == "APIResourceList" {
-                Ok(list)
-            } else {
-                Err(ApiError::Unexpected("a list of resources"))
+        let name = version.to_owned();
+        match answer.and_then(|answer| resources_in(answer.body())) {
+            Ok(all) => {
+                let resources = all.into_iter().filter(|entry| !entry.name.contains('/')).map(Entry::from);
+                Ok(Version { name, resources: Some(resources.collect()), freshness: None })
             }
-        });
-        let list = match list {
-            Err(_) if !group.is_empty() => return Ok(json!({"version": version, "freshness": "Stale"})),
-            list => list?,
-        };
-        let resources = list["resources"].items().iter().filter(|entry| !entry["name"].text().contains('/'));
-        let convert = |entry: &Value| {
-            json!({
-                "resource": entry["name"], "responseKind": {"kind": entry["kind"]}, "verbs": entry["verbs"],
-                "scope": if entry["namespaced"] == true { "Namespaced" } else { "Cluster" }, "shortNames": entry["shortNames"],
-            })
-        };
-        Ok(json!({"version": version, "resources": resources.map(convert).collect::<Vec<_>>()}))
+            Err(error) if group.is_empty() => Err(error),
+            Err(_) => Ok(Version { name, resources: None, freshness: Some(STALE.to_owned()) }),
+        }
     }
 }
 
-fn resource_list(group: &str, version: &str) -> Call {
-    Call::get(Collection::new(&api_version(group, version), "", "").path().trim_end_matches('/'))
-}
-
 impl Discovery {
-    fn add(&mut self, group: &Value) {
-        let group_name = group["metadata"]["name"].text();
-        let first_of_group = self.kinds.len();
-        for version in group["versions"].items() {
-            let version_name = version["version"].text();
+    fn add(&mut self, Group { metadata, versions }: Group) {
+        let (group, first_of_group) = (metadata.name.unwrap_or_default(), self.kinds.len());
+        for version in versions.into_iter().flatten() {
             // What a stale entry lists is only what the API served when it last answered.
-            if version["freshness"] == "Stale" {
-                self.unavailable.push((group_name.to_owned(), version_name.to_owned()));
+            if version.freshness.as_deref() == Some(STALE) {
+                self.unavailable.push((group.clone(), version.name));
                 continue;
             }
-            for entry in version["resources"].items() {
-                let kind = GroupKind::new(group_name, entry["responseKind"]["kind"].text());
-                let served = Served::new(kind, version_name, entry);
-                match self.kinds[first_of_group..]
-                    .iter_mut()
-                    .find(|known| known.resource.kind == served.resource.kind)
-                {
+            for entry in version.resources.into_iter().flatten() {
+                let served = Served::new(&group, &version.name, entry);
+                let of_group = &mut self.kinds[first_of_group..];
+                match of_group.iter_mut().find(|known| known.resource.kind == served.resource.kind) {
                     Some(known) if known.resource.plural == served.resource.plural => {
-                        known.resource.versions.push(version_name.to_owned());
+                        known.resource.versions.push(version.name.clone());
                     }
                     // Two resources can share a kind; the one that stores it can be listed.
                     Some(known) if served.listable && !known.listable => *known = served,
@@ -157,18 +201,38 @@ impl Served {
         self.listable && !self.resource.kind.is_ephemeral()
     }
 
-    fn new(kind: GroupKind, version: &str, entry: &Value) -> Self {
-        let offers = |wanted: &str| entry["verbs"].items().iter().any(|verb| verb == wanted);
+    fn new(group: &str, version: &str, entry: Entry) -> Self {
+        let offers = |wanted: &str| entry.verbs.iter().flatten().any(|verb| verb == wanted);
         Self {
             listable: offers("list"),
             watchable: offers("watch"),
             resource: Resource {
-                kind,
-                plural: entry["resource"].text().to_owned(),
-                namespaced: entry["scope"] == "Namespaced",
+                kind: GroupKind::new(group, &entry.response_kind.and_then(|of| of.kind).unwrap_or_default()),
+                plural: entry.resource,
+                namespaced: entry.scope == "Namespaced",
                 versions: vec![version.to_owned()],
-                short_names: entry["shortNames"].texts().into_iter().map(String::from).collect(),
+                short_names: entry.short_names.unwrap_or_default(),
             },
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_resource_that_has_only_subresources_hides_no_other() {
+        let group = json!({"metadata": {"name": "example.com"}, "versions": [{"version": "v1", "resources": [
+            {"resource": "consoles", "responseKind": {"group": "", "version": "", "kind": ""}, "verbs": null},
+            {"resource": "widgets", "responseKind": {"kind": "Widget"}, "scope": "Namespaced", "verbs": ["list"]},
+        ]}]});
+        let mut discovery =
+            Discovery { now: Timestamp::UNIX_EPOCH, kinds: Vec::new(), unavailable: Vec::new() };
+        discovery.add(Group::deserialize(group).unwrap());
+        let names: Vec<_> = discovery.kinds.iter().map(|served| served.resource.name()).collect();
+        assert_eq!(names, ["widgets.example.com"]);
     }
 }

@@ -2,12 +2,13 @@
 
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
+use kube::api::ListParams;
 use leftovers_core::kinds::{GroupKind, Resource, SECRET, api_version};
 use leftovers_core::{Json, Settings};
 use serde_json::Value;
 
 use crate::client::wire::{self, DecodeError, Decoder, Message, PROTOBUF};
-use crate::client::{ApiError, Call, Cluster, Collection, escape, with_retries};
+use crate::client::{ApiError, Call, Cluster, Collection, METADATA_ONLY, ServerMessage, with_retries};
 
 /// A page is decoded as it streams, so its size matters only to the server, which holds it whole. The first has
 /// the fewest objects, and shows how many more would make up `PAGE_BYTES`.
@@ -16,7 +17,6 @@ const PAGE_BYTES: usize = 16 << 20;
 /// Of a Secret, the server loads far more than the metadata that it sends.
 const MOST_SECRETS: usize = 1000;
 
-pub(crate) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const COMPACT_METADATA_ONLY: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,\
                                      application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const COMPACT: &str = "application/vnd.kubernetes.protobuf,application/json";
@@ -67,7 +67,7 @@ impl Cluster {
                 listed => listed,
             };
             // With its conversion webhook dead, a kind can still be listed in the version that it is stored in.
-            if !listed.as_ref().is_err_and(ApiError::is_failed_conversion) {
+            if !listed.as_ref().is_err_and(|error| error.says(ServerMessage::ConversionFailed)) {
                 break;
             }
         }
@@ -86,9 +86,9 @@ impl Cluster {
             Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
         let is_secret = resource.kind == SECRET;
         let mut schema = wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence);
-        let (mut query, mut reduced) = (format!("limit={}", PAGE_SIZES[0]), Vec::new());
+        let (mut params, mut reduced) = (page_of(PAGE_SIZES[0]), Vec::new());
         loop {
-            let call = Call::get(format!("{}?{query}", collection.path()));
+            let call = collection.list(&params);
             let call = match (is_secret, schema) {
                 (true, Some(_)) => call.accepting(COMPACT_METADATA_ONLY),
                 (true, None) => call.accepting(METADATA_ONLY),
@@ -112,7 +112,7 @@ impl Cluster {
                     resource_version: resource_version.to_owned(),
                 });
             }
-            query = format!("limit={size}&continue={}", escape(next));
+            params = page_of(size).continue_token(next);
         }
     }
 
@@ -146,6 +146,10 @@ impl Cluster {
             Err(DecodeError::Unreadable) => Err(ApiError::Unexpected("a list")),
         }
     }
+}
+
+fn page_of(objects: usize) -> ListParams {
+    ListParams { limit: objects.try_into().ok(), ..ListParams::default() }
 }
 
 #[cfg(test)]

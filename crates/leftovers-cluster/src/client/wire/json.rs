@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::DecodeError;
+use super::error::DecodeError;
 
 #[derive(Default)]
 pub(super) struct List {

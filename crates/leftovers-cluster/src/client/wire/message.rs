@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::DecodeError;
+use super::error::DecodeError;
 
 /// Each field's number, its name in JSON, and its shape, by number. No message contains itself.
 pub(crate) struct Message(pub(super) &'static [(u64, &'static str, Shape)]);

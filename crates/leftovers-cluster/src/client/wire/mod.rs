@@ -1,5 +1,6 @@
 //! Decoding a list as it streams, from JSON or protobuf, into the same JSON objects. No I/O.
 
+mod error;
 mod json;
 mod message;
 mod protobuf;
@@ -8,19 +9,12 @@ mod schema;
 
 use serde_json::Value;
 
+pub(crate) use error::DecodeError;
 pub(crate) use message::Message;
 pub(crate) use protobuf::{PROTOBUF, schema_of};
 
 /// An object that has not all arrived is tried again only after this much more, which keeps decoding linear.
 const BATCH: usize = 128 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum DecodeError {
-    /// The bytes end too early.
-    Incomplete,
-    /// It is no list, or it has a field that the schema lacks.
-    Unreadable,
-}
 
 pub(crate) struct Decoder {
     list: List,

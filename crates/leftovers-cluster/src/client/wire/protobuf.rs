@@ -3,8 +3,9 @@
 use leftovers_core::kinds::GroupKind;
 use serde_json::Value;
 
+use super::error::DecodeError;
 use super::message::{self, Message, Payload};
-use super::{DecodeError, schema};
+use super::schema;
 
 pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 

@@ -105,3 +105,50 @@ impl State {
         self.is_dirty = false;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use leftovers_core::kinds::{CONFIG_MAP, known_resources};
+    use serde_json::json;
+
+    use super::*;
+    use crate::client::ApiError;
+
+    fn config_map(name: &str) -> Record {
+        Record::of(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}))
+    }
+
+    /// The names of the ConfigMaps after these updates, or `None` if they are unknown.
+    fn after(updates: impl IntoIterator<Item = Update>) -> Option<Vec<String>> {
+        let mut state = State::new();
+        state.add_kind(known_resources().into_iter().find(|known| known.kind == CONFIG_MAP).unwrap(), true);
+        updates.into_iter().for_each(|update| state.take(&CONFIG_MAP, update));
+        state.apply(Timestamp::UNIX_EPOCH);
+        let names = state.inventory.records().iter().map(|record| record.key.name.to_string());
+        state.inventory.why_unknown(&[&CONFIG_MAP]).is_none().then(|| names.collect())
+    }
+
+    #[test]
+    fn a_kind_is_unknown_until_it_is_listed() {
+        assert_eq!(after([]), None);
+    }
+
+    #[test]
+    fn a_kind_is_unknown_while_its_watch_is_broken() {
+        assert_eq!(after([Update::Listed(vec![config_map("a")]), Update::Broken(ApiError::CutShort)]), None);
+    }
+
+    #[test]
+    fn changes_apply_on_top_of_the_list() {
+        let listed = Update::Listed(vec![config_map("a"), config_map("b")]);
+        let names =
+            after([listed, Update::Deleted(config_map("a").key.clone()), Update::Applied(config_map("c"))]);
+        assert_eq!(names.unwrap(), ["b", "c"]);
+    }
+
+    #[test]
+    fn a_new_list_replaces_the_changes_before_it() {
+        let names = after([Update::Applied(config_map("a")), Update::Listed(vec![config_map("b")])]);
+        assert_eq!(names.unwrap(), ["b"]);
+    }
+}

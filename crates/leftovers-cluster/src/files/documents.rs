@@ -1,0 +1,78 @@
+//! From text to YAML and JSON documents.
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_saphyr::Spanned;
+
+use super::error::DocumentError;
+
+/// Every document of a YAML stream, or every value of a JSON one, with the line on which it begins.
+pub fn parse_all(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
+    let text = &*without_logs(text);
+    let is_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    if is_json && !text.contains("\n---") {
+        return parse_json(text);
+    }
+    let documents = serde_saphyr::from_str_multiple_with_options::<Spanned<Value>, Vec<_>>(text, options());
+    Ok(documents
+        .map_err(|error| yaml_error(&error))?
+        .into_iter()
+        .map(|found| (found.referenced.line(), found.value))
+        .collect())
+}
+
+fn parse_json(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    let (mut documents, mut line, mut counted) = (Vec::new(), 1, 0);
+    loop {
+        let start = text.len() - text[values.byte_offset()..].trim_start().len();
+        line += text[counted..start].matches('\n').count() as u64;
+        counted = start;
+        let Some(value) = values.next() else { return Ok(documents) };
+        documents.push((line, value?));
+    }
+}
+
+/// `kubectl cluster-info dump` prints Pods' logs between its lists. Their lines are left blank.
+fn without_logs(text: &str) -> Cow<'_, str> {
+    const START: &str = "==== START logs for ";
+    if !text.lines().any(|line| line.starts_with(START)) {
+        return text.into();
+    }
+    let mut in_log = false;
+    let blank_logs = |line| {
+        let is_log = in_log || str::starts_with(line, START);
+        // A log that does not end in a line break has the mark on its last line.
+        in_log = is_log && !line.contains("==== END logs for ");
+        if is_log { "\n" } else { line }
+    };
+    text.split_inclusive('\n').map(blank_logs).collect()
+}
+
+/// The single document of a YAML file.
+pub fn parse_one<T: DeserializeOwned>(text: &str) -> Result<T, DocumentError> {
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| yaml_error(&error))
+}
+
+fn yaml_error(error: &serde_saphyr::Error) -> DocumentError {
+    DocumentError::Yaml(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+}
+
+fn options() -> serde_saphyr::Options {
+    // The size of the file bounds these. The limits on aliases stay, since aliases multiply.
+    let unbounded = usize::MAX;
+    serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        budget: serde_saphyr::budget! {
+            max_depth: 128,
+            enforce_alias_anchor_ratio: false,
+            max_documents: unbounded,
+            max_events: unbounded,
+            max_nodes: unbounded,
+            max_total_scalar_bytes: unbounded,
+        },
+    }
+}

@@ -1,0 +1,29 @@
+//! Compressed files.
+
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+
+use super::error::DocumentError;
+use super::text::read_text;
+
+/// A snapshot holds all kinds, but is never in memory.
+const MOST_SNAPSHOT_BYTES: u64 = 16 << 30;
+
+pub fn decompress(gzip: impl Read) -> Result<String, DocumentError> {
+    read_text(flate2::read::GzDecoder::new(gzip))
+}
+
+/// Reads as it decompresses, so the text is never in memory.
+pub fn parse_compressed<T: DeserializeOwned>(gzip: impl Read) -> serde_json::Result<T> {
+    serde_json::from_reader(io::BufReader::with_capacity(
+        1 << 16,
+        flate2::read::GzDecoder::new(gzip).take(MOST_SNAPSHOT_BYTES),
+    ))
+}
+
+pub fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all(bytes)?;
+    gzip.finish()
+}
