@@ -3,90 +3,14 @@
 #![doc(hidden)]
 
 mod args;
+mod cli;
 mod commands;
 mod controller;
+mod exit;
 mod input;
 mod render;
 mod signal;
 mod terminal;
 mod writing;
 
-use std::ffi::OsString;
-use std::io;
-use std::process::ExitCode;
-
-use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
-
-use args::ConnectionFlags;
-use commands::{Command, Exit, complete};
-
-/// Find what Kubernetes operators leave behind, prove it, remove it, and put it back.
-#[derive(Parser)]
-#[command(version, bin_name = "kubectl leftovers", after_help = EXIT_CODES)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    connection: ConnectionFlags,
-}
-
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 --fail-on matched; 2 error or refusal; 3 incomplete.";
-
-/// The definition of the command line.
-pub fn command() -> clap::Command {
-    Cli::command()
-}
-
-pub async fn run() -> ExitCode {
-    let exit = dispatch().await.unwrap_or_else(|error| {
-        // The reader went away, as `head` does; nobody is left to tell.
-        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            terminal::error(&error);
-        }
-        Exit::Error
-    });
-    ExitCode::from(exit as u8)
-}
-
-async fn dispatch() -> anyhow::Result<Exit> {
-    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    if words.next().as_deref() == Some("__complete") {
-        return complete::complete(words.collect());
-    }
-    match Cli::try_parse_from(command_first(std::env::args_os().collect())) {
-        Ok(Cli { command, connection }) => Box::pin(command.run(&connection)).await,
-        Err(help)
-            if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
-        {
-            help.exit()
-        }
-        Err(mistake) => Err(anyhow::Error::msg(on_one_line(&mistake))),
-    }
-}
-
-/// kubectl takes `-n apps get` as well as `get -n apps`. Of the flags that may come first, only `-A` has no value.
-fn command_first(mut words: Vec<OsString>) -> Vec<OsString> {
-    let mut at = 1;
-    while let Some(flag) = words.get(at).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
-        let is_whole = flag.contains('=')
-            || ["-A", "--all-namespaces"].contains(&flag)
-            || (flag.len() > 2 && !flag.starts_with("--"));
-        at += if is_whole { 1 } else { 2 };
-    }
-    if let Some(leading) = words.get_mut(1..=at) {
-        leading.rotate_right(1);
-    }
-    words
-}
-
-/// clap's message and tips, less the usage.
-fn on_one_line(mistake: &clap::Error) -> String {
-    let text = mistake.to_string();
-    let paragraphs = text.trim_start_matches("error: ").split("\n\n");
-    let said = paragraphs
-        .take_while(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more"));
-    let flatten =
-        |paragraph: &str| paragraph.split_whitespace().collect::<Vec<_>>().join(" ").replace("tip: ", "");
-    said.map(flatten).chain(["see --help".to_owned()]).collect::<Vec<_>>().join("; ")
-}
+pub use cli::{command, run};

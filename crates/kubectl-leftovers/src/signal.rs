@@ -4,7 +4,7 @@ use std::io;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::commands::Exit;
+use crate::exit::Exit;
 
 /// Cancelled by the first signal. A second one ends the process at once.
 pub(crate) fn token() -> io::Result<CancellationToken> {

@@ -1,63 +1,17 @@
-//! What the writing commands share: consent, the backup store, and the account of a run.
+//! What the writing commands share: show the plan, ask, execute, and report.
 
 use std::cell::RefCell;
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
-use etcetera::BaseStrategy;
 use leftovers_cluster::{Cluster, Run, RunError, RunEvent, Store};
 use leftovers_core::{Action, Catalog, Plan, Settings};
 
-use crate::args::{ConnectionFlags, flag_args, parse_duration};
-use crate::render::{Line, suggest};
+use crate::args::{ConnectionFlags, StoreFlags, parse_duration};
+use crate::render::{Line, YELLOW, suggest};
 use crate::signal;
-use crate::terminal::{self, OutcomeCounts, ProgressBar, YELLOW};
-
-#[derive(Args)]
-pub(crate) struct StoreFlags {
-    /// The folder of backups [default: leftovers/backups in the user's state folder]
-    #[arg(long, value_name = "DIR")]
-    backup_dir: Option<PathBuf>,
-    /// Keep backups as Secrets in this namespace instead
-    #[arg(long, value_name = "NAMESPACE", conflicts_with = "backup_dir")]
-    pub(crate) backup_namespace: Option<String>,
-}
-
-impl StoreFlags {
-    /// Connects only if the backups are in the cluster.
-    pub(crate) async fn open(&self, connection: &ConnectionFlags) -> Result<Store> {
-        if let Some(namespace) = &self.backup_namespace {
-            return Ok(Store::in_namespace(connection.open().await?, namespace.clone()));
-        }
-        if let Some(folder) = &self.backup_dir {
-            return Ok(Store::in_folder(folder.clone()));
-        }
-        let home = etcetera::choose_base_strategy().context("there is no home folder; pass --backup-dir")?;
-        Ok(Store::in_folder(
-            home.state_dir().unwrap_or_else(|| home.data_dir()).join("leftovers").join("backups"),
-        ))
-    }
-
-    fn ensure_it_outlives(&self, in_cluster: bool) -> Result<()> {
-        let chosen = self.backup_dir.is_some() || self.backup_namespace.is_some();
-        ensure!(
-            chosen || !in_cluster,
-            "a Pod's disk dies with it; pass --backup-namespace, or --backup-dir on a volume"
-        );
-        Ok(())
-    }
-
-    fn to_args(&self) -> Vec<String> {
-        [
-            flag_args("--backup-dir", self.backup_dir.as_deref().map(Path::display)),
-            flag_args("--backup-namespace", &self.backup_namespace),
-        ]
-        .concat()
-    }
-}
+use crate::terminal::{self, OutcomeCounts, ProgressBar};
 
 #[derive(Args)]
 #[command(next_help_heading = "Writing")]
@@ -76,8 +30,10 @@ impl WriteFlags {
     /// Refuses before the cluster is read, so that a script learns of its mistake at once.
     pub(crate) async fn open(&self, connection: &ConnectionFlags) -> Result<(Cluster, Store)> {
         if !self.dry_run {
-            let can_ask = io::stdin().is_terminal() && io::stderr().is_terminal();
-            ensure!(self.yes || can_ask, "there is no terminal to ask on; pass --yes, or --dry-run");
+            ensure!(
+                self.yes || terminal::can_ask(),
+                "there is no terminal to ask on; pass --yes, or --dry-run"
+            );
             self.store.ensure_it_outlives(connection.connection().is_in_cluster())?;
         }
         Ok((connection.open().await?, self.store.open(connection).await?))
@@ -89,8 +45,7 @@ impl WriteFlags {
             terminal::print([Line::plain("Dry run: nothing was changed.")])?;
             return Ok(false);
         }
-        let prompt = dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true);
-        ensure!(self.yes || prompt.interact()?, "declined; nothing was changed");
+        ensure!(self.yes || terminal::confirm(question)?, "declined; nothing was changed");
         Ok(true)
     }
 }
@@ -116,7 +71,7 @@ pub(crate) struct Writer<'a> {
     connection: &'a ConnectionFlags,
 }
 
-/// What a run has told so far.
+/// What a run has reported so far.
 #[derive(Default)]
 struct RunProgress {
     bar: Option<ProgressBar>,
@@ -159,11 +114,11 @@ impl Writer<'_> {
         verb: &str,
         command: impl AsyncFnOnce(Run) -> Result<(), RunError>,
     ) -> Result<bool> {
-        let progress_so_far = RefCell::new(RunProgress::default());
-        let on_event = |event| self.show(event, &mut progress_so_far.borrow_mut());
+        let state = RefCell::new(RunProgress::default());
+        let on_event = |event| self.show(event, &mut state.borrow_mut());
         let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &on_event);
         let ending = command(run.until(signal::token()?)).await;
-        let RunProgress { backup, counts, .. } = progress_so_far.into_inner();
+        let RunProgress { backup, counts, .. } = state.into_inner();
 
         let finished = match ending.map_err(anyhow::Error::from) {
             Ok(()) => true,
@@ -181,13 +136,13 @@ impl Writer<'_> {
         Ok(finished && counts.not_done == 0)
     }
 
-    fn show(&self, event: RunEvent, progress_so_far: &mut RunProgress) {
+    fn show(&self, event: RunEvent, state: &mut RunProgress) {
         if !matches!(event, RunEvent::Reading(_)) {
-            progress_so_far.bar = None;
+            state.bar = None;
         }
         match event {
             RunEvent::Reading(progress) => {
-                progress_so_far.bar.get_or_insert_with(ProgressBar::start).show(progress)
+                state.bar.get_or_insert_with(ProgressBar::start).show(progress);
             }
             RunEvent::Settling(time) => {
                 terminal::print_to_stderr(&Line::plain(&format!(
@@ -198,30 +153,13 @@ impl Writer<'_> {
             // Said before the first change too, for a run that is killed.
             RunEvent::Saved(id) => terminal::print_to_stderr(&Line::plain(&format!(
                 "Saved backup {}",
-                self.store.locate(progress_so_far.backup.insert(id))
+                self.store.locate(state.backup.insert(id))
             ))),
-            RunEvent::Outcome(outcome) => progress_so_far.counts.add(&outcome),
+            RunEvent::Outcome(outcome) => state.counts.add(&outcome),
             RunEvent::Ownerless(key) => terminal::print_regardless(
                 Line::styled(YELLOW, "ownerless")
                     .then(&format!(" {key}: it appeared meanwhile, and may be a retired owner's child")),
             ),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn in_a_pod_the_place_for_backups_must_be_chosen() {
-        let flags = |dir: Option<&str>, namespace: Option<&str>| StoreFlags {
-            backup_dir: dir.map(Into::into),
-            backup_namespace: namespace.map(Into::into),
-        };
-        assert!(flags(None, None).ensure_it_outlives(true).is_err());
-        assert!(flags(None, None).ensure_it_outlives(false).is_ok());
-        assert!(flags(Some("/backups"), None).ensure_it_outlives(true).is_ok());
-        assert!(flags(None, Some("ops")).ensure_it_outlives(true).is_ok());
     }
 }

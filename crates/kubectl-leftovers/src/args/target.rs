@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use leftovers_core::kinds::{GroupKind, Resource};
-use leftovers_core::{Inventory, ObjectKey, Record};
+use leftovers_core::{Inventory, Record};
 
-use super::{NamespaceFlags, flag_args};
+use super::scope::NamespaceFlags;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -104,18 +104,4 @@ fn resolve_in<'a>(inventory: &'a Inventory, spelling: &str, namespace: &str) -> 
 
 fn join(names: impl Iterator<Item = String>) -> String {
     names.collect::<Vec<_>>().join(", ")
-}
-
-/// `kind/name`, with the API group only where it is needed.
-pub(crate) fn short_name(key: &ObjectKey) -> String {
-    if key.kind.is_custom() {
-        key.kubectl_name()
-    } else {
-        format!("{}/{}", key.kind.kind.to_lowercase(), key.name)
-    }
-}
-
-/// The arguments that name an object.
-pub(crate) fn target_args(key: &ObjectKey) -> Vec<String> {
-    [vec![short_name(key)], flag_args("-n", Some(&key.namespace).filter(|name| !name.is_empty()))].concat()
 }

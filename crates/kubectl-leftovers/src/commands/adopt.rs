@@ -4,12 +4,12 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use leftovers_core::{Adoption, Analysis, Inventory, ObjectRef, Plan, Record, Scope, did_you_mean};
 
-use super::Exit;
 use crate::args::target::{self, Target};
 use crate::args::{ConfigFlags, ConnectionFlags, ScopeFlags};
+use crate::exit::Exit;
 use crate::input::read_cluster;
-use crate::render::{Line, count, plans};
-use crate::terminal::{self, RED};
+use crate::render::{Line, RED, count, plans};
+use crate::terminal;
 use crate::writing::RunFlags;
 
 #[derive(Args)]

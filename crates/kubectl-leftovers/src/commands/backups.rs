@@ -1,11 +1,10 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Exit;
-use crate::args::ConnectionFlags;
-use crate::render::{Line, align};
-use crate::terminal::{self, DIM};
-use crate::writing::StoreFlags;
+use crate::args::{ConnectionFlags, StoreFlags};
+use crate::exit::Exit;
+use crate::render::{DIM, Line, align};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Backups {

@@ -2,12 +2,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use leftovers_core::{Analysis, Change, Confidence, ObjectKey, ObjectRef, Plan, Propagation, Selection};
 
-use super::Exit;
-use super::scan::Threshold;
-use crate::args::target::{self, Target};
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::args::target::Target;
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
+use crate::exit::Exit;
 use crate::input::read_cluster;
-use crate::render::{Line, advice, count, plans, suggest};
+use crate::render::{Line, advice, count, plans, suggest, target_args};
 use crate::terminal;
 use crate::writing::RunFlags;
 
@@ -97,7 +96,7 @@ fn ensure_all_are_findings(named: &[ObjectKey], plan: &Plan, connection: &Connec
     let known: Vec<_> =
         planned.chain(plan.left_out.iter().map(|left| &left.object)).map(ObjectRef::key).collect();
     for key in named {
-        let explain = suggest("explain", &[target::target_args(key), connection.to_args()]);
+        let explain = suggest("explain", &[target_args(key), connection.to_args()]);
         ensure!(
             known.contains(key),
             "{key} is not among the findings, so nothing was changed. To see why: {explain}"

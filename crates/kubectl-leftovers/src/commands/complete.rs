@@ -3,14 +3,13 @@
 use anyhow::Result;
 use clap::Arg;
 
-use super::Exit;
+use crate::exit::Exit;
 use crate::render::Line;
 use crate::terminal;
 
 /// Answers kubectl: one candidate a line, and then a directive. The last word is the one being typed.
-pub(crate) fn complete(mut words: Vec<String>) -> Result<Exit> {
+pub(crate) fn complete(mut root: clap::Command, mut words: Vec<String>) -> Result<Exit> {
     let typed = words.pop().unwrap_or_default();
-    let mut root = crate::command();
     root.build();
     let command = words.iter().find_map(|word| root.find_subcommand(word)).unwrap_or(&root);
     let flags = |argument: &Arg| {

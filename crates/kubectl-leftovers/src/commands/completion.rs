@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use clap_complete::Shell;
 
-use super::Exit;
+use crate::exit::Exit;
 use crate::terminal;
 
 /// kubectl looks for this on the PATH, as `kubectl_complete-leftovers`.
@@ -29,7 +29,7 @@ enum Consumer {
 }
 
 impl Completion {
-    pub(super) fn run(self) -> Result<Exit> {
+    pub(super) fn run(self, mut definition: clap::Command) -> Result<Exit> {
         let shell = match self.shell {
             Consumer::Bash => Shell::Bash,
             Consumer::Elvish => Shell::Elvish,
@@ -42,10 +42,10 @@ impl Completion {
         let mut script = Vec::new();
         if shell == Shell::Bash {
             // Its script for bash completes no subcommand of a program with a dash in its name.
-            clap_complete::generate(shell, &mut crate::command(), "kubectl_leftovers", &mut script);
+            clap_complete::generate(shell, &mut definition, "kubectl_leftovers", &mut script);
             script.extend(b"complete -F _kubectl_leftovers -o bashdefault -o default kubectl-leftovers\n");
         } else {
-            clap_complete::generate(shell, &mut crate::command(), "kubectl-leftovers", &mut script);
+            clap_complete::generate(shell, &mut definition, "kubectl-leftovers", &mut script);
         }
         io::copy(&mut script.as_slice(), &mut io::stdout())?;
         Ok(Exit::Done)

@@ -5,9 +5,9 @@ use clap::{Args, ValueEnum};
 use leftovers_cluster::Store;
 use leftovers_core::{Confidence, Policy, Selection};
 
-use super::Exit;
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
 use crate::controller::{self, Cleaning, Options, Webhook};
+use crate::exit::Exit;
 
 #[derive(Args)]
 pub(crate) struct ControllerCommand {

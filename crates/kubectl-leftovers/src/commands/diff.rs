@@ -5,12 +5,12 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff};
 
-use super::Exit;
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, flag_args};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::exit::Exit;
 use crate::input::{read_cluster, read_files};
 use crate::render::advice::{self, Invocation};
-use crate::render::{self, Line, Page, table};
-use crate::terminal::{self, BOLD};
+use crate::render::{self, BOLD, Format, Line, Page, flag_args, table};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct DiffCommand {
@@ -19,7 +19,7 @@ pub(crate) struct DiffCommand {
     /// A later snapshot [default: the live cluster]
     after: Option<PathBuf>,
     /// The format of the result
-    #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
+    #[arg(short, long, value_parser = Format::parser_without_name(), default_value = "table", value_name = "FORMAT")]
     output: Format,
     /// Exit with 1 if a new finding is at least this sure; `added` also fails on any added object
     #[arg(long, value_enum, value_name = "LEVEL")]
@@ -28,17 +28,6 @@ pub(crate) struct DiffCommand {
     scope: ScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Table,
-    Wide,
-    Json,
-    Yaml,
-    Junit,
-    Markdown,
-    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -72,13 +61,9 @@ impl DiffCommand {
 
         terminal::warn_of_blind_spots(&diff.blind_spots);
         terminal::warn_of(&later.warnings(&scope));
-        match self.output {
-            Format::Table | Format::Wide => self.print_table(&diff, connection)?,
-            Format::Json => terminal::print_json(&diff)?,
-            Format::Yaml => terminal::print_yaml(&diff)?,
-            Format::Junit => terminal::print_document(&render::junit(&Page::of_diff(&diff))?)?,
-            Format::Markdown => terminal::print_document(&render::markdown(&Page::of_diff(&diff)))?,
-            Format::Html => terminal::print_document(&render::html(&Page::of_diff(&diff))?)?,
+        match self.output.document(&diff, &Page::of_diff(&diff))? {
+            Some(document) => terminal::print_document(&document)?,
+            None => self.print_table(&diff, connection)?,
         }
         let has = |level| diff.findings.iter().any(|finding| finding.confidence >= level);
         let fails = self.fail_on.is_some_and(|level| match level {

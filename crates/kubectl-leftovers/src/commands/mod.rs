@@ -19,6 +19,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::args::ConnectionFlags;
+use crate::exit::Exit;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -50,24 +51,13 @@ pub(crate) enum Command {
     Completion(completion::Completion),
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Exit {
-    Done = 0,
-    /// `--fail-on` matched. It outranks `Incomplete`.
-    Findings = 1,
-    Error = 2,
-    /// A scan had a blind spot, or a planned action was not carried out.
-    Incomplete = 3,
-}
-
-impl Exit {
-    fn done_if(complete: bool) -> Self {
-        if complete { Self::Done } else { Self::Incomplete }
-    }
-}
-
 impl Command {
-    pub(crate) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+    /// `definition` gives that of the whole command line, for completion scripts.
+    pub(crate) async fn run(
+        self,
+        connection: &ConnectionFlags,
+        definition: fn() -> clap::Command,
+    ) -> Result<Exit> {
         match self {
             Self::Scan(scan) => scan.run(connection).await,
             Self::Explain(explain) => explain.run(connection).await,
@@ -76,12 +66,12 @@ impl Command {
             Self::Backups(backups) => backups.run(connection).await,
             Self::Release(release) => release.run(connection).await,
             Self::Adopt(adopt) => adopt.run(connection).await,
-            Self::Uninstall(uninstall) => uninstall.run(connection).await,
+            Self::Uninstall(uninstall) => Box::pin(uninstall.run(connection)).await,
             Self::Snapshot(snapshot) => snapshot.run(connection).await,
             Self::Diff(diff) => diff.run(connection).await,
             Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),
-            Self::Completion(completion) => completion.run(),
+            Self::Completion(completion) => completion.run(definition()),
         }
     }
 }

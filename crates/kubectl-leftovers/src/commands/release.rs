@@ -6,9 +6,9 @@ use clap::builder::NonEmptyStringValueParser;
 use leftovers_core::ObjectKey;
 use leftovers_core::kinds::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, LEASE, known_resources};
 
-use super::Exit;
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, parse_duration};
+use crate::exit::Exit;
 use crate::terminal::OutcomeCounts;
 
 #[derive(Args)]

@@ -4,9 +4,9 @@ use leftovers_cluster::{Backup, Store};
 use leftovers_core::kinds::known_resources;
 use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject, Scope};
 
-use super::Exit;
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, ScopeFlags};
+use crate::exit::Exit;
 use crate::input::cannot_read;
 use crate::render::{Line, count, plans};
 use crate::signal;

@@ -3,9 +3,9 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use leftovers_core::Rule;
 
-use super::Exit;
-use crate::render::{Line, align};
-use crate::terminal::{self, BOLD};
+use crate::exit::Exit;
+use crate::render::{BOLD, Line, align};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Rules {

@@ -1,15 +1,15 @@
 use std::io;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, Confidence, Finding, Inventory, Report};
+use clap::Args;
+use leftovers_core::{Analysis, Finding, Inventory, Report};
 
-use super::Exit;
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, flag_args};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
+use crate::exit::Exit;
 use crate::input::{Fleet, SourceFlags};
 use crate::render::advice::{self, Invocation};
-use crate::render::{self, Line, Page, table};
-use crate::terminal::{self, BOLD};
+use crate::render::{BOLD, Format, Line, Page, flag_args, table};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Scan {
@@ -31,33 +31,6 @@ pub(crate) struct Scan {
     rules: RuleFlags,
     #[command(flatten)]
     source: SourceFlags,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Table,
-    Wide,
-    Json,
-    Yaml,
-    Name,
-    Junit,
-    Markdown,
-    Html,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Threshold {
-    Certain,
-    Likely,
-}
-
-impl From<Threshold> for Confidence {
-    fn from(threshold: Threshold) -> Self {
-        match threshold {
-            Threshold::Certain => Self::Certain,
-            Threshold::Likely => Self::Likely,
-        }
-    }
 }
 
 impl Scan {
@@ -86,17 +59,10 @@ impl Scan {
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
         terminal::warn_of_blind_spots(&report.blind_spots);
         terminal::warn_of(&report.warnings);
-        let page = Page::of_report(report);
-        match self.output {
-            Format::Table | Format::Wide => self.print_table(report, connection)?,
-            Format::Json => terminal::print_json(report)?,
-            Format::Yaml => terminal::print_yaml(report)?,
-            Format::Name => {
-                terminal::print(report.findings.iter().map(|f| Line::plain(&f.object.key().kubectl_name())))?;
-            }
-            Format::Junit => terminal::print_document(&render::junit(&page)?)?,
-            Format::Markdown => terminal::print_document(&render::markdown(&page))?,
-            Format::Html => terminal::print_document(&render::html(&page)?)?,
+        match self.output.document(report, &Page::of_report(report))? {
+            Some(document) => terminal::print_document(&document)?,
+            None if self.output == Format::Name => print_names("", report)?,
+            None => self.print_table(report, connection)?,
         }
         Ok(self.exit(report))
     }
@@ -109,22 +75,16 @@ impl Scan {
 
     fn show_fleet(&self, fleet: &Fleet, connection: &ConnectionFlags) -> Result<Exit> {
         let merged = fleet.merged();
-        if matches!(self.output, Format::Junit | Format::Markdown | Format::Html) {
-            return self.show(&merged, connection);
-        }
         terminal::warn_of_blind_spots(&merged.blind_spots);
         terminal::warn_of(&merged.warnings);
-        match self.output {
-            Format::Json => terminal::print_json(fleet)?,
-            Format::Yaml => terminal::print_yaml(fleet)?,
-            Format::Name => {
-                for (context, report) in fleet.reports() {
-                    let line =
-                        |f: &Finding| Line::plain(&format!("{context} {}", f.object.key().kubectl_name()));
-                    terminal::print(report.findings.iter().map(line))?;
-                }
+        match self.output.document(fleet, &Page::of_report(&merged))? {
+            Some(document) => terminal::print_document(&document)?,
+            None if self.output == Format::Name => {
+                fleet
+                    .reports()
+                    .try_for_each(|(context, report)| print_names(&format!("{context} "), report))?;
             }
-            _ => {
+            None => {
                 for (context, report) in fleet.reports() {
                     terminal::print([Line::styled(BOLD, &format!("Context {context}"))])?;
                     self.print_table(report, &connection.in_context(context))?;
@@ -151,4 +111,9 @@ impl Scan {
             invocation,
         ))
     }
+}
+
+fn print_names(prefix: &str, report: &Report) -> io::Result<()> {
+    let line = |finding: &Finding| Line::plain(prefix).then(&finding.object.key().kubectl_name());
+    terminal::print(report.findings.iter().map(line))
 }

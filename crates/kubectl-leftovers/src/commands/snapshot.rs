@@ -5,8 +5,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use leftovers_cluster::files;
 
-use super::Exit;
 use crate::args::{ConfigFlags, ConnectionFlags};
+use crate::exit::Exit;
 use crate::input::cannot_read;
 use crate::render::{Line, count};
 use crate::terminal::{self, ProgressBar};

@@ -3,11 +3,11 @@ use clap::{ArgGroup, Args};
 use leftovers_cluster::Run;
 use leftovers_core::{Analysis, Inventory, ObjectKey, Subject, Uninstall};
 
-use super::Exit;
 use crate::args::target::{self, Target};
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::exit::Exit;
 use crate::input::read_cluster;
-use crate::render::{Line, count, plans};
+use crate::render::{Line, count, plans, target_args};
 use crate::terminal;
 use crate::writing::{RunFlags, Writer};
 
@@ -38,7 +38,7 @@ impl UninstallCommand {
         let (subject, name) = match &self.target {
             Some(target) => {
                 let key = self.key_of(target, &inventory, &writer)?;
-                (Subject::Object(key.clone()), target::target_args(&key).join(" "))
+                (Subject::Object(key.clone()), target_args(&key).join(" "))
             }
             None => (Subject::Matching(scope.clone()), self.scope.to_args().join(" ")),
         };

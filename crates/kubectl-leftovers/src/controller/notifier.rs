@@ -37,7 +37,8 @@ impl Webhook {
 }
 
 enum Item {
-    Line(String),
+    Action(String),
+    Finding(String),
     /// Dropped once all before it has been sent.
     Flush {
         _done: SyncSender<()>,
@@ -57,9 +58,14 @@ impl Notifier {
         Self { queue, notified: Mutex::default() }
     }
 
+    /// Each line says what the controller did, or will do.
     pub(super) fn send(&self, lines: impl IntoIterator<Item = String>) {
-        for line in lines {
-            let _ = self.queue.try_send(Item::Line(line));
+        self.enqueue(lines.into_iter().map(Item::Action));
+    }
+
+    fn enqueue(&self, items: impl Iterator<Item = Item>) {
+        for item in items {
+            let _ = self.queue.try_send(item);
         }
     }
 
@@ -70,7 +76,10 @@ impl Notifier {
         let new = findings
             .iter()
             .filter(|finding| notified.insert((finding.object.uid.clone(), finding.confidence)));
-        self.send(new.map(|f| format!("found {} ({}, {}): {}", f.object, f.confidence, f.rule, f.summary)));
+        self.enqueue(
+            new.map(|f| format!("found {} ({}, {}): {}", f.object, f.confidence, f.rule, f.summary))
+                .map(Item::Finding),
+        );
         // A finding that a broken watch hides for a moment is no news when it is back.
         if report.blind_spots.is_empty() {
             let current: HashSet<_> = findings.iter().map(|finding| &finding.object.uid).collect();
@@ -99,10 +108,13 @@ fn deliver(webhook: &Webhook, items: &Receiver<Item>, errors: &Counter) {
             continue;
         }
         thread::sleep(BATCH_DELAY);
-        let batch: Vec<_> = [first].into_iter().chain(items.try_iter()).collect();
-        let lines = batch
-            .iter()
-            .filter_map(|item| if let Item::Line(line) = item { Some(line.as_str()) } else { None });
+        let mut batch: Vec<_> = [first].into_iter().chain(items.try_iter()).collect();
+        // A flood of findings must not crowd out a removal.
+        batch.sort_by_key(|item| matches!(item, Item::Finding(_)));
+        let lines = batch.iter().filter_map(|item| match item {
+            Item::Action(line) | Item::Finding(line) => Some(line.as_str()),
+            Item::Flush { .. } => None,
+        });
         let body = message(&webhook.cluster, lines.collect()).to_string();
         let cause = match agent.post(&webhook.url).content_type("application/json").send(body) {
             Ok(answer) if answer.status().is_success() => continue,
@@ -114,9 +126,7 @@ fn deliver(webhook: &Webhook, items: &Receiver<Item>, errors: &Counter) {
     }
 }
 
-fn message(cluster: &str, mut lines: Vec<&str>) -> Value {
-    // A flood of findings must not crowd out a removal.
-    lines.sort_by_key(|line| line.starts_with("found"));
+fn message(cluster: &str, lines: Vec<&str>) -> Value {
     let more = Some(lines.len().saturating_sub(LINES_A_MESSAGE)).filter(|more| *more > 0);
     let lines = lines.into_iter().take(LINES_A_MESSAGE).map(str::to_owned);
     let lines = [format!("leftovers in {cluster}:")]

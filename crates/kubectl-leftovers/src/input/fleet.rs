@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::source::cannot_read;
 use crate::args::ConnectionFlags;
-use crate::render::count;
+use crate::render::{self, count};
 use crate::terminal;
 
 const CLUSTERS_AT_ONCE: usize = 8;
@@ -59,7 +59,7 @@ impl Fleet {
             let report = scan_one(&flags.in_context(&context), settings, namespace, judge);
             Member {
                 context,
-                scan: report.map_or_else(|error| Scan::Error(terminal::describe(&error)), Scan::Report),
+                scan: report.map_or_else(|error| Scan::Error(render::error_line(&error)), Scan::Report),
             }
         };
         // Threads, since a credential plugin blocks the one that runs it.

@@ -8,7 +8,8 @@ use leftovers_cluster::Cluster;
 use leftovers_core::{Inventory, Settings, Snapshot};
 
 use super::files::read_files;
-use crate::args::{ConnectionFlags, NamespaceFlags, flag_args};
+use crate::args::{ConnectionFlags, NamespaceFlags};
+use crate::render::flag_args;
 use crate::terminal::ProgressBar;
 
 /// Made by `cargo xtask demo`.

@@ -2,9 +2,9 @@
 
 use leftovers_core::{Basis, Confidence, Finding, Reason};
 
+use super::names::target_args;
 use super::table;
 use super::text::{Line, count, suggest};
-use crate::args::target;
 
 /// The command's own flags, which a suggestion must repeat to mean the same.
 pub(crate) struct Invocation {
@@ -66,7 +66,7 @@ pub(crate) fn closing_lines(
             suggest("clean", &[scope.clone(), rule_choices, common.clone()])
         )
     } else {
-        let object = target::target_args(&first.object.key());
+        let object = target_args(&first.object.key());
         format!("To see why: {}", suggest("explain", &[object, source, rule_choices, common.clone()]))
     };
     lines.push(format!("{}{incomplete}. {next}", table::totals(found.iter())));

@@ -6,9 +6,9 @@ use std::fmt::Display;
 use anyhow::Result;
 use askama::Template;
 
+use super::page::{Group, Page};
 use super::picture::{self, Picture};
 use super::text::visible;
-use super::{Group, Page};
 
 #[derive(Template)]
 #[template(path = "report.html")]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use leftovers_core::{Confidence, Finding};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::Page;
+use super::page::{Page, details};
 use super::text::visible;
 
 pub(crate) fn junit(page: &Page) -> Result<String> {
@@ -38,7 +38,7 @@ fn case(finding: &Finding) -> TestCase {
         Confidence::Hint => TestCaseStatus::skipped(),
         Confidence::Likely | Confidence::Certain => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
-    let details: Vec<_> = super::details(finding).map(|line| visible(&line)).collect();
+    let details: Vec<_> = details(finding).map(|line| visible(&line)).collect();
     status
         .set_type(finding.confidence.to_string())
         .set_message(visible(&finding.summary))

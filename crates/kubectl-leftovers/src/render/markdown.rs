@@ -1,6 +1,6 @@
 //! Markdown, for a pull request or the summary of a CI job.
 
-use super::Page;
+use super::page::{Page, details};
 use super::text::visible;
 
 pub(crate) fn markdown(page: &Page) -> String {
@@ -19,7 +19,7 @@ pub(crate) fn markdown(page: &Page) -> String {
         for finding in group.findings {
             let (object, summary) = (code(&finding.object.to_string()), code(&finding.summary));
             lines.push(format!("- **{}** {}: {object}, {summary}", finding.confidence, finding.rule));
-            lines.extend(super::details(finding).map(|detail| format!("  - {}", code(&detail))));
+            lines.extend(details(finding).map(|detail| format!("  - {}", code(&detail))));
         }
         blocks.push(lines.join("\n"));
     }

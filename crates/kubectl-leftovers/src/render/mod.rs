@@ -1,90 +1,25 @@
-//! Findings as documents, for people and CI systems.
+//! Results as text: tables, plans, advice and documents. Nothing here prints.
 
 pub(crate) mod advice;
+mod error;
+mod explanation;
+mod format;
 mod html;
 mod junit;
 mod markdown;
+mod names;
+mod page;
 mod picture;
 pub(crate) mod plans;
+mod style;
 pub(crate) mod table;
 mod text;
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use leftovers_core::{BlindSpot, Diff, Finding, Report};
-
+pub(crate) use error::error_line;
+pub(crate) use explanation::explanation;
+pub(crate) use format::Format;
 pub(crate) use html::html;
-pub(crate) use junit::junit;
-pub(crate) use markdown::markdown;
-use table::totals;
+pub(crate) use names::{flag_args, target_args};
+pub(crate) use page::{Page, changes};
+pub(crate) use style::{BOLD, DIM, GREEN, RED, YELLOW};
 pub(crate) use text::{Line, align, count, suggest, visible};
-
-/// What a document shows.
-pub(crate) struct Page<'a> {
-    title: &'static str,
-    findings: &'a [Finding],
-    blind_spots: &'a [BlindSpot],
-    /// Titled lists that stand before the findings.
-    sections: Vec<(&'static str, Vec<String>)>,
-}
-
-/// What one operator left.
-struct Group<'a> {
-    owner: &'a str,
-    totals: String,
-    findings: Vec<&'a Finding>,
-}
-
-fn details(finding: &Finding) -> impl Iterator<Item = String> {
-    let evidence = finding.evidence.iter().map(|evidence| format!("evidence: {}", evidence.message));
-    let doubts = finding.doubts.iter().map(|doubt| format!("but: {}", doubt.message));
-    evidence.chain(doubts).chain(finding.cascade.iter().map(|child| format!("takes along: {child}")))
-}
-
-/// The lists of a diff that are not empty, with their titles.
-pub(crate) fn changes(diff: &Diff) -> Vec<(&'static str, Vec<String>)> {
-    let twins = diff.duplicated.iter().map(|twin| format!("{} stands beside {}", twin.object, twin.of.name));
-    let mut lists = vec![
-        ("Added", diff.added.iter().map(|object| format!("+ {object}")).collect()),
-        ("Removed", diff.removed.iter().map(|object| format!("- {object}")).collect()),
-        ("Duplicated", twins.collect::<Vec<_>>()),
-    ];
-    lists.retain(|(_, entries)| !entries.is_empty());
-    lists
-}
-
-impl<'a> Page<'a> {
-    pub(crate) fn of_diff(diff: &'a Diff) -> Self {
-        Self {
-            title: "New leftovers",
-            findings: &diff.findings,
-            blind_spots: &diff.blind_spots,
-            sections: changes(diff),
-        }
-    }
-
-    pub(crate) fn of_report(report: &'a Report) -> Self {
-        let warnings: Vec<_> = report.warnings.iter().map(ToString::to_string).collect();
-        Self {
-            title: "Leftovers",
-            findings: &report.findings,
-            blind_spots: &report.blind_spots,
-            sections: (!warnings.is_empty()).then_some(("Warnings", warnings)).into_iter().collect(),
-        }
-    }
-
-    fn totals(&self) -> String {
-        if self.findings.is_empty() { "No findings".to_owned() } else { totals(self.findings.iter()) }
-    }
-
-    fn groups(&self) -> Vec<Group<'a>> {
-        let mut by_owner = BTreeMap::<&str, Vec<_>>::new();
-        self.findings.iter().for_each(|finding| by_owner.entry(&finding.owner).or_default().push(finding));
-        let group = |(owner, mut findings): (_, Vec<&'a Finding>)| {
-            findings.sort_by_key(|finding| (Reverse(finding.confidence), finding.rule));
-            Group { owner, totals: totals(findings.iter().copied()), findings }
-        };
-        by_owner.into_iter().map(group).collect()
-    }
-}

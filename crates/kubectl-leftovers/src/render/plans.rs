@@ -5,9 +5,9 @@ use std::io;
 
 use leftovers_core::{Action, Change, Footprint, LeftOut, ObjectRef, Plan, Stage};
 
+use super::style::{DIM, RED};
 use super::table::{self, Row};
 use super::text::{Line, count};
-use crate::terminal::{DIM, RED};
 
 fn title(what: &str, plan: &Plan) -> Line {
     Line::plain(&format!("Plan for {}: {what}", plan.cluster.server))

@@ -6,9 +6,9 @@ use std::io;
 
 use leftovers_core::{Confidence, Finding};
 
+use super::names::short_name;
+use super::style::{BOLD, DIM, RED, YELLOW};
 use super::text::{Line, align, count};
-use crate::args::target::short_name;
-use crate::terminal::{BOLD, DIM, RED, YELLOW};
 
 /// A narrow table lists this much of a cascade.
 const CASCADE_SHOWN: usize = 5;

@@ -1,0 +1,133 @@
+//! The flags that choose and tune the rules.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Args, Command, ValueEnum};
+use leftovers_cluster::files;
+use leftovers_core::{Confidence, Config, Rule, Settings};
+
+use super::duration::parse_duration;
+use crate::render::flag_args;
+
+const DEFAULT_MIN_AGE: Duration = Duration::from_mins(10);
+
+/// Offers the built-in rules, and lets the name of a user's own pass until the configuration is read.
+#[derive(Clone)]
+struct RuleName;
+
+impl TypedValueParser for RuleName {
+    type Value = Rule;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        argument: Option<&Arg>,
+        name: &OsStr,
+    ) -> Result<Rule, clap::Error> {
+        str::parse::<Rule>.parse_ref(command, argument, name)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Rule::ALL.iter().map(|rule| PossibleValue::new(rule.name()))))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rules")]
+pub(crate) struct RuleFlags {
+    /// Only this rule, even if it is off or opt-in; repeatable
+    #[arg(long, value_delimiter = ',', value_parser = RuleName)]
+    rule: Vec<Rule>,
+    /// Not this rule; repeatable
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = RuleName, hide_possible_values = true)]
+    skip_rule: Vec<Rule>,
+    /// Count only the newest N old revisions of a workload as users [default: all]
+    #[arg(long, value_name = "N")]
+    keep_revisions: Option<usize>,
+    /// An object written within this time is at most likely [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    min_age: Option<Duration>,
+    #[command(flatten)]
+    config: ConfigFlags,
+}
+
+impl RuleFlags {
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            min_age: self.min_age.unwrap_or(DEFAULT_MIN_AGE).try_into()?,
+            ..self.settings_ignoring_age()?
+        })
+    }
+
+    /// For commands that look at what has only just happened.
+    pub(crate) fn settings_ignoring_age(&self) -> Result<Settings> {
+        let settings = Settings {
+            only: self.rule.clone(),
+            skip: self.skip_rule.clone(),
+            keep_revisions: self.keep_revisions,
+            ..self.config.settings()?
+        };
+        settings.check().map_err(anyhow::Error::msg)?;
+        Ok(settings)
+    }
+
+    /// Those that choose among findings, which a suggestion may want to set itself.
+    pub(crate) fn choice_args(&self) -> Vec<String> {
+        [flag_args("--rule", &self.rule), flag_args("--keep-revisions", self.keep_revisions)].concat()
+    }
+
+    pub(crate) fn guard_args(&self) -> Vec<String> {
+        self.guard_args_with(self.min_age)
+    }
+
+    pub(crate) fn guard_args_ignoring_age(&self) -> Vec<String> {
+        self.guard_args_with(Some(Duration::ZERO))
+    }
+
+    fn guard_args_with(&self, min_age: Option<Duration>) -> Vec<String> {
+        [
+            flag_args("--skip-rule", &self.skip_rule),
+            flag_args("--min-age", min_age.map(|age| format!("{}s", age.as_secs()))),
+            flag_args("--config", self.config.config.as_deref().map(Path::display)),
+        ]
+        .concat()
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct ConfigFlags {
+    /// A configuration file: rules, exclusions and ownership conventions
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFlags {
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let load = |path: &Path| -> Result<Option<Config>> {
+            Ok(files::parse_one(&files::read_file(File::open(path)?)?)?)
+        };
+        let config =
+            self.config.as_deref().map(|path| load(path).with_context(|| path.display().to_string()));
+        Ok(Settings { config: config.transpose()?.flatten().unwrap_or_default(), ..Settings::default() })
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Threshold {
+    Certain,
+    Likely,
+}
+
+impl From<Threshold> for Confidence {
+    fn from(threshold: Threshold) -> Self {
+        match threshold {
+            Threshold::Certain => Self::Certain,
+            Threshold::Likely => Self::Likely,
+        }
+    }
+}
