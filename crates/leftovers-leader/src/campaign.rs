@@ -11,8 +11,8 @@ use kube::Api;
 use kube::api::{PostParams, WatchEvent, WatchParams};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::error::{code, is_final};
 use crate::term::{Moment, Term};
-use crate::{code, is_final};
 
 pub(crate) struct Campaign {
     pub(crate) api: Api<Lease>,
@@ -56,8 +56,8 @@ impl Campaign {
     }
 
     async fn attempt(&self, seen: &mut Observation) -> kube::Result<Option<(Lease, Term)>> {
-        let patience = self.timing.renew_deadline;
-        let Ok(lease) = timeout(patience, self.api.get_opt(&self.name)).await else { return Ok(None) };
+        let deadline = self.timing.renew_deadline;
+        let Ok(lease) = timeout(deadline, self.api.get_opt(&self.name)).await else { return Ok(None) };
         let lease = lease?;
         // A Lease that vanishes while held changes nothing: its holder does not know yet, and still acts.
         if let Some(lease) = &lease {
@@ -71,8 +71,8 @@ impl Campaign {
             return Ok(None);
         }
         let sent = Moment::now();
-        match timeout(patience, self.write(lease)).await {
-            Ok(Ok(won)) => Ok(Some((won, Term::begin(sent, patience)))),
+        match timeout(deadline, self.write(lease)).await {
+            Ok(Ok(won)) => Ok(Some((won, Term::begin(sent, deadline)))),
             Ok(Err(error)) if code(&error) != Some(409) => Err(error),
             _ => Ok(None),
         }

@@ -7,8 +7,9 @@ use kube::{Api, Client};
 use tokio::sync::oneshot;
 
 use crate::campaign::{Campaign, Timing};
+use crate::error::Error;
 use crate::leadership::{Leadership, Publisher};
-use crate::{Error, withdrawal};
+use crate::withdrawal;
 
 /// A candidacy for one Lease.
 #[derive(Clone)]

@@ -8,8 +8,8 @@ use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::error::{Error, code};
 use crate::term::Term;
-use crate::{Error, code};
 
 /// On each published object: the identity of the replica whose it is.
 pub(crate) const HOLDER: &str = "leftovers/holder";

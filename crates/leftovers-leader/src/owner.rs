@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::{Api, Client};
 
-use crate::Error;
+use crate::error::Error;
 
 /// The Deployment, StatefulSet or other controller that a Pod belongs to, for
 /// [`Election::owned_by`](crate::Election::owned_by).

@@ -7,7 +7,8 @@ use k8s_openapi::api::discovery::v1::EndpointSlice;
 use kube::api::{ApiResource, DynamicObject};
 use serde_json::{Value, json};
 
-use crate::{Error, Leadership};
+use crate::error::Error;
+use crate::leadership::Leadership;
 
 /// Where this Pod serves a Service of the election's namespace.
 #[derive(Clone, Debug)]

@@ -9,8 +9,8 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::campaign::{Campaign, holder};
+use crate::error::{Error, code, is_final};
 use crate::leadership::{DECLARED, HOLDER, Published};
-use crate::{Error, code, is_final};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
