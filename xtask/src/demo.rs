@@ -9,7 +9,7 @@ use leftovers_core::{Json, ObjectKey, Settings};
 use leftovers_testbed::{Testbed, wait_until};
 use serde_json::Value;
 
-use crate::in_repository;
+use crate::repository::in_repository;
 
 /// The demo shows the cluster this long after it was set up, when nothing in it is too young to judge.
 const AGE: Duration = Duration::from_hours(1);

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use leftovers_testbed::output_of;
 use sha2::{Digest, Sha256};
 
-use crate::in_repository;
+use crate::repository::in_repository;
 
 const NAME: &str = "kubectl-leftovers";
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Command;
 
-use crate::in_repository;
+use crate::repository::in_repository;
 
 fn pages() -> Result<[(&'static str, String); 3]> {
     let schema = serde_json::to_string_pretty(&schemars::schema_for!(leftovers_core::Config))?;

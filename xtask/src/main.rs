@@ -5,11 +5,14 @@ mod demo;
 mod dist;
 mod docs;
 mod protobuf;
+mod repository;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
+
+use repository::in_repository;
 
 const USAGE: &str = "usage: cargo xtask TASK
   bench [PART...]  measure time and memory
@@ -52,8 +55,4 @@ fn test(target: &str, filter: &str, variables: &[(&str, &str)]) -> Result<()> {
     cargo.envs(variables.iter().copied()).current_dir(in_repository(""));
     ensure!(cargo.status()?.success(), "the tests failed");
     Ok(())
-}
-
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }

@@ -11,7 +11,7 @@ use leftovers_core::Json;
 use leftovers_testbed::{Testbed, output_of};
 use serde_json::Value;
 
-use crate::in_repository;
+use crate::repository::in_repository;
 
 const META: &str = "apimachinery.pkg.apis.meta.v1";
 

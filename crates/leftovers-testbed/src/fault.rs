@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::Request;
+use crate::request::Request;
 
 #[derive(Clone, Debug)]
 pub enum Fault {

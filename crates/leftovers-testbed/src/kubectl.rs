@@ -1,31 +1,12 @@
 //! Setting up and inspecting a testbed, through the real kubectl.
 
 use std::io::Write;
-use std::process::Command;
-use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::Testbed;
-
-/// What a command prints. Failing is an error that quotes its stderr.
-pub fn output_of(command: &mut Command) -> Result<String> {
-    let output = command.output()?;
-    let arguments: Vec<_> = command.get_args().collect();
-    ensure!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(String::from_utf8(output.stdout)?)
-}
-
-/// Polls a condition that no watch can express.
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
-    let deadline = Instant::now() + Duration::from_mins(1);
-    while !holds()? {
-        ensure!(Instant::now() < deadline, "gave up waiting: {what}");
-        std::thread::sleep(Duration::from_millis(200));
-    }
-    Ok(())
-}
+use crate::process::{output_of, wait_until};
+use crate::testbed::Testbed;
 
 impl Testbed {
     /// The arguments are split at white space.

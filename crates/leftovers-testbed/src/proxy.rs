@@ -11,19 +11,10 @@ use std::thread;
 use anyhow::{Context, Result, anyhow};
 use serde_json::{Value, json};
 
-use crate::Testbed;
 use crate::fault::Fault;
-use crate::servers::Server;
-
-/// A request on its way to the real API server.
-#[derive(Debug)]
-pub struct Request {
-    pub method: String,
-    pub path: String,
-    /// The request line and headers.
-    pub head: String,
-    pub body: Vec<u8>,
-}
+use crate::process::Server;
+use crate::request::Request;
+use crate::testbed::Testbed;
 
 /// Keeps its address from one run to the next, as a cluster does.
 pub struct Proxy {

@@ -2,26 +2,13 @@
 
 use std::fs::{self, File};
 use std::net::TcpListener;
-use std::process::Child;
 use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use crate::{Testbed, output_of, wait_until};
-
-pub(crate) struct Server {
-    pub(crate) name: &'static str,
-    pub(crate) flags: String,
-    pub(crate) process: Child,
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
+use crate::process::{Server, output_of, wait_until};
+use crate::testbed::Testbed;
 
 impl Testbed {
     /// The servers run in the testbed's folder, so the paths below are relative to it.

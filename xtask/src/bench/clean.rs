@@ -5,8 +5,8 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use http::Method;
 
-use super::median;
 use super::population::orphan;
+use super::sample::median;
 use super::server::Server;
 
 pub(super) fn measure(server: &Server) -> Result<()> {

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::population::{object, orphan};
+use super::sample::{allowed_mib, binary, median};
 use super::server::Server;
-use super::{allowed_mib, binary, median};
 
 const LEASES: u32 = 200;
 /// client-go's default. A kubelet renews every 10 seconds.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use leftovers_core::Json;
 
-use super::median;
+use super::sample::median;
 use super::server::Server;
 
 const ONE_WAY: Duration = Duration::from_millis(20);

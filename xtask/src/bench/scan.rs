@@ -3,8 +3,8 @@
 use anyhow::Result;
 use leftovers_core::Json;
 
+use super::sample::{Sample, TIME, allowed_mib, median};
 use super::server::Server;
-use super::{Sample, TIME, allowed_mib, median};
 
 /// The path of `k8s-investigate`, to compare with.
 const PEER: &str = "BENCH_PEER";

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::population::{self, PLANTED_A_NAMESPACE, PODS_A_NAMESPACE};
-use super::{Sample, TIME, binary};
+use super::sample::{Sample, TIME, binary};
 
 /// As in the product.
 pub(super) const CONCURRENCY: usize = 8;

@@ -10,7 +10,7 @@ use leftovers_core::kinds::known_resources;
 use serde_json::{Value, json};
 
 use super::population::{abandoned_lease, app, object, orphan};
-use super::{Sample, TIME, allowed_mib, binary, median};
+use super::sample::{Sample, TIME, allowed_mib, binary, median};
 
 /// A snapshot is many units. In a unit's text, `THIS` and `NEXT` stand for its number and the next one, and
 /// `TEAM` for a number that eight units share.
