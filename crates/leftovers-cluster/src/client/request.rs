@@ -30,13 +30,13 @@ pub(crate) struct Collection(kube::core::Request);
 impl Collection {
     /// An empty namespace means all, or none.
     pub(crate) fn new(api_version: &str, plural: &str, namespace: &str) -> Self {
-        // kube escapes only an object's name, and these can come from a file too.
+        // kube escapes only names and namespaces, and these can come from a file too.
         let (group, version) = split_api_version(api_version);
-        let [group, version, plural, namespace] = [group, version, plural, namespace]
-            .map(|segment| utf8_percent_encode(segment, RESERVED).to_string());
+        let [group, version, plural] =
+            [group, version, plural].map(|segment| utf8_percent_encode(segment, RESERVED).to_string());
         let resource =
             ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(&group, &version, ""), &plural);
-        let namespace = Some(namespace.as_str()).filter(|name| !name.is_empty());
+        let namespace = Some(namespace).filter(|name| !name.is_empty());
         Self(kube::core::Request::new(DynamicObject::url_path(&resource, namespace)))
     }
 
@@ -89,8 +89,10 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    fn new(request: Result<Request<Vec<u8>>, impl std::error::Error + 'static>) -> Self {
-        Self { request: request.map_err(|error| ApiError::unreachable(&error)), accept: "application/json" }
+    fn new(request: Result<Request<Vec<u8>>, impl std::fmt::Display>) -> Self {
+        let invalid =
+            |error: _| ApiError::Refused { code: 400, message: format!("{error}"), retry_after: None };
+        Self { request: request.map_err(invalid), accept: "application/json" }
     }
 
     pub(crate) fn get(location: &Location) -> Self {
@@ -133,8 +135,11 @@ mod tests {
 
     #[test]
     fn no_name_can_reach_another_path() {
-        let call = Collection::new("a.example/v1", "things/..", "apps/../x").get("a/b?c#d%");
-        assert_eq!(uri(&call), "/apis/a.example/v1/namespaces/apps%2F..%2Fx/things%2F../a%2Fb%3Fc%23d%25");
+        let call = Collection::new("a.example/v1", "things/..", "apps/../x").get("a b?c#d");
+        assert_eq!(uri(&call), "/apis/a.example/v1/namespaces/apps%2F..%2Fx/things%2F../a%20b%3Fc%23d");
+        assert!(
+            Collection::namespaces().get("../secrets").to_request().is_err_and(|error| !error.is_transient())
+        );
     }
 
     #[test]
