@@ -96,10 +96,10 @@ impl Writer<'_> {
                 "the plan removes {deletions}, but --max-deletions is {limit}; nothing was changed"
             );
         }
-        if let Some(home) = &self.flags.write.store.backup_namespace {
+        if let Some(backups) = &self.flags.write.store.backup_namespace {
             let mut removed = plan.removals().flat_map(Action::objects);
-            let removes_home = removed.any(|object| object.kind == "Namespace" && object.name == *home);
-            ensure!(!removes_home, "the plan removes namespace {home}, so it cannot hold the backup");
+            let removes_backups = removed.any(|object| object.kind == "Namespace" && object.name == *backups);
+            ensure!(!removes_backups, "the plan removes namespace {backups}, so it cannot hold the backup");
         }
         for warning in self.cluster.restore_warnings(catalog, plan).await {
             terminal::warn(&warning);

@@ -1,4 +1,4 @@
-//! The leader's work: doing what its ledger says.
+//! The leader's work: doing what its scheduler says.
 
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use super::{Cleaning, Controller};
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
 
 impl Controller {
-    /// Runs until it is dropped. It holds `acting` for as long as a duty takes.
+    /// Runs until it is dropped. It holds `acting` for as long as a removal takes.
     pub(super) async fn clean(&self, cleaning: &Cleaning, acting: &Mutex<()>) {
         // A grace period must not be cut short by somebody setting the clock.
         let (start, stopwatch) = (Timestamp::now(), Instant::now());
@@ -84,7 +84,7 @@ impl Controller {
         }
     }
 
-    /// Only the backups tell what came back, and how much was removed of late, so nothing goes on without them.
+    /// Only the backups tell what came back, and how much was removed recently, so nothing goes on without them.
     async fn read_history(&self, store: &Store) {
         while let Err(error) = self.read_new_backups(store).await {
             self.telemetry.failed("cannot read the backups, so cleaning waits", error);

@@ -1,4 +1,4 @@
-//! Standing for leader, term after term.
+//! Leader election, which starts again whenever the Lease is lost.
 
 use anyhow::{Context, Result};
 use leftovers_core::CleanupScheduler;
@@ -12,7 +12,7 @@ const LEASE: &str = "leftovers";
 impl Controller {
     /// Returns once it is asked to stop, or if the server refuses it the Lease.
     pub(super) async fn campaign(&self, cleaning: &Cleaning) -> Result<()> {
-        // A replica that cannot see yet must not keep the Lease from one that can.
+        // A replica that has not read the cluster yet must not keep the Lease from one that can.
         let preparing = async {
             self.reviewed.notified().await;
             self.election(cleaning).await
@@ -23,7 +23,7 @@ impl Controller {
 
         let acting = Mutex::new(());
         while !self.stop.is_cancelled() {
-            // The election drops the work on shutdown, so it hears of that only between two duties.
+            // The election drops the work on shutdown, so it learns of that only between two steps.
             let shutdown = async {
                 self.stop.cancelled().await;
                 drop(acting.lock().await);

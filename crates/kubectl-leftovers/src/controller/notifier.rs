@@ -47,7 +47,7 @@ enum Item {
 
 pub(super) struct Notifier {
     queue: SyncSender<Item>,
-    /// The UID and confidence of each finding that has been told.
+    /// The UID and confidence of each finding that has been sent.
     notified: Mutex<HashSet<(String, Confidence)>>,
 }
 

@@ -1,4 +1,4 @@
-//! All that the controller tells: its log, its metrics, its notifications and its current report.
+//! All that the controller reports: its log, its metrics, its notifications and its current report.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -55,15 +55,15 @@ pub(super) fn draw(findings: &[&Finding]) -> Picture {
         let links = finding.links.iter().map(|link| (link.relation, link.target.clone(), link.presence));
         let children =
             finding.cascade.iter().take(3).map(|child| ("takes along", child.to_string(), Presence::Alive));
-        for tie in links.chain(children) {
-            let (relation, class) = (tie.0, class(tie.2));
+        for link in links.chain(children) {
+            let (relation, class) = (link.0, class(link.2));
             let known =
-                targets.iter().position(|target| *target == tie).and_then(|at| picture.targets.get(at));
+                targets.iter().position(|target| *target == link).and_then(|at| picture.targets.get(at));
             let (to, label) =
                 known.map_or((below(&picture.targets).max(from), relation), |node| (node.y, ""));
             if known.is_none() {
-                picture.targets.push(Node { y: to, name: visible(&tie.1), class: class.to_owned() });
-                targets.push(tie);
+                picture.targets.push(Node { y: to, name: visible(&link.1), class: class.to_owned() });
+                targets.push(link);
             }
             picture.edges.push(Edge { from, to, class, label });
         }

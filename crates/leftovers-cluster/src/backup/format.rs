@@ -26,7 +26,7 @@ struct File {
     moved: Vec<Moved>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     remade: Vec<Remade>,
-    /// Of all that a restore uses, to tell an edit. A backup without it is taken to be unedited.
+    /// Of all that a restore uses, so that an edit is noticed. A backup without it is taken to be unedited.
     #[serde(default)]
     sha256: Option<String>,
     /// Last, so that a file which was cut short lacks it.

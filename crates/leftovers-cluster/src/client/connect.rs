@@ -99,7 +99,7 @@ impl Connection {
         }
         // Retries and deadlines are ours: the client's would stall a scan on one unavailable API.
         config.default_retry = false;
-        // Compressing costs the server more than sending, unless the way is long.
+        // Compressing costs the server more than sending, unless the client is far away.
         config.disable_compression |= self.is_in_cluster() || is_on_this_machine(&config);
         Ok(Cluster {
             endpoint: ClusterIdentity {

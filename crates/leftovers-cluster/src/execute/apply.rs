@@ -73,7 +73,7 @@ pub(super) fn request_for(action: &Action, copy: &SavedObject, mode: WriteMode) 
     }
 }
 
-/// `now` is what has the object's name. The changes that are not told here are judged afresh after a failure.
+/// `now` is the object of that name, if any. Other changes count as failed, and their command plans them again.
 fn has_taken_effect(action: &Action, now: Option<&Value>) -> bool {
     let metadata = now.map(|now| &now["metadata"]).filter(|metadata| metadata["uid"] == action.object.uid);
     match (&action.change, metadata) {

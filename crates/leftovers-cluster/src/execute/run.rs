@@ -32,7 +32,7 @@ pub(super) struct Confirmed {
     pub(super) plan: Plan,
 }
 
-/// It ends the run. The outcomes told before it stand.
+/// It ends the run. The outcomes that were reported before it still hold.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("cannot read the cluster again")]

@@ -7,7 +7,7 @@ use crate::model::kinds::{CLUSTER_ROLE, CONFIGS};
 use crate::model::record::facts::Facts;
 use crate::model::{Position, Record};
 
-/// How one object uses another, the most telling way first.
+/// How one object uses another, the strongest evidence first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Via {
     #[default]

@@ -43,7 +43,7 @@ impl<'a> Workloads<'a> {
         Self { inventory, living_pods, by_ip, by_name, pod_ranges: ranges.copied().collect() }
     }
 
-    /// The living Pod that holds a lock. It can be in any namespace, but a namesake elsewhere comes second.
+    /// The living Pod that holds a lock. It can be in any namespace, but one in the lock's own comes first.
     pub(crate) fn holder_of(&self, record: &Record) -> Option<&'a Record> {
         let holder = &record.lock.as_ref()?.holder;
         let beside = |name| self.inventory.get(&ObjectKey::new(&POD, &record.key.namespace, name));

@@ -1,4 +1,4 @@
-//! Finding a record in constant time. The tables hold places, not copies of keys.
+//! Finding a record in constant time. The tables hold positions, not copies of keys.
 
 use std::hash::BuildHasher;
 

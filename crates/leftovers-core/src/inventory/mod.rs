@@ -95,7 +95,7 @@ impl Inventory {
         self.now
     }
 
-    /// Whether `time` lies less than `span` before the reading. Nothing lies within no time.
+    /// Whether `time` lies less than `span` before the reading. A span of zero covers nothing, not even the future.
     pub(crate) fn is_within(&self, span: SignedDuration, time: Timestamp) -> bool {
         !span.is_zero() && self.now.duration_since(time) < span
     }
@@ -156,7 +156,7 @@ impl Inventory {
         record.owner_references.iter().filter_map(|owner| self.by_uid(&owner.uid))
     }
 
-    /// The object itself, and all its owners by reference, near and far.
+    /// The object itself, its owners by reference, their owners, and so on.
     pub(crate) fn ancestors<'a>(&'a self, record: &'a Record) -> Vec<&'a Record> {
         let (mut all, mut seen, mut next) = (vec![record], HashSet::from([record.position]), 0);
         while let Some(child) = all.get(next).copied() {

@@ -46,7 +46,7 @@ impl ClusterIdentity {
     }
 }
 
-/// From inside, every cluster is at the same few addresses and names. So it is through a tunnel.
+/// From inside, every cluster is at the same few addresses and names. The same holds through a tunnel.
 fn has_a_name_of_its_own(server: &str) -> bool {
     let authority = server.split_once("://").map_or(server, |(_, rest)| rest);
     let host = authority.split([':', '/']).next().unwrap_or_default();

@@ -92,13 +92,13 @@ impl Adoption {
         new_owner: &Record,
         ancestors: &HashSet<&str>,
     ) -> Option<String> {
-        let (home, owner_namespace) = (&child.key.namespace, &new_owner.key.namespace);
+        let (namespace, owner_namespace) = (&child.key.namespace, &new_owner.key.namespace);
         let adds_controller = self.controller && !others.iter().any(|other| other.uid == new_owner.uid);
         let controller = others.iter().find(|other| adds_controller && other.controller == Some(true));
         // The collector deletes a child whose owner is out of its reach, or else never collects it.
-        if !owner_namespace.is_empty() && home.is_empty() {
+        if !owner_namespace.is_empty() && namespace.is_empty() {
             Some(format!("is cluster-scoped, so it cannot have the namespaced owner {}", new_owner.key))
-        } else if !owner_namespace.is_empty() && home != owner_namespace {
+        } else if !owner_namespace.is_empty() && namespace != owner_namespace {
             Some(format!("cannot have an owner in another namespace, {}", new_owner.key))
         } else if ancestors.contains(child.uid.as_str()) {
             Some("is the new owner or one of its owners, which would make a cycle".to_owned())
@@ -127,7 +127,7 @@ impl Adoption {
     }
 
     /// Deletes each old owner that has no child, given that those in `moved` have left it.
-    /// It orphans, so that a child born after this reading survives.
+    /// It orphans, so that a child created after this reading survives.
     pub fn retirements(&self, analysis: &Analysis, moved: &[Action]) -> Plan {
         let inventory = analysis.inventory();
         let moved: HashSet<_> = moved.iter().map(|action| &action.object.uid).collect();

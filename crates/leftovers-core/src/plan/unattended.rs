@@ -43,12 +43,12 @@ pub struct PastRun {
 /// What to do next.
 #[derive(Debug)]
 pub enum NextStep {
-    /// Say that these are only reported.
+    /// Log that these will not be removed.
     ReportOnly(Vec<LeftOut>),
     /// Give warning: the grace period of these has begun.
     Warn(Vec<Action>),
     Remove(Plan),
-    /// Say that removing would bring the last hour's total to this. There are no more warnings or removals.
+    /// Stop cleaning: it would bring the last hour's removals to this total, which is over the limit.
     StopAtLimit(usize),
     /// Discard the backup with this ID.
     Discard(String),
@@ -56,7 +56,7 @@ pub enum NextStep {
     Wait(Option<Timestamp>),
 }
 
-/// One leader's account. A new leader starts a new one, and so gives every finding its whole grace period again.
+/// Schedules one leader's removals. A new leader starts a new one, and so gives every finding its whole grace period again.
 pub struct CleanupScheduler {
     policy: Policy,
     /// What a `clean` would do, by the last review.
@@ -113,12 +113,12 @@ impl CleanupScheduler {
         });
 
         self.plan.leave_out(|action| {
-            let is_home = |object: &ObjectRef| {
+            let is_own_namespace = |object: &ObjectRef| {
                 object.key().kind == NAMESPACE && self.policy.homes.contains(&object.name)
             };
             action
                 .objects()
-                .any(is_home)
+                .any(is_own_namespace)
                 .then(|| "the controller keeps its Lease or its backups there".to_owned())
         });
 
@@ -158,7 +158,7 @@ impl CleanupScheduler {
         self.countdowns.len()
     }
 
-    /// Each duty is handed out once.
+    /// Each step is returned only once.
     pub fn next(&mut self, now: Timestamp) -> NextStep {
         let mut plan = self.plan.clone();
         self.leave_out_what_came_back(&mut plan);

@@ -33,7 +33,7 @@ pub struct Finding {
     pub rule: Rule,
     pub confidence: Confidence,
     pub object: ObjectRef,
-    /// The operator that left it, as well as can be told.
+    /// The operator that left it, as a best guess.
     pub owner: String,
     pub summary: String,
     pub evidence: Vec<Evidence>,

@@ -1,4 +1,4 @@
-//! What a finding's object is tied to, and which of those ties are dead.
+//! What a finding's object points at or is used by, and which of those objects are gone.
 
 use crate::graph::Graph;
 use crate::inventory::Lookup;

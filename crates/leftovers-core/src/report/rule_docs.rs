@@ -35,8 +35,11 @@ fn convention_row(convention: &Convention) -> String {
             _ => format!("if {reason}"),
         })
         .collect();
-    let reasons =
-        if convention.only_spares() { "always: the mark only spares".to_owned() } else { reasons.join("; ") };
+    let reasons = if convention.ignores_absent_owners() {
+        "always: other tools set the same mark".to_owned()
+    } else {
+        reasons.join("; ")
+    };
     format!("| {} | {} | {reasons} |", convention.name, marks.join(", "))
 }
 

@@ -23,7 +23,7 @@ use state::State;
 
 /// Changes that come this close together are judged together.
 const DEBOUNCE: Duration = Duration::from_millis(200);
-/// When only locks are renewed, a lull this long is followed by a nap.
+/// While only locks are renewed, it sleeps for `IDLE_SLEEP` whenever no update has come for `IDLE_AFTER`.
 const IDLE_AFTER: Duration = Duration::from_millis(1);
 const IDLE_SLEEP: Duration = Duration::from_millis(400);
 const LISTS_AT_ONCE: usize = 4;

@@ -1,4 +1,4 @@
-//! What the watches have told, and the inventory that follows from it. No I/O.
+//! What the watches have delivered, and the inventory that follows from it. No I/O.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -92,7 +92,7 @@ impl<'c, 'a> Checks<'c, 'a> {
         };
         let absence = |key: &ObjectKey| context.lookup(key).absence().ok();
         match (record.usage.as_deref(), &record.facts) {
-            (Some(Usage::Standing), _) => None,
+            (Some(Usage::AlwaysInEffect), _) => None,
             (Some(Usage::Idle(_)), _) if record.is(&DAEMON_SET) && context.of_kind(&NODE).is_empty() => None,
             (Some(Usage::Idle(why)), _) => Some((*why).to_owned()),
             (Some(Usage::Needs(keys)), _) => keys.iter().find_map(absence),

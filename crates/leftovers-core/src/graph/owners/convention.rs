@@ -53,7 +53,7 @@ pub(crate) enum NoProof {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Weight {
     Full,
-    /// Others set the same mark, so it can spare an object but never accuse one.
+    /// Others set the same mark, so an owner that exists counts, and an absent one is no evidence.
     OnlyIfAlive,
     /// An absent owner is ignored where this other convention applies.
     YieldsTo(&'static str),
@@ -133,7 +133,7 @@ impl Convention {
         self.marks.iter().any(|mark| matches!(mark.location, MarkLocation::Annotation) && mark.key == key)
     }
 
-    pub(crate) fn only_spares(&self) -> bool {
+    pub(crate) fn ignores_absent_owners(&self) -> bool {
         matches!(self.weight, Weight::OnlyIfAlive)
     }
 
@@ -279,7 +279,7 @@ mod tests {
             prop_assert_eq!(capture(FORM, &mark), Some(vec![("kind", &*kind), ("namespace", &*namespace), ("name", &*name)]));
         }
 
-        /// A name that was cut or padded would be absent, and so accuse a living owner's child.
+        /// A name that was cut or padded would be absent, and so make a finding of a living owner's child.
         #[test]
         fn any_text_is_read_whole_or_not_at_all(mark in "(.|/| |\n){0,12}") {
             if let Some(captures) = capture(FORM, &mark) {

@@ -87,12 +87,12 @@ impl<'a> OwnerFinder<'a> {
         let (kind, name) = (&marked.kind, marked.name);
         let resources = self.resources(kind);
         match (resources.as_slice(), marked.namespace) {
-            // Core kinds never vanish, so one that is not served is a slip of the pen.
+            // Core kinds never vanish, so one that is not served is a typo.
             ([], _) if remote || kind.group.is_empty() => {
                 Lookup::Unknown(format!("the kind {kind} is not served in this cluster"))
             }
             ([], _) => {
-                // The group may be the slip, while the owner lives under the right one.
+                // The typo may be in the group, while the owner exists under the right one.
                 let same_kind = self.kinds(|other| other.kind.eq_ignore_ascii_case(&kind.kind));
                 let same_name = self.find_named(name, &same_kind, |_| true);
                 self.answer(same_name, &[&same_kind[..], &[kind]].concat(), || {
@@ -115,13 +115,13 @@ impl<'a> OwnerFinder<'a> {
 
     /// Flux keeps a release's record in another namespace, but no release outlives its own.
     fn helm_release(&self, marked: &OwnerMark) -> Lookup<'a> {
-        let (name, home) = (marked.name, marked.namespace.unwrap_or_default());
+        let (name, namespace) = (marked.name, marked.namespace.unwrap_or_default());
         let records = self.helm_releases.get(name).map(Vec::as_slice).unwrap_or_default();
-        let is_home_gone = matches!(self.inventory.lookup_namespace(home), Lookup::Absent(_));
-        let at_home = records.iter().find(|record| record.key.namespace == home);
-        let found = at_home.or(records.first().filter(|_| !is_home_gone));
+        let is_namespace_gone = matches!(self.inventory.lookup_namespace(namespace), Lookup::Absent(_));
+        let in_namespace = records.iter().find(|record| record.key.namespace == namespace);
+        let found = in_namespace.or(records.first().filter(|_| !is_namespace_gone));
         self.answer(found.copied(), &CONFIGS, || {
-            format!("{home} has no record of an installed Helm release {name}")
+            format!("{namespace} has no record of an installed Helm release {name}")
         })
     }
 

@@ -14,7 +14,10 @@ pub(crate) fn accompanies(record: &Record, csv: &Record) -> bool {
     if is_csv(&record.key) {
         installer.is_copy
             && record.key.name == name
-            && record.labels.get("olm.copiedFrom").is_none_or(|home| home == namespace)
+            && record
+                .labels
+                .get("olm.copiedFrom")
+                .is_none_or(|original_namespace| original_namespace == namespace)
     } else {
         record.key.namespace == namespace
             && (installer.stands_for.contains(name)
@@ -72,7 +75,7 @@ impl<'a> Olm<'a> {
         installer.settled_on.as_deref().is_some_and(|name| self.inventory.get(&csv(name)).is_some())
     }
 
-    /// The `Operator` that this label names is no sign of life: OLM keeps it for as long as the label exists.
+    /// The `Operator` that this label names does not count as an owner: OLM keeps it for as long as the label exists.
     pub(super) fn find_package(&self, marked: &OwnerMark) -> Lookup<'a> {
         let label = format!("{GROUP}/{}", marked.name);
         match self.originals.iter().find(|(record, _)| record.labels.has(&label)) {

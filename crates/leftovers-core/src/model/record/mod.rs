@@ -98,7 +98,7 @@ impl Record {
         let key = ObjectKey::new(kind, meta["namespace"].text(), meta["name"].text());
         let (created, deleted) =
             (Seconds::read(&meta["creationTimestamp"]), Seconds::read(&meta["deletionTimestamp"]));
-        // The server keeps reporting on a dead APIService, which is no sign of life.
+        // The server keeps reporting on a dead APIService, which does not show that anything uses it.
         let is_servers_own =
             |entry: &Value| entry["manager"] == "kube-apiserver" && entry["subresource"] == "status";
         let writes = (meta["managedFields"].items().iter())

@@ -54,7 +54,7 @@ impl Installer {
             _ => return None,
         };
         let owned = spec["apiservicedefinitions"]["owned"].items().iter();
-        let home = meta["annotations"]["olm.operatorNamespace"].as_str();
+        let original_namespace = meta["annotations"]["olm.operatorNamespace"].as_str();
         Some(Self {
             stands_for,
             packages: installs.iter().map(|name: &CompactString| package(name).into()).collect(),
@@ -64,7 +64,8 @@ impl Installer {
                 .collect(),
             is_copy: meta["labels"]["olm.copiedFrom"].is_string()
                 || status["reason"] == "Copied"
-                || home.is_some_and(|home| home != meta["namespace"].text()),
+                || original_namespace
+                    .is_some_and(|original_namespace| original_namespace != meta["namespace"].text()),
         })
     }
 }

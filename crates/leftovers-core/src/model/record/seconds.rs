@@ -1,4 +1,4 @@
-//! A time in an object's metadata, in a third of the room that an `Option<Timestamp>` takes.
+//! A time in an object's metadata, in a third of the memory that an `Option<Timestamp>` takes.
 
 use std::num::NonZeroU64;
 

@@ -18,7 +18,7 @@ impl Token {
 }
 
 /// The words that could be part of a name, which has no capitals. That leaves next to nothing of base64.
-/// Dots part words too, so that `name.yaml` and `name.namespace.svc` mention `name`.
+/// Dots separate words too, so that `name.yaml` and `name.namespace.svc` mention `name`.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let pieces = text.as_bytes().split(|byte| !IS_IN_WORDS[usize::from(*byte)]);

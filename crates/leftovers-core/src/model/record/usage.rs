@@ -10,8 +10,8 @@ use crate::model::labels::Selector;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Usage {
-    /// It serves whether or not anything names it.
-    Standing,
+    /// It takes effect whether or not anything names it.
+    AlwaysInEffect,
     /// It does nothing, for this reason.
     Idle(&'static str),
     /// It does nothing unless all of these exist.
@@ -44,15 +44,15 @@ impl Usage {
             }
             ("", "Pod") => idle(PodPhase::read(status) != PodPhase::Living, "it has finished"),
             ("", "PersistentVolume") => idle(spec["claimRef"].is_null(), "no claim is bound to it"),
-            ("", "Service") => (spec["type"] == "ExternalName").then_some(Self::Standing),
+            ("", "Service") => (spec["type"] == "ExternalName").then_some(Self::AlwaysInEffect),
             ("scheduling.k8s.io", "PriorityClass") => {
-                (object["globalDefault"] == true).then_some(Self::Standing)
+                (object["globalDefault"] == true).then_some(Self::AlwaysInEffect)
             }
             ("storage.k8s.io", "StorageClass") => {
                 let mut annotations = object["metadata"]["annotations"].fields();
                 annotations
                     .any(|(key, value)| key.ends_with("/is-default-class") && value == "true")
-                    .then_some(Self::Standing)
+                    .then_some(Self::AlwaysInEffect)
             }
             ("autoscaling", "HorizontalPodAutoscaler") => {
                 let target = &spec["scaleTargetRef"];

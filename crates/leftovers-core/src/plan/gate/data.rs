@@ -74,11 +74,12 @@ impl Gate<'_, '_> {
         let cascades = (is_container(root) || propagation == Propagation::Background)
             && !self.analysis.graph().is_being_removed(root);
         // The children of a namespaced object are all in its namespace.
-        let home = &root.key.namespace;
+        let namespace = &root.key.namespace;
         let is_out_of_reach = move |kind| {
             let is_cluster_scoped =
                 inventory.catalog().resource(kind).is_some_and(|resource| !resource.namespaced);
-            !home.is_empty() && (is_cluster_scoped || inventory.why_unknown_in(home, &[kind]).is_none())
+            !namespace.is_empty()
+                && (is_cluster_scoped || inventory.why_unknown_in(namespace, &[kind]).is_none())
         };
         self.blind_spots
             .iter()

@@ -147,7 +147,7 @@ impl<'a> Restoration<'a> {
             _ if self.comes_back_by_itself(&record) => self.leave_to_kubernetes(saved, &record),
             Some(Ok(Some(existing))) => self.accept(saved, existing, found),
             Some(Err(error)) if saved.moved_to.is_some() => Err(format!("it cannot be read: {error}")),
-            // If it could not be read, the create will tell.
+            // If it could not be read, creating it will show whether it exists.
             _ => self.create(saved, &record, found),
         };
         step.unwrap_or_else(|reason| {

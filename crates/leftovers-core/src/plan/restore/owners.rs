@@ -50,7 +50,7 @@ impl Restoration<'_> {
             Some(Err(error)) => return Err(format!("its owner {} cannot be read: {error}", reference.name)),
             owner => owner.and_then(|answer| answer.as_ref().ok()?.as_ref()),
         };
-        // A namesake is the owner only if a backup shows that it has the same content.
+        // Another object of that name is the owner only if a backup shows that it has the same content.
         let is_the_same = |owner: &&Value| {
             owner["metadata"]["uid"] == reference.uid
                 || self

@@ -29,7 +29,7 @@ pub struct Footprint {
 pub struct Branch {
     pub object: ObjectRef,
     pub depth: usize,
-    /// What ties it to its parent.
+    /// Why it belongs to its parent.
     pub why: String,
 }
 

@@ -11,7 +11,7 @@ use crate::model::record::{olm, suffix};
 use crate::model::{ObjectKey, Record};
 use crate::plan::gate::data::holds_data;
 
-/// `None` if nothing that goes is tied to an object, and an error if the tie is too weak to make it a part.
+/// Whether an object is a member: `None` if nothing links it to one, and an error if the link is too weak.
 type Candidacy = Option<Result<Membership, String>>;
 
 impl UninstallPlanner<'_, '_> {
@@ -74,15 +74,14 @@ impl UninstallPlanner<'_, '_> {
     }
 
     fn as_installer(&self, record: &Record) -> Option<Membership> {
-        let csv =
-            self.records().find(|to_delete| olm::is_csv(&to_delete.key) && accompanies(record, to_delete))?;
+        let csv = self.records().find(|member| olm::is_csv(&member.key) && accompanies(record, member))?;
         Some(Membership::to(csv, "would install it again, or is a copy of it"))
     }
 
     /// It belongs if only roles that go, or that are leftovers, name it.
     fn as_definition(&self, crd: &Record) -> Candidacy {
         let roles = self.analysis.graph().rbac.roles_naming_definition(crd);
-        let to_delete = roles.iter().find(|role| self.will_delete(role))?;
+        let deleted_role = roles.iter().find(|role| self.will_delete(role))?;
         if !self.analysis.settings.reports_on(&CRD) {
             return None;
         }
@@ -91,6 +90,6 @@ impl UninstallPlanner<'_, '_> {
             .find(|role| !self.will_delete(role) && self.analysis.judgements.proof(role).is_none());
         let doubt = (staying.map(|role| format!("{}, which stays, also names it", role.key)))
             .or_else(|| self.inventory().why_unknown(&ROLES));
-        Some(doubt.map_or(Ok(Membership::to(to_delete, "is named by no other role")), Err))
+        Some(doubt.map_or(Ok(Membership::to(deleted_role, "is named by no other role")), Err))
     }
 }

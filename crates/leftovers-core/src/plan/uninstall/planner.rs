@@ -1,4 +1,5 @@
-//! Growing the set of objects that belong to the subject, until the rules find nothing more without them.
+//! Finding the members of an installation. It judges the cluster as it would be without them, and adds each new
+//! leftover, until there are no more.
 //!
 //! This decides only what belongs. Whether it may go is for the gate to say.
 

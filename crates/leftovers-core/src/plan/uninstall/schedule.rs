@@ -39,8 +39,8 @@ struct ScheduledAction {
     stage: Stage,
     action: Action,
     waivers: Vec<Waiver>,
-    /// Those that it was approved in spite of, or that go too. Once they are gone, some can no longer be told from
-    /// an owner in another cluster.
+    /// Its owners when the plan was approved, which later readings waive. Once such an owner is deleted, it may look
+    /// like one in another cluster.
     owners: Vec<OwnerId>,
     /// A running operator writes its locks, Endpoints and webhooks by itself. Kubernetes fills in an aggregating
     /// role by applying it, which brings it back if it has only just gone.
