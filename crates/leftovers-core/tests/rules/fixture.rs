@@ -3,18 +3,22 @@
 //! - `object: Kind[.group]/namespace/name`, which is also its UID;
 //! - `labels`, `annotations` and `finalizers`, and `owners` as a list of such names;
 //! - `age` in seconds (a day by default), `deleted: true`, and `writes` as entries of `managedFields`;
-//! - `expect: CONFIDENCE RULE`, and `group` for the operator that it must be listed under.
+//! - `expect: CONFIDENCE RULE REASON…`, with the reason of each sort of doubt once;
+//! - `group`, for the operator that it must be listed under.
 //!
 //! `serves: Kind.group` declares a kind with no objects. A namespace exists if it holds an object.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use jiff::{SignedDuration, Timestamp};
 use leftovers_core::kinds::{GroupKind, Resource, api_version, known_resources};
 use leftovers_core::{
-    Access, Analysis, Catalog, Inventory, Json, ObjectKey, Record, Report, Scope, Settings,
+    Access, Analysis, Catalog, Finding, Inventory, Json, ObjectKey, Record, Report, Scope, Settings,
 };
 use serde_json::{Value, json};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rules/fixtures");
 
 pub(crate) fn settings() -> Settings {
     Settings { min_age: SignedDuration::from_mins(10), ..Settings::default() }
@@ -41,8 +45,19 @@ pub(crate) struct Fixture {
 
 impl Fixture {
     pub(crate) fn load(name: &str) -> Self {
-        let path = format!("{}/tests/rules/fixtures/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
-        Self::parse(&std::fs::read_to_string(path).unwrap())
+        Self::parse(&fs::read_to_string(format!("{FOLDER}/{name}.yaml")).unwrap())
+    }
+
+    /// The name of every file in the folder of fixtures, sorted.
+    pub(crate) fn names() -> Vec<String> {
+        let name = |file: fs::DirEntry| file.path().file_stem().unwrap().to_str().unwrap().to_owned();
+        let mut names: Vec<_> = fs::read_dir(FOLDER).unwrap().map(|file| name(file.unwrap())).collect();
+        names.sort();
+        names
+    }
+
+    pub(crate) fn all() -> Vec<Self> {
+        Self::names().iter().map(|name| Self::load(name)).collect()
     }
 
     pub(crate) fn parse(yaml: &str) -> Self {
@@ -138,18 +153,32 @@ impl Fixture {
             .collect()
     }
 
-    pub(crate) fn assert_verdicts(&self, settings: &Settings) {
-        let (report, mut faults) = (self.report(settings), Vec::new());
+    /// A line for each object whose finding is not as written beside it.
+    pub(crate) fn surprises(&self, settings: &Settings) -> Vec<String> {
+        let (report, mut surprises) = (self.report(settings), Vec::new());
         for metadata in self.objects.iter().map(|object| &object["metadata"]) {
             let finding = report.findings.iter().find(|finding| metadata["uid"] == finding.object.uid);
-            let verdict = finding.map(|finding| format!("{} {}", finding.confidence, finding.rule));
             let (expected, group) = (metadata["test"]["expect"].as_str(), metadata["test"]["group"].as_str());
             let misfiled =
                 finding.is_some_and(|f| f.evidence.is_empty() || group.is_some_and(|name| name != f.owner));
-            if verdict.as_deref() != expected || misfiled {
-                faults.push(format!("{}: expected {expected:?} {group:?}, got {finding:?}", metadata["uid"]));
+            let found = finding.map(as_expectation);
+            if found.as_deref() != expected || misfiled {
+                surprises.push(format!(
+                    "{}: expected {expected:?} {group:?}, got {found:?}: {finding:?}",
+                    metadata["uid"]
+                ));
             }
         }
-        assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+        surprises
     }
+}
+
+fn as_expectation(finding: &Finding) -> String {
+    let mut words = vec![finding.confidence.to_string(), finding.rule.to_string()];
+    for reason in finding.doubts.iter().map(|doubt| json!(doubt.reason).text().to_owned()) {
+        if !words.contains(&reason) {
+            words.push(reason);
+        }
+    }
+    words.join(" ")
 }

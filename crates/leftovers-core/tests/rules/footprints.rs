@@ -142,7 +142,7 @@ fn only_the_targets_own_release_is_waived_as_an_owner() {
 }
 
 #[test]
-fn a_service_stays_for_an_ingress_and_its_webhook_goes_all_the_same() {
+fn a_webhook_goes_although_an_ingress_keeps_its_service() {
     let footprint = footprint(
         "
 - {object: Deployment/apps/operator, spec: {template: {metadata: {labels: {app: operator}}}}}

@@ -41,7 +41,7 @@ const OPERATOR: &str = "
 ";
 
 #[test]
-fn webhooks_go_first_and_users_before_what_they_use() {
+fn what_blocks_or_uses_an_object_goes_before_it() {
     let plan = plan(&Fixture::parse(OPERATOR), &selection());
     let expected =
         ["ValidatingWebhookConfiguration//policy", "RoleBinding/apps/manager", "ClusterRole//manager"];
@@ -58,7 +58,7 @@ fn an_object_stays_if_the_scope_leaves_its_user() {
 }
 
 #[test]
-fn namespace_and_selector_narrow_the_plan() {
+fn scope_narrows_the_plan() {
     let narrowed = |scope| plan(&Fixture::parse(OPERATOR), &Selection { scope, ..selection() });
     let in_apps = narrowed(Scope { namespace: Some("apps".to_owned()), ..Scope::default() });
     assert_eq!(planned(&in_apps), ["RoleBinding/apps/manager"]);
@@ -112,7 +112,7 @@ fn a_child_whose_second_owner_is_unknown_may_go_but_is_not_counted() {
 }
 
 #[test]
-fn a_serialised_plan_names_its_cluster_and_holds_no_content() {
+fn a_serialised_plan_names_its_cluster_but_holds_no_content() {
     let fixture = Fixture::parse(
         "
 - {object: Namespace//kube-system}
@@ -145,7 +145,7 @@ fn only_foreign_finalizers_are_removed() {
 }
 
 #[test]
-fn a_second_reading_drops_what_changed_and_adds_nothing() {
+fn a_second_reading_can_only_drop_actions() {
     let fixture =
         "- {object: ConfigMap/apps/old, annotations: {leftovers/owner: Deployment.apps/apps/gone}}\n";
     let confirmed = |later: &str| {

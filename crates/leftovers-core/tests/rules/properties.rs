@@ -7,12 +7,11 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 
-use crate::FIXTURES;
 use crate::fixture::{Fixture, settings};
 use crate::plans::selection;
 
 fn clusters() -> impl Strategy<Value = Fixture> {
-    let fixtures: Vec<_> = FIXTURES.iter().map(|name| Fixture::load(name)).collect();
+    let fixtures = Fixture::all();
     (select(fixtures.clone()), select(fixtures)).prop_flat_map(|(mut mixed, other)| {
         mixed.resources.extend(other.resources);
         mixed.objects.extend(other.objects);
@@ -52,6 +51,18 @@ proptest! {
     ) {
         let reordered = Fixture { objects: shuffled, ..cluster.clone() };
         prop_assert_eq!(reordered.report(&settings()), cluster.report(&settings()));
+    }
+
+    /// The controller revises one inventory for as long as it runs, so its ids are in no order.
+    #[test]
+    fn a_revised_inventory_is_judged_like_a_fresh_one(earlier in clusters(), later in clusters()) {
+        let (mut revised, fresh, settings) = (earlier.inventory(), later.inventory(), settings());
+        revised.revise(fresh.now(), fresh.catalog().clone(), |_| true, fresh.records().iter().rev().cloned());
+        let judge = |inventory| {
+            let analysis = Analysis::new(inventory, &settings);
+            (analysis.report(&selection().scope), serde_json::to_value(analysis.plan(&selection())).unwrap())
+        };
+        prop_assert_eq!(judge(&revised), judge(&fresh));
     }
 
     #[test]

@@ -28,7 +28,7 @@ fn a_rule_that_is_asked_for_alone_still_builds_on_the_others() {
 }
 
 #[test]
-fn what_a_disabled_rule_would_find_stays_and_keeps_what_it_uses() {
+fn what_a_disabled_rule_would_find_keeps_what_it_uses() {
     let skipped = Settings { skip: vec!["dangling-binding".parse().unwrap()], ..settings() };
     for settings in [skipped, configured("rules: {dangling-binding: false}")] {
         assert_eq!(Fixture::load("stranded").verdicts(&settings).len(), 0);
@@ -36,7 +36,7 @@ fn what_a_disabled_rule_would_find_stays_and_keeps_what_it_uses() {
 }
 
 #[test]
-fn exclusions_match_by_namespace_label_and_name() {
+fn exclusions_match_by_any_of_their_fields() {
     let fixture = Fixture::parse(
         "
 - {object: Endpoints/team-a/one}
@@ -44,9 +44,12 @@ fn exclusions_match_by_namespace_label_and_name() {
 - {object: Endpoints/apps/legacy-three}
 - {object: Endpoints/apps/four, labels: {team: search}, expect: certain orphaned-endpoints}",
     );
-    fixture.assert_verdicts(&configured(
-        "exclude: {namespaces: [team-*], labels: [team=payments], names: [legacy-*]}",
-    ));
+    assert_eq!(
+        fixture.surprises(&configured(
+            "exclude: {namespaces: [team-*], labels: [team=payments], names: [legacy-*]}",
+        )),
+        [""; 0]
+    );
 }
 
 #[test]

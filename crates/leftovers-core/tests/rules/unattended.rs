@@ -79,7 +79,7 @@ fn an_object_that_stays_is_tried_ever_less_often() {
 }
 
 #[test]
-fn the_breaker_counts_the_last_hour_and_what_waits_and_stays_tripped() {
+fn the_breaker_trips_for_good_on_past_plus_waiting_removals() {
     let mut scheduler = CleanupScheduler::new(Policy { max_deletions: Some(2), ..policy() });
     scheduler.remember(past("recent", "ConfigMap/apps/gone", true));
     let (one, two) = (Fixture::parse(ORPHAN), Fixture::parse(&[ORPHAN, SECOND].concat()));
@@ -121,7 +121,7 @@ fn a_webhook_that_fails_closed_goes_only_if_that_is_allowed() {
 }
 
 #[test]
-fn what_came_back_is_held_with_what_it_uses_and_keeps_its_backup() {
+fn what_came_back_is_held_with_its_backup() {
     let user = "- object: ConfigMap/apps/user\n  data: {uses: a}\n  annotations: {leftovers/owner: Deployment.apps/apps/operator}";
     let cluster = Fixture::parse(&[ORPHAN, user].concat());
     let mut scheduler = CleanupScheduler::new(policy());

@@ -1,6 +1,5 @@
 use leftovers_core::{Analysis, Config, Selection, Settings, Subject, Uninstall};
 
-use crate::FIXTURES;
 use crate::fixture::{Fixture, key, now, settings};
 use crate::plans::selection;
 
@@ -18,50 +17,63 @@ fn own_rule(expression: &str) -> String {
 #[test]
 fn opting_in_changes_no_default_finding() {
     let everything = configured(&format!("rules: {{unused: true, expired: true}}\n{}", own_rule("true")));
-    for fixture in FIXTURES.iter().map(|name| Fixture::load(name)) {
+    for fixture in Fixture::all() {
         let mut with = fixture.report(&everything).findings;
         with.retain(|finding| !matches!(finding.rule.name(), "unused" | "mine"));
         assert_eq!(with, fixture.report(&settings()).findings);
     }
 }
 
+/// The numbers of findings and of warnings for a ConfigMap that is a day old.
+fn judge(annotations: &str) -> (usize, usize) {
+    let fixture = Fixture::parse(&format!("- {{object: ConfigMap/apps/a, annotations: {{{annotations}}}}}"));
+    let report = fixture.report(&configured("rules: {expired: true}"));
+    (report.findings.len(), report.warnings.len())
+}
+
+fn ttl(text: &str) -> (usize, usize) {
+    judge(&format!("janitor/ttl: '{text}'"))
+}
+
+fn expires(text: &str) -> (usize, usize) {
+    judge(&format!("janitor/expires: '{text}'"))
+}
+
 #[test]
-fn expiry_takes_the_documented_forms_and_warns_of_others() {
-    let judge = |annotations: &str| {
-        let report =
-            Fixture::parse(&format!("- {{object: ConfigMap/apps/a, annotations: {{{annotations}}}}}"))
-                .report(&configured("rules: {expired: true}"));
-        (report.findings.len(), report.warnings.len())
-    };
-    let (ttl, expires) = (
-        |text| judge(&format!("janitor/ttl: '{text}'")),
-        |text| judge(&format!("janitor/expires: '{text}'")),
-    );
+fn expiry_takes_the_documented_forms() {
     assert_eq!(["0s", "90m", "23h", "1d"].map(ttl), [(1, 0); 4]);
     assert_eq!(["25h", "1w", "forever", "Forever", "9999999999999999w"].map(ttl), [(0, 0); 5]);
-    assert_eq!(["", "1", "-1h", "+1h", "1.5h", "1h30m", "1y", "1M", " 1h"].map(ttl), [(0, 1); 9]);
     assert_eq!(["2026-06-01", "2026-06-01T11:59", "2026-06-01T11:59:59Z"].map(expires), [(1, 0); 3]);
     assert_eq!(["2026-06-02", "2026-06-01T12:01", "9999-12-31"].map(expires), [(0, 0); 3]);
+    assert_eq!(judge("janitor/ttl: forever, janitor/expires: '2020-01-01'"), (0, 0));
+}
+
+#[test]
+fn a_malformed_expiry_gives_only_a_warning() {
+    assert_eq!(["", "1", "-1h", "+1h", "1.5h", "1h30m", "1y", "1M", " 1h"].map(ttl), [(0, 1); 9]);
     assert_eq!(
         ["01-06-26", "0001-01-01T00:00:00Z", "2026-02-30", "2020", "2020-01-01 later", "never"].map(expires),
         [(0, 1); 6]
     );
     assert_eq!(judge("janitor/ttl: 1h, janitor/expires: soon"), (0, 1));
-    assert_eq!(judge("janitor/ttl: forever, janitor/expires: '2020-01-01'"), (0, 0));
 }
 
 #[test]
-fn a_copied_expiry_counts_only_for_the_owner_and_a_coming_one_sets_the_alarm() {
+fn a_copied_expiry_counts_only_for_the_owner() {
     let fixture = Fixture::parse(
         "
 - {object: Deployment/apps/web, annotations: {janitor/ttl: 1h}}
-- {object: ReplicaSet/apps/web-1, annotations: {janitor/ttl: 1h}, owners: [Deployment/apps/web]}
-- {object: Service/apps/web, annotations: {janitor/ttl: 25h}}",
+- {object: ReplicaSet/apps/web-1, annotations: {janitor/ttl: 1h}, owners: [Deployment/apps/web]}",
     );
-    let settings = configured("rules: {expired: true}");
-    assert!(fixture.verdicts(&settings).keys().eq(["Deployment/apps/web"]));
-    let alarm = Analysis::new(&fixture.inventory(), &settings).next_recheck_time();
-    assert_eq!(alarm, Some(now() + jiff::SignedDuration::from_hours(1)));
+    assert!(fixture.verdicts(&configured("rules: {expired: true}")).keys().eq(["Deployment/apps/web"]));
+}
+
+#[test]
+fn a_coming_expiry_sets_the_time_of_the_next_check() {
+    let inventory =
+        Fixture::parse("- {object: Service/apps/web, annotations: {janitor/ttl: 25h}}").inventory();
+    let next = Analysis::new(&inventory, &configured("rules: {expired: true}")).next_recheck_time();
+    assert_eq!(next, Some(now() + jiff::SignedDuration::from_hours(1)));
 }
 
 #[test]
@@ -82,7 +94,7 @@ fn a_faulty_or_costly_expression_is_refused_when_it_is_loaded() {
 }
 
 #[test]
-fn an_expression_sees_the_object_its_age_its_owners_and_its_users_but_no_secret() {
+fn an_expression_sees_its_documented_variables_but_no_secret() {
     let fixture = Fixture::parse(
         "
 - {object: Deployment/apps/web, spec: {configMap: {name: used}}}
@@ -103,7 +115,7 @@ fn an_expression_sees_the_object_its_age_its_owners_and_its_users_but_no_secret(
 }
 
 #[test]
-fn a_wish_goes_unattended_only_under_its_permit_and_with_no_guard_against_it() {
+fn an_expired_object_goes_unattended_only_as_far_as_the_configuration_allows() {
     let fixture = Fixture::parse(
         "
 - {object: Namespace//preview, annotations: &past {janitor/ttl: 1h}}
@@ -118,8 +130,8 @@ fn a_wish_goes_unattended_only_under_its_permit_and_with_no_guard_against_it() {
 - {object: ConfigMap/apps/young, age: 60, annotations: {janitor/ttl: 1s}}
 - {object: Deployment/apps/web, annotations: *past, spec: {configMap: {name: used}}}",
     );
-    let planned = |fixture: &Fixture, permits: &str, unattended| {
-        let settings = configured(&format!("rules: {{expired: true}}\nremoveUnattended: [{permits}]"));
+    let planned = |fixture: &Fixture, allowed: &str, unattended| {
+        let settings = configured(&format!("rules: {{expired: true}}\nremoveUnattended: [{allowed}]"));
         let plan =
             Analysis::new(&fixture.inventory(), &settings).plan(&Selection { unattended, ..selection() });
         plan.actions.into_iter().map(|action| action.object.name).collect::<Vec<_>>()

@@ -1,0 +1,48 @@
+//! The findings of every fixture. Accept a change of wording with `INSTA_UPDATE=always`.
+
+use std::collections::BTreeSet;
+
+use leftovers_core::{Analysis, Basis, Confidence, Finding, Rule, Selection};
+
+use crate::fixture::{Fixture, settings};
+use crate::plans::selection;
+
+#[test]
+fn every_object_has_the_verdict_that_is_written_beside_it() {
+    let in_fixture = |name: String| {
+        Fixture::load(&name).surprises(&settings()).into_iter().map(move |line| format!("{name}: {line}"))
+    };
+    let surprises: Vec<_> = Fixture::names().into_iter().flat_map(in_fixture).collect();
+    assert!(surprises.is_empty(), "{}", surprises.join("\n\n"));
+}
+
+#[test]
+fn every_default_rule_has_a_finding_in_some_fixture() {
+    let findings = Fixture::all().into_iter().flat_map(|fixture| fixture.report(&settings()).findings);
+    let found: BTreeSet<_> = findings.map(|finding| finding.rule).collect();
+    let without = Rule::ALL
+        .iter()
+        .filter(|rule| !found.contains(rule) && !matches!(rule.basis(), Basis::Policy | Basis::Disuse));
+    assert_eq!(without.collect::<Vec<_>>(), [&Rule::ALL[0]; 0]);
+}
+
+/// Each finding with its evidence and its doubts, and then why the gate keeps some.
+#[test]
+fn wording() {
+    for name in Fixture::names() {
+        let (inventory, settings) = (Fixture::load(&name).inventory(), settings());
+        let analysis = Analysis::new(&inventory, &settings);
+        let likely = Selection { at_least: Confidence::Likely, ..selection() };
+        let mut lines: Vec<_> = analysis.report(&likely.scope).findings.iter().flat_map(describe).collect();
+        let left_out = analysis.plan(&likely).left_out;
+        lines.extend(left_out.iter().map(|left| format!("left out: {}: {}", left.object, left.reason)));
+        insta::with_settings!({omit_expression => true}, { insta::assert_snapshot!(name, lines.join("\n")) });
+    }
+}
+
+fn describe(finding: &Finding) -> Vec<String> {
+    let evidence = finding.evidence.iter().map(|evidence| format!("  evidence: {}", evidence.message));
+    let doubts = finding.doubts.iter().map(|doubt| format!("  but: {}", doubt.message));
+    let title = format!("{} ({}): {}", finding.object, finding.owner, finding.summary);
+    [title].into_iter().chain(evidence).chain(doubts).collect()
+}
