@@ -36,42 +36,56 @@ fn owners(cluster: &Cluster, child: &str) -> Vec<String> {
     child["metadata"]["ownerReferences"].as_array().into_iter().flatten().map(describe).collect()
 }
 
-#[test]
-fn children_move_in_one_patch_each_and_a_restore_moves_them_back() {
+const CHILDREN: [&str; 3] = ["gateway/custom", "cm/shared", "cm/both"];
+const RETIRE: &str = "--from featuretracker --controller --retire --backup-namespace default";
+
+/// The old owner has [`CHILDREN`]: one that it controls, one that it shares, and one that the new owner has too.
+fn with_children() -> Cluster {
     let (cluster, old, new) = upgraded();
-    cluster.apply(&[&config_map("bystander")]);
-    let bystander = cluster.get("cm/bystander").unwrap();
+    let bystander = cluster.create(&config_map("bystander"));
     cluster.apply(&[
         &controlled_by(object(API, "Gateway", "custom", json!({})), &old),
         &owned_by(owned_by(config_map("shared"), &bystander), &old),
         &owned_by(owned_by(config_map("both"), &old), &new),
     ]);
-    let children = ["gateway/custom", "cm/shared", "cm/both"];
-    let uids = || children.map(|child| cluster.get(child).unwrap()["metadata"]["uid"].clone());
+    cluster
+}
+
+#[test]
+fn children_move_in_one_patch_each() {
+    let cluster = with_children();
+    let uids = || CHILDREN.map(|child| cluster.get(child).unwrap()["metadata"]["uid"].clone());
     let before = uids();
 
-    let adopt = format!("{ADOPT} --from featuretracker --controller --retire --backup-namespace default");
-    cluster.run(&format!("{adopt} --dry-run")).exits(0).says("retire FeatureTracker serving");
+    cluster.run(&format!("{ADOPT} {RETIRE} --dry-run")).exits(0).says("retire FeatureTracker serving");
     assert_eq!(cluster.writes(), [""; 0]);
-    cluster.run(&adopt).exits(0).says("Carried out 4 of 4");
+    cluster.run(&format!("{ADOPT} {RETIRE}")).exits(0).says("Carried out 4 of 4");
     assert_eq!(
-        children.map(|child| owners(&cluster, child)),
+        CHILDREN.map(|child| owners(&cluster, child)),
         [vec!["main*"], vec!["bystander", "main*"], vec!["main"]]
     );
     assert!(!cluster.has("featuretracker/serving") && uids() == before);
+    assert_eq!(cluster.writes().iter().filter(|write| write.contains("patch")).count(), 3);
+}
+
+#[test]
+fn with_no_old_owner_there_is_nothing_to_do() {
+    let cluster = with_children();
+    cluster.run(&format!("{ADOPT} {RETIRE}")).exits(0);
     let writes = cluster.writes();
-    assert_eq!(writes.iter().filter(|write| write.contains("patch")).count(), 3);
-
-    cluster.run(&adopt).exits(0).says("Nothing to do");
-    cluster
-        .run(&format!("{ADOPT} --from NeverInstalled.example.org --retire"))
-        .exits(0)
-        .says("Nothing to do");
+    for flags in [RETIRE, "--from NeverInstalled.example.org --retire"] {
+        cluster.run(&format!("{ADOPT} {flags}")).exits(0).says("Nothing to do");
+    }
     assert_eq!(cluster.writes(), writes);
+}
 
+#[test]
+fn a_restore_moves_children_back() {
+    let cluster = with_children();
+    cluster.run(&format!("{ADOPT} {RETIRE}")).exits(0);
     for _ in 0..2 {
         cluster.run("restore latest --yes --backup-namespace default").exits(0);
-        let restored = children.map(|child| owners(&cluster, child));
+        let restored = CHILDREN.map(|child| owners(&cluster, child));
         assert_eq!(restored, [vec!["serving*"], vec!["bystander", "serving"], vec!["main", "serving"]]);
     }
 }
@@ -140,11 +154,11 @@ fn an_old_owner_stays_if_it_may_still_have_a_child() {
 fn a_child_that_the_plan_did_not_show_stays_with_its_owner() {
     let (cluster, old, _) = upgraded();
     cluster.apply(&[&owned_by(config_map("first"), &old)]);
-    let give_birth = || cluster.apply(&[&owned_by(config_map("while-settling"), &old)]);
+    let add_child = || cluster.apply(&[&owned_by(config_map("while-settling"), &old)]);
     let run = cluster.run_with_change(
         &format!("{ADOPT} --from featuretracker/serving --retire"),
         at_reading(2),
-        give_birth,
+        add_child,
     );
     assert_eq!(
         ["cm/first", "cm/while-settling"].map(|child| owners(&cluster, child)),
@@ -156,12 +170,12 @@ fn a_child_that_the_plan_did_not_show_stays_with_its_owner() {
 #[test]
 fn a_child_born_in_the_last_instant_survives() {
     let (cluster, old, _) = upgraded();
-    let give_birth = || cluster.apply(&[&owned_by(config_map("last-instant"), &old)]);
+    let add_child = || cluster.apply(&[&owned_by(config_map("last-instant"), &old)]);
     let is_delete = |request: &Request| request.method == "DELETE";
     let run = cluster.run_with_change(
         &format!("{ADOPT} --from featuretracker/serving --retire"),
         is_delete,
-        give_birth,
+        add_child,
     );
     run.exits(0).says("ownerless ConfigMap apps/last-instant");
     assert!(!cluster.has("featuretracker/serving"));
@@ -177,7 +191,7 @@ fn a_child_that_is_marked_to_keep_is_not_moved() {
 }
 
 #[test]
-fn undoing_a_move_leaves_a_namesake_of_the_child_alone() {
+fn undoing_a_move_leaves_another_object_of_the_childs_name_alone() {
     let (cluster, old, _) = upgraded();
     cluster.apply(&[&owned_by(config_map("child"), &old)]);
     cluster.run(&format!("{ADOPT} --from featuretracker/serving --retire")).exits(0);
@@ -190,7 +204,7 @@ fn undoing_a_move_leaves_a_namesake_of_the_child_alone() {
 }
 
 #[test]
-fn undoing_a_move_gives_no_child_to_a_namesake_of_the_old_owner() {
+fn undoing_a_move_gives_no_child_to_another_object_of_the_old_owners_name() {
     let (cluster, old, _) = upgraded();
     cluster.apply(&[&owned_by(config_map("child"), &old)]);
     cluster.run(&format!("{ADOPT} --from featuretracker/serving --retire")).exits(0);
@@ -201,7 +215,7 @@ fn undoing_a_move_gives_no_child_to_a_namesake_of_the_old_owner() {
 }
 
 #[test]
-fn a_child_that_is_written_meanwhile_is_judged_again_and_keeps_that_write() {
+fn a_child_that_is_written_meanwhile_is_moved_with_that_write_kept() {
     let (cluster, old, _) = upgraded();
     let latecomer = create(&cluster, "Gateway", "latecomer");
     let child = owned_by(config_map("child"), &old);

@@ -93,7 +93,7 @@ fn a_dead_conversion_webhook_hides_a_kind_only_if_no_version_lists_it() {
 }
 
 #[test]
-fn an_expired_page_token_restarts_the_list_and_then_becomes_a_blind_spot() {
+fn a_list_survives_one_expired_page_token_but_not_two() {
     let cluster = Cluster::start_with(&["--etcd-compaction-interval=5s", "--watch-cache=false"]);
     let fillers: Vec<_> = (0..500).map(|number| config_map(&format!("filler-{number}"))).collect();
     cluster.apply(&fillers.iter().collect::<Vec<_>>());

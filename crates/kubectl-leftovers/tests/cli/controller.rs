@@ -4,16 +4,16 @@ use std::sync::OnceLock;
 use leftovers_testbed::{Fault, Request, output_of};
 use serde_json::{Value, json};
 
-use crate::chart::Release;
+use crate::chart::{Release, Replica};
 use crate::manifests::{api_service, config_map, dead_webhook, deployment, lease, object, orphaned, service};
 use crate::situations::{OLM, csv, labelled_for};
 use crate::support::{Cluster, signal};
 
 /// An orphan whose owner no test ever makes.
-fn litter(name: &str) -> Value {
-    let mut litter = config_map(name);
-    litter["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/long-gone".into();
-    litter
+fn lasting_orphan(name: &str) -> Value {
+    let mut lasting_orphan = config_map(name);
+    lasting_orphan["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/long-gone".into();
+    lasting_orphan
 }
 
 fn deletions(cluster: &Cluster) -> Vec<String> {
@@ -21,53 +21,24 @@ fn deletions(cluster: &Cluster) -> Vec<String> {
     requests.map(|event| event["objectRef"]["name"].as_str().unwrap().to_owned()).collect()
 }
 
+fn certain(replica: &Replica, rule: &str) -> u64 {
+    replica.metric(&format!(r#"findings{{rule="{rule}",confidence="certain",namespace="apps"}}"#))
+}
+
+fn evaluations(replica: &Replica) -> u64 {
+    replica.metric("evaluation_duration_seconds_count")
+}
+
 #[test]
-fn report_mode_only_reads_and_costs_nothing_while_nothing_changes() {
+fn report_mode_only_reads() {
     let cluster = Cluster::start();
-    for kind in ["ServiceMonitor", "PrometheusRule"] {
-        cluster.0.define("monitoring.coreos.com/v1", kind).unwrap();
-    }
-    let mut held = lease("held", "somebody");
-    held["spec"]["leaseDurationSeconds"] = 3600.into();
-    cluster.apply(&[&litter("old"), &held]);
-    let values = "{minAge: 3s, serveReport: true, serviceMonitor: {enabled: true, labels: {team: a}}, alerts: {enabled: true}}";
-    let release = Release::install(&cluster, values);
+    cluster.apply(&[&lasting_orphan("old")]);
+    let release = Release::install(&cluster, "{minAge: 0s, serveReport: true}");
     assert!(release.allows("list secrets") && !release.allows("get nodes --subresource=proxy"));
     assert!(!release.allows("delete configmaps") && !release.allows("create leases -n ops"));
-    let monitor = cluster.0.get("servicemonitor/leftovers -n ops").unwrap().unwrap();
-    assert_eq!(monitor["metadata"]["labels"]["team"], "a");
 
     let replica = release.run(0);
-    let lists = || cluster.0.requests().unwrap().iter().filter(|event| event["verb"] == "list").count();
-    let lists_at_start = lists();
-    let certain =
-        |rule| replica.metric(&format!(r#"findings{{rule="{rule}",confidence="certain",namespace="apps"}}"#));
-
-    // With no further change, the lock runs out after a second, and is old enough after three.
-    cluster.apply(&[&lease("abandoned", "gone-5c9d8879fd-7xk2p")]);
-    replica.wait("both are certain", || certain("stale-lock") == 1 && certain("missing-owner") == 1);
-
-    let evaluations = || replica.metric("evaluation_duration_seconds_count");
-    let before = evaluations();
-    for second in 10..20 {
-        held["spec"]["renewTime"] = format!("2020-01-01T00:00:{second}.000000Z").into();
-        cluster.apply(&[&held]);
-    }
-    cluster.kubectl("delete lease/abandoned -n apps");
-    replica.wait("the deletion is seen", || certain("stale-lock") == 0);
-    // One for the deletion. The built-in controllers may cause another, but ten renewals would cause more.
-    assert!(evaluations() <= before + 2);
-    assert_eq!(lists(), lists_at_start);
-
-    let rules = cluster.kubectl("get prometheusrule/leftovers -n ops -o jsonpath={..expr}");
-    let exposed = replica.get("/metrics").unwrap();
-    let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
-    let alerted: Vec<_> = words.filter(|word| word.starts_with("leftovers_")).collect();
-    assert!(
-        alerted.len() >= 4 && alerted.iter().all(|name| exposed.contains(&format!("\n{name}"))),
-        "{rules}"
-    );
-
+    replica.wait("it is certain", || certain(&replica, "missing-owner") == 1);
     let report: Value = serde_json::from_str(&replica.get("/report.json").unwrap()).unwrap();
     assert_eq!(report, cluster.scan("").json());
     let page = replica.get("/report.html").unwrap();
@@ -77,11 +48,64 @@ fn report_mode_only_reads_and_costs_nothing_while_nothing_changes() {
 }
 
 #[test]
-fn replicas_sweep_fail_over_respect_a_restore_and_leave_only_backups() {
+fn the_charts_alerts_name_only_metrics_that_exist() {
     let cluster = Cluster::start();
-    cluster.apply(&[&litter("first"), &dead_webhook("gate", "limitranges")]);
-    let original = cluster.contents(&["cm/first"]);
-    let release = Release::install(&cluster, "{mode: clean, replicas: 2, grace: 1s, minAge: 0s}");
+    for kind in ["ServiceMonitor", "PrometheusRule"] {
+        cluster.0.define("monitoring.coreos.com/v1", kind).unwrap();
+    }
+    cluster.apply(&[&lasting_orphan("old")]);
+    let release = Release::install(
+        &cluster,
+        "{serviceMonitor: {enabled: true, labels: {team: a}}, alerts: {enabled: true}}",
+    );
+    let monitor = cluster.0.get("servicemonitor/leftovers -n ops").unwrap().unwrap();
+    assert_eq!(monitor["metadata"]["labels"]["team"], "a");
+
+    let rules = cluster.kubectl("get prometheusrule/leftovers -n ops -o jsonpath={..expr}");
+    let exposed = release.run(0).get("/metrics").unwrap();
+    let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
+    let alerted: Vec<_> = words.filter(|word| word.starts_with("leftovers_")).collect();
+    assert!(
+        alerted.len() >= 4 && alerted.iter().all(|name| exposed.contains(&format!("\n{name}"))),
+        "{rules}"
+    );
+}
+
+#[test]
+fn it_judges_again_by_the_clock_but_not_for_a_renewal() {
+    let cluster = Cluster::start();
+    let mut held = lease("held", "somebody");
+    held["spec"]["leaseDurationSeconds"] = 3600.into();
+    cluster.apply(&[&lasting_orphan("old"), &held]);
+    let replica = Release::install(&cluster, "{minAge: 3s}").run(0);
+    let lists = || cluster.0.requests().unwrap().iter().filter(|event| event["verb"] == "list").count();
+    let lists_at_start = lists();
+
+    // With no further change, the lock runs out after a second, and is old enough after three.
+    cluster.apply(&[&lease("abandoned", "gone-5c9d8879fd-7xk2p")]);
+    replica.wait("both are certain", || {
+        certain(&replica, "stale-lock") == 1 && certain(&replica, "missing-owner") == 1
+    });
+
+    let before = evaluations(&replica);
+    for second in 10..20 {
+        held["spec"]["renewTime"] = format!("2020-01-01T00:00:{second}.000000Z").into();
+        cluster.apply(&[&held]);
+    }
+    cluster.kubectl("delete lease/abandoned -n apps");
+    replica.wait("the deletion is seen", || certain(&replica, "stale-lock") == 0);
+    // One for the deletion. The built-in controllers may cause another, but ten renewals would cause more.
+    assert!(evaluations(&replica) <= before + 2);
+    assert_eq!(lists(), lists_at_start);
+}
+
+const CLEANING: &str = "{mode: clean, replicas: 2, grace: 1s, minAge: 0s}";
+
+#[test]
+fn clean_mode_removes_after_a_warning_but_not_a_security_gate() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&lasting_orphan("first"), &dead_webhook("gate", "limitranges")]);
+    let release = Release::install(&cluster, CLEANING);
     assert!(release.allows("delete apiservices") && !release.allows("delete namespaces"));
     assert!(!release.allows("delete deployments") && !release.allows("patch configmaps"));
 
@@ -91,25 +115,45 @@ fn replicas_sweep_fail_over_respect_a_restore_and_leave_only_backups() {
     assert!(events.contains("RemovalScheduled") && events.contains("leftovers/keep"), "{events}");
     leader.await_log("only reporting", "security gate");
     assert!(leader.get("/report.json").is_none());
+    assert_eq!(deletions(&cluster), ["first"]);
+}
 
-    let mut standby = release.run(1);
+#[test]
+fn a_new_leader_still_respects_a_restore() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&lasting_orphan("first")]);
+    let original = cluster.contents(&["cm/first"]);
+    let release = Release::install(&cluster, CLEANING);
+    let leader = release.run(0);
+    cluster.wait("--for=delete cm/first -n apps");
+
+    let standby = release.run(1);
     cluster.run("backups --backup-namespace ops").exits(0).says("OBJECTS");
     cluster.run("restore latest --yes --backup-namespace ops").exits(0);
     leader.await_log("only reporting", "came back");
     assert_eq!((standby.metric("leader"), standby.actions("warned")), (0, 0));
 
     drop(leader);
-    cluster.apply(&[&litter("second")]);
+    cluster.apply(&[&lasting_orphan("second")]);
     standby.wait("it removes the second", || standby.actions("removed") == 1);
     standby.await_log("only reporting", "came back");
     assert_eq!(deletions(&cluster), ["first", "second"]);
     assert_eq!(cluster.contents(&["cm/first"]), original);
+}
+
+#[test]
+fn uninstalling_the_chart_leaves_only_the_backups() {
+    let cluster = Cluster::start();
+    let mut leader = Release::install(&cluster, CLEANING).run(0);
+    for (name, removed) in [("first", 1), ("second", 2)] {
+        cluster.apply(&[&lasting_orphan(name)]);
+        leader.wait("it is removed", || leader.actions("removed") == removed);
+    }
 
     // As in a real uninstall, the replica has lost its rights by the time that it is told to stop.
-    cluster.kubectl("delete -n apps cm/first validatingwebhookconfiguration/gate");
     output_of(cluster.0.tool("helm").args(["uninstall", "-n", "ops", "leftovers"])).unwrap();
-    signal(standby.process.id(), "TERM");
-    standby.process.wait().unwrap();
+    signal(leader.process.id(), "TERM");
+    leader.process.wait().unwrap();
     cluster.wait("--for=delete lease/leftovers -n ops");
     assert_eq!(cluster.scan("").exits(0).verdicts(), [""; 0]);
     let remains = cluster.kubectl("get all,secrets,roles,rolebindings -n ops -o name -l leftovers/backup");
@@ -118,18 +162,17 @@ fn replicas_sweep_fail_over_respect_a_restore_and_leave_only_backups() {
 }
 
 #[test]
-fn an_api_service_outlives_an_upgrade_but_not_its_operator_and_a_flood_trips_the_breaker() {
+fn an_api_service_outlives_an_upgrade_but_not_its_operator() {
     let cluster = Cluster::start();
-    let values = "{mode: clean, grace: 0s, minAge: 0s, maxDeletions: 3}";
-    let replica = Release::install(&cluster, values).run(0);
+    let replica = Release::install(&cluster, "{mode: clean, grace: 0s, minAge: 0s}").run(0);
     replica.await_log("became the leader", "");
     cluster.0.define(OLM, "ClusterServiceVersion").unwrap();
 
     // Each step waits until the controller has judged it.
     let step = |change: &dyn Fn()| {
-        let before = replica.metric("evaluation_duration_seconds_count");
+        let before = evaluations(&replica);
         change();
-        replica.wait("an evaluation", || replica.metric("evaluation_duration_seconds_count") > before);
+        replica.wait("an evaluation", || evaluations(&replica) > before);
     };
     let parts = |version| {
         [service("hats"), api_service("hats.metrics.k8s.io", "apps", "hats")]
@@ -142,30 +185,40 @@ fn an_api_service_outlives_an_upgrade_but_not_its_operator_and_a_flood_trips_the
     step(&|| drop(cluster.kubectl("delete -n apps clusterserviceversion/hats.v1")));
     step(&|| cluster.apply(&parts("hats.v2").each_ref()));
     step(&|| drop(cluster.kubectl("delete -n apps service/hats")));
-    assert_eq!(deletions(&cluster), [""; 0]);
+    // Once this one is removed, any that was due before it would have been.
+    cluster.apply(&[&lasting_orphan("witness")]);
+    replica.wait("the witness is removed", || replica.actions("removed") == 1);
+    assert_eq!(deletions(&cluster), ["witness"]);
 
     cluster.kubectl("delete -n apps clusterserviceversion/hats.v2");
     cluster.wait("--for=delete apiservice/v1.hats.metrics.k8s.io");
     cluster.kubectl("delete crd/clusterserviceversions.operators.coreos.com");
     replica.wait("the kind is forgotten", || {
-        replica.metric("blind_spots") == 0 && replica.actions("removed") == 1
+        replica.metric("blind_spots") == 0 && replica.actions("removed") == 2
     });
-
-    cluster.apply(&[&deployment("operator", &[])]);
-    cluster.apply(&["flood-1", "flood-2", "flood-3"].map(|name| orphaned(config_map(name))).each_ref());
-    cluster.kubectl("delete -n apps deployment/operator");
-    replica.wait("the breaker trips", || replica.metric("breaker_tripped") == 1);
-    assert_eq!(deletions(&cluster), ["v1.hats.metrics.k8s.io"]);
 }
 
 #[test]
-fn a_finding_that_recovers_is_spared_and_so_is_all_across_a_restart_of_the_server() {
+fn a_flood_trips_the_breaker_before_its_first_object_goes() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&deployment("operator", &[]), &lasting_orphan("earlier")]);
+    cluster.apply(&["flood-1", "flood-2", "flood-3"].map(|name| orphaned(config_map(name))).each_ref());
+    let replica = Release::install(&cluster, "{mode: clean, grace: 0s, minAge: 0s, maxDeletions: 3}").run(0);
+    replica.wait("the earlier one is removed", || replica.actions("removed") == 1);
+
+    cluster.kubectl("delete -n apps deployment/operator");
+    replica.wait("the breaker trips", || replica.metric("breaker_tripped") == 1);
+    assert_eq!(deletions(&cluster), ["earlier"]);
+}
+
+#[test]
+fn a_finding_that_recovers_stays_spared_across_a_restart_of_the_server() {
     let cluster = Cluster::start();
     let values = "{mode: clean, grace: 8s, minAge: 0s, backupRetention: 0s, maxDeletions: null}";
     let replica = Release::install(&cluster, values).run(0);
     cluster.0.define("example.com/v1", "Widget").unwrap();
     let user = object("example.com/v1", "Widget", "main", json!({"spec": {"settings": "used"}}));
-    cluster.apply(&[&user, &litter("used"), &orphaned(config_map("recovers"))]);
+    cluster.apply(&[&user, &lasting_orphan("used"), &orphaned(config_map("recovers"))]);
     replica.await_log("will remove", "apps/recovers");
     cluster.apply(&[&deployment("operator", &[])]);
     replica.wait("the warning lapses", || replica.metric("pending_removals") == 0);
@@ -174,7 +227,7 @@ fn a_finding_that_recovers_is_spared_and_so_is_all_across_a_restart_of_the_serve
         .0
         .restart_api_server(|| replica.wait("it is blind", || replica.metric("blind_spots") > 10))
         .unwrap();
-    cluster.apply(&[&litter("later")]);
+    cluster.apply(&[&lasting_orphan("later")]);
     replica.await_log("discarded an old backup", "");
     let deleted = deletions(&cluster);
     assert!(deleted.iter().filter(|name| !name.starts_with("leftovers")).eq(["later"]), "{deleted:?}");
@@ -199,7 +252,7 @@ fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
     cluster.0.define("example.com/v1", "Gadget").unwrap();
     cluster.0.define("expiring.example.com/v1", "Widget").unwrap();
     let user = object("expiring.example.com/v1", "Widget", "main", json!({"spec": {"settings": "used"}}));
-    cluster.apply(&[&orphaned(config_map("owned")), &user, &litter("used")]);
+    cluster.apply(&[&orphaned(config_map("owned")), &user, &lasting_orphan("used")]);
     let release = Release::install(&cluster, "{mode: clean, grace: 1s, minAge: 0s}");
 
     let (process, mut has_expired) = (OnceLock::new(), false);
@@ -234,7 +287,7 @@ fn watches_that_are_stale_expired_or_not_offered_cause_no_wrong_deletion() {
         cluster.apply(&[&orphaned(object("example.com/v1", "Gadget", "polled", json!({})))]);
         replica.await_log("found", "apps/polled");
 
-        cluster.apply(&[&litter("last")]);
+        cluster.apply(&[&lasting_orphan("last")]);
         assert!(replica.process.wait().unwrap().success());
         assert_eq!(replica.logged("acted", "apps/last")[0]["outcome"], "removed");
     };

@@ -1,4 +1,4 @@
-//! The manual's examples, and the plugin as kubectl finds it.
+//! The README's examples, and the plugin as kubectl finds it.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -49,13 +49,4 @@ fn bash_completes_the_binary() {
            $(complete -p kubectl-leftovers | sed 's/.*-F \([^ ]*\).*/\1/') kubectl-leftovers --dry clean; echo "${COMPREPLY[@]}""#;
     fs::write(home.0.path().join("script"), script).unwrap();
     Run::of(std::process::Command::new("bash").arg(home.0.path().join("script"))).says("--dry-run");
-}
-
-#[test]
-fn the_example_of_opt_in_rules_loads() {
-    let example =
-        include_str!("../../../../docs/opt-in.md").split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
-    let home = Home::with(&[("example.yaml", example.as_bytes())]);
-    let run = home.run("scan --demo --config example.yaml --rule old-debug-config").exits(0);
-    assert_eq!((run.stdout.as_str(), run.stderr.as_str()), ("No leftovers found.\n", ""));
 }

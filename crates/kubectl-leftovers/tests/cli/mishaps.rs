@@ -1,6 +1,7 @@
 //! A full disk, Ctrl-C, two runs at once, and a caller with few rights.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::OnceLock;
 use std::thread;
@@ -11,23 +12,36 @@ use serde_json::json;
 use crate::manifests::{api_service, config_map, deployment, lease, object, orphaned, service};
 use crate::support::{BINARY, CLEAN, Cluster, Run, signal};
 
-#[test]
-fn a_full_disk_ctrl_c_an_edited_backup_and_two_runs_at_once_lose_nothing() {
-    const NAMES: [&str; 3] = ["apiservice/v1.hats.metrics.k8s.io", "cm/first", "cm/second"];
+const NAMES: [&str; 3] = ["apiservice/v1.hats.metrics.k8s.io", "cm/first", "cm/second"];
+
+/// A cluster in which [`NAMES`] are certain.
+fn with_leftovers() -> Cluster {
     let cluster = Cluster::start();
     let api = api_service("hats.metrics.k8s.io", "gone", "hats");
     cluster.apply(&[&api, &orphaned(config_map("first")), &orphaned(config_map("second"))]);
-    let before = cluster.contents(&NAMES);
-    let saved = cluster.0.folder().join(".local/state/leftovers/backups");
-    let files = || fs::read_dir(&saved).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    cluster
+}
 
+fn backup_files(cluster: &Cluster) -> Vec<PathBuf> {
+    let folder = cluster.0.folder().join(".local/state/leftovers/backups");
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn a_full_disk_changes_nothing() {
+    let cluster = with_leftovers();
     // A limit on the size of files fails the write halfway, as a full disk does.
     let limited = format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" {CLEAN}");
     Run::of(cluster.0.command("/bin/sh").args(["-c", &limited, BINARY]))
         .exits(2)
         .warns("nothing was changed");
-    assert_eq!((cluster.writes().len(), files().len()), (0, 0));
+    assert_eq!((cluster.writes().len(), backup_files(&cluster).len()), (0, 0));
+}
 
+#[test]
+fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
+    let cluster = with_leftovers();
+    let before = cluster.contents(&NAMES);
     let process = OnceLock::new();
     let interrupt = |request: &Request| {
         if request.method == "DELETE" {
@@ -53,7 +67,17 @@ fn a_full_disk_ctrl_c_an_edited_backup_and_two_runs_at_once_lose_nothing() {
         .says("removed APIService")
         .says("Removed 1 of 3. To undo: kubectl leftovers restore");
 
-    let (file, text) = (&files()[0], fs::read_to_string(&files()[0]).unwrap());
+    cluster.run("restore latest --yes").exits(0);
+    assert_eq!(cluster.contents(&NAMES), before);
+}
+
+#[test]
+fn a_backup_restores_only_as_it_was_written_line_ends_aside() {
+    let cluster = with_leftovers();
+    let before = cluster.contents(&NAMES);
+    cluster.run(CLEAN).exits(0);
+    let file = &backup_files(&cluster)[0];
+    let text = fs::read_to_string(file).unwrap();
     fs::write(file, text.replace("debug", "info")).unwrap();
     cluster.run("restore latest --yes").fails_with(&["was edited", "--force"]);
     fs::write(file, &text[..text.len() / 2]).unwrap();
@@ -61,22 +85,26 @@ fn a_full_disk_ctrl_c_an_edited_backup_and_two_runs_at_once_lose_nothing() {
     fs::write(file, format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
     cluster.run("restore latest --yes").exits(0);
     assert_eq!(cluster.contents(&NAMES), before);
+}
 
-    fs::remove_file(file).unwrap();
+#[test]
+fn two_runs_at_once_lose_nothing() {
+    let cluster = with_leftovers();
+    let before = cluster.contents(&NAMES);
     thread::scope(|threads| {
         for _ in 0..2 {
             threads.spawn(|| assert!([0, 3].contains(&cluster.run(CLEAN).code)));
         }
     });
     assert!(!NAMES.iter().any(|name| cluster.has(name)));
-    for file in files() {
+    for file in backup_files(&cluster) {
         cluster.run(&format!("restore {} --yes", file.file_stem().unwrap().display())).exits(0);
     }
     assert_eq!(cluster.contents(&NAMES), before);
 }
 
 #[test]
-fn rights_in_one_namespace_give_a_scan_of_it_and_an_expired_token_gives_advice() {
+fn rights_in_one_namespace_give_a_scan_of_it() {
     let cluster = Cluster::start();
     let mut foreign = config_map("foreign");
     foreign["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/elsewhere/operator".into();
@@ -94,7 +122,11 @@ fn rights_in_one_namespace_give_a_scan_of_it_and_an_expired_token_gives_advice()
     cluster.run("explain cm/left -n apps --as tenant").exits(0).says("were not read");
     cluster.run(&format!("{CLEAN} -n apps --as tenant")).exits(0).says("Nothing to remove");
     cluster.run(&format!("{CLEAN} -n apps --as tenant cm/left")).exits(0).says("Removed 1 of 1");
+}
 
+#[test]
+fn an_expired_token_gets_advice() {
+    let cluster = Cluster::start();
     cluster.kubectl("create serviceaccount leaver -n apps");
     let kubeconfig = cluster.0.kubeconfig_of("apps", "leaver").unwrap();
     cluster.kubectl("delete serviceaccount leaver -n apps");

@@ -31,7 +31,7 @@ fn every_format_reports_the_same_findings() {
 }
 
 #[test]
-fn scope_narrows_the_report_and_the_exit_code() {
+fn scope_narrows_the_report() {
     let home = Home::with(&[]);
     assert_eq!(home.run("scan --demo -o json -n operators").verdicts(), ["endpoints/scaler-leader certain"]);
     for scope in ["-n operators", "-noperators", "--context scan --namespace=operators"] {
@@ -39,19 +39,36 @@ fn scope_narrows_the_report_and_the_exit_code() {
     }
     assert_eq!(home.run("scan --demo -o json -A -l olm.owner").verdicts().len(), 2);
     assert_eq!(home.run("scan --demo -o json --owner policy").verdicts().len(), 4);
+}
+
+#[test]
+fn only_a_reported_finding_fails_the_scan() {
+    let home = Home::with(&[]);
     home.run("scan --demo --rule stranded --fail-on certain").exits(0);
     home.run("scan --demo --rule stranded --fail-on likely").exits(1);
 }
 
 #[test]
-fn a_snapshot_of_format_1_opens_and_a_later_format_is_named() {
-    let later = leftovers_cluster::files::compress(br#"{"format": 2, "objects": "elsewhere"}"#).unwrap();
-    let home =
-        Home::with(&[("first.gz", include_bytes!("fixtures/format-1.snapshot.gz")), ("later.gz", &later)]);
+fn a_snapshot_of_format_1_opens() {
+    let home = Home::with(&[("first.gz", include_bytes!("fixtures/format-1.snapshot.gz"))]);
     assert_eq!(home.run("scan -f first.gz -o json").exits(0).verdicts().len(), 9);
     home.run("diff first.gz first.gz --fail-on added").exits(0);
-    home.run("scan -f later.gz").exits(2).warns("format 2, which needs a newer version");
     home.run("scan -f first.gz first.gz").exits(2).warns("cannot be read with other files");
+}
+
+#[test]
+fn a_snapshot_of_a_later_format_is_named_as_such() {
+    let later = leftovers_cluster::files::compress(br#"{"format": 2, "objects": "elsewhere"}"#).unwrap();
+    Home::with(&[("later.gz", &later)])
+        .run("scan -f later.gz")
+        .exits(2)
+        .warns("format 2, which needs a newer version");
+}
+
+#[test]
+fn a_snapshot_that_was_cut_short_is_refused() {
+    let whole = include_bytes!("fixtures/format-1.snapshot.gz");
+    Home::with(&[("cut.gz", &whole[..whole.len() / 2])]).run("diff cut.gz").exits(2).warns("cut.gz");
 }
 
 #[test]
@@ -66,15 +83,25 @@ fn a_snapshot_that_a_browser_unpacked_reads_the_same() {
 }
 
 #[test]
-fn explain_says_why_and_why_not() {
+fn explain_says_why_an_object_is_a_leftover() {
     let home = Home::with(&[]);
     home.run("explain --demo cm/web-config-hhkmfcgk2k")
         .exits(0)
         .says("likely leftover")
         .says("as rollback history");
+}
+
+#[test]
+fn explain_says_why_an_object_is_no_leftover() {
+    let home = Home::with(&[]);
     home.run("explain --demo cm/web-config-454cf99fkh -n shop")
         .says("not a leftover")
         .says("Deployment shop/web uses it");
+}
+
+#[test]
+fn explain_refuses_what_it_cannot_find() {
+    let home = Home::with(&[]);
     home.run("explain --demo widget/x").exits(2).warns("no kind is called widget");
     home.run("explain --demo cm/x").exits(2).warns("cm/x was not found");
 }
@@ -154,7 +181,7 @@ fn a_mistake_in_the_configuration_names_its_line_before_any_cluster_is_sought() 
 }
 
 #[test]
-fn the_documented_configuration_and_an_empty_one_load() {
+fn the_documented_configuration_turns_off_what_an_empty_one_leaves_on() {
     let page = include_str!("../../../../docs/configuration.md");
     let example = page.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
     let home = Home::with(&[("example.yaml", example.as_bytes()), ("empty.yaml", b"# nothing yet\n")]);
@@ -194,16 +221,13 @@ fn a_must_gather_says_nothing_of_the_namespaces_that_it_left_out() {
 }
 
 #[test]
-fn a_file_past_a_limit_is_refused_and_a_stray_document_is_named_by_its_line() {
+fn a_file_past_a_limit_is_refused() {
     let level = |n: u32| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", "));
     let aliases = (1..12).map(level).fold("l0: &l0 x\n".to_owned(), |text, level| text + &level);
-    let object = config_map("a");
     let home = Home::with(&[
         ("aliases", aliases.as_bytes()),
         ("deep.yaml", "- ".repeat(500).as_bytes()),
         ("deep.json", r#"{"a": "#.repeat(100_000).as_bytes()),
-        ("stray.yaml", format!("# first\n{object}\n---\n\nreplicas: 3\n").as_bytes()),
-        ("stray.json", format!("{object}\n\n{{\"replicas\": 3}}").as_bytes()),
     ]);
     fs::File::create(home.0.path().join("huge")).unwrap().set_len(3 << 30).unwrap();
     for (file, cause) in [
@@ -211,8 +235,6 @@ fn a_file_past_a_limit_is_refused_and_a_stray_document_is_named_by_its_line() {
         ("deep.yaml", "line 1"),
         ("deep.json", "recursion limit"),
         ("huge", "larger than 2 GiB"),
-        ("stray.yaml", "line 5: not a Kubernetes object"),
-        ("stray.json", "line 3: not a Kubernetes object"),
     ] {
         home.run(&format!("scan -f {file}")).fails_with(&[file, cause]);
     }
@@ -220,7 +242,18 @@ fn a_file_past_a_limit_is_refused_and_a_stray_document_is_named_by_its_line() {
 }
 
 #[test]
-fn a_common_mistake_gets_one_line_with_its_cause_and_the_next_step() {
+fn a_stray_document_is_named_by_its_line() {
+    let object = config_map("a");
+    let home = Home::with(&[
+        ("stray.yaml", format!("# first\n{object}\n---\n\nreplicas: 3\n").as_bytes()),
+        ("stray.json", format!("{object}\n\n{{\"replicas\": 3}}").as_bytes()),
+    ]);
+    home.run("scan -f stray.yaml").fails_with(&["stray.yaml", "line 5: not a Kubernetes object"]);
+    home.run("scan -f stray.json").fails_with(&["stray.json", "line 3: not a Kubernetes object"]);
+}
+
+#[test]
+fn a_common_mistake_gets_one_line_of_advice() {
     let kubeconfig = |command: &str, script: &str| {
         let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": command, "args": ["-c", script], "interactiveMode": "Never"});
         let config = json!({

@@ -13,7 +13,7 @@ use crate::manifests::{config_map, deployment, object, orphaned};
 use crate::support::{CLEAN, Cluster};
 
 #[test]
-fn each_kind_has_its_hint_and_what_is_in_use_has_none() {
+fn exactly_the_idle_objects_get_a_hint() {
     let cluster = Cluster::start();
     cluster.0.define("example.com/v1", "Widget").unwrap();
     cluster.0.define("example.com/v1", "Idle").unwrap();
@@ -66,7 +66,32 @@ fn start_webhook() -> (String, Arc<Mutex<String>>) {
 }
 
 #[test]
-fn an_expired_preview_goes_only_under_its_opt_in_and_a_webhook_hears_of_it() {
+fn a_webhook_hears_of_a_removal_as_inert_text() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&orphaned(object("v1", "Secret", "likely", json!({})))]);
+    let values =
+        "{mode: clean, grace: 1s, minAge: 0s, notifications: {secretName: slack, clusterName: staging}}";
+    let release = Release::install(&cluster, values);
+    let (url, heard) = start_webhook();
+    let replica = release
+        .run_with(0, &[("KUBECONFIG", release.kubeconfig.as_ref()), ("LEFTOVERS_NOTIFY_URL", url.as_ref())]);
+    replica.await_log("cannot notify", "HTTP 500");
+    let mut hostile = config_map("hostile");
+    hostile["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/<!channel>@all".into();
+    cluster.apply(&[&hostile]);
+    replica.wait("the webhook hears", || heard.lock().unwrap().contains("removed ConfigMap apps/hostile"));
+    assert_eq!(replica.actions("warned"), 1);
+    assert!(replica.logged("cannot notify", "s3cr3t").is_empty());
+    let text = heard.lock().unwrap().clone();
+    assert!(
+        text.contains("leftovers in staging") && text.contains("will remove ConfigMap apps/hostile"),
+        "{text}"
+    );
+    assert!(text.contains("&lt;!channel&gt;") && !text.contains("@all"), "{text}");
+}
+
+#[test]
+fn an_expired_preview_goes_only_under_its_opt_in() {
     let cluster = Cluster::start();
     let expiring = |mut object: Value, ttl: &str| {
         object["metadata"]["annotations"]["janitor/ttl"] = ttl.into();
@@ -85,34 +110,16 @@ fn an_expired_preview_goes_only_under_its_opt_in_and_a_webhook_hears_of_it() {
 mode: clean
 grace: 1s
 minAge: 0s
-notifications: {secretName: slack, clusterName: staging}
 config: {rules: {expired: true}}
 extraRules: [{apiGroups: ['*'], resources: ['*'], verbs: [get]}, {apiGroups: [''], resources: [namespaces], verbs: [delete]}]";
     let release = Release::install(&cluster, values);
-    let (url, heard) = start_webhook();
-    let run = || {
-        release.run_with(
-            0,
-            &[("KUBECONFIG", release.kubeconfig.as_ref()), ("LEFTOVERS_NOTIFY_URL", url.as_ref())],
-        )
-    };
-
-    let mut replica = run();
+    let mut replica = release.run(0);
     replica.await_log("found", "Namespace preview");
     replica.await_log("a rule could not judge", "janitor/ttl=1 day is ignored");
-    replica.await_log("cannot notify", "HTTP 500");
-    let mut hostile = config_map("hostile");
-    hostile["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/<!channel>@all".into();
-    cluster.apply(&[&hostile]);
-    replica.wait("the webhook hears", || heard.lock().unwrap().contains("removed ConfigMap apps/hostile"));
+    // Once this one is removed, the Namespace would have been.
+    cluster.apply(&[&orphaned(config_map("witness"))]);
+    replica.wait("the witness is removed", || replica.actions("removed") == 1);
     assert_eq!(replica.actions("warned"), 1);
-    assert!(replica.logged("cannot notify", "s3cr3t").is_empty());
-    let text = heard.lock().unwrap().clone();
-    assert!(
-        text.contains("leftovers in staging") && text.contains("will remove ConfigMap apps/hostile"),
-        "{text}"
-    );
-    assert!(text.contains("&lt;!channel&gt;") && !text.contains("@all"), "{text}");
     cluster
         .run(&format!("{CLEAN} --rule expired --include likely --dry-run"))
         .exits(0)
@@ -125,7 +132,7 @@ extraRules: [{apiGroups: ['*'], resources: ['*'], verbs: [get]}, {apiGroups: [''
         "patch cm/leftovers -n ops -p {}",
         json!({"data": {"config.yaml": config.to_string()}})
     ));
-    let replica = run();
+    let replica = release.run(0);
     cluster.apply(&[&namespace("later", "5s")]);
     replica.wait("both are removed", || replica.actions("removed") == 2);
     assert_eq!(
@@ -135,7 +142,7 @@ extraRules: [{apiGroups: ['*'], resources: ['*'], verbs: [get]}, {apiGroups: [''
 }
 
 #[test]
-fn a_fleet_scan_reports_two_clusters_past_a_dead_one_with_a_rule_that_fails_on_an_object() {
+fn a_fleet_scan_reports_whatever_it_can_judge() {
     let clusters = [Cluster::start(), Cluster::start()];
     clusters[0].apply(&[&orphaned(config_map("left"))]);
     clusters[1].apply(&[&config_map("debugging"), &object("v1", "ConfigMap", "no-data", json!({}))]);

@@ -42,7 +42,7 @@ pub(crate) fn release(cluster: &Cluster, version: u32) {
 }
 
 #[test]
-fn old_generations_go_by_the_command_that_scan_offers_and_no_secret_is_shown() {
+fn old_generations_go_by_the_command_that_scan_offers_with_no_secret_shown() {
     let cluster = Cluster::start();
     cluster.kubectl("create secret generic unrelated -n apps --from-literal=password=hunter0");
     release(&cluster, 1);

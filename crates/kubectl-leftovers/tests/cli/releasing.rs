@@ -67,8 +67,11 @@ fn only_what_the_named_pod_holds_is_released() {
             && data["metadata"]["annotations"].is_null()
             && emptied["subsets"].is_null()
     );
+}
 
-    // A successor takes it in the last instant.
+#[test]
+fn a_lock_that_a_successor_takes_in_the_last_instant_stays() {
+    let cluster = Cluster::start();
     cluster.apply(&[&lease("lock", "manager-10_1")]);
     let is_delete = |request: &Request| request.method == "DELETE";
     let take_over = || cluster.apply(&[&lease("lock", "manager-1_1")]);

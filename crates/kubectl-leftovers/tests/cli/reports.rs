@@ -27,14 +27,14 @@ fn hostile(format: &str) -> [String; 2] {
 }
 
 #[test]
-fn html_of_a_scan_and_of_a_diff_draws_the_dead_link() {
+fn html_draws_the_dead_link() {
     for html in hostile("html") {
         assert!(html.contains("✕ ServiceAccount"), "{html}");
     }
 }
 
 #[test]
-fn junit_has_a_failure_for_each_finding_and_keeps_text_as_text() {
+fn junit_has_a_failure_for_each_finding_under_its_name_as_text() {
     for xml in hostile("junit") {
         let document = roxmltree::Document::parse(&xml).unwrap();
         let failed = document.descendants().filter(|node| node.has_tag_name("failure"));
@@ -42,6 +42,10 @@ fn junit_has_a_failure_for_each_finding_and_keeps_text_as_text() {
         assert_eq!(names, [format!("ClusterRoleBinding {SHOWN}")]);
         assert!(document.descendants().any(|node| node.has_tag_name("error")));
     }
+}
+
+#[test]
+fn junit_of_a_clean_cluster_has_one_passing_test() {
     let clean = Home::with(&[]).run("scan --demo -n default -o junit").exits(0).stdout;
     assert!(clean.contains(r#"tests="1""#) && clean.contains(r#"failures="0""#), "{clean}");
 }
@@ -81,7 +85,7 @@ fn in_chromium(html: &str, expression: &str) -> String {
 
 #[test]
 #[ignore = "needs chromium on the PATH; .ci/run runs it"]
-fn html_filters_draws_and_keeps_text_as_text_in_a_browser() {
+fn html_filters_findings_in_a_browser() {
     let demo = Home::with(&[]).run("scan --demo -o html").exits(0).stdout;
     let filters = "[['text', ''], ['confidence', 'likely'], ['text', 'SHOP'], ['rule', 'stranded']].map(([id, value]) => {
         const control = document.getElementById(id);
@@ -95,7 +99,11 @@ fn html_filters_draws_and_keeps_text_as_text_in_a_browser() {
         "9,3,7 2,2,3 1,1,0 0,0,0",
         "findings, groups and dead ends after each filter"
     );
+}
 
+#[test]
+#[ignore = "needs chromium on the PATH; .ci/run runs it"]
+fn html_keeps_text_as_text_in_a_browser() {
     for html in hostile("html") {
         let effects = "[document.title.includes('pwned'), document.images.length, document.body.innerText.includes('<img src=x')]";
         assert_eq!(in_chromium(&html, effects), "false,0,true");

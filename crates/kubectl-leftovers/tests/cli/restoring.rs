@@ -12,14 +12,19 @@ fn owner_uid(object: &Value) -> &Value {
     &object["metadata"]["ownerReferences"][0]["uid"]
 }
 
-#[test]
-fn a_cascade_comes_back_under_its_owners_new_uid_and_with_its_field_managers() {
+/// A cluster from which `clean` has removed `cm/parent`, and with it `cm/child`.
+fn after_a_cascade() -> Cluster {
     let cluster = Cluster::start();
-    cluster.apply(&[&orphaned(config_map("parent"))]);
-    cluster.apply(&[&owned_by(config_map("child"), &cluster.get("cm/parent").unwrap())]);
+    let parent = cluster.create(&orphaned(config_map("parent")));
+    cluster.apply(&[&owned_by(config_map("child"), &parent)]);
     cluster.run(CLEAN).exits(0).says("takes along: ConfigMap apps/child");
     assert!(!cluster.has("cm/child"));
+    cluster
+}
 
+#[test]
+fn a_cascade_comes_back_under_its_owners_new_uid() {
+    let cluster = after_a_cascade();
     cluster.run("restore latest --dry-run").exits(0).says("ConfigMap apps/child");
     assert!(!cluster.has("cm/parent"));
     cluster.run("restore latest --yes").exits(0);
@@ -28,7 +33,12 @@ fn a_cascade_comes_back_under_its_owners_new_uid_and_with_its_field_managers() {
         &cluster.get("cm/parent").unwrap()["metadata"]["uid"]
     );
     cluster.run("restore latest --yes").exits(0).says("unchanged ConfigMap apps/child");
+}
 
+#[test]
+fn a_restored_object_belongs_to_its_old_field_managers() {
+    let cluster = after_a_cascade();
+    cluster.run("restore latest --yes").exits(0);
     // This would conflict if the restore had kept the fields for itself.
     let mut changed = orphaned(config_map("parent"));
     changed["data"]["level"] = "info".into();
@@ -38,8 +48,11 @@ fn a_cascade_comes_back_under_its_owners_new_uid_and_with_its_field_managers() {
         .exits(3)
         .says("skipped ConfigMap apps/parent: a different object has its name");
     assert_eq!(cluster.get("cm/parent").unwrap()["data"]["level"], "info");
+}
 
-    cluster.kubectl("delete cm/parent -n apps --cascade=foreground");
+#[test]
+fn a_child_that_is_restored_alone_loses_its_reference() {
+    let cluster = after_a_cascade();
     cluster.run("restore latest cm/child --yes").exits(0).says("its owner parent is gone");
     assert!(owner_uid(&cluster.get("cm/child").unwrap()).is_null() && !cluster.has("cm/parent"));
 }
@@ -120,7 +133,7 @@ fn a_plan_warns_of_what_the_caller_could_delete_but_not_restore() {
 }
 
 #[test]
-fn a_definition_comes_back_with_its_instances_and_their_status() {
+fn a_definition_comes_back_with_the_status_of_its_instances() {
     let cluster = Cluster::start();
     cluster.0.define("example.com/v1", "Widget").unwrap();
     cluster.apply(&[&object("example.com/v1", "Widget", "main", json!({"spec": {"size": 3}}))]);
@@ -169,7 +182,7 @@ fn objects_that_the_server_would_refuse_as_saved_come_back() {
 }
 
 #[test]
-fn a_claim_made_for_a_removed_stateful_set_and_its_volume_go_only_on_request() {
+fn the_storage_of_a_removed_stateful_set_goes_only_on_request() {
     let cluster = Cluster::start();
     let storage = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     let mut set = deployment("postgres", &[]);

@@ -114,7 +114,7 @@ fn nothing_is_removed_when_the_backup_cannot_be_written() {
 }
 
 #[test]
-fn a_delete_comes_after_settling_and_a_private_backup_and_names_the_saved_version() {
+fn a_delete_comes_only_after_every_safeguard() {
     let cluster = Cluster::start();
     cluster.apply(&[&orphaned(config_map("dead"))]);
     let metadata = cluster.get("cm/dead").unwrap()["metadata"].clone();

@@ -19,9 +19,15 @@ fn assert_round_trip(cluster: &Cluster, dead: &[&str]) {
 }
 
 #[test]
-fn a_fresh_cluster_has_no_leftovers_and_is_read_without_a_request_per_namespace() {
+fn a_fresh_cluster_has_no_leftovers() {
     let cluster = Cluster::start();
     cluster.run("scan --min-age 0s").exits(0).says("No leftovers found.");
+}
+
+#[test]
+fn a_scan_makes_no_request_per_namespace() {
+    let cluster = Cluster::start();
+    cluster.run("scan").exits(0);
     let requests = cluster.0.requests().unwrap();
     assert!(requests.len() > 40 && requests.iter().all(|event| event["objectRef"]["namespace"].is_null()));
 }
@@ -77,7 +83,7 @@ pub(crate) fn labelled_for(csv: &str, mut object: Value) -> Value {
 }
 
 #[test]
-fn what_olm_made_is_safe_at_every_step_of_an_upgrade_and_goes_after_removal() {
+fn what_olm_made_becomes_certain_at_no_step_before_its_removal() {
     let cluster = Cluster::start();
     for kind in ["ClusterServiceVersion", "Subscription", "InstallPlan"] {
         cluster.0.define(OLM, kind).unwrap();
@@ -138,7 +144,7 @@ fn what_olm_made_is_safe_at_every_step_of_an_upgrade_and_goes_after_removal() {
 }
 
 #[test]
-fn dumps_give_the_verdicts_of_the_cluster_and_a_kind_that_they_lack_is_unknown() {
+fn dumps_give_the_clusters_verdicts_as_far_as_they_hold_the_evidence() {
     let cluster = Cluster::start();
     cluster.apply(&[
         &cluster_role("manager"),

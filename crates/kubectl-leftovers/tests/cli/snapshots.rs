@@ -33,8 +33,8 @@ fn an_upgrade_fails_the_gate_until_the_clean_that_it_suggests() {
     cluster.run("diff before.gz --fail-on added").exits(1);
 }
 
-#[test]
-fn a_snapshot_gives_the_findings_of_its_cluster_and_holds_no_secret_value() {
+/// With two generations of a Secret, a dead binding and a dead APIService, and their snapshot `cluster.gz`.
+fn snapshotted() -> Cluster {
     let cluster = Cluster::start();
     release(&cluster, 1);
     release(&cluster, 2);
@@ -45,25 +45,32 @@ fn a_snapshot_gives_the_findings_of_its_cluster_and_holds_no_secret_value() {
         &api_service("hats.example.com", "removed", "hats"),
     ]);
     cluster.wait("apiservice/v1.hats.example.com --for=condition=Available=False");
-    let flags = "--keep-revisions 0";
-
     cluster.run("snapshot cluster.gz").exits(0);
+    cluster
+}
+
+#[test]
+fn a_snapshot_gives_the_findings_of_its_cluster() {
+    let cluster = snapshotted();
+    let flags = "--keep-revisions 0";
     let live = cluster.scan(flags).exits(0);
     assert!(
         live.verdicts().iter().any(|verdict| verdict.starts_with("secret/") && verdict.ends_with("certain"))
     );
     assert_eq!(cluster.scan(&format!("{flags} -f cluster.gz")).exits(0).json(), live.json());
     cluster.run("explain clusterrole/manager -f cluster.gz --min-age 0s").exits(0).says("(stranded)");
-
-    let file = std::fs::read(cluster.0.folder().join("cluster.gz")).unwrap();
-    let text = files::decompress(file.as_slice()).unwrap();
-    assert!(text.contains("example.com/hint") && !text.contains("hunter") && !text.contains("aHVudGVy"));
-    std::fs::write(cluster.0.folder().join("cut.gz"), &file[..file.len() / 2]).unwrap();
-    cluster.run("diff cut.gz").exits(2).warns("cut.gz");
 }
 
 #[test]
-fn a_diff_ignores_churn_and_old_findings_and_takes_no_blind_spot_for_a_removal() {
+fn a_snapshot_holds_no_secret_value() {
+    let cluster = snapshotted();
+    let file = std::fs::read(cluster.0.folder().join("cluster.gz")).unwrap();
+    let text = files::decompress(file.as_slice()).unwrap();
+    assert!(text.contains("example.com/hint") && !text.contains("hunter") && !text.contains("aHVudGVy"));
+}
+
+#[test]
+fn a_diff_shows_only_what_is_known_to_be_a_lasting_change() {
     let cluster = Cluster::start();
     let (secret, settings) = (object("v1", "Secret", "login", json!({})), config_map("settings"));
     cluster.apply(&[

@@ -61,16 +61,20 @@ fn assert_order(deleted: &[String], expected: &[&str]) {
     assert!(places.is_sorted(), "{deleted:?}");
 }
 
-#[test]
-fn a_workload_goes_with_its_footprint_in_order_and_comes_back() {
+/// The operator is managed by Flux, and stands beside a Widget and someone else's leftover.
+fn among_neighbours() -> Cluster {
     let cluster = Cluster::start();
     cluster.0.define("example.com/v1", "Widget").unwrap();
     install(&cluster, "ingresses");
     cluster
         .apply(&[&object("example.com/v1", "Widget", "mine", json!({})), &binding("unrelated", "removed")]);
     cluster.kubectl("label deployment/operator -n apps kustomize.toolkit.fluxcd.io/name=fleet");
-    let before = cluster.contents(&PARTS);
+    cluster
+}
 
+#[test]
+fn a_dry_run_says_what_is_kept() {
+    let cluster = among_neighbours();
     (cluster.run(&format!("{UNINSTALL} deploy/operator --dry-run")).exits(0))
         .says("─ ServiceAccount apps/manager")
         .says("Kept: ConfigMap apps/shared: ")
@@ -78,7 +82,11 @@ fn a_workload_goes_with_its_footprint_in_order_and_comes_back() {
         .says("Kept: CustomResourceDefinition widgets.example.com: deleting")
         .warns("Deployment apps/operator is managed by Flux Kustomization (fleet)");
     assert_eq!(cluster.writes(), [""; 0]);
+}
 
+#[test]
+fn a_workload_goes_with_its_footprint_in_order() {
+    let cluster = among_neighbours();
     cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0).says("Removed 8 of 8");
     assert!(!PARTS.iter().any(|part| cluster.has(part)));
     let spared = [
@@ -95,7 +103,13 @@ fn a_workload_goes_with_its_footprint_in_order_and_comes_back() {
     );
     cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0).says("Nothing to remove");
     cluster.run(&format!("{UNINSTALL} deploy/operatr")).exits(2).warns("was not found");
+}
 
+#[test]
+fn an_uninstall_can_be_undone() {
+    let cluster = among_neighbours();
+    let before = cluster.contents(&PARTS);
+    cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0);
     cluster.run("restore latest --yes").exits(0);
     assert_eq!(cluster.contents(&PARTS), before);
 }
@@ -169,7 +183,16 @@ fn instances_go_while_their_controller_can_still_finalize_them() {
 }
 
 #[test]
-fn a_namespace_that_holds_data_goes_only_on_request_and_past_its_own_dead_webhook() {
+fn what_is_no_installation_is_refused() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&config_map("settings")]);
+    cluster.run(&format!("{UNINSTALL} namespace/kube-system")).exits(2).warns("Kubernetes itself");
+    cluster.run(&format!("{UNINSTALL} cm/settings")).exits(2).warns("is not a workload");
+}
+
+/// Its own webhook is dead, and guards that data.
+#[test]
+fn a_namespace_that_holds_data_goes_only_on_request() {
     let cluster = Cluster::start();
     cluster.0.define("example.com/v1", "Widget").unwrap();
     cluster.apply(&[&object("example.com/v1", "Widget", "mine", json!({}))]);
@@ -185,8 +208,6 @@ fn a_namespace_that_holds_data_goes_only_on_request_and_past_its_own_dead_webhoo
         .run(&format!("{uninstall} --delete-data --backup-namespace apps"))
         .exits(2)
         .warns("cannot hold the backup");
-    cluster.run(&format!("{UNINSTALL} namespace/kube-system")).exits(2).warns("Kubernetes itself");
-    cluster.run(&format!("{UNINSTALL} cm/settings")).exits(2).warns("is not a workload");
     cluster.kubectl("label cm/shared -n apps leftovers/keep=true");
     cluster
         .run(&format!("{uninstall} --delete-data --dry-run"))
@@ -227,7 +248,7 @@ fn a_subscription_goes_before_its_csv() {
 }
 
 #[test]
-fn a_run_stops_for_a_new_user_and_the_next_one_goes_on_without_the_workload() {
+fn a_footprint_that_grows_stops_the_run() {
     let cluster = Cluster::start();
     install(&cluster, "ingresses");
     let uninstall = format!("{UNINSTALL} deploy/operator");
@@ -237,7 +258,13 @@ fn a_run_stops_for_a_new_user_and_the_next_one_goes_on_without_the_workload() {
     let run = cluster.run_with_change(&uninstall, at_reading(2), || cluster.apply(&[&latecomer]));
     run.exits(3).says("the footprint has gained ValidatingWebhookConfiguration latecomer");
     assert_eq!(cluster.writes(), [""; 0]);
+}
 
+#[test]
+fn a_run_that_a_new_user_stopped_goes_on_without_the_workload() {
+    let cluster = Cluster::start();
+    install(&cluster, "ingresses");
+    let uninstall = format!("{UNINSTALL} deploy/operator");
     let is_the_workload =
         |request: &Request| request.method == "DELETE" && request.path.contains("deployments");
     let run = cluster.run_with_change(&uninstall, is_the_workload, || {
@@ -251,7 +278,7 @@ fn a_run_stops_for_a_new_user_and_the_next_one_goes_on_without_the_workload() {
 }
 
 #[test]
-fn an_aggregating_role_that_kubernetes_writes_back_goes_again_and_is_restored_as_it_was() {
+fn an_aggregating_role_that_kubernetes_writes_back_is_restored_from_its_first_copy() {
     let cluster = Cluster::start();
     let shell = object("rbac.authorization.k8s.io/v1", "ClusterRole", "operator", json!({}));
     let mut role = shell.clone();

@@ -1,4 +1,4 @@
-//! Clusters that leftovers have jammed.
+//! Clusters in which a leftover blocks other requests.
 
 use leftovers_testbed::wait_until;
 use serde_json::json;
@@ -47,7 +47,7 @@ fn the_commands_that_explain_names_free_a_terminating_namespace() {
 }
 
 #[test]
-fn a_dead_webhook_goes_first_and_comes_back_last() {
+fn a_dead_webhook_blocks_neither_the_removal_nor_the_restore() {
     let cluster = Cluster::start();
     cluster.apply(&[&cluster_role("manager"), &binding("manager", "removed")]);
     cluster.apply(&[&api_service("hats.example.com", "removed", "hats"), &dead_webhook("policy", "*")]);
