@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use http::Method;
 
 use super::population::orphan;
-use super::sample::median;
+use super::sample::{binary, median};
 use super::server::Server;
 
 pub(super) fn measure(server: &Server) -> Result<()> {
@@ -19,7 +19,7 @@ pub(super) fn measure(server: &Server) -> Result<()> {
         let bare = began.elapsed().as_secs_f64();
 
         server.send_all(&Method::POST, &objects)?;
-        let clean = server.sample(&["clean", "--yes", "--min-age", "0s", "--settle", "0s"])?;
+        let clean = server.sample(&binary(), &["clean", "--yes", "--min-age", "0s", "--settle", "0s"])?;
         ensure!(String::from_utf8(clean.stdout)?.contains("Removed 1000 of 1000."), "clean left some");
         Ok((bare, clean.seconds))
     };

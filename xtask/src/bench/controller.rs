@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
@@ -10,8 +11,9 @@ use http::Method;
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::builds;
 use super::population::{object, orphan};
-use super::sample::{allowed_mib, binary, median};
+use super::sample::{allowed_mib, median};
 use super::server::Server;
 
 const LEASES: u32 = 200;
@@ -19,7 +21,15 @@ const LEASES: u32 = 200;
 const RENEWAL_PERIOD: Duration = Duration::from_secs(2);
 
 pub(super) fn measure(server: &Server) -> Result<()> {
-    let mut command = server.testbed.command(binary());
+    renew(server, &Method::POST, 1)?;
+    builds::all().iter().try_for_each(|build| measure_build(server, build))
+}
+
+fn measure_build(server: &Server, build: &Path) -> Result<()> {
+    // A Lease that has run out would be a finding.
+    renew(server, &Method::PATCH, 1)?;
+    println!("{}:", build.display());
+    let mut command = server.testbed.command(build);
     command.args(["controller", "--mode=clean", "--min-age=0s", "--grace=0s", "--namespace=default"]);
     let mut process =
         command.env("KUBECONFIG", server.testbed.admin_kubeconfig()).stderr(Stdio::piped()).spawn()?;
@@ -37,15 +47,15 @@ fn observe(server: &Server, process: &mut Child) -> Result<()> {
     await_log(&["became the leader"])?;
     let start_up = began.elapsed().as_secs_f64();
 
-    renew(server, &Method::POST, 1)?;
-    renew(server, &Method::PATCH, 3)?;
+    renew(server, &Method::PATCH, 4)?;
     let (began, used_before) = (Instant::now(), cpu_seconds(process)?);
     renew(server, &Method::PATCH, 20)?;
     let idle = 100.0 * (cpu_seconds(process)? - used_before) / began.elapsed().as_secs_f64();
     let watching = peak_mib(process)?;
 
     let mut delays = Vec::new();
-    for name in (0..5).map(|number| format!("planted-{number}")) {
+    // An object that an earlier build removed would count as having come back.
+    for name in (0..5).map(|number| format!("planted-{}-{number}", process.id())) {
         let began = Instant::now();
         server.send_all(&Method::POST, &[orphan("default", &name)])?;
         await_log(&["found", &name])?;

@@ -1,5 +1,6 @@
 //! `cargo xtask bench [PART…]`: the figures of `docs/performance.md`. It needs Linux, curl, gzip and GNU time.
 
+mod builds;
 mod clean;
 mod controller;
 mod link;
@@ -30,6 +31,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         server.grow_to(100)?;
         if wants("small") {
             scan::measure(&server, 11)?;
+            builds::compare_scans(&server, 11)?;
             scan::compare_with_peer(&server)?;
         }
         if wants("link") {
@@ -38,6 +40,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         if wants("large") {
             server.grow_to(1000)?;
             scan::measure(&server, 7)?;
+            builds::compare_scans(&server, 7)?;
         }
         if wants("controller") {
             server.grow_to(1000)?;

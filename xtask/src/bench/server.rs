@@ -1,5 +1,7 @@
 //! A control plane that the benchmark fills.
 
+use std::path::Path;
+
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{Method, Request};
@@ -80,16 +82,20 @@ impl Server {
     }
 
     /// Runs the product as the administrator, whose requests cost no audit log, like those of what it is compared to.
-    pub(super) fn sample(&self, arguments: &[&str]) -> Result<Sample> {
+    pub(super) fn sample(&self, build: &Path, arguments: &[&str]) -> Result<Sample> {
         Sample::of(
             self.testbed.command(TIME).env("KUBECONFIG", self.testbed.admin_kubeconfig()),
-            binary(),
+            build,
             arguments,
         )
     }
 
     pub(super) fn scan(&self, flags: &[&str]) -> Result<Sample> {
-        let sample = self.sample(&[&["scan", "-o", "json", "--min-age", "0s"], flags].concat())?;
+        self.scan_with(&binary(), flags)
+    }
+
+    pub(super) fn scan_with(&self, build: &Path, flags: &[&str]) -> Result<Sample> {
+        let sample = self.sample(build, &[&["scan", "-o", "json", "--min-age", "0s"], flags].concat())?;
         sample.finding(self.namespaces * PLANTED_A_NAMESPACE)
     }
 
