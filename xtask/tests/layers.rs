@@ -17,6 +17,7 @@ const LAYERS: [(&str, &[&str]); 3] = [
             "model",
             "inventory",
             "graph",
+            "installations",
             "analysis::verdict",
             "analysis::guards",
             "analysis::context",

@@ -112,9 +112,10 @@ impl Writer<'_> {
         &self,
         settings: &Settings,
         verb: &str,
+        counts: OutcomeCounts,
         command: impl AsyncFnOnce(Run) -> Result<(), RunError>,
     ) -> Result<bool> {
-        let state = RefCell::new(RunProgress::default());
+        let state = RefCell::new(RunProgress { counts, ..RunProgress::default() });
         let on_event = |event| self.show(event, &mut state.borrow_mut());
         let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &on_event);
         let ending = command(run.until(signal::token()?)).await;
@@ -155,6 +156,14 @@ impl Writer<'_> {
                 "Saved backup {}",
                 self.store.locate(state.backup.insert(id))
             ))),
+            RunEvent::Waiting(key, finalizers) => {
+                let cause = if finalizers.is_empty() {
+                    String::new()
+                } else {
+                    format!(", which has the finalizer {}", finalizers.join(", "))
+                };
+                terminal::print_to_stderr(&Line::plain(&format!("Waiting for {key}{cause}.")));
+            }
             RunEvent::Outcome(outcome) => state.counts.add(&outcome),
             RunEvent::Ownerless(key) => terminal::print_regardless(
                 Line::styled(YELLOW, "ownerless")

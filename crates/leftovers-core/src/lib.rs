@@ -8,6 +8,7 @@ mod analysis;
 mod deprecated;
 mod formats;
 mod graph;
+mod installations;
 mod inventory;
 mod model;
 mod plan;
@@ -19,6 +20,7 @@ pub use analysis::verdict::{Confidence, Reason};
 pub use analysis::{Analysis, Config, Scope, Settings, Warning};
 pub use formats::{Dump, NotAnObject, Reduced, Snapshot};
 pub use graph::Propagation;
+pub use installations::{History, State};
 pub use inventory::{Access, BlindSpot, Catalog, Inventory};
 pub use model::marks::{BACKUP_LABEL, KEEP};
 pub use model::{
@@ -32,10 +34,14 @@ pub use plan::order::Stage;
 pub use plan::release::{Release, ReleaseStep};
 pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, take_server_fields};
 pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
-pub use plan::uninstall::{Branch, Footprint, Refusal, Schedule, Subject, Uninstall};
+pub use plan::uninstall::{Footprint, Refusal, Schedule, Subject, Uninstall};
 pub use plan::{Action, Change, LeftOut, Plan};
+pub use report::installations::{InstallationEntry, InstallationList, InstallationSummary, Overview};
 pub use report::links::{Link, Presence};
-pub use report::{Blocker, Diff, Duplicate, Explanation, Finding, Report, did_you_mean, rules_page};
+pub use report::tree::Branch;
+pub use report::{
+    Blocker, Diff, Duplicate, Explanation, Finding, NoInstallation, Report, did_you_mean, rules_page,
+};
 
 #[expect(deprecated, reason = "this is what keeps them working")]
 pub use deprecated::{Duty, Ledger, Tenure, Withdrawal};

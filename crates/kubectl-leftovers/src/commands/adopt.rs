@@ -9,7 +9,7 @@ use crate::args::{ConfigFlags, ConnectionFlags, ScopeFlags};
 use crate::exit::Exit;
 use crate::input::read_cluster;
 use crate::render::{Line, RED, count, plans};
-use crate::terminal;
+use crate::terminal::{self, OutcomeCounts};
 use crate::writing::RunFlags;
 
 #[derive(Args)]
@@ -84,8 +84,11 @@ impl Adopt {
         {
             return Ok(Exit::done_if(is_whole && plan.left_out.is_empty()));
         }
-        let finished =
-            writer.run(&settings, "Carried out", async |run| run.adopt(adoption, &plan).await).await?;
+        let finished = writer
+            .run(&settings, "Carried out", OutcomeCounts::default(), async |run| {
+                run.adopt(adoption, &plan).await
+            })
+            .await?;
         Ok(Exit::done_if(finished && is_whole && plan.left_out.is_empty()))
     }
 

@@ -5,9 +5,9 @@ use leftovers_core::{Analysis, Change, Confidence, ObjectKey, ObjectRef, Plan, P
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
 use crate::exit::Exit;
-use crate::input::read_cluster;
+use crate::input::{SnapshotFlags, read_cluster};
 use crate::render::{Line, advice, count, plans, suggest, target_args};
-use crate::terminal;
+use crate::terminal::{self, OutcomeCounts};
 use crate::writing::RunFlags;
 
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub(crate) struct Clean {
     /// Remove findings that are at least this sure
     #[arg(long, value_enum, default_value_t = Threshold::Certain, value_name = "CONFIDENCE")]
     include: Threshold,
-    /// Only what this operator left, by the name of its group in scan; repeatable
+    /// Only what this operator left, by the name of its installation or group in scan; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
     /// Allow what may destroy data that no backup holds: Namespaces, CRDs, custom resources, volumes,
@@ -31,15 +31,19 @@ pub(crate) struct Clean {
     scope: ScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
+    #[command(flatten)]
+    snapshots: SnapshotFlags,
 }
 
 impl Clean {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (settings, mut scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        let (mut settings, mut scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
         let mut writer = self.run.open(connection).await?;
+        settings.history = self.snapshots.with_backups(Some(&writer.store)).await?;
         writer.cluster.prefer_namespace(scope.namespace.as_deref());
         let inventory = read_cluster(&writer.cluster, &settings).await?;
         terminal::warn_of_blind_spots(inventory.blind_spots());
+        self.snapshots.warn_if_unused(&settings.history, &inventory);
 
         let find = |target: &Target| {
             target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())
@@ -84,8 +88,9 @@ impl Clean {
             return Ok(Exit::done_if(has_all_named));
         }
         drop(inventory);
+        let counts = OutcomeCounts::of_removals(&plan);
         let finished =
-            writer.run(&settings, "Removed", async |run| run.clean(plan, &selection).await).await?;
+            writer.run(&settings, "Removed", counts, async |run| run.clean(plan, &selection).await).await?;
         Ok(Exit::done_if(finished && has_all_named))
     }
 }

@@ -7,7 +7,7 @@ use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff};
 
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
-use crate::input::{read_cluster, read_files};
+use crate::input::{read_cluster, read_files, remember};
 use crate::render::advice::{self, Invocation};
 use crate::render::{self, BOLD, Format, Line, Page, flag_args, table};
 use crate::terminal;
@@ -48,20 +48,24 @@ impl DiffCommand {
         if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
             terminal::warn("the two readings are of different clusters");
         }
-        let (earlier, later) = (Analysis::new(&before, &settings), Analysis::new(&after, &settings));
+        let mut remembering = settings.clone();
+        remember(&mut remembering.history, &self.before, &before);
+        let (earlier, later) = (Analysis::new(&before, &settings), Analysis::new(&after, &remembering));
         // What only one of the readings has was added or removed, and is no typo.
         if !scope.mismatches(&earlier).is_empty() {
             terminal::warn_of_mismatches(&scope, &later);
         }
         let mut diff = Diff::between(&earlier, &later, &scope);
         drop(earlier);
+        let mut overviews = Vec::new();
         if self.output == Format::Html {
             later.add_links(&mut diff.findings);
+            overviews.push(later.overview());
         }
 
         terminal::warn_of_blind_spots(&diff.blind_spots);
         terminal::warn_of(&later.warnings(&scope));
-        match self.output.document(&diff, &Page::of_diff(&diff))? {
+        match self.output.document(&diff, &Page::of_diff(&diff, &overviews))? {
             Some(document) => terminal::print_document(&document)?,
             None => self.print_table(&diff, connection)?,
         }
@@ -90,7 +94,12 @@ impl DiffCommand {
             source: flag_args("-f", self.after.iter().map(|path| path.display())),
             scope: self.scope.to_args(),
             rule_choices: self.rules.choice_args(),
-            connection_and_guards: [self.rules.guard_args_ignoring_age(), connection.to_args()].concat(),
+            connection_and_guards: [
+                self.rules.guard_args_ignoring_age(),
+                flag_args("--snapshot", [self.before.display()]),
+                connection.to_args(),
+            ]
+            .concat(),
         };
         terminal::print([Line::plain(&totals)])?;
         terminal::print(advice::closing_lines(

@@ -5,7 +5,7 @@ use leftovers_core::{Analysis, ObjectKey};
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, NamespaceFlags, RuleFlags};
 use crate::exit::Exit;
-use crate::input::SourceFlags;
+use crate::input::{HistoryFlags, SourceFlags};
 use crate::render::{self, suggest, target_args};
 use crate::terminal;
 
@@ -19,13 +19,16 @@ pub(crate) struct Explain {
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
+    history: HistoryFlags,
+    #[command(flatten)]
     source: SourceFlags,
 }
 
 impl Explain {
     pub(super) async fn run(mut self, connection: &ConnectionFlags) -> Result<Exit> {
         let target = self.take_target()?;
-        let settings = self.rules.settings()?;
+        let mut settings = self.rules.settings()?;
+        settings.history = self.history.read(connection).await?;
         let reading = self.source.read(connection, &self.namespace, &settings).await?;
         let inventory = &reading.inventory;
         // Nothing is changed, so a name that only one namespace has needs no -n.
@@ -36,7 +39,10 @@ impl Explain {
         }?;
 
         terminal::warn_of_blind_spots(inventory.blind_spots());
-        let flags = [self.rules.choice_args(), self.rules.guard_args(), connection.to_args()].concat();
+        self.history.snapshots.warn_if_unused(&settings.history, inventory);
+        let flags =
+            [self.rules.choice_args(), self.rules.guard_args(), self.history.to_args(), connection.to_args()]
+                .concat();
         let clean = |key: &ObjectKey| suggest("clean", &[target_args(key), flags.clone()]);
         terminal::print(render::explanation(
             &Analysis::new(inventory, &settings).explain(record),

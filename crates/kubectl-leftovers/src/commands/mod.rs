@@ -8,6 +8,7 @@ mod completion;
 mod controller;
 mod diff;
 mod explain;
+mod installations;
 mod release;
 mod restore;
 mod rules;
@@ -25,7 +26,9 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Report leftovers; never writes
     Scan(scan::Scan),
-    /// Say why an object is, or is not, a leftover
+    /// List what is installed, and what is left of what was removed; never writes
+    Installations(installations::Installations),
+    /// Say whose an object is, and why it is, or is not, a leftover
     Explain(explain::Explain),
     /// Show a plan, ask, back up, and remove
     Clean(clean::Clean),
@@ -60,6 +63,7 @@ impl Command {
     ) -> Result<Exit> {
         match self {
             Self::Scan(scan) => scan.run(connection).await,
+            Self::Installations(installations) => installations.run(connection).await,
             Self::Explain(explain) => explain.run(connection).await,
             Self::Clean(clean) => clean.run(connection).await,
             Self::Restore(restore) => restore.run(connection).await,

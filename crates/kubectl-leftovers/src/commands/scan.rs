@@ -6,7 +6,7 @@ use leftovers_core::{Analysis, Finding, Inventory, Report};
 
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
 use crate::exit::Exit;
-use crate::input::{Fleet, SourceFlags};
+use crate::input::{Fleet, HistoryFlags, SourceFlags};
 use crate::render::advice::{self, Invocation};
 use crate::render::{BOLD, Format, Line, Page, flag_args, table};
 use crate::terminal;
@@ -19,7 +19,7 @@ pub(crate) struct Scan {
     /// Exit with 1 if a finding is at least this sure
     #[arg(long, value_enum, value_name = "CONFIDENCE")]
     fail_on: Option<Threshold>,
-    /// Only what this operator left, by the name of its group; repeatable
+    /// Only what this operator left, by the name of its installation or group; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
     /// Scan the cluster of every context in the kubeconfig, side by side
@@ -30,12 +30,15 @@ pub(crate) struct Scan {
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
+    history: HistoryFlags,
+    #[command(flatten)]
     source: SourceFlags,
 }
 
 impl Scan {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        let (mut settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        settings.history = self.history.read(connection).await?;
         let judge = |inventory: &Inventory| {
             let analysis = Analysis::new(inventory, &settings);
             for mismatch in scope.mismatches(&analysis) {
@@ -45,6 +48,7 @@ impl Scan {
             let mut report = analysis.report(&scope);
             if self.output == Format::Html {
                 analysis.add_links(&mut report.findings);
+                report.overviews.push(analysis.overview());
             }
             report
         };
@@ -53,6 +57,7 @@ impl Scan {
             return self.show_fleet(&fleet, connection);
         }
         let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
+        self.history.snapshots.warn_if_unused(&settings.history, &inventory);
         self.show(&judge(&inventory), connection)
     }
 
@@ -102,7 +107,8 @@ impl Scan {
             source: self.source.to_args(),
             scope: [self.scope.to_args(), flag_args("--owner", &self.owner)].concat(),
             rule_choices: self.rules.choice_args(),
-            connection_and_guards: [self.rules.guard_args(), connection.to_args()].concat(),
+            connection_and_guards: [self.rules.guard_args(), self.history.to_args(), connection.to_args()]
+                .concat(),
         };
         terminal::print(advice::closing_lines(
             &report.findings,

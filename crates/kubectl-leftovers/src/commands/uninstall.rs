@@ -1,23 +1,28 @@
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::{ArgGroup, Args};
 use leftovers_cluster::Run;
-use leftovers_core::{Analysis, Inventory, ObjectKey, Subject, Uninstall};
+use leftovers_core::{Analysis, Inventory, NoInstallation, ObjectKey, Scope, Subject, Uninstall};
 
 use crate::args::target::{self, Target};
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
-use crate::input::read_cluster;
+use crate::input::{SnapshotFlags, read_cluster};
 use crate::render::{Line, count, plans, target_args};
-use crate::terminal;
+use crate::terminal::{self, OutcomeCounts};
 use crate::writing::{RunFlags, Writer};
+
+const HELM: &str = "helm";
+
+const WAY_OUT: &str = "Repair the controller. Or uninstall without --delete-data, delete the instances with kubectl, and \
+                       lift their finalizers with `kubectl leftovers clean --rule stuck-finalizer --include likely --delete-data`";
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["target", "selector"]))]
 pub(crate) struct UninstallCommand {
-    /// A workload, a Namespace or a ClusterServiceVersion; or else choose objects with -l
-    #[arg(value_name = "KIND/NAME")]
-    target: Option<Target>,
-    /// Also remove its CRDs, their instances, its volumes and load balancers, and a Namespace that holds any
+    /// An installation, a Helm release, or a workload, Namespace or ClusterServiceVersion; or else choose objects with -l
+    #[arg(value_name = "NAME|helm/RELEASE|KIND/NAME")]
+    target: Option<String>,
+    /// Also remove its CRDs, their instances, its volumes and load balancers, and its Namespace
     #[arg(long)]
     delete_data: bool,
     #[command(flatten)]
@@ -26,47 +31,53 @@ pub(crate) struct UninstallCommand {
     scope: ScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
+    #[command(flatten)]
+    snapshots: SnapshotFlags,
+}
+
+/// What the command line asks for.
+struct Choice {
+    subject: Subject,
+    /// By which a later run finds this one's backup.
+    name: String,
+    /// It is no error if an earlier run has removed the subject.
+    not_found: Option<anyhow::Error>,
 }
 
 impl UninstallCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
+        let (mut settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
         let writer = self.run.open(connection).await?;
+        settings.history = self.snapshots.with_backups(Some(&writer.store)).await?;
         let inventory = read_cluster(&writer.cluster, &settings).await?;
         terminal::warn_of_blind_spots(inventory.blind_spots());
+        self.snapshots.warn_if_unused(&settings.history, &inventory);
 
-        let (subject, name) = match &self.target {
-            Some(target) => {
-                let key = self.key_of(target, &inventory, &writer)?;
-                (Subject::Object(key.clone()), target_args(&key).join(" "))
-            }
-            None => (Subject::Matching(scope.clone()), self.scope.to_args().join(" ")),
-        };
+        let analysis = Analysis::new(&inventory, &settings);
+        let Choice { subject, name, not_found } = self.choose(&analysis, &scope, &writer)?;
         let earlier = writer.store.last_uninstall(&inventory.cluster(), &name).await;
-        if let (Some(target), None) = (&self.target, &earlier) {
-            target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())?;
+        match (&earlier, not_found) {
+            (None, Some(error)) => return Err(error),
+            (None, None) if self.target.is_none() => terminal::warn_of_mismatches(&scope, &analysis),
+            _ => {}
         }
         let removed =
             earlier.iter().flat_map(|backup| &backup.objects).filter(|saved| saved.moved_to.is_none());
         let unfinished = removed.map(|saved| saved.uid().to_owned()).collect();
         let uninstall = Uninstall { subject, unfinished, delete_data: self.delete_data };
 
-        let analysis = Analysis::new(&inventory, &settings);
-        // After an earlier run, it is no surprise that nothing matches.
-        if self.target.is_none() && earlier.is_none() {
-            terminal::warn_of_mismatches(&scope, &analysis);
-        }
         let footprint = analysis.footprint(&uninstall)?;
         drop(analysis);
         let plan = footprint.schedule.plan();
         if plan.actions.is_empty() {
-            terminal::print(
-                plans::left_out("Kept", &footprint.kept).chain([Line::plain("Nothing to remove.")]),
-            )?;
+            terminal::print(plans::cautions(&footprint).chain([Line::plain("Nothing to remove.")]))?;
             return Ok(Exit::done_if(footprint.removes_subject));
         }
         terminal::print(plans::footprint(&footprint, &plan))?;
         footprint.managers.iter().for_each(|warning| terminal::warn(warning));
+        if let Some(trap) = footprint.traps.first() {
+            bail!("{trap}, so nothing was changed. {WAY_OUT}");
+        }
         if !writer
             .approves(&plan, inventory.catalog(), &format!("Remove {}?", count(plan.deletions(), "object")))
             .await?
@@ -75,7 +86,7 @@ impl UninstallCommand {
         }
         drop(inventory);
         let removal = async |run: Run| run.uninstall(&uninstall, &footprint.schedule, name).await;
-        let finished = writer.run(&settings, "Removed", removal).await?;
+        let finished = writer.run(&settings, "Removed", OutcomeCounts::of_removals(&plan), removal).await?;
         if !footprint.removes_subject {
             terminal::warn(
                 "the uninstall is incomplete: a workload or Namespace that it was asked for is kept",
@@ -84,16 +95,62 @@ impl UninstallCommand {
         Ok(Exit::done_if(finished && footprint.removes_subject))
     }
 
-    /// Also for a target that is gone, since an earlier run may have stopped after removing it.
-    fn key_of(&self, target: &Target, inventory: &Inventory, writer: &Writer) -> Result<ObjectKey> {
-        let (flags, default_namespace) = (&self.scope.namespace, writer.cluster.default_namespace());
-        let missing = match target.find(inventory, flags, default_namespace) {
-            Ok(record) => return Ok(record.key.clone()),
-            Err(missing) => missing,
+    fn choose(&self, analysis: &Analysis, scope: &Scope, writer: &Writer) -> Result<Choice> {
+        let Some(text) = &self.target else {
+            return Ok(Choice {
+                subject: Subject::Matching(scope.clone()),
+                name: self.scope.to_args().join(" "),
+                not_found: None,
+            });
         };
-        let Some(resource) = target::resolve_if_installed(inventory, &target.kind)? else { bail!(missing) };
-        let namespace =
-            if resource.namespaced { flags.namespace.as_deref().unwrap_or(default_namespace) } else { "" };
-        Ok(ObjectKey::new(&resource.kind, namespace, &target.name))
+        let (inventory, namespace) = (analysis.inventory(), scope.namespace.as_deref());
+        let installation = analysis.find_installation(text, namespace);
+        let mut kind = None;
+        let found = match text.parse::<Target>() {
+            Ok(target) if target.kind.eq_ignore_ascii_case(HELM) => {
+                analysis.find_helm_release(&target.name, namespace)
+            }
+            // A namespace can be named like a kind. An object that exists comes first, as it always has.
+            Ok(target) if !inventory.catalog().resolve(&target.kind).is_empty() => {
+                match self.choose_object(&target, inventory, writer) {
+                    Ok(Choice { not_found: Some(_), .. }) | Err(_) if installation.is_ok() => installation,
+                    choice => return choice,
+                }
+            }
+            Ok(target) => {
+                kind = Some(target.kind);
+                installation
+            }
+            Err(_) => installation,
+        };
+        let name = [vec![text.clone()], self.scope.to_args()].concat().join(" ");
+        Ok(match found {
+            Ok(exact) => Choice { subject: Subject::Installation(exact), name, not_found: None },
+            Err(error @ NoInstallation::Ambiguous { .. }) => bail!(error),
+            Err(error) => {
+                let no_kind = kind.map(|kind| format!("no kind is called {kind}, and ")).unwrap_or_default();
+                Choice { subject: Subject::Unfinished, name, not_found: Some(anyhow!("{no_kind}{error}")) }
+            }
+        })
+    }
+
+    /// Also for a target that is gone, since an earlier run may have stopped after removing it.
+    fn choose_object(&self, target: &Target, inventory: &Inventory, writer: &Writer) -> Result<Choice> {
+        let (flags, default_namespace) = (&self.scope.namespace, writer.cluster.default_namespace());
+        let (key, not_found) = match target.find(inventory, flags, default_namespace) {
+            Ok(record) => (record.key.clone(), None),
+            Err(missing) => {
+                let Some(resource) = target::resolve_if_installed(inventory, &target.kind)? else {
+                    bail!(missing)
+                };
+                let namespace = if resource.namespaced {
+                    flags.namespace.as_deref().unwrap_or(default_namespace)
+                } else {
+                    ""
+                };
+                (ObjectKey::new(&resource.kind, namespace, &target.name), Some(missing))
+            }
+        };
+        Ok(Choice { name: target_args(&key).join(" "), subject: Subject::Object(key), not_found })
     }
 }

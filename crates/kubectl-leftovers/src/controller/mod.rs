@@ -104,6 +104,7 @@ impl Controller {
                     let mut report = analysis.report(scope);
                     if *serve_report {
                         analysis.add_links(&mut report.findings);
+                        report.overviews.push(analysis.overview());
                     }
                     (report, analysis.inventory().records().len())
                 })

@@ -100,7 +100,8 @@ impl Fleet {
                 Scan::Error(error) => {
                     all.blind_spots.push(BlindSpot::new(format!("context {context}"), error.clone()));
                 }
-                Scan::Report(Report { findings, blind_spots, warnings, .. }) => {
+                Scan::Report(Report { findings, blind_spots, warnings, overviews, .. }) => {
+                    all.overviews.extend_from_slice(overviews);
                     all.findings.extend(
                         findings.iter().map(|found| Finding { owner: within(&found.owner), ..found.clone() }),
                     );

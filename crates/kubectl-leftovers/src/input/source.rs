@@ -62,6 +62,12 @@ impl SourceFlags {
         if self.filename.len() > 1 { self.filename.pop() } else { None }
     }
 
+    /// Likewise for a NAME, which is told from a path by there being no such file.
+    pub(crate) fn take_last_name(&mut self) -> Option<String> {
+        self.filename.last().filter(|last| !last.exists() && last.as_os_str() != "-")?;
+        Some(self.take_last_path()?.to_string_lossy().into_owned())
+    }
+
     pub(crate) fn to_args(&self) -> Vec<String> {
         let demo = self.demo.then(|| "--demo".to_owned());
         demo.into_iter().chain(flag_args("-f", self.filename.iter().map(|path| path.display()))).collect()

@@ -31,13 +31,14 @@ fn too_young(found: &[Finding]) -> Option<String> {
 /// For a `clean` that takes only what is certain.
 pub(crate) fn what_stays(found: &[Finding]) -> Vec<Line> {
     let likely = found.iter().filter(|finding| finding.confidence == Confidence::Likely).count();
-    let stranded = found.iter().filter(|finding| finding.rule.basis() == Basis::DeadUsers).count();
     let lines = [
-        (likely > 0).then(|| format!("Not in the plan: {}; --include likely adds those that nothing else needs.", count(likely, "likely finding"))),
-        too_young(found),
-        (stranded > 0).then(|| {
-            format!("Only leftovers use {stranded} of them. Once those are gone they are merely unused, and no longer reported.")
+        (likely > 0).then(|| {
+            format!(
+                "Not in the plan: {}; --include likely adds those that nothing else needs.",
+                count(likely, "likely finding")
+            )
         }),
+        too_young(found),
     ];
     lines.iter().flatten().map(|line| Line::plain(line)).collect()
 }

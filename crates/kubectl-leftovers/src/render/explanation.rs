@@ -11,7 +11,7 @@ pub(crate) fn explanation(
     clean: impl Fn(&ObjectKey) -> String,
     live: bool,
 ) -> Vec<Line> {
-    let Explanation { object, finding, cleared_by, owners, users, blockers } = explanation;
+    let Explanation { object, finding, cleared_by, installations, owners, users, blockers } = explanation;
     let mut lines = Vec::new();
     let verdict = match finding {
         Some(f) if f.confidence == Confidence::Hint => {
@@ -42,6 +42,7 @@ pub(crate) fn explanation(
             Some("nothing that it depends on is gone, and unused is no evidence"),
         );
     }
+    section("Installation", installations.clone(), Some("none"));
     section("Owners", owners.clone(), Some("none"));
     section("Users", users.clone(), Some("none"));
     section("Blocked by", blockers.iter().map(|blocker| blocker.why.clone()).collect(), None);

@@ -25,17 +25,33 @@ pub(crate) enum Format {
 impl Format {
     /// For a result that is more than a list of objects.
     pub(crate) fn parser_without_name() -> impl TypedValueParser<Value = Self> {
-        let formats = Self::value_variants().iter().filter(|format| **format != Self::Name);
+        Self::parser_without(&[Self::Name])
+    }
+
+    /// For a result that holds no findings.
+    pub(crate) fn parser_without_reports() -> impl TypedValueParser<Value = Self> {
+        Self::parser_without(&[Self::Junit, Self::Markdown, Self::Html])
+    }
+
+    fn parser_without(unfit: &'static [Self]) -> impl TypedValueParser<Value = Self> {
+        let formats = Self::value_variants().iter().filter(|format| !unfit.contains(format));
         PossibleValuesParser::new(formats.filter_map(Self::to_possible_value))
             .try_map(|name| Self::from_str(&name, false))
+    }
+
+    /// `None` unless it is JSON or YAML.
+    pub(crate) fn serialized(self, data: &impl Serialize) -> Result<Option<String>> {
+        Ok(match self {
+            Self::Json => Some(serde_json::to_string_pretty(data)? + "\n"),
+            Self::Yaml => Some(serde_saphyr::to_string(data)?),
+            _ => None,
+        })
     }
 
     /// The whole text, or `None` for the formats that a command prints line by line. JSON and YAML show `data`.
     pub(crate) fn document(self, data: &impl Serialize, page: &Page) -> Result<Option<String>> {
         Ok(Some(match self {
-            Self::Table | Self::Wide | Self::Name => return Ok(None),
-            Self::Json => serde_json::to_string_pretty(data)? + "\n",
-            Self::Yaml => serde_saphyr::to_string(data)?,
+            Self::Table | Self::Wide | Self::Name | Self::Json | Self::Yaml => return self.serialized(data),
             Self::Junit => junit(page)?,
             Self::Markdown => markdown(page),
             Self::Html => html(page)?,

@@ -5,6 +5,7 @@ mod error;
 mod explanation;
 mod format;
 mod html;
+pub(crate) mod installations;
 mod junit;
 mod markdown;
 mod names;
@@ -14,6 +15,7 @@ pub(crate) mod plans;
 mod style;
 pub(crate) mod table;
 mod text;
+mod tree;
 
 pub(crate) use error::error_line;
 pub(crate) use explanation::explanation;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use leftovers_core::{BlindSpot, Diff, Finding, Report};
+use leftovers_core::{BlindSpot, Diff, Finding, Overview, Report};
 
 use super::table::totals;
 
@@ -11,6 +11,8 @@ pub(crate) struct Page<'a> {
     pub(super) title: &'static str,
     pub(super) findings: &'a [Finding],
     pub(super) blind_spots: &'a [BlindSpot],
+    /// One for each cluster. Only HTML shows them.
+    pub(super) overviews: &'a [Overview],
     /// Titled lists that stand before the findings.
     pub(super) sections: Vec<(&'static str, Vec<String>)>,
 }
@@ -41,11 +43,12 @@ pub(crate) fn changes(diff: &Diff) -> Vec<(&'static str, Vec<String>)> {
 }
 
 impl<'a> Page<'a> {
-    pub(crate) fn of_diff(diff: &'a Diff) -> Self {
+    pub(crate) fn of_diff(diff: &'a Diff, overviews: &'a [Overview]) -> Self {
         Self {
             title: "New leftovers",
             findings: &diff.findings,
             blind_spots: &diff.blind_spots,
+            overviews,
             sections: changes(diff),
         }
     }
@@ -56,6 +59,7 @@ impl<'a> Page<'a> {
             title: "Leftovers",
             findings: &report.findings,
             blind_spots: &report.blind_spots,
+            overviews: &report.overviews,
             sections: (!warnings.is_empty()).then_some(("Warnings", warnings)).into_iter().collect(),
         }
     }

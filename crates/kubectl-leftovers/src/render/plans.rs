@@ -1,13 +1,14 @@
 //! Plans, as they are shown before anything is changed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 
-use leftovers_core::{Action, Change, Footprint, LeftOut, ObjectRef, Plan, Stage};
+use leftovers_core::{Action, Branch, Change, Footprint, LeftOut, ObjectRef, Plan, Stage};
 
-use super::style::{DIM, RED};
+use super::style::{DIM, RED, YELLOW};
 use super::table::{self, Row};
 use super::text::{Line, count};
+use super::tree::tree;
 
 fn title(what: &str, plan: &Plan) -> Line {
     Line::plain(&format!("Plan for {}: {what}", plan.cluster.server))
@@ -73,24 +74,26 @@ pub(crate) fn restoration(plan: &Plan, backup: &str, objects: usize) -> Vec<Line
 
 pub(crate) fn footprint(footprint: &Footprint, plan: &Plan) -> Vec<Line> {
     let actions: HashMap<_, _> = plan.actions.iter().map(|action| (&action.object.uid, action)).collect();
-    // Drawn from the bottom, where it is known whether a later sibling needs the line to go on.
-    let (mut lines, mut continues) = (Vec::new(), Vec::new());
-    for branch in footprint.tree.iter().rev() {
-        continues.resize(branch.depth + 1, false);
-        let rail = |(level, goes_on): (usize, &bool)| match (level == branch.depth, goes_on) {
-            (true, true) => "├─ ",
-            (true, false) => "└─ ",
-            (false, true) => "│  ",
-            (false, false) => "   ",
-        };
-        let rails: String = continues.iter().enumerate().skip(1).map(rail).collect();
-        continues[branch.depth] = true;
-        let is_final = actions.get(&branch.object.uid).is_some_and(|action| action.irreversible.is_some());
-        let line = Line::plain(&format!("{rails}{}  ", branch.object)).then_styled(DIM, &branch.why);
-        lines.push(if is_final { line.then_styled(RED, "; cannot be fully undone") } else { line });
+    let is_final =
+        |branch: &Branch| actions.get(&branch.object.uid).is_some_and(|action| action.irreversible.is_some());
+    let mut lines = vec![title(&format!("remove {}", count(plan.deletions(), "object")), plan)];
+    for (branch, line) in footprint.tree.iter().zip(tree(&footprint.tree)) {
+        lines.push(if is_final(branch) { line.then_styled(RED, "; cannot be fully undone") } else { line });
     }
-    lines.push(title(&format!("remove {}", count(plan.deletions(), "object")), plan));
-    lines.reverse();
+    let shown: HashSet<_> = footprint.tree.iter().map(|branch| &branch.object.uid).collect();
+    let unshown: HashSet<_> = plan
+        .actions
+        .iter()
+        .flat_map(Action::objects)
+        .map(|object| &object.uid)
+        .filter(|uid| !shown.contains(uid))
+        .collect();
+    if !unshown.is_empty() {
+        lines.push(Line::styled(
+            DIM,
+            &format!("and {} that Kubernetes made for these", count(unshown.len(), "object")),
+        ));
+    }
 
     let order: Vec<_> = footprint.schedule.stages().into_iter().map(describe).collect();
     lines.extend([Line::default(), Line::plain(&format!("Order: {}.", order.join(", then ")))]);
@@ -101,8 +104,15 @@ pub(crate) fn footprint(footprint: &Footprint, plan: &Plan) -> Vec<Line> {
             .iter()
             .map(|key| Line::plain(&format!("May go too: {key}: no other owner is sure to keep it"))),
     );
-    lines.extend(left_out("Kept", &footprint.kept));
+    lines.extend(cautions(footprint));
     lines
+}
+
+/// What stays, and what to know, whether or not anything goes.
+pub(crate) fn cautions(footprint: &Footprint) -> impl Iterator<Item = Line> {
+    let warnings = footprint.warnings.iter().map(|warning| Line::styled(YELLOW, "Warning: ").then(warning));
+    let traps = footprint.traps.iter().map(|trap| Line::styled(RED, "Refused: ").then(trap));
+    left_out("Kept", &footprint.kept).chain(warnings).chain(traps)
 }
 
 fn describe(stage: Stage) -> &'static str {

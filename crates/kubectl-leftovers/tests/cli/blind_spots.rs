@@ -3,7 +3,9 @@
 use leftovers_testbed::wait_until;
 use serde_json::{Value, json};
 
-use crate::manifests::{api_service, cluster_role, config_map, object, orphaned, owned_by, service};
+use crate::manifests::{
+    api_service, cluster_role, config_map, deployment, object, orphaned, owned_by, service,
+};
 use crate::support::{CLEAN, Cluster, Run};
 
 fn blind_spots(run: &Run) -> Vec<String> {
@@ -44,7 +46,11 @@ fn an_unavailable_api_is_a_blind_spot_until_its_service_is_gone() {
     let cluster = Cluster::start();
     let mut of_a_hat = config_map("of-a-hat");
     of_a_hat["metadata"]["annotations"] = json!({"leftovers/owner": "Hat.hats.example.com/apps/fedora"});
-    cluster.apply(&[&service("hats"), &api_service("hats.example.com", "apps", "hats")]);
+    cluster.apply(&[
+        &deployment("hats", &[]),
+        &service("hats"),
+        &api_service("hats.example.com", "apps", "hats"),
+    ]);
     cluster.apply(&[&orphaned(config_map("settings")), &of_a_hat]);
     cluster.await_verdicts(&["configmap/settings likely"]);
     assert_eq!(blind_spots(&cluster.scan("").exits(3)), ["hats.example.com/v1"]);

@@ -7,6 +7,7 @@ mod bystanders;
 mod chart;
 mod controller;
 mod faults;
+mod installations;
 mod manifests;
 mod manual;
 mod mishaps;

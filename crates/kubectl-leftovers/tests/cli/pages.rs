@@ -83,7 +83,7 @@ fn check_on(cluster: &Cluster, page: &str) {
 
 #[test]
 fn the_pages_that_need_no_cluster() {
-    for page in ["commands", "configuration", "installing", "migrating", "opt-in"] {
+    for page in ["commands", "configuration", "installations", "installing", "migrating", "opt-in"] {
         check_without_a_cluster(page);
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::manifests::{cluster_role, config_map, deployment};
 use crate::support::{CLEAN, Cluster};
 
-fn write(cluster: &Cluster, path: &str, content: impl AsRef<[u8]>) {
+pub(crate) fn write(cluster: &Cluster, path: &str, content: impl AsRef<[u8]>) {
     let path = cluster.0.folder().join(path);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, content).unwrap();

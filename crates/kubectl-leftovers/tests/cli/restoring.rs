@@ -124,7 +124,7 @@ fn a_plan_warns_of_what_the_caller_could_delete_but_not_restore() {
         .says("2 findings will be certain once older")
         .says("Nothing to remove");
     assert_eq!(
-        cluster.run("clean --dry-run --min-age 0s").exits(0).says("Only leftovers use 1 of them").stderr,
+        cluster.run("clean --dry-run --min-age 0s").exits(0).says("Not in the plan: 1 likely finding").stderr,
         ""
     );
     (cluster.run("clean --dry-run --min-age 0s --as cleaner").exits(0))
@@ -261,7 +261,7 @@ fn what_was_terminating_or_as_large_as_can_be_comes_back_once_its_namespace_can_
     cluster.apply(&[&stuck, &large, &exposed]);
     let before = cluster.contents(&["cm/stuck", "secret/large", "service/exposed"]);
     cluster.kubectl("delete cm/stuck -n apps --wait=false");
-    cluster.run(CLEAN_ALL).exits(0).says("Removed 3 of 3");
+    cluster.run(CLEAN_ALL).exits(0).says("removed Service apps/exposed");
 
     cluster.kubectl(r#"patch ns/apps --type=merge -p {"metadata":{"finalizers":["example.com/hold"]}}"#);
     cluster.kubectl("delete ns/apps --wait=false");

@@ -214,6 +214,21 @@ impl Cluster {
         self.0.wait(arguments).unwrap();
     }
 
+    /// There is no kubelet to do that.
+    pub(crate) fn make_ready(&self, namespace: &str, deployment: &str) {
+        self.wait(&format!("deployment/{deployment} -n {namespace} --for=jsonpath={{.status.replicas}}=1"));
+        let pod = self.kubectl(&format!("get pods -n {namespace} -l app={deployment} -o name"));
+        let status =
+            json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
+        self.kubectl(&format!(
+            "patch {} -n {namespace} --subresource=status --type=merge -p {status}",
+            pod.trim()
+        ));
+        self.wait(&format!(
+            "deployment/{deployment} -n {namespace} --for=jsonpath={{.status.readyReplicas}}=1"
+        ));
+    }
+
     /// Namespaced objects are looked for in `apps`.
     #[track_caller]
     pub(crate) fn get(&self, object: &str) -> Option<Value> {

@@ -87,7 +87,7 @@ fn a_dry_run_says_what_is_kept() {
 #[test]
 fn a_workload_goes_with_its_footprint_in_order() {
     let cluster = among_neighbours();
-    cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0).says("Removed 8 of 8");
+    cluster.run(&format!("{UNINSTALL} deploy/operator")).exits(0).says("removed Deployment apps/operator");
     assert!(!PARTS.iter().any(|part| cluster.has(part)));
     let spared = [
         "cm/shared",
@@ -165,6 +165,8 @@ fn instances_go_while_their_controller_can_still_finalize_them() {
         "mine",
         json!({"metadata": {"finalizers": ["example.com/cleanup"]}}),
     )]);
+
+    cluster.make_ready("apps", "operator");
 
     let mut deleted = false;
     let is_waiting_for_it = |request: &Request| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use leftovers_core::{ClusterIdentity, ClusterMatch, SavedObject};
+use leftovers_core::{ClusterIdentity, ClusterMatch, History, Record, SavedObject};
 
 use super::contents::Backup;
 use super::error::BackupError;
@@ -11,6 +11,9 @@ use super::folder::Folder;
 use super::format;
 use super::secrets::Secrets;
 use crate::client::Cluster;
+
+/// Every scan reads this many, so that a large store cannot slow it down.
+const REMEMBERED_BACKUPS: usize = 50;
 
 pub struct Store(Backend);
 
@@ -64,6 +67,23 @@ impl Store {
             }
         }
         None
+    }
+
+    /// What the newest backups show of removed objects. One that cannot be read, or was edited, is passed over.
+    pub async fn history(&self) -> Result<History, BackupError> {
+        let mut history = History::default();
+        for id in self.ids().await?.iter().take(REMEMBERED_BACKUPS) {
+            if let Some(backup) = self.load(id).await.ok().filter(|backup| !backup.is_edited) {
+                let removed = backup.objects.iter().filter(|saved| saved.moved_to.is_none());
+                history.add(
+                    format!("backup {id}"),
+                    backup.cluster,
+                    backup.created,
+                    removed.map(|saved| Record::of(&saved.body)),
+                );
+            }
+        }
+        Ok(history)
     }
 
     /// The newest backup that may be of `cluster`, or else the newest of all.

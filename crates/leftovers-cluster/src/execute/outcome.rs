@@ -12,6 +12,8 @@ pub enum RunEvent {
     Reading(Progress),
     /// The backup with this ID is in place, and the first change is next.
     Saved(String),
+    /// A deleted object is slow to go, and has these finalizers.
+    Waiting(ObjectKey, Vec<String>),
     Outcome(Outcome),
     /// An object with no owner that appeared while one was being retired, and may have been its child.
     Ownerless(ObjectKey),

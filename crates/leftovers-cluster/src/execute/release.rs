@@ -55,9 +55,9 @@ impl Cluster {
             match attempt? {
                 ControlFlow::Break(outcome) => {
                     // The garbage collector has to let go of it first.
-                    let gives_up = || Instant::now() >= deadline;
+                    let goes_on = |_: &[String]| Instant::now() < deadline;
                     return Ok(match releaser.deleted {
-                        Some(copy) if !self.wait_until_gone(&copy, gives_up).await => Outcome::new(
+                        Some(copy) if self.wait_until_gone(&copy, goes_on).await.is_err() => Outcome::new(
                             outcome.object,
                             Status::Terminating,
                             "it is deleted, but still there",

@@ -17,6 +17,7 @@ use crate::client::{ApiError, CONCURRENCY, Cluster, ServerMessage};
 pub(super) struct Saved<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) stop: CancellationToken,
+    pub(super) on_event: &'a dyn Fn(RunEvent),
     pub(super) steps: Vec<SavedAction>,
     /// The actions that fell away, with their objects' UIDs.
     pub(super) dropped: Vec<(String, Outcome)>,
@@ -64,7 +65,7 @@ impl<'a> Run<'a> {
         for step in steps.iter_mut().rev() {
             step.dependents.retain(|dependent| awaited.insert(dependent.uid().to_owned()));
         }
-        Ok(Saved { cluster: self.cluster, stop: self.stop.clone(), steps, dropped })
+        Ok(Saved { cluster: self.cluster, stop: self.stop.clone(), on_event: self.on_event, steps, dropped })
     }
 
     /// Saves what later rounds will remove, so that the backup also records what the run set out to do.

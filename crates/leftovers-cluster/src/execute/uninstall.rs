@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use leftovers_core::{Analysis, Inventory, ObjectKey, Plan, Schedule, Stage, Uninstall};
+use leftovers_core::{Analysis, Footprint, Inventory, ObjectKey, Plan, Schedule, Stage, Uninstall};
 
 use super::outcome::{Outcome, RunEvent, Status};
 use super::run::{Run, RunError};
@@ -98,7 +98,11 @@ impl Run<'_> {
 
 /// A footprint may shrink. One that has grown needs a new approval, since half of it could wedge the cluster.
 fn confirm(analysis: &Analysis, uninstall: &Uninstall, approved: &Schedule) -> Result<Schedule, String> {
-    let later = analysis.footprint(uninstall).map_err(|refusal| refusal.to_string())?.schedule;
+    let Footprint { schedule: later, traps, .. } =
+        analysis.footprint(uninstall).map_err(|refusal| refusal.to_string())?;
+    if let Some(trap) = traps.into_iter().next() {
+        return Err(trap);
+    }
     // It would shrink the footprint, and with the workload gone no later run could find the rest.
     if let Some(resource) = approved.new_blind_spot(&later) {
         return Err(format!("{resource} can no longer be read; run again"));

@@ -11,6 +11,7 @@ use super::guards::Guards;
 use super::verdict::Verdict;
 use crate::graph::owners::Owner;
 use crate::graph::{Graph, Mentions, PodIndex, User};
+use crate::installations::{Installation, Installations};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
 use crate::model::kinds::{GroupKind, Resource};
 use crate::model::record::facts::Binding;
@@ -19,6 +20,7 @@ use crate::model::{Id, ObjectKey, Record};
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'c, 'a> {
     guards: Guards<'c, 'a>,
+    installations: &'c Installations<'a>,
     earlier: &'c dyn EarlierVerdicts,
 }
 
@@ -29,8 +31,12 @@ pub(crate) trait EarlierVerdicts {
 
 /// The cluster's objects, and how much of them was read.
 impl<'c, 'a> Context<'c, 'a> {
-    pub(super) fn new(guards: Guards<'c, 'a>, earlier: &'c dyn EarlierVerdicts) -> Self {
-        Self { guards, earlier }
+    pub(super) fn new(
+        guards: Guards<'c, 'a>,
+        installations: &'c Installations<'a>,
+        earlier: &'c dyn EarlierVerdicts,
+    ) -> Self {
+        Self { guards, installations, earlier }
     }
 
     fn graph(&self) -> &'c Graph<'a> {
@@ -177,6 +183,27 @@ impl<'a> Context<'_, 'a> {
     /// An index of Pod labels, for a rule that tries many selectors.
     pub(crate) fn pod_index(&self) -> PodIndex<'a> {
         PodIndex::new(self.inventory())
+    }
+}
+
+/// Installations.
+impl<'c, 'a> Context<'c, 'a> {
+    /// Those that it is a member of, each with the evidence.
+    pub(crate) fn memberships(
+        &self,
+        record: &Record,
+    ) -> impl Iterator<Item = (&'c Installation<'a>, String)> {
+        let all = self.installations;
+        all.of(record).map(move |id| (all.get(id), all.why(id, record)))
+    }
+
+    /// Those that it is a member of, and those that control it.
+    pub(crate) fn installations_relying_on(
+        &self,
+        record: &Record,
+    ) -> impl Iterator<Item = &'c Installation<'a>> {
+        let all = self.installations;
+        all.relying_on(record).into_iter().map(|id| all.get(id))
     }
 }
 

@@ -1,21 +1,22 @@
 //! Running the rules, phase by phase, with the guards in between.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
-use super::grouping;
+use super::grouping::Groups;
 use super::guards::Guards;
 use super::guards::exemptions::Exemption;
 use super::judgement::{Judgement, Judgements, Warning};
 use super::rules::Rule;
-use super::rules::definition::{AppliesTo, Checker, Phase};
+use super::rules::definition::{AppliesTo, Basis, Checker, Phase};
 use super::scope::Scope;
 use super::settings::Settings;
 use super::verdict::{Confidence, NoVerdict, Origin, Reason};
 use crate::graph::{Graph, Propagation};
+use crate::installations::Installations;
 use crate::inventory::Inventory;
 use crate::model::kinds::{KindPattern, SECRET};
 use crate::model::{Id, Record};
@@ -46,10 +47,10 @@ const CLOCK_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
 /// ```
 pub struct Analysis<'a> {
     graph: Graph<'a>,
+    pub(crate) installations: Installations<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) judgements: Judgements<'a>,
-    /// The operator under which each finding is listed.
-    pub(crate) operators: HashMap<Id, String>,
+    pub(crate) groups: Groups,
     opt_in: OptInOutput<'a>,
 }
 
@@ -74,12 +75,13 @@ impl<'a> OptInOutput<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
-        let (judgements, operators, opt_in) = Default::default();
+        let (judgements, groups, opt_in) = Default::default();
         let graph = Graph::new(inventory, settings.conventions());
-        let mut analysis = Self { graph, settings, judgements, operators, opt_in };
+        let installations = Installations::find(&graph, &settings.history);
+        let mut analysis = Self { graph, installations, settings, judgements, groups, opt_in };
         analysis.run_direct_rules();
         analysis.run_derived_rules();
-        analysis.operators = grouping::operators(&analysis.graph, &analysis.judgements);
+        analysis.groups = Groups::new(&analysis.graph, &analysis.installations, &analysis.judgements);
         analysis.run_opt_in_rules();
         analysis
     }
@@ -123,12 +125,31 @@ impl<'a> Analysis<'a> {
             let unjudged =
                 self.inventory().records().iter().filter(|record| self.judgements.get(record).is_none());
             let mut found: Vec<_> = unjudged.filter_map(|record| self.strongest(&checkers, record)).collect();
+            if rule.basis() == Basis::RemovedInstallation {
+                let spared = self.spared_by_settings(&found);
+                found.retain(|judgement| !spared.contains(&judgement.record.id));
+            }
             drop(checkers);
             for judgement in &mut found {
                 judgement.verdict.doubts.extend(self.guards().doubts(judgement.record));
             }
             self.judgements.extend(found);
         }
+    }
+
+    /// What a rule that is turned off would find stays, and so does all that it uses.
+    fn spared_by_settings(&self, found: &[Judgement<'a>]) -> HashSet<Id> {
+        let turned_off = self.checkers(self.settings.turned_off());
+        let records = found.iter().map(|judgement| judgement.record);
+        let mut pending: Vec<_> =
+            records.filter(|record| turned_off.iter().any(|(_, check)| check(record).is_ok())).collect();
+        let mut spared = HashSet::new();
+        while let Some(record) = pending.pop() {
+            if spared.insert(record.id) {
+                pending.extend(self.graph.used_by(record));
+            }
+        }
+        spared
     }
 
     /// They judge the objects that have no verdict to report.
@@ -150,7 +171,7 @@ impl<'a> Analysis<'a> {
         drop(checkers);
         for judgement in &found {
             if let Origin::Operator(name) = &judgement.verdict.origin {
-                self.operators.insert(judgement.record.id, name.clone());
+                self.groups.insert(judgement.record, name.clone());
             }
         }
         self.judgements.extend(found);
@@ -206,7 +227,7 @@ impl<'a> Analysis<'a> {
 
     /// The checks of these rules, which see the verdicts that there are so far.
     pub(crate) fn checkers(&self, rules: impl IntoIterator<Item = Rule>) -> Vec<(Rule, Checker<'_>)> {
-        let context = Context::new(self.guards(), &self.judgements);
+        let context = Context::new(self.guards(), &self.installations, &self.judgements);
         rules
             .into_iter()
             .map(|rule| (rule, rule.checker(context, &self.settings.config.custom_rules)))
@@ -228,10 +249,9 @@ impl<'a> Analysis<'a> {
     /// The judgements that are reported, in key order.
     pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &Judgement<'a>> {
         self.judgements.iter().filter(|Judgement { record, rule, .. }| {
-            let is_wanted = |name| scope.owners.contains(name);
             self.settings.reports(*rule)
                 && scope.covers(record)
-                && (scope.owners.is_empty() || self.operators.get(&record.id).is_some_and(is_wanted))
+                && (scope.owners.is_empty() || scope.owners.iter().any(|name| self.groups.has(name, record)))
         })
     }
 

@@ -5,16 +5,89 @@ use std::collections::{BTreeSet, HashMap};
 use super::judgement::{Judgement, Judgements};
 use super::verdict::Origin;
 use crate::graph::Graph;
+use crate::installations::{Evidence, Installations, State};
+use crate::model::kinds::CRD;
 use crate::model::record::facts::Facts;
 use crate::model::{Id, Record};
 
 const PRODUCT_LABELS: [&str; 2] = ["app.kubernetes.io/part-of", "app.kubernetes.io/instance"];
 
-pub(super) fn operators(graph: &Graph, judgements: &Judgements) -> HashMap<Id, String> {
+/// The name under which each finding is listed: its installation's, or else a guess.
+#[derive(Default)]
+pub(crate) struct Groups {
+    names: HashMap<Id, String>,
+    /// The guess, where it differs. Scripts choose findings by it.
+    guesses: HashMap<Id, String>,
+    /// The other names of each removed installation. Each of them chooses all its findings.
+    aliases: HashMap<String, BTreeSet<String>>,
+}
+
+impl Groups {
+    pub(super) fn new(graph: &Graph, installations: &Installations, judgements: &Judgements) -> Self {
+        let mut groups = Self { names: guess_operators(graph, judgements), ..Self::default() };
+        // A CRD that belongs to nothing else is listed as an installation, which says less than a rule's clue.
+        let is_placed = |record: &&Record| installations.evidence(record) != Some(Evidence::NoController);
+        for Judgement { record, verdict, .. } in judgements.iter() {
+            let cause =
+                if let Origin::SameAs(cause) = verdict.origin { graph.inventory.by_id(cause) } else { None };
+            let Some(id) = [*record]
+                .into_iter()
+                .chain(cause)
+                .filter(is_placed)
+                .find_map(|member| installations.of(member).next())
+            else {
+                continue;
+            };
+            let installation = installations.get(id);
+            let guess = groups
+                .names
+                .insert(record.id, installation.name.clone())
+                .filter(|guess| *guess != installation.name);
+            if installation.state == State::Removed {
+                let aliases = groups.aliases.entry(installation.name.clone()).or_insert_with(|| {
+                    let is_gone =
+                        |namespace: &&str| graph.inventory.lookup_namespace(namespace).absence().is_ok();
+                    installation.namespaces().into_iter().filter(is_gone).map(str::to_owned).collect()
+                });
+                aliases.extend(guess.into_iter().chain(record.is(&CRD).then(|| api_group_or_name(record))));
+            } else {
+                groups.guesses.extend(guess.map(|guess| (record.id, guess)));
+            }
+        }
+        groups
+    }
+
+    pub(super) fn insert(&mut self, record: &Record, name: String) {
+        self.names.insert(record.id, name);
+    }
+
+    pub(crate) fn name_of(&self, record: &Record) -> Option<&str> {
+        self.names.get(&record.id).map(String::as_str)
+    }
+
+    pub(super) fn has(&self, name: &str, record: &Record) -> bool {
+        let is_alias = |own| self.aliases.get(own).is_some_and(|aliases| aliases.contains(name));
+        self.name_of(record).is_some_and(|own| own == name || is_alias(own))
+            || self.guesses.get(&record.id).is_some_and(|guess| guess == name)
+    }
+
+    /// Every name that chooses a finding.
+    pub(crate) fn all_names(&self) -> BTreeSet<&str> {
+        self.names
+            .values()
+            .chain(self.guesses.values())
+            .chain(self.aliases.values().flatten())
+            .map(String::as_str)
+            .collect()
+    }
+}
+
+fn guess_operators(graph: &Graph, judgements: &Judgements) -> HashMap<Id, String> {
     let with_origin =
         |Judgement { record, verdict, .. }: &Judgement<'_>| best_origin(graph, record, &verdict.origin);
-    let origins: Vec<_> =
-        judgements.iter().map(|judgement| (judgement.record, with_origin(judgement))).collect();
+    let with_a_clue =
+        judgements.iter().filter(|judgement| !matches!(judgement.verdict.origin, Origin::Installation));
+    let origins: Vec<_> = with_a_clue.map(|judgement| (judgement.record, with_origin(judgement))).collect();
     let by_namespace = operators_by_namespace(&origins);
 
     let (mut names, mut parts, mut causes) = (HashMap::new(), Vec::new(), HashMap::new());
@@ -27,6 +100,7 @@ pub(super) fn operators(graph: &Graph, judgements: &Judgements) -> HashMap<Id, S
             }
             Origin::Part(name) => parts.push((name.as_str(), *record)),
             Origin::SameAs(cause) => drop(causes.insert(record.id, *cause)),
+            Origin::Installation => {}
         }
     }
 

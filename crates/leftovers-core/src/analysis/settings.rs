@@ -8,9 +8,10 @@ use super::guards::Guards;
 use super::guards::exclusions::Exclusions;
 use super::rules::Rule;
 use super::rules::custom::CustomRule;
-use super::rules::definition::{AppliesTo, Basis, Phase};
+use super::rules::definition::{Basis, Phase};
 use crate::graph::Graph;
 use crate::graph::owners::{self, Convention};
+use crate::installations::History;
 use crate::model::Capture;
 use crate::model::kinds::{GroupKind, KindPattern};
 
@@ -25,6 +26,7 @@ pub struct Settings {
     pub min_age: SignedDuration,
     /// How many old revisions of a workload count as users; `None` counts all.
     pub keep_revisions: Option<usize>,
+    pub history: History,
 }
 
 /// What a configuration file says, checked and compiled. Deserialize it to read one.
@@ -60,6 +62,11 @@ impl Settings {
         rules
     }
 
+    /// The rules that run by default, and do not.
+    pub(crate) fn turned_off(&self) -> impl Iterator<Item = Rule> {
+        Rule::ALL.iter().copied().filter(|rule| rule.phase() != Phase::OptIn && !self.runs(*rule))
+    }
+
     pub(crate) fn runs(&self, rule: Rule) -> bool {
         let is_on_by_default = rule.phase() != Phase::OptIn || rule.is_custom();
         let is_on = self.config.rules.get(&rule).copied().unwrap_or(is_on_by_default);
@@ -68,13 +75,6 @@ impl Settings {
 
     pub(crate) fn reports(&self, rule: Rule) -> bool {
         self.only.is_empty() || self.only.contains(&rule)
-    }
-
-    /// Whether a rule that is made for this very kind runs, and reports.
-    pub(crate) fn reports_on(&self, kind: &GroupKind) -> bool {
-        let is_for_it =
-            |rule: &Rule| matches!(rule.applies_to(), AppliesTo::Kinds(kinds) if kinds.contains(&kind));
-        self.defined().filter(is_for_it).any(|rule| self.runs(rule) && self.reports(rule))
     }
 
     /// Whether a custom rule looks at objects of this kind, which must then be kept whole.

@@ -67,6 +67,8 @@ pub(crate) enum Origin {
     Part(String),
     /// The one that left this other finding.
     SameAs(Id),
+    /// Its membership says it all.
+    Installation,
 }
 
 impl Origin {

@@ -16,6 +16,7 @@ use crate::inventory::{Access, Catalog, Inventory};
 use crate::model::kinds::{CLAIM, GroupKind, Resource, SECRET};
 use crate::model::marks::{ACCOUNT_OF_TOKEN, EXPIRY_ANNOTATIONS};
 use crate::model::record::facts::Facts;
+use crate::model::record::managers::writes_finalizers;
 use crate::model::record::suffix::Suffix;
 use crate::model::{ClusterIdentity, Record, bookkeeping, keep, redact};
 
@@ -133,12 +134,13 @@ impl Snapshot {
             {
                 data.values_mut().for_each(|value| *value = "".into());
             }
-            // These are half of a cluster's bytes, and only a claim's are evidence.
+            // These are half of a cluster's bytes. Only a claim's, and those that add a finalizer, are evidence.
             if let Some(Value::Array(managers)) =
                 object.pointer_mut("/metadata/managedFields").filter(|_| *kind != CLAIM)
             {
                 managers
                     .iter_mut()
+                    .filter(|entry| !(kind.is_custom() && writes_finalizers(entry)))
                     .filter_map(Value::as_object_mut)
                     .for_each(|entry| drop(entry.remove("fieldsV1")));
             }

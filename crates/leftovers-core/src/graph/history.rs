@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::inventory::Inventory;
 use crate::model::kinds::{CONTROLLER_REVISION, REPLICA_SET};
-use crate::model::record::facts::{Facts, Workload};
+use crate::model::record::facts::Facts;
+use crate::model::record::workload::Workload;
 use crate::model::{Position, Record};
 
 /// How far back each old revision lies; the newest old one is 1.

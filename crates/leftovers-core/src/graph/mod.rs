@@ -1,5 +1,6 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
+mod built_in;
 mod cascade;
 mod children;
 mod dead_links;
@@ -40,6 +41,8 @@ pub(crate) struct Graph<'a> {
     history: HashMap<Position, usize>,
     /// The reverse of `users`. Most clusters give no cause to ask, so it is made on first use.
     uses: OnceCell<Edges<Position>>,
+    /// Made on first use too.
+    pods: OnceCell<PodIndex<'a>>,
 }
 
 /// An object that uses another.
@@ -63,6 +66,7 @@ impl<'a> Graph<'a> {
             tokens: children::tokens_by_account(inventory),
             history: history::find(inventory),
             uses: OnceCell::new(),
+            pods: OnceCell::new(),
         }
     }
 

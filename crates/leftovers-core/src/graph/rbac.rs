@@ -54,11 +54,14 @@ impl<'a> Rbac<'a> {
 
     /// The roles that spell out what a CustomResourceDefinition, named `plural.group`, defines.
     pub(crate) fn roles_naming_definition(&self, crd: &Record) -> Vec<&'a Record> {
-        crd.key
-            .name
-            .split_once('.')
-            .map(|(plural, group)| self.roles_naming(group, plural, |_| true))
-            .unwrap_or_default()
+        let (plural, group) = crd.key.name.split_once('.').unwrap_or_default();
+        self.roles_naming(group, plural, |_| true)
+    }
+
+    /// Those of them that allow updating or patching it.
+    pub(crate) fn roles_writing_definition(&self, crd: &Record) -> Vec<&'a Record> {
+        let (plural, group) = crd.key.name.split_once('.').unwrap_or_default();
+        self.roles_naming(group, plural, |rule| rule.can_write)
     }
 
     /// A workload whose ServiceAccount may update or patch `resource` by name in `namespace`.

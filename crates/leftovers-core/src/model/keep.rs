@@ -5,6 +5,10 @@ use super::record::Record;
 
 /// Another tool's keep mark on the object, as `key=value`.
 pub(crate) fn foreign_mark(record: &Record) -> Option<String> {
+    foreign_marks(record).next().map(|(key, value)| format!("{key}={value}"))
+}
+
+pub(crate) fn foreign_marks(record: &Record) -> impl Iterator<Item = (&str, &str)> {
     let keeps = |&(key, value): &(&str, &str)| {
         let listed =
             |wanted: &&str| value.split(',').any(|option| option.trim().eq_ignore_ascii_case(wanted));
@@ -12,7 +16,7 @@ pub(crate) fn foreign_mark(record: &Record) -> Option<String> {
             .iter()
             .any(|(known, values)| *known == key && (values.is_empty() || values.iter().any(listed)))
     };
-    record.marks().find(keeps).map(|(key, value)| format!("{key}={value}"))
+    record.marks().filter(keeps)
 }
 
 pub(crate) fn is_foreign_key(key: &str) -> bool {

@@ -22,7 +22,6 @@ pub(crate) use finalizers::foreign_finalizers;
 pub use identity::{ClusterIdentity, ClusterMatch};
 pub use json::Json;
 pub use key::ObjectKey;
-pub(crate) use labels::Labels;
 pub use labels::Selector;
 pub use object_ref::ObjectRef;
 pub use record::{Contents, OwnerReference, Record};

@@ -6,6 +6,7 @@ use crate::analysis::rules::definition::Phase;
 use crate::analysis::verdict::NoVerdict;
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::Owner;
+use crate::installations::InstallationId;
 use crate::inventory::Lookup;
 use crate::model::kinds::{API_SERVICE, EXTENSION_POINTS};
 use crate::model::record::facts::Facts;
@@ -17,6 +18,8 @@ pub struct Explanation {
     pub finding: Option<Finding>,
     /// The exemption that covers it, or what each rule that looked at it found.
     pub cleared_by: Vec<String>,
+    /// Whose it is, and why.
+    pub installations: Vec<String>,
     pub owners: Vec<String>,
     pub users: Vec<String>,
     /// For a Namespace that is terminating.
@@ -42,10 +45,32 @@ impl<'a> Analysis<'a> {
             object: record.key.clone(),
             cleared_by: if finding.is_some() { Vec::new() } else { self.cleared_by(record) },
             finding,
+            installations: self.whose(record),
             owners: self.graph().owners(record).iter().map(describe).collect(),
             users: users.collect(),
             blockers: self.blockers(record),
         }
+    }
+
+    fn whose(&self, record: &'a Record) -> Vec<String> {
+        let (all, inventory) = (&self.installations, self.inventory());
+        let line = |id, why: &str| format!("{} ({}): it {why}", all.get(id).name, all.get(id).state);
+        let mut lines: Vec<_> = all.of(record).map(|id| line(id, &all.why(id, record))).collect();
+        let is_other = |id: &InstallationId| all.of(record).all(|own| own != *id);
+        lines.extend(
+            all.controllers_of(record)
+                .filter(is_other)
+                .map(|id| line(id, "is no member, but is controlled by it")),
+        );
+        let made = inventory
+            .ancestors(record)
+            .into_iter()
+            .find_map(|owner| Some((owner, inventory.definition(&owner.key.kind)?)));
+        if let Some((instance, crd)) = made {
+            let why = format!("is a dependent, and no member: {} is an instance of its CRD", instance.key);
+            lines.extend(all.relying_on(crd).into_iter().filter(is_other).map(|id| line(id, &why)));
+        }
+        lines
     }
 
     fn cleared_by(&self, record: &Record) -> Vec<String> {

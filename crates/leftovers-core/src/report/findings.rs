@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::evidence::Evidence;
+use super::installations::Overview;
 use super::links::{self, Link};
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Doubt};
@@ -20,11 +22,21 @@ pub struct Report {
     pub blind_spots: Vec<BlindSpot>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
+    /// For the HTML page. Empty until [`Analysis::overview`] is put here.
+    #[serde(skip)]
+    pub overviews: Vec<Overview>,
 }
 
 impl Report {
     pub fn new(findings: Vec<Finding>, blind_spots: Vec<BlindSpot>, warnings: Vec<Warning>) -> Self {
-        Self { api_version: "leftovers/v1", kind: "Report", findings, blind_spots, warnings }
+        Self {
+            api_version: "leftovers/v1",
+            kind: "Report",
+            findings,
+            blind_spots,
+            warnings,
+            overviews: Vec::new(),
+        }
     }
 }
 
@@ -33,7 +45,7 @@ pub struct Finding {
     pub rule: Rule,
     pub confidence: Confidence,
     pub object: ObjectRef,
-    /// The operator that left it, as a best guess.
+    /// The name of its installation, or else a guess at the operator that left it.
     pub owner: String,
     pub summary: String,
     pub evidence: Vec<Evidence>,
@@ -46,11 +58,6 @@ pub struct Finding {
     /// Empty until [`Analysis::add_links`](crate::Analysis::add_links).
     #[serde(skip)]
     pub links: Vec<Link>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Evidence {
-    pub message: String,
 }
 
 impl<'a> Analysis<'a> {
@@ -78,7 +85,7 @@ impl<'a> Analysis<'a> {
             rule: *rule,
             confidence: judgement.confidence(),
             object: (*record).into(),
-            owner: self.operators.get(&record.id).cloned().unwrap_or_default(),
+            owner: self.groups.name_of(record).unwrap_or_default().to_owned(),
             summary: verdict.summary.clone(),
             evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
             doubts: verdict.doubts.clone(),

@@ -1,14 +1,19 @@
-//! What an analysis says to people: findings, explanations, diffs and the manual's page on rules.
+//! What an analysis says to people: findings, installations, explanations, diffs and the manual's page on rules.
 
 mod diff;
+mod evidence;
 mod explain;
 mod findings;
+pub(crate) mod installations;
 pub(crate) mod links;
 mod rule_docs;
+pub(crate) mod tree;
 mod typos;
+mod which_installation;
 
 pub use diff::{Diff, Duplicate};
 pub use explain::{Blocker, Explanation};
 pub use findings::{Finding, Report};
 pub use rule_docs::rules_page;
 pub use typos::did_you_mean;
+pub use which_installation::NoInstallation;

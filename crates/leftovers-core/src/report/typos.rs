@@ -36,7 +36,7 @@ impl Scope {
             };
             warnings.push(format!("no object matches the selector{nearest}"));
         }
-        let groups = analysis.operators.values().map(String::as_str).collect::<BTreeSet<_>>();
+        let groups = analysis.groups.all_names();
         for wanted in self.owners.iter().filter(|wanted| !groups.contains(wanted.as_str())) {
             warnings.push(format!("no finding belongs to {wanted}{}", did_you_mean(wanted, &groups)));
         }

@@ -119,7 +119,12 @@ fn a_role_stays_for_someone_elses_binding() {
     );
     assert_eq!(
         members(&footprint),
-        ["Deployment/apps/operator", "ServiceAccount/apps/manager", "ClusterRoleBinding//own"]
+        [
+            "Namespace//apps",
+            "Deployment/apps/operator",
+            "ServiceAccount/apps/manager",
+            "ClusterRoleBinding//own"
+        ]
     );
 }
 
@@ -138,7 +143,10 @@ fn only_the_targets_own_release_is_waived_as_an_owner() {
 - {object: Secret/apps/from-a-hub, owners: [Profile.hub.example.com//base]}",
         "Deployment/apps/app",
     );
-    assert_eq!(members(&footprint), ["Deployment/apps/app", "Secret/apps/own"]);
+    assert_eq!(
+        members(&footprint),
+        ["Secret/apps/own", "Secret/apps/sh.helm.release.v1.app.v1", "Deployment/apps/app"]
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod fixture;
 mod footprints;
 mod gate;
+mod installations;
 mod opt_in;
 mod plans;
 mod properties;

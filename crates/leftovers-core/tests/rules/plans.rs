@@ -31,7 +31,7 @@ const ANCHOR: &str = "
 ";
 
 const OPERATOR: &str = "
-- {object: ClusterRole//manager, annotations: {leftovers/owner: Deployment.apps/gone/manager}}
+- {object: ClusterRole//manager, labels: {part: role}, annotations: {leftovers/owner: Deployment.apps/gone/manager}}
 - object: RoleBinding/apps/manager
   roleRef: {kind: ClusterRole, name: manager}
   subjects: [{kind: ServiceAccount, namespace: gone, name: manager}]
@@ -51,7 +51,7 @@ fn what_blocks_or_uses_an_object_goes_before_it() {
 
 #[test]
 fn an_object_stays_if_the_scope_leaves_its_user() {
-    let scope = Scope { owners: vec!["manager".to_owned()], ..Scope::default() };
+    let scope = Scope { selector: "part=role".parse().unwrap(), ..Scope::default() };
     let plan = plan(&Fixture::parse(OPERATOR), &Selection { scope, ..selection() });
     assert_eq!(planned(&plan), [""; 0]);
     assert_eq!(plan.left_out[0].object.uid, "ClusterRole//manager");

@@ -46,6 +46,12 @@ proptest! {
     }
 
     #[test]
+    fn installations_have_unique_names(cluster in clusters()) {
+        let listed = Analysis::new(&cluster.inventory(), &settings()).overview().installations;
+        prop_assert!(listed.windows(2).all(|pair| pair[0].name < pair[1].name), "{listed:?}");
+    }
+
+    #[test]
     fn input_order_changes_nothing(
         (cluster, shuffled) in clusters().prop_flat_map(|c| (Just(c.clone()), Just(c.objects).prop_shuffle()))
     ) {

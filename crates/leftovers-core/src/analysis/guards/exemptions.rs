@@ -1,9 +1,7 @@
 //! The objects that are never a finding.
 
 use crate::graph::Graph;
-use crate::model::kinds::{ENDPOINTS, SERVICE};
-use crate::model::record::facts::Facts;
-use crate::model::{ObjectKey, Record, keep};
+use crate::model::{Record, keep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exemption {
@@ -29,65 +27,15 @@ impl Exemption {
     }
 }
 
-/// Whether Kubernetes makes and removes the object by itself.
-pub(crate) fn is_kubernetes_managed(graph: &Graph, record: &Record) -> bool {
-    matches!(inherent_exemption(graph, record), Some(Exemption::Kubernetes | Exemption::Alias))
-}
-
 /// The exemptions that hold whatever the configuration and the keep marks say.
 pub(crate) fn inherent_exemption(graph: &Graph, record: &Record) -> Option<Exemption> {
-    if is_kubernetes_own(record) || follows_a_selector(graph, record) {
+    if graph.is_maintained_by_kubernetes(record) {
         Some(Exemption::Kubernetes)
-    } else if graph.inventory.by_uid(&record.uid).is_some_and(|original| original.position != record.position)
-    {
+    } else if graph.is_alias(record) {
         Some(Exemption::Alias)
     } else if keep::is_synced_copy(record) {
         Some(Exemption::SyncedCopy)
     } else {
         graph.is_being_removed(record).then_some(Exemption::BeingRemoved)
     }
-}
-
-/// A label or annotation that Kubernetes sets, with its value if that matters.
-const KUBERNETES_MARKS: [(&str, Option<&str>); 9] = [
-    ("apf.kubernetes.io/autoupdate-spec", None),
-    ("apiserver.kubernetes.io/identity", None),
-    ("endpoints.kubernetes.io/managed-by", Some("endpoint-controller")),
-    ("endpointslice.kubernetes.io/managed-by", Some("endpointslice-controller.k8s.io")),
-    ("endpointslice.kubernetes.io/managed-by", Some("endpointslicemirroring-controller.k8s.io")),
-    ("ipaddress.kubernetes.io/managed-by", None),
-    ("k8s.io/component", Some("kube-apiserver")),
-    ("kube-aggregator.kubernetes.io/automanaged", None),
-    ("kubernetes.io/bootstrapping", Some("rbac-defaults")),
-];
-
-fn is_kubernetes_own(record: &Record) -> bool {
-    let ObjectKey { kind, namespace, name } = &record.key;
-    let known_by_name = matches!(
-        (kind.kind.as_str(), namespace.as_str(), name.as_str()),
-        ("ConfigMap", _, "kube-root-ca.crt")
-            | (
-                "ConfigMap",
-                "kube-system",
-                "extension-apiserver-authentication" | "kube-apiserver-legacy-service-account-token-tracking"
-            )
-            | ("Namespace", _, "default" | "kube-node-lease" | "kube-public" | "kube-system")
-            | ("PriorityClass", _, "system-cluster-critical" | "system-node-critical")
-            | ("Service" | "Endpoints" | "EndpointSlice", "default", "kubernetes")
-            | ("ServiceAccount", _, "default")
-            | ("ServiceCIDR", _, "kubernetes")
-    );
-    let carries = |(key, wanted): &(&str, Option<&str>)| {
-        record.mark(key).is_some_and(|value| wanted.is_none_or(|wanted| wanted == value))
-    };
-    (known_by_name && !kind.is_custom()) || KUBERNETES_MARKS.iter().any(carries)
-}
-
-/// Older servers do not label the Endpoints that they maintain.
-fn follows_a_selector(graph: &Graph, record: &Record) -> bool {
-    let service = || graph.inventory.get(&ObjectKey::new(&SERVICE, &record.key.namespace, &record.key.name));
-    record.is(&ENDPOINTS)
-        && service().is_some_and(
-            |found| matches!(&found.facts, Facts::Service { selector, .. } if !selector.is_empty()),
-        )
 }

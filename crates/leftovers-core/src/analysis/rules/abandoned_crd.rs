@@ -3,6 +3,7 @@ use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase
 use super::missing_owner;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
+use crate::installations::Installation;
 use crate::model::Record;
 use crate::model::kinds::{CRD, ROLES};
 use crate::model::record::facts::Facts;
@@ -35,6 +36,8 @@ fn check(context: Context, record: &Record) -> Checked {
     if let Some(first) = roles.first()
         && roles.iter().all(|role| context.verdict(role).is_some())
         && context.why_unknown(&ROLES).is_none()
+        // An operator may control it by wildcard rights, while a client that is gone named it.
+        && !context.installations_relying_on(record).any(Installation::is_living)
     {
         let names: Vec<_> = roles.iter().map(|role| role.key.to_string()).collect();
         let proof = format!("every role that names it is a leftover: {}", names.join(", "));

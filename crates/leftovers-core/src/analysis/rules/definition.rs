@@ -51,6 +51,8 @@ pub enum Basis {
     Replacement,
     /// Only other findings use it, so it is no longer one once they are removed.
     DeadUsers,
+    /// The installation that it belongs to was removed.
+    RemovedInstallation,
     /// The administrator's policy says that it should go.
     Policy,
     /// Nothing uses it.

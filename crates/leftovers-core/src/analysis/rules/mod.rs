@@ -10,6 +10,7 @@ mod expired;
 mod missing_owner;
 mod orphaned_endpoints;
 mod orphaned_volume;
+mod removed_operator;
 mod stale_lock;
 mod stranded;
 mod stuck_finalizer;
@@ -39,6 +40,7 @@ const BUILT_IN: &[Definition] = &[
     stuck_finalizer::RULE,
     orphaned_volume::RULE,
     abandoned_crd::RULE,
+    removed_operator::RULE,
     expired::RULE,
     unused::RULE,
 ];

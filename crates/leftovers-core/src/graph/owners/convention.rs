@@ -16,6 +16,8 @@ pub(crate) struct Convention {
     pub(crate) remote: bool,
     /// The owner stands for a whole installation, rather than for the controller of this one object.
     pub(super) is_deploy_tool: bool,
+    /// What `installations` calls the tool, if its marks tell one installation from another.
+    pub(crate) method: Option<&'static str>,
     pub(super) weight: Weight,
 }
 
@@ -107,6 +109,7 @@ impl Convention {
             no_proof: Vec::new(),
             remote: false,
             is_deploy_tool: true,
+            method: None,
             weight: Weight::Full,
         }
     }
@@ -123,6 +126,10 @@ impl Convention {
     /// For a mark that controllers set where an `ownerReference` cannot reach.
     pub(super) fn like_an_owner_reference(self) -> Self {
         Self { is_deploy_tool: false, ..self }
+    }
+
+    pub(crate) fn installs_as(self, method: &'static str) -> Self {
+        Self { method: Some(method), ..self }
     }
 
     pub(super) fn weight(self, weight: Weight) -> Self {

@@ -1,9 +1,10 @@
 //! Looking for the owner that a claim names.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::convention::{Convention, OwnerLookup, OwnerMark};
+use super::helm::HelmReleases;
 use super::successors::Olm;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{
@@ -17,7 +18,7 @@ use crate::model::{ObjectKey, Record};
 pub(super) struct OwnerFinder<'a> {
     inventory: &'a Inventory,
     olm: Olm<'a>,
-    helm_releases: HashMap<&'a str, Vec<&'a Record>>,
+    helm_releases: HelmReleases<'a>,
     apply_sets: HashMap<&'a str, &'a Record>,
     /// By each word of theirs.
     kapp_apps: HashMap<Token, &'a Record>,
@@ -35,7 +36,7 @@ impl<'a> OwnerFinder<'a> {
         Self {
             inventory,
             olm: Olm::new(inventory),
-            helm_releases: installed_helm_releases(inventory),
+            helm_releases: HelmReleases::new(inventory),
             apply_sets: staying(inventory).filter_map(apply_set).collect(),
             kapp_apps: staying(inventory)
                 .filter(|record| record.labels.has("kapp.k14s.io/is-app"))
@@ -110,17 +111,15 @@ impl<'a> OwnerFinder<'a> {
     }
 
     pub(super) fn has_helm_release(&self, name: &str) -> bool {
-        self.helm_releases.contains_key(name)
+        self.helm_releases.is_installed_anywhere(name)
     }
 
     /// Flux keeps a release's record in another namespace, but no release outlives its own.
     fn helm_release(&self, marked: &OwnerMark) -> Lookup<'a> {
         let (name, namespace) = (marked.name, marked.namespace.unwrap_or_default());
-        let records = self.helm_releases.get(name).map(Vec::as_slice).unwrap_or_default();
-        let is_namespace_gone = matches!(self.inventory.lookup_namespace(namespace), Lookup::Absent(_));
-        let in_namespace = records.iter().find(|record| record.key.namespace == namespace);
-        let found = in_namespace.or(records.first().filter(|_| !is_namespace_gone));
-        self.answer(found.copied(), &CONFIGS, || {
+        let is_namespace_gone = || matches!(self.inventory.lookup_namespace(namespace), Lookup::Absent(_));
+        let found = self.helm_releases.record_for(namespace, name, is_namespace_gone);
+        self.answer(found, &CONFIGS, || {
             format!("{namespace} has no record of an installed Helm release {name}")
         })
     }
@@ -186,25 +185,4 @@ impl<'a> OwnerFinder<'a> {
     ) -> Lookup<'a> {
         found.map_or_else(|| self.inventory.missing(searched, proof()), Lookup::Present)
     }
-}
-
-/// By name alone, since a release's record can be in any namespace.
-fn installed_helm_releases(inventory: &Inventory) -> HashMap<&str, Vec<&Record>> {
-    let revision =
-        |record: &Record| record.labels.get("version").and_then(|number| number.parse::<u64>().ok());
-    let mut newest = BTreeMap::<_, &Record>::new();
-    for record in staying(inventory).filter(|record| record.is_helm_record()) {
-        let Some(name) = record.labels.get("name") else { continue };
-        let known = newest.entry((name, &record.key.namespace)).or_insert(record);
-        if revision(record) > revision(known) {
-            *known = record;
-        }
-    }
-    let mut installed = HashMap::<_, Vec<_>>::new();
-    for ((name, _), record) in newest {
-        if record.labels.get("status") != Some("uninstalled") {
-            installed.entry(name).or_default().push(record);
-        }
-    }
-    installed
 }

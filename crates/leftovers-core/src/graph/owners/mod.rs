@@ -2,10 +2,11 @@
 
 pub(crate) mod convention;
 mod finder;
+pub(crate) mod helm;
 mod owner;
 mod references;
 pub(crate) mod successors;
-mod table;
+pub(crate) mod table;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -88,6 +89,7 @@ impl<'a> Owners<'a> {
             no_proof,
             remote: convention.remote,
             is_deploy_tool: convention.is_deploy_tool,
+            method: convention.method,
             collector_follows: false,
         }
     }

@@ -19,6 +19,8 @@ pub(crate) struct Owner<'a> {
     pub(crate) remote: bool,
     /// It stands for a whole installation, such as a Helm release.
     pub(crate) is_deploy_tool: bool,
+    /// Its convention's, if it declares an installation.
+    pub(crate) method: Option<&'static str>,
     /// The built-in collector can follow this reference.
     pub(crate) collector_follows: bool,
 }

@@ -4,6 +4,16 @@ use super::convention::NoProof::{
     Always, IfConfigMapOrSecret, IfNamed, IfNoNamespaceIsNamed, IfReleaseHasNamesake, UnlessNamespaceIsGone,
 };
 use super::convention::{Convention, Mark, OwnerLookup, Weight};
+use super::helm::{RELEASE_NAME, RELEASE_NAMESPACE};
+
+pub(crate) const FLUX_HELM_RELEASE: &str = "Flux HelmRelease";
+pub(crate) const OLM_PACKAGE: &str = "OLM package";
+
+// The methods of installing that other code asks for.
+pub(crate) const ARGO_CD: &str = "argocd";
+pub(crate) const FLUX: &str = "flux";
+pub(crate) const HELM: &str = "helm";
+pub(crate) const OLM: &str = "olm";
 
 const NAME: &[&str] = &["{name}"];
 const NAMESPACE: &[&str] = &["{namespace}"];
@@ -31,9 +41,11 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 label("olm.owner.kind", KIND).optional(),
             ],
         )
+        .installs_as(OLM)
         .no_proof(IfNoNamespaceIsNamed, "the label does not say in which namespace the owner would be")
         .no_proof(IfNamed("packageserver"), "OLM re-creates packageserver by itself"),
-        Convention::new("OLM package", "", OwnerLookup::OlmPackage, [Mark::label_key("operators.coreos.com/")])
+        Convention::new(OLM_PACKAGE, "", OwnerLookup::OlmPackage, [Mark::label_key("operators.coreos.com/")])
+            .installs_as(OLM)
             .no_proof(Always, "OLM leaves labelled objects in place for the next install")
             .weight(Weight::YieldsTo("OLM")),
         Convention::new(
@@ -41,17 +53,19 @@ pub(crate) fn conventions() -> Vec<Convention> {
             "ClusterExtension.olm.operatorframework.io",
             OwnerLookup::Named,
             [label("olm.operatorframework.io/owner-name", NAME), label("olm.operatorframework.io/owner-kind", KIND)],
-        ),
+        )
+        .installs_as("olm-v1"),
         Convention::new(
             "Helm",
             "",
             OwnerLookup::HelmRelease,
             [
-                annotation("meta.helm.sh/release-name", NAME),
-                annotation("meta.helm.sh/release-namespace", NAMESPACE),
+                annotation(RELEASE_NAME, NAME),
+                annotation(RELEASE_NAMESPACE, NAMESPACE),
                 label("app.kubernetes.io/managed-by", &["Helm"]),
             ],
         )
+        .installs_as(HELM)
         .no_proof(
             UnlessNamespaceIsGone,
             "the release's namespace remains: its record may be in a database, or the marks set for an adoption",
@@ -71,6 +85,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 ],
             )],
         )
+        .installs_as(ARGO_CD)
         .remote(ARGO_NO_PROOF),
         Convention::new(
             "Argo CD label",
@@ -81,6 +96,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 annotation("argocd.argoproj.io/tracking-id", ANYTHING).forbidden(),
             ],
         )
+        .installs_as(ARGO_CD)
         .remote(ARGO_NO_PROOF),
         Convention::new(
             "Argo CD instance",
@@ -91,6 +107,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 annotation("argocd.argoproj.io/tracking-id", ANYTHING).forbidden(),
             ],
         )
+        .installs_as(ARGO_CD)
         .weight(Weight::OnlyIfAlive),
         Convention::new(
             "Flux Kustomization",
@@ -98,13 +115,15 @@ pub(crate) fn conventions() -> Vec<Convention> {
             OwnerLookup::Named,
             [label("kustomize.toolkit.fluxcd.io/name", NAME), label("kustomize.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )
+        .installs_as(FLUX)
         .remote(FLUX_NO_PROOF),
         Convention::new(
-            "Flux HelmRelease",
+            FLUX_HELM_RELEASE,
             "HelmRelease.helm.toolkit.fluxcd.io",
             OwnerLookup::Named,
             [label("helm.toolkit.fluxcd.io/name", NAME), label("helm.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )
+        .installs_as(FLUX)
         .remote(FLUX_NO_PROOF),
         Convention::new(
             "Juju",
@@ -117,6 +136,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 label("operator.juju.is/target", &["model"]).forbidden(),
             ],
         )
+        .installs_as("juju")
         .no_proof(Always, "Juju also sets this label on objects that a charm only edited"),
         Convention::new(
             "operator-sdk",
@@ -138,7 +158,8 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 annotation("platform.opendatahub.io/instance.name", NAME),
                 annotation("platform.opendatahub.io/instance.uid", &["{uid}"]).optional(),
             ],
-        ),
+        )
+        .installs_as("opendatahub"),
         Convention::new(
             "kapp",
             "",
@@ -151,8 +172,10 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 ),
             ],
         )
+        .installs_as("kapp")
         .no_proof(Always, "an app that kapp knows by its label alone has no ConfigMap"),
         Convention::new("ApplySet", "", OwnerLookup::ApplySetParent, [label("applyset.kubernetes.io/part-of", NAME)])
+            .installs_as("applyset")
             .no_proof(Always, "deleting the parent of an ApplySet is not meant to delete its members"),
         Convention::new(
             "Gardener",
@@ -160,6 +183,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
             OwnerLookup::Named,
             [annotation("resources.gardener.cloud/origin", &["{namespace}/{name}", "{_}:{namespace}/{name}"])],
         )
+        .installs_as("gardener")
         .remote("the ManagedResource may be in another cluster, or have been deleted with keepObjects"),
         Convention::new(
             "Rancher",
@@ -171,6 +195,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
                 annotation("objectset.rio.cattle.io/owner-gvk", &["{group}/{_}, Kind={kind}"]),
             ],
         )
+        .installs_as("rancher")
         .remote("the owner may be in the management cluster"),
         Convention::new(
             "Rancher object set",

@@ -7,31 +7,64 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 use super::admission::PolicyBinding;
+use super::applied::{self, Applied};
+use super::managers::Manager;
 use super::olm::{self, Installer};
 use super::suffix::Suffix;
+use super::workload::{Workload, has_condition};
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE, SERVICE_ACCOUNT};
-use crate::model::labels::{Labels, Selector};
+use crate::model::labels::Selector;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Facts {
     None,
+    /// What a deploy tool says that it applied.
+    Applied(Box<[Applied]>),
     Backends(Box<Backends>),
     Binding(Box<Binding>),
-    Claim { made_by_kubernetes: bool },
-    Config { has_data: bool, suffix: Suffix },
+    Claim {
+        made_by_kubernetes: bool,
+    },
+    /// An IngressClass, a StorageClass or a CSIDriver, with the name of what implements it.
+    Class {
+        controller: Box<str>,
+    },
+    Config {
+        has_data: bool,
+        suffix: Suffix,
+    },
     Crd(Box<Crd>),
     Endpoints(Box<Endpoints>),
     Installer(Box<Installer>),
-    Namespace { obstacles: Vec<String> },
-    Node { pod_ranges: Vec<IpNet> },
-    Pod { phase: PodPhase, ips: Vec<IpAddr> },
-    Policy { parameter_kind: Option<GroupKind> },
+    /// A custom resource, with those that wrote its status or finalizers.
+    Instance {
+        controllers: Box<[Manager]>,
+    },
+    Namespace {
+        obstacles: Vec<String>,
+    },
+    Node {
+        pod_ranges: Vec<IpNet>,
+    },
+    Pod {
+        phase: PodPhase,
+        is_ready: bool,
+        ips: Vec<IpAddr>,
+    },
+    Policy {
+        parameter_kind: Option<GroupKind>,
+    },
     PolicyBinding(Box<PolicyBinding>),
-    ReleasedVolume { claim: String },
+    ReleasedVolume {
+        claim: String,
+    },
     Role(Box<Role>),
-    Service { selector: Selector, load_balancer: bool },
+    Service {
+        selector: Selector,
+        load_balancer: bool,
+    },
     Workload(Box<Workload>),
 }
 
@@ -95,17 +128,6 @@ pub(crate) struct PolicyRule {
     pub(crate) can_write: bool,
 }
 
-/// A workload, or one revision of it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Workload {
-    pub(crate) pod_labels: Labels,
-    /// Set on a revision that runs no Pod.
-    pub(crate) idle: bool,
-    pub(crate) revision: Option<i64>,
-    /// The revisions from which a StatefulSet still makes Pods.
-    pub(crate) pinned_revisions: Vec<CompactString>,
-}
-
 impl Facts {
     pub(super) fn read(key: &ObjectKey, object: &Value) -> Self {
         let (spec, status) = (&object["spec"], &object["status"]);
@@ -126,6 +148,7 @@ impl Facts {
             ("", "PersistentVolumeClaim") => Self::Claim { made_by_kubernetes: made_by_kubernetes(object) },
             ("", "Pod") => Self::Pod {
                 phase: PodPhase::read(status),
+                is_ready: has_condition(status, "Ready"),
                 ips: parse_all(status["podIPs"].items().iter().map(|ip| &ip["ip"]).chain([&status["podIP"]])),
             },
             ("", "Service") => Self::Service {
@@ -133,7 +156,7 @@ impl Facts {
                 load_balancer: spec["type"] == "LoadBalancer",
             },
             ("apps" | "batch", _) | ("", "ReplicationController") => {
-                Self::Workload(Box::new(Workload::read(object)))
+                Self::Workload(Box::new(Workload::read(key, object)))
             }
             ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec, status))),
             ("apiregistration.k8s.io", _) => Self::Backends(Box::new(Backends::read([spec]))),
@@ -155,9 +178,20 @@ impl Facts {
             ("discovery.k8s.io", _) => Self::Endpoints(Box::new(Endpoints::read_slice(key, object))),
             (RBAC, "ClusterRole" | "Role") => Self::Role(Box::new(Role::read(object))),
             (RBAC, _) => Self::Binding(Box::new(Binding::read(key, object))),
-            (olm::GROUP, kind) => {
-                Installer::read(kind, object).map_or(Self::None, |i| Self::Installer(Box::new(i)))
+            ("networking.k8s.io", "IngressClass") => {
+                Self::Class { controller: spec["controller"].text().into() }
             }
+            ("storage.k8s.io", "StorageClass") => {
+                Self::Class { controller: object["provisioner"].text().into() }
+            }
+            ("storage.k8s.io", "CSIDriver") => Self::Class { controller: key.name.as_str().into() },
+            (olm::GROUP, kind) if let Some(installer) = Installer::read(kind, object) => {
+                Self::Installer(Box::new(installer))
+            }
+            (olm::GROUP, "InstallPlan") => Self::Applied(applied::by_install_plan(status)),
+            ("argoproj.io", "Application") => Self::Applied(applied::by_argo_cd(spec, status)),
+            ("kustomize.toolkit.fluxcd.io", "Kustomization") => Self::Applied(applied::by_flux(spec, status)),
+            _ if key.kind.is_custom() => Self::Instance { controllers: Manager::controllers_of(object) },
             _ => Self::None,
         }
     }
@@ -233,8 +267,6 @@ impl Binding {
 
 impl Crd {
     fn read(spec: &Value, status: &Value) -> Self {
-        let establishes =
-            |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
         let is_stored = |version: &&Value| version["storage"] == true && version["served"] == true;
         Self {
             stored_version: spec["versions"]
@@ -242,7 +274,7 @@ impl Crd {
                 .iter()
                 .find(is_stored)
                 .map(|version| version["name"].text().into()),
-            established: status["conditions"].items().iter().any(establishes)
+            established: has_condition(status, "Established")
                 && spec["versions"].items().iter().any(|version| version["served"] == true),
             defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),
             conversion: service_of(&spec["conversion"]["webhook"]["clientConfig"]),
@@ -306,23 +338,6 @@ impl Role {
         Self {
             rules: object["rules"].items().iter().map(rule).collect(),
             aggregates: selectors.iter().map(Selector::from_object).collect(),
-        }
-    }
-}
-
-impl Workload {
-    fn read(object: &Value) -> Self {
-        let (spec, status) = (&object["spec"], &object["status"]);
-        let template = &spec.pointer("/jobTemplate/spec").unwrap_or(spec)["template"];
-        let numbered = object["metadata"]["annotations"].fields().find(|(key, _)| key.ends_with("/revision"));
-        let runs_pods = spec["replicas"].as_i64().unwrap_or(1) > 0 || status["replicas"].as_i64() > Some(0);
-        let pinned =
-            ["currentRevision", "updateRevision"].into_iter().filter_map(|field| status[field].as_str());
-        Self {
-            pod_labels: Labels::read(&template["metadata"]["labels"]),
-            idle: spec.is_null() || !runs_pods,
-            revision: object["revision"].as_i64().or_else(|| numbered?.1.text().parse().ok()),
-            pinned_revisions: pinned.map(Into::into).collect(),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! The compact form of an object: all that the rules need, and no Secret value.
 
 pub(crate) mod admission;
+pub(crate) mod applied;
 pub(crate) mod facts;
 pub(crate) mod holder;
 mod id;
 pub(crate) mod lock;
+pub(crate) mod managers;
 pub(crate) mod olm;
 mod owner_reference;
 pub(crate) mod references;
@@ -12,6 +14,7 @@ pub(crate) mod seconds;
 pub(crate) mod suffix;
 pub(crate) mod tokens;
 pub(crate) mod usage;
+pub(crate) mod workload;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -34,10 +37,12 @@ use super::shared::shared_slice;
 use facts::{Facts, PodPhase};
 pub(crate) use id::{Id, Position};
 use lock::Lock;
+use managers::Manager;
 pub use owner_reference::OwnerReference;
 use references::References;
 use seconds::Seconds;
 use usage::Usage;
+use workload::Activity;
 
 /// An ownership mark is at most a kind, two names and some punctuation.
 const LONGEST_MARK: usize = 1024;
@@ -76,6 +81,7 @@ pub struct Contents {
     pub resource_version: CompactString,
     pub(crate) version: CompactString,
     pub(crate) created: Option<Seconds>,
+    pub(crate) creator: Option<Manager>,
     /// By the server's clock, rounded down to a second.
     pub(crate) last_write: Option<Seconds>,
     pub(crate) deleted: Option<Seconds>,
@@ -109,6 +115,7 @@ impl Record {
             resource_version: meta["resourceVersion"].text().into(),
             version: version.into(),
             created,
+            creator: Manager::creator_of(object),
             last_write: writes.chain(created).max(),
             deleted,
             finalizers: meta["finalizers"].texts().into(),
@@ -243,6 +250,28 @@ impl Record {
     /// Anything but a Pod that has finished.
     pub(crate) fn is_living(&self) -> bool {
         !matches!(self.facts, Facts::Pod { phase: PodPhase::Succeeded | PodPhase::Failed, .. })
+    }
+
+    /// Of a Pod or a workload.
+    pub(crate) fn activity(&self) -> Activity {
+        match &self.facts {
+            Facts::Workload(workload) => workload.activity,
+            _ if self.is_living() => Activity::Running,
+            _ => Activity::Finished,
+        }
+    }
+
+    /// Whether it is a Pod that is ready, or a workload that has one.
+    pub(crate) fn is_ready(&self) -> bool {
+        match &self.facts {
+            Facts::Workload(workload) => workload.has_ready_pod,
+            facts => matches!(facts, Facts::Pod { is_ready: true, .. }),
+        }
+    }
+
+    /// Whether it is a custom resource, other than those by which OLM describes an installation.
+    pub(crate) fn is_instance(&self) -> bool {
+        self.key.kind.is_custom() && self.key.kind.group != olm::GROUP
     }
 
     /// A Pod's labels, or those of the Pods that a workload makes.

@@ -19,6 +19,8 @@ pub(crate) struct Installer {
     /// The CSV whose existence shows that it has settled.
     pub(crate) settled_on: Option<CompactString>,
     pub(crate) api_services: Vec<String>,
+    /// The names of the CustomResourceDefinitions that a CSV owns.
+    pub(crate) owned_crds: Vec<CompactString>,
     /// A CSV that OLM copied into a namespace which the original watches.
     pub(crate) is_copy: bool,
 }
@@ -61,6 +63,9 @@ impl Installer {
             settled_on: settled_on.map(Into::into),
             api_services: owned
                 .map(|api| format!("{}.{}", api["version"].text(), api["group"].text()))
+                .collect(),
+            owned_crds: (spec["customresourcedefinitions"]["owned"].items().iter())
+                .map(|crd| crd["name"].text().into())
                 .collect(),
             is_copy: meta["labels"]["olm.copiedFrom"].is_string()
                 || status["reason"] == "Copied"

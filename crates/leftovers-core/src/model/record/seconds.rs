@@ -18,6 +18,11 @@ impl Seconds {
         ))
     }
 
+    /// Only the difference between two of these means anything.
+    pub(crate) fn count(self) -> u64 {
+        self.0.get()
+    }
+
     pub(crate) fn time(self) -> Timestamp {
         let second = Timestamp::MIN.as_second().saturating_add_unsigned(self.0.get() - 1);
         Timestamp::from_second(second).unwrap_or(Timestamp::MAX)

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::facts::PodPhase;
+use super::workload::has_finished;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::{GroupKind, NODE, VOLUME};
@@ -33,14 +34,7 @@ impl Usage {
                 "no Node suits it",
             ),
             ("batch", "Job") => {
-                let ends = |condition: &Value| {
-                    matches!(condition["type"].text(), "Complete" | "Failed") && condition["status"] == "True"
-                };
-                idle(
-                    status["conditions"].items().iter().any(ends)
-                        && spec["ttlSecondsAfterFinished"].is_null(),
-                    "it has finished",
-                )
+                idle(has_finished(status) && spec["ttlSecondsAfterFinished"].is_null(), "it has finished")
             }
             ("", "Pod") => idle(PodPhase::read(status) != PodPhase::Living, "it has finished"),
             ("", "PersistentVolume") => idle(spec["claimRef"].is_null(), "no claim is bound to it"),

@@ -4,7 +4,6 @@ use super::data::is_container;
 use super::obstacle::{Obstacle, Passed, refuse_if};
 use super::request::{Request, Waiver};
 use super::{Gate, Removed};
-use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::graph::owners::Owner;
 use crate::graph::{User, Via};
 use crate::inventory::Lookup;
@@ -59,7 +58,7 @@ impl<'c, 'a> Check<'c, 'a> {
         let (graph, root) = (self.gate.analysis.graph(), self.request.record);
         refuse_if(self.gate.analysis.guards().user_protection(member).map(Obstacle::Exempt))?;
         refuse_if(member.is(&NODE).then_some(Obstacle::Node))?;
-        if graph.is_being_removed(member) || is_kubernetes_managed(graph, member) {
+        if graph.is_being_removed(member) || graph.is_kubernetes_managed(member) {
             return Ok(());
         }
         // Controllers copy an owner's marks to its children.
@@ -106,7 +105,7 @@ impl<'c, 'a> Check<'c, 'a> {
         let is_passive = |user: &User| {
             (record.is(&SERVICE_ACCOUNT) && user.record.is_any(&BINDINGS))
                 || (record.is(&SERVICE) && user.record.is(&CRD))
-                || (user.via == Via::Aggregation && is_kubernetes_managed(graph, user.record))
+                || (user.via == Via::Aggregation && graph.is_kubernetes_managed(user.record))
         };
         // Labels and image names repeat an installation's name, which is often that of its namespace and its ConfigMap.
         let is_incidental = |user: &User| {

@@ -6,11 +6,11 @@ use super::planner::UninstallPlanner;
 use super::request::{Subject, Uninstall, describes_an_installation, is_uninstall_target};
 use super::schedule::Schedule;
 use crate::analysis::Analysis;
-use crate::analysis::guards::exemptions::is_kubernetes_managed;
-use crate::model::kinds::{CONFIGS, NAMESPACE};
-use crate::model::{ObjectKey, ObjectRef, Position, Record};
+use crate::model::kinds::{NAMESPACE, WORKLOADS};
+use crate::model::{ObjectKey, Record};
 use crate::plan::LeftOut;
 use crate::plan::gate::Gate;
+use crate::report::tree::{Branch, tree};
 
 #[derive(Clone, Debug)]
 pub struct Footprint {
@@ -22,15 +22,11 @@ pub struct Footprint {
     pub removes_subject: bool,
     /// The tools that still manage it, and may put it back.
     pub managers: Vec<String>,
+    /// What else to know before approving it.
+    pub warnings: Vec<String>,
+    /// The instances whose finalizers nothing could lift. While there are any, it must not be carried out.
+    pub traps: Vec<String>,
     pub schedule: Schedule,
-}
-
-#[derive(Clone, Debug)]
-pub struct Branch {
-    pub object: ObjectRef,
-    pub depth: usize,
-    /// Why it belongs to its parent.
-    pub why: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +35,8 @@ pub enum Refusal {
     WrongKind(ObjectKey),
     #[error("{0} cannot be uninstalled: {1}")]
     Kept(ObjectKey, String),
+    #[error("{0} may still run, so it cannot be uninstalled: {1}")]
+    Unknown(String, String),
 }
 
 impl Analysis<'_> {
@@ -47,7 +45,7 @@ impl Analysis<'_> {
         let target = match &uninstall.subject {
             Subject::Object(key) if !is_uninstall_target(key) => return Err(Refusal::WrongKind(key.clone())),
             Subject::Object(key) => inventory.get(key),
-            Subject::Matching(_) => None,
+            Subject::Matching(_) | Subject::Installation(_) | Subject::Unfinished => None,
         };
         if let Some((target, exemption)) =
             target.and_then(|target| Some((target, self.guards().protection(target)?)))
@@ -60,6 +58,9 @@ impl Analysis<'_> {
             && !target.is(&NAMESPACE)
         {
             return Err(Refusal::Kept(target.key.clone(), why.to_owned()));
+        }
+        if let Subject::Installation(name) = &uninstall.subject {
+            planner.check_that_nothing_runs_on(name)?;
         }
         // A Namespace that merely matches is data, which is kept as a matter of course.
         let is_asked_for = |record: &&Record| {
@@ -75,6 +76,8 @@ impl Analysis<'_> {
                 .filter(is_asked_for)
                 .all(|record| planner.will_delete(record)),
             managers: planner.managers(),
+            warnings: [planner.warnings_about_crds(), planner.staying_instances()].concat(),
+            traps: planner.unliftable_finalizers(),
             schedule,
         })
     }
@@ -105,38 +108,40 @@ fn members_that_may_go<'s, 'a>(
 }
 
 impl UninstallPlanner<'_, '_> {
-    fn tree(&self) -> Vec<Branch> {
-        let mut children = BTreeMap::<Option<Position>, Vec<_>>::new();
-        for (position, membership) in self.to_delete.iter().rev() {
-            children
-                .entry(membership.parent.filter(|parent| self.to_delete.contains_key(parent)))
-                .or_default()
-                .push((*position, membership));
-        }
-        let (mut pending, mut tree) = (Vec::new(), Vec::new());
-        loop {
-            // The roots come first. Whatever is left after them is in a cycle of owners, and is shown too.
-            if pending.is_empty() {
-                pending.extend(
-                    children.pop_first().into_iter().flat_map(|(_, targets)| targets).map(|top| (top, 0)),
-                );
+    /// A workload that stays would be left without its rights and its CRDs.
+    fn check_that_nothing_runs_on(&self, name: &str) -> Result<(), Refusal> {
+        for installation in self.whole.iter().map(|id| self.analysis.installations.get(*id)) {
+            if let Some(unread) =
+                self.inventory().why_unknown(&WORKLOADS).filter(|_| !installation.is_living())
+            {
+                return Err(Refusal::Unknown(name.to_owned(), unread));
             }
-            let Some(((position, membership), depth)) = pending.pop() else { return tree };
-            let record = self.inventory().record(position);
-            let shown = !is_kubernetes_managed(self.analysis.graph(), record);
-            tree.extend(shown.then(|| Branch { object: record.into(), depth, why: membership.why.clone() }));
-            let below = children.remove(&Some(position)).into_iter().flatten();
-            pending.extend(below.map(|child| (child, depth + usize::from(shown))));
+            if let Some((workload, why)) =
+                installation.workloads().find_map(|workload| Some((workload, self.why_kept(workload)?)))
+            {
+                return Err(Refusal::Kept(workload.key.clone(), why.to_owned()));
+            }
         }
+        Ok(())
+    }
+
+    fn tree(&self) -> Vec<Branch> {
+        let entries = self
+            .to_delete
+            .iter()
+            .map(|(position, membership)| (*position, membership.parent, membership.why.clone()));
+        tree(self.analysis.graph(), entries.collect())
     }
 
     fn managers(&self) -> Vec<String> {
         let mut managers = BTreeMap::new();
         for record in self.records().filter(|record| is_uninstall_target(&record.key)) {
             for owner in self.analysis.graph().owners(record) {
-                // A Helm release counts even if its record goes too, since its other parts may be anywhere.
-                let goes_too =
-                    owner.record().is_some_and(|found| self.will_delete(found) && !found.is_any(&CONFIGS));
+                // A Helm release counts even if its record goes too, unless all its other parts do.
+                let goes_whole = self.analysis.installations.of(record).any(|id| self.whole.contains(&id));
+                let goes_too = owner
+                    .record()
+                    .is_some_and(|found| self.will_delete(found) && (goes_whole || !found.is_helm_record()));
                 if !goes_too && (owner.lives() || owner.remote) {
                     let tool = owner.convention.unwrap_or_else(|| "its owner".to_owned());
                     managers.entry((tool, owner.name)).or_insert(&record.key);

@@ -1,11 +1,13 @@
 //! `uninstall`: find the members of an installation, ask the gate, and put them in order.
 
 mod footprint;
+mod instances;
+mod loose_parts;
 mod members;
 mod planner;
 mod request;
 mod schedule;
 
-pub use footprint::{Branch, Footprint, Refusal};
+pub use footprint::{Footprint, Refusal};
 pub use request::{Subject, Uninstall};
 pub use schedule::Schedule;

@@ -1,19 +1,19 @@
-//! Finding the members of an installation. It judges the cluster as it would be without them, and adds each new
-//! leftover, until there are no more.
+//! Finding what an uninstall removes: the members of an installation, or a target with what would be a leftover
+//! without it.
 //!
 //! This decides only what belongs. Whether it may go is for the gate to say.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::request::{Subject, Uninstall, is_uninstall_target};
-use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::analysis::rules::definition::{Basis, Fix};
 use crate::analysis::verdict::{Doubt, Reason, Verdict};
 use crate::analysis::{Analysis, Judgement};
 use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
+use crate::installations::InstallationId;
 use crate::inventory::{BlindSpot, Inventory};
-use crate::model::kinds::{NAMESPACE, SERVICE};
+use crate::model::kinds::{CRD, NAMESPACE, SERVICE};
 use crate::model::record::facts::Facts;
 use crate::model::record::holder::deployments_of;
 use crate::model::{Position, Record};
@@ -26,9 +26,13 @@ const WAIVED_FOR_THE_TARGET: [Waiver; 3] = [Waiver::Owners, Waiver::ForeignKeepM
 
 pub(super) struct UninstallPlanner<'s, 'a> {
     pub(super) analysis: &'s Analysis<'a>,
-    uninstall: &'s Uninstall,
+    pub(super) uninstall: &'s Uninstall,
+    /// The installations that go with all their members.
+    pub(super) whole: BTreeSet<InstallationId>,
+    /// Those of which the target holds any workload.
+    pub(super) touched: BTreeSet<InstallationId>,
     /// What the gate has refused in an earlier round, and why.
-    refused: BTreeMap<Position, String>,
+    pub(super) refused: BTreeMap<Position, String>,
     /// The deploy tools that manage the subject, and so all its parts.
     tools: Vec<OwnerId>,
     /// What belongs to the subject in its own right.
@@ -63,10 +67,13 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         uninstall: &'s Uninstall,
         refused: BTreeMap<Position, String>,
     ) -> Self {
-        let (tools, parts, to_delete, kept, blind_spots) = Default::default();
-        let mut planner = Self { analysis, uninstall, refused, tools, parts, to_delete, kept, blind_spots };
+        let (whole, touched, tools, parts, to_delete, kept, blind_spots) = Default::default();
+        let mut planner =
+            Self { analysis, uninstall, whole, touched, refused, tools, parts, to_delete, kept, blind_spots };
         planner.add_subjects();
-        let targets = planner.parts.iter().filter(|part| is_uninstall_target(&part.key));
+        planner.add_cascades();
+        planner.add_installations();
+        let targets = planner.records().filter(|record| is_uninstall_target(&record.key));
         planner.tools = targets.flat_map(|top| planner.tools_of(top)).collect();
         planner.tools.sort_unstable();
         planner.tools.dedup();
@@ -77,10 +84,11 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         while size.replace(size_of(&planner)) != Some(size_of(&planner)) {
             planner.add_cascades();
             let remaining = planner.remaining();
-            let after = Analysis::new(&remaining, analysis.settings);
             planner.blind_spots = remaining.blind_spots().to_vec();
-            planner.add_members();
-            planner.add_new_findings(&after);
+            if matches!(uninstall.subject, Subject::Object(_) | Subject::Matching(_)) {
+                planner.add_loose_parts();
+                planner.add_new_findings(&Analysis::new(&remaining, analysis.settings));
+            }
             for record in uninstall.unfinished.iter().filter_map(|uid| analysis.inventory().by_uid(uid)) {
                 planner.consider(record, Membership::root("an earlier run did not get to it"));
             }
@@ -100,10 +108,16 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         if self.uninstall.names(record) {
             request.waivers.extend(WAIVED_FOR_THE_TARGET);
         }
+        request.waivers.extend(self.waived_keep_mark(record).map(|_| Waiver::ForeignKeepMark));
+        // The words of a record's name are in every object of a chart, and nothing but Helm reads one.
+        request.waivers.extend(record.is_helm_record().then_some(Waiver::Users));
         // With the workload gone, only the earlier run's plan shows which tools were its own.
         let is_unfinished = self.uninstall.unfinished.contains(&record.uid);
-        request.waived_owners =
-            self.tools_of(record).filter(|tool| is_unfinished || self.tools.contains(tool)).collect();
+        request.waived_owners = self
+            .tools_of(record)
+            .filter(|tool| is_unfinished || self.tools.contains(tool))
+            .chain(self.own_owners(record))
+            .collect();
         request
     }
 
@@ -146,6 +160,7 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
             Subject::Matching(scope) => {
                 self.inventory().records().iter().filter(|record| scope.covers(record)).collect()
             }
+            Subject::Installation(_) | Subject::Unfinished => Vec::new(),
         }
     }
 
@@ -183,19 +198,19 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
     pub(super) fn consider(&mut self, record: &'a Record, membership: Membership) {
         if let Some(reason) = self.refused.get(&record.position) {
             self.keep(record, reason.clone());
-        } else if !self.will_delete(record) && !is_kubernetes_managed(self.analysis.graph(), record) {
+        } else if !self.will_delete(record) && !self.analysis.graph().is_kubernetes_managed(record) {
             self.to_delete.insert(record.position, membership);
             self.parts.push(record);
         }
     }
 
     pub(super) fn keep(&mut self, record: &Record, reason: String) {
-        if !is_kubernetes_managed(self.analysis.graph(), record) {
+        if !self.analysis.graph().is_kubernetes_managed(record) {
             self.kept.insert(record.position, reason);
         }
     }
 
-    fn add_cascades(&mut self) {
+    pub(super) fn add_cascades(&mut self) {
         let graph = self.analysis.graph();
         let deletions: Vec<_> = self.parts.iter().map(|part| (*part, Propagation::Background)).collect();
         let to_delete = graph.will_go(&deletions);
@@ -254,8 +269,9 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         for found in after.judgements.iter().filter(|found| !found.is_opt_in()) {
             let Judgement { rule, verdict, .. } = found;
             let Some(record) = self.inventory().by_id(found.record.id) else { continue };
-            // `add_members` has judged what only parts use, and a finalizer is no part of an installation.
-            let applies = rule.basis() != Basis::DeadUsers
+            // What only parts use has been judged, CRDs go by membership alone, and a finalizer is no part of anything.
+            let applies = !matches!(rule.basis(), Basis::DeadUsers | Basis::RemovedInstallation)
+                && !record.is(&CRD)
                 && rule.fix() != Fix::RemoveFinalizers
                 && after.settings.reports(*rule);
             // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
@@ -274,7 +290,10 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
                 self.keep(record, reason);
             } else {
                 let parent = self.cause_of(record).map(|cause| cause.position);
-                self.consider(record, Membership { parent, why: format!("would be left behind ({rule})") });
+                self.consider_unless_anothers(
+                    record,
+                    Membership { parent, why: format!("would be left behind ({rule})") },
+                );
             }
         }
     }

@@ -26,6 +26,10 @@ impl Uninstall {
 pub enum Subject {
     Object(ObjectKey),
     Matching(Scope),
+    /// By its exact name.
+    Installation(String),
+    /// Only what an earlier run did not get to.
+    Unfinished,
 }
 
 /// Whether an installation can be known by such an object.

@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use super::planner::UninstallPlanner;
 use super::request::describes_an_installation;
 use crate::analysis::Analysis;
-use crate::analysis::guards::exemptions::is_kubernetes_managed;
 use crate::graph::Propagation;
 use crate::graph::owners::{Owner, OwnerId};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
@@ -80,7 +79,7 @@ impl Schedule {
             })
         };
         let own = planner.records().filter(|record| {
-            !taken_along_in_time.contains(&record.position) && !is_kubernetes_managed(graph, record)
+            !taken_along_in_time.contains(&record.position) && !graph.is_kubernetes_managed(record)
         });
         let mut steps: Vec<_> = own.filter_map(step).collect();
         steps.sort_by_key(|step| step.stage);
@@ -224,5 +223,5 @@ impl Schedule {
 }
 
 fn is_short_lived(analysis: &Analysis, record: &Record) -> bool {
-    record.is_replaced_routinely() || is_kubernetes_managed(analysis.graph(), record)
+    record.is_replaced_routinely() || analysis.graph().is_kubernetes_managed(record)
 }

@@ -193,6 +193,15 @@ fn in_the_uninstall_of_a_selector() {
 }
 
 #[test]
+fn in_the_uninstall_of_an_installation() {
+    holds_for(|_, fixture, choices| {
+        let listed = Analysis::new(&fixture.inventory(), &Settings::default()).overview().installations;
+        let name = (!listed.is_empty()).then(|| choices.first.get(&listed).name.clone())?;
+        uninstall(fixture, Subject::Installation(name), HashSet::new(), choices, None)
+    });
+}
+
+#[test]
 fn in_an_uninstall_that_goes_on_from_any_earlier_run() {
     holds_for(|model, fixture, choices| {
         let unfinished =

@@ -1,0 +1,66 @@
+//! The objects that Kubernetes makes and removes by itself.
+
+use super::Graph;
+use crate::model::kinds::{ENDPOINTS, SERVICE};
+use crate::model::record::facts::Facts;
+use crate::model::{ObjectKey, Record};
+
+impl Graph<'_> {
+    /// Whether nobody but Kubernetes makes or removes the object.
+    pub(crate) fn is_kubernetes_managed(&self, record: &Record) -> bool {
+        self.is_maintained_by_kubernetes(record) || self.is_alias(record)
+    }
+
+    pub(crate) fn is_maintained_by_kubernetes(&self, record: &Record) -> bool {
+        is_kubernetes_own(record) || follows_a_selector(self, record)
+    }
+
+    /// Whether it is another object, shown under a second API group.
+    pub(crate) fn is_alias(&self, record: &Record) -> bool {
+        self.inventory.by_uid(&record.uid).is_some_and(|original| original.position != record.position)
+    }
+}
+
+/// A label or annotation that Kubernetes sets, with its value if that matters.
+const KUBERNETES_MARKS: [(&str, Option<&str>); 9] = [
+    ("apf.kubernetes.io/autoupdate-spec", None),
+    ("apiserver.kubernetes.io/identity", None),
+    ("endpoints.kubernetes.io/managed-by", Some("endpoint-controller")),
+    ("endpointslice.kubernetes.io/managed-by", Some("endpointslice-controller.k8s.io")),
+    ("endpointslice.kubernetes.io/managed-by", Some("endpointslicemirroring-controller.k8s.io")),
+    ("ipaddress.kubernetes.io/managed-by", None),
+    ("k8s.io/component", Some("kube-apiserver")),
+    ("kube-aggregator.kubernetes.io/automanaged", None),
+    ("kubernetes.io/bootstrapping", Some("rbac-defaults")),
+];
+
+fn is_kubernetes_own(record: &Record) -> bool {
+    let ObjectKey { kind, namespace, name } = &record.key;
+    let known_by_name = matches!(
+        (kind.kind.as_str(), namespace.as_str(), name.as_str()),
+        ("ConfigMap", _, "kube-root-ca.crt")
+            | (
+                "ConfigMap",
+                "kube-system",
+                "extension-apiserver-authentication" | "kube-apiserver-legacy-service-account-token-tracking"
+            )
+            | ("Namespace", _, "default" | "kube-node-lease" | "kube-public" | "kube-system")
+            | ("PriorityClass", _, "system-cluster-critical" | "system-node-critical")
+            | ("Service" | "Endpoints" | "EndpointSlice", "default", "kubernetes")
+            | ("ServiceAccount", _, "default")
+            | ("ServiceCIDR", _, "kubernetes")
+    );
+    let carries = |(key, wanted): &(&str, Option<&str>)| {
+        record.mark(key).is_some_and(|value| wanted.is_none_or(|wanted| wanted == value))
+    };
+    (known_by_name && !kind.is_custom()) || KUBERNETES_MARKS.iter().any(carries)
+}
+
+/// Older servers do not label the Endpoints that they maintain.
+fn follows_a_selector(graph: &Graph, record: &Record) -> bool {
+    let service = || graph.inventory.get(&ObjectKey::new(&SERVICE, &record.key.namespace, &record.key.name));
+    record.is(&ENDPOINTS)
+        && service().is_some_and(
+            |found| matches!(&found.facts, Facts::Service { selector, .. } if !selector.is_empty()),
+        )
+}

@@ -1,0 +1,88 @@
+//! Helm's records, and which release each is of.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::inventory::Inventory;
+use crate::model::Record;
+use crate::model::kinds::CONFIGS;
+
+pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+pub(super) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+pub(super) struct HelmReleases<'a> {
+    inventory: &'a Inventory,
+    /// By namespace and name.
+    newest: BTreeMap<(&'a str, &'a str), &'a Record>,
+    installed_names: HashSet<&'a str>,
+    /// By name, the records that no object's marks point at. Only these can be of a release in another namespace.
+    unclaimed: OnceCell<HashMap<&'a str, &'a Record>>,
+}
+
+/// Every record outside terminating namespaces, with the name of its release.
+pub(crate) fn records(inventory: &Inventory) -> impl Iterator<Item = (&str, &Record)> {
+    let records = inventory.of_kinds(&CONFIGS).filter(|record| record.is_helm_record());
+    records
+        .filter(|record| !inventory.is_terminating(&record.key.namespace))
+        .filter_map(|record| Some((record.labels.get("name")?, record)))
+}
+
+pub(crate) fn revision(record: &Record) -> Option<u64> {
+    record.labels.get("version")?.parse().ok()
+}
+
+/// By its newest record.
+pub(crate) fn is_installed(record: &Record) -> bool {
+    record.labels.get("status") != Some("uninstalled")
+}
+
+impl<'a> HelmReleases<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let mut newest = BTreeMap::<_, &Record>::new();
+        for (name, record) in records(inventory) {
+            let known = newest.entry((record.key.namespace.as_str(), name)).or_insert(record);
+            if revision(record) > revision(known) {
+                *known = record;
+            }
+        }
+        let installed = newest.iter().filter(|(_, record)| is_installed(record));
+        let installed_names = installed.map(|((_, name), _)| *name).collect();
+        Self { inventory, newest, installed_names, unclaimed: OnceCell::new() }
+    }
+
+    pub(super) fn is_installed_anywhere(&self, name: &str) -> bool {
+        self.installed_names.contains(name)
+    }
+
+    /// The newest record of the release, if it is installed.
+    pub(super) fn record_for(
+        &self,
+        namespace: &str,
+        name: &str,
+        is_namespace_gone: impl Fn() -> bool,
+    ) -> Option<&'a Record> {
+        let own = self.newest.get(&(namespace, name)).copied();
+        if own.is_some_and(is_installed) {
+            return own;
+        }
+        let may_be_elsewhere = self.is_installed_anywhere(name) && !is_namespace_gone();
+        may_be_elsewhere
+            .then(|| self.unclaimed.get_or_init(|| self.find_unclaimed()).get(name).copied())
+            .flatten()
+    }
+
+    fn find_unclaimed(&self) -> HashMap<&'a str, &'a Record> {
+        let marks = |record: &'a Record| {
+            record.annotations.get(RELEASE_NAMESPACE).zip(record.annotations.get(RELEASE_NAME))
+        };
+        let claimed: HashSet<_> = self.inventory.records().iter().filter_map(marks).collect();
+        let unclaimed = self
+            .newest
+            .iter()
+            .rev()
+            .filter(|(release, record)| is_installed(record) && !claimed.contains(release));
+        unclaimed.map(|((_, name), record)| (*name, *record)).collect()
+    }
+}

@@ -1,0 +1,178 @@
+//! One installation, apart from the list of its members.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::anchor::{Anchor, Sign};
+use super::history::Earlier;
+use crate::graph::owners::table::{HELM, OLM};
+use crate::model::Record;
+use crate::model::kinds::{CRON_JOB, JOB, POD};
+use crate::model::record::managers::Manager;
+use crate::model::record::workload::Activity;
+
+/// Its place among the installations of one reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct InstallationId(u32);
+
+impl InstallationId {
+    pub(super) fn at(index: usize) -> Self {
+        Self(index.try_into().unwrap_or(u32::MAX))
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// A workload of it wants a replica, healthy or not.
+    Running,
+    /// Its workloads are all scaled to zero, or suspended.
+    Stopped,
+    /// No workload is left, and something proves that there was one.
+    Removed,
+    /// A blind spot hides the answer, or nothing shows that it ever had a workload.
+    #[default]
+    Unknown,
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Running => "running",
+            Self::Stopped => "stopped",
+            Self::Removed => "removed",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Installation<'a> {
+    pub(crate) name: String,
+    pub(crate) state: State,
+    /// Why it has that state, unless its workloads say so.
+    pub(crate) reason: Option<String>,
+    pub(crate) release: Option<Box<Release<'a>>>,
+    /// Whether that release installed it, rather than only running beside it.
+    pub(crate) is_declared: bool,
+    pub(crate) anchors: Vec<Anchor<'a>>,
+    /// Whether anything runs for it, or could be scaled up.
+    is_living: bool,
+    /// The namespaces of its anchors, other than locks.
+    homes: BTreeSet<&'a str>,
+    only_seen_in: Option<&'a Earlier>,
+    /// For the workloads that an instance or a Node owns. They keep others from claiming what they use, and are
+    /// listed nowhere.
+    pub(super) is_dependent: bool,
+    /// The labels that identify it.
+    pub(super) labels: Vec<(&'a str, &'a str)>,
+    /// Of its workloads and accounts, and of the Services that are gone.
+    pub(super) names: BTreeSet<&'a str>,
+    /// When its members were made, and by what.
+    pub(super) times: BTreeSet<(u64, Option<Manager>)>,
+}
+
+/// An installation as a deploy tool knows it.
+pub(crate) struct Release<'a> {
+    pub(crate) method: &'static str,
+    /// Empty if the tool has none for it.
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+    pub(crate) owner: ReleaseOwner,
+    /// The records that `helm uninstall --keep-history` has left on purpose. They are no members.
+    pub(crate) kept_history: Vec<&'a Record>,
+}
+
+pub(crate) enum ReleaseOwner {
+    Present,
+    /// With the proof.
+    Gone(String),
+    /// It is not here, but may be in another cluster.
+    Elsewhere,
+    Unknown,
+}
+
+impl<'a> Installation<'a> {
+    pub(super) fn of_release(release: Release<'a>) -> Self {
+        Self { release: Some(Box::new(release)), ..Self::default() }
+    }
+
+    pub(super) fn dependent() -> Self {
+        Self { is_dependent: true, ..Self::default() }
+    }
+
+    /// For one with no anchor to be named after.
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn workloads(&self) -> impl Iterator<Item = &'a Record> {
+        self.anchors.iter().filter(|anchor| anchor.is_workload()).map(|anchor| anchor.record)
+    }
+
+    pub(super) fn add_anchor(&mut self, anchor: Anchor<'a>) {
+        self.is_living |= anchor.sign == Sign::Workload && anchor.record.activity() > Activity::Finished;
+        self.only_seen_in = match self.only_seen_in.zip(anchor.seen_in) {
+            Some((known, earlier)) => Some(std::cmp::max_by_key(known, earlier, |earlier| earlier.time)),
+            None => anchor.seen_in.filter(|_| self.anchors.is_empty()),
+        };
+        self.homes.extend((anchor.sign != Sign::DeadLock).then_some(anchor.namespace));
+        self.names.insert(anchor.name);
+        self.anchors.push(anchor);
+    }
+
+    pub(crate) fn is_living(&self) -> bool {
+        self.is_living
+    }
+
+    /// Whether it runs in the namespace, ran there, or was released into it.
+    pub(super) fn is_at_home_in(&self, namespace: &str) -> bool {
+        self.homes.contains(namespace)
+            || self.release.as_ref().is_some_and(|release| release.namespace == namespace)
+    }
+
+    /// Where it runs, or ran.
+    pub(crate) fn namespaces(&self) -> BTreeSet<&str> {
+        let mut namespaces = self.homes.clone();
+        if namespaces.is_empty() {
+            namespaces.extend(self.anchors.iter().map(|anchor| anchor.namespace));
+        }
+        if namespaces.is_empty() {
+            let release = self.release.as_ref().filter(|release| [HELM, OLM].contains(&release.method));
+            namespaces
+                .extend(release.map(|release| release.namespace.as_str()).filter(|name| !name.is_empty()));
+        }
+        namespaces
+    }
+
+    /// The workload with the shortest name, or what stands for it. Jobs come and go, so they come last.
+    pub(crate) fn main_part(&self) -> Option<&Anchor<'a>> {
+        self.anchors.iter().min_by_key(|anchor| {
+            let is_workload = anchor.is_workload() || anchor.sign == Sign::FormerWorkload;
+            (
+                !is_workload,
+                anchor.record.is_any(&[&JOB, &CRON_JOB, &POD]),
+                anchor.sign != Sign::DeadBinding,
+                anchor.name.len(),
+                anchor.name,
+            )
+        })
+    }
+
+    /// The namespace that tells it from a namesake.
+    pub(crate) fn home(&self) -> Option<&str> {
+        let declared = self.release.as_ref().map(|release| release.namespace.as_str());
+        declared.filter(|namespace| !namespace.is_empty()).or_else(|| self.namespaces().pop_first())
+    }
+
+    /// The newest backup or snapshot that shows it, if only such show it.
+    pub(crate) fn only_seen_in(&self) -> Option<&'a Earlier> {
+        self.only_seen_in
+    }
+}

@@ -1,0 +1,34 @@
+//! What is installed: each installation with its members, their evidence, its state and its name.
+//!
+//! `found.rs` has the order in which evidence is weighed. Nothing here reads a verdict.
+
+mod anchor;
+mod classes;
+mod coincides;
+mod controls;
+mod declared;
+mod evidence;
+mod found;
+mod history;
+mod installation;
+mod labelled;
+mod labels;
+mod members;
+mod merge;
+mod namespaces;
+mod naming;
+mod remains;
+mod rights;
+mod search;
+mod ships;
+mod state;
+mod wired;
+mod wording;
+mod words;
+mod workloads;
+
+pub(crate) use evidence::Evidence;
+pub(crate) use found::Installations;
+pub use history::History;
+pub use installation::State;
+pub(crate) use installation::{Installation, InstallationId};

@@ -1,0 +1,6 @@
+//! Membership, states and names, and what `uninstall` makes of them.
+
+mod membership;
+mod states;
+mod support;
+mod uninstalling;

@@ -1,0 +1,88 @@
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use leftovers_core::{Analysis, Footprint, InstallationEntry, Refusal, Settings, Subject, Uninstall};
+
+use crate::fixture::Fixture;
+
+/// A Deployment with an account of its own, bound to a ClusterRole with these `rules`. `more` is for the Deployment.
+pub(super) fn operator(namespace: &str, name: &str, rules: &str, more: &str) -> String {
+    format!(
+        "
+- {{object: Deployment/{namespace}/{name}, spec: {{template: {{metadata: {{labels: {{run: {name}}}}}, spec: {{containers: [], serviceAccountName: {name}}}}}}}, {more}}}
+- {{object: ServiceAccount/{namespace}/{name}}}{}",
+        rights(namespace, name, rules)
+    )
+}
+
+/// What stays of [`operator`] once its namespace is deleted.
+pub(super) fn rights(namespace: &str, name: &str, rules: &str) -> String {
+    format!(
+        "
+- {{object: ClusterRole//{namespace}-{name}, rules: [{rules}]}}
+- {{object: ClusterRoleBinding//{namespace}-{name}, roleRef: {{name: {namespace}-{name}}}, subjects: [{{kind: ServiceAccount, namespace: {namespace}, name: {name}}}]}}"
+    )
+}
+
+/// A rule for each `GROUP:RESOURCE:VERB`.
+pub(super) fn may(rights: &[&str]) -> String {
+    rights.iter().fold(String::new(), |mut rules, right| {
+        let [group, resource, verb] = right.split(':').collect::<Vec<_>>()[..] else {
+            panic!("bad right {right}")
+        };
+        write!(rules, "{{apiGroups: ['{group}'], resources: ['{resource}'], verbs: ['{verb}']}},").unwrap();
+        rules
+    })
+}
+
+/// `Kind.group`, whose plural is the kind with an `s`.
+pub(super) fn crd(kind: &str, more: &str) -> String {
+    let (name, group) = kind.split_once('.').unwrap();
+    format!(
+        "\n- {{object: CustomResourceDefinition//{}s.{group}, spec: {{group: {group}, names: {{kind: {name}}}}}, {more}}}\n- {{serves: {kind}}}",
+        name.to_lowercase()
+    )
+}
+
+pub(super) fn helm(namespace: &str, name: &str) -> String {
+    format!(
+        "labels: {{app.kubernetes.io/managed-by: Helm}}, annotations: {{meta.helm.sh/release-name: {name}, meta.helm.sh/release-namespace: {namespace}}}"
+    )
+}
+
+pub(super) fn cluster(parts: &[&str]) -> Fixture {
+    Fixture::parse(&parts.join("\n"))
+}
+
+pub(super) struct Listed(pub(super) Vec<InstallationEntry>);
+
+impl Listed {
+    pub(super) fn of(parts: &[&str]) -> Self {
+        Self::under(&cluster(parts), &Settings::default())
+    }
+
+    pub(super) fn under(fixture: &Fixture, settings: &Settings) -> Self {
+        Self(Analysis::new(&fixture.inventory(), settings).installation_list(|_| true).installations)
+    }
+
+    /// `NAME STATE` of each.
+    pub(super) fn states(&self) -> Vec<String> {
+        self.0.iter().map(|entry| format!("{} {}", entry.summary.name, entry.summary.state)).collect()
+    }
+
+    /// The names of those that list the object.
+    pub(super) fn holders(&self, object: &str) -> Vec<&str> {
+        let holds =
+            |entry: &&InstallationEntry| entry.objects.iter().any(|member| member.object.uid == object);
+        self.0.iter().filter(holds).map(|entry| entry.summary.name.as_str()).collect()
+    }
+}
+
+pub(super) fn footprint(
+    fixture: &Fixture,
+    subject: Subject,
+    delete_data: bool,
+) -> Result<Footprint, Refusal> {
+    let uninstall = Uninstall { subject, unfinished: HashSet::new(), delete_data };
+    Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall)
+}
