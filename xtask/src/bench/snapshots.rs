@@ -1,4 +1,4 @@
-//! Whether the time of a scan grows in step with the objects, on made-up snapshots of three shapes.
+//! Whether the time of a scan grows in step with the objects, on made-up snapshots of four shapes.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -17,9 +17,11 @@ use super::sample::{Sample, TIME, allowed_mib, binary, median};
 struct Shape {
     name: &'static str,
     unit: Vec<Value>,
+    /// The findings of a unit.
+    planted: u32,
 }
 
-fn shapes() -> [Shape; 3] {
+fn shapes() -> [Shape; 4] {
     let apps = |home: &str| {
         let settings =
             object("v1", "ConfigMap", home, "app-THIS.example.com", json!({"data": {"see": "example.com"}}));
@@ -34,10 +36,49 @@ fn shapes() -> [Shape; 3] {
     let child =
         object("v1", "ConfigMap", "chain", "child-THIS", json!({"metadata": {"ownerReferences": [owner]}}));
     [
-        Shape { name: "many namespaces", unit: apps("team-TEAM") },
-        Shape { name: "one namespace", unit: apps("team") },
-        Shape { name: "long chains", unit: vec![link, child] },
+        Shape { name: "many namespaces", unit: apps("team-TEAM"), planted: 1 },
+        Shape { name: "one namespace", unit: apps("team"), planted: 1 },
+        Shape { name: "long chains", unit: vec![link, child], planted: 1 },
+        Shape {
+            name: "operators",
+            unit: [operator("runningTHIS", true), operator("plantedTHIS", false)].concat(),
+            planted: 4,
+        },
     ]
+}
+
+/// One with an API of its own, in a namespace that all share. Of one that is removed, four objects remain.
+fn operator(name: &str, runs: bool) -> Vec<Value> {
+    let (group, rbac) = (format!("{name}.example"), "rbac.authorization.k8s.io/v1");
+    let role = |name: &str, resource, verb| {
+        let rules = json!([{"apiGroups": [group], "resources": [resource], "verbs": [verb]}]);
+        object(rbac, "ClusterRole", "", name, json!({"rules": rules}))
+    };
+    let account = json!({"kind": "ServiceAccount", "namespace": "operators", "name": name});
+    let definition = json!({"spec": {"group": group, "names": {"kind": "Hat"}}});
+    let mut objects = vec![
+        object(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            "",
+            &format!("hats.{group}"),
+            definition,
+        ),
+        role(name, "hats/status", "update"),
+        role(&format!("{name}-view"), "hats", "get"),
+        object(
+            rbac,
+            "ClusterRoleBinding",
+            "",
+            name,
+            json!({"roleRef": {"name": name}, "subjects": [account]}),
+        ),
+    ];
+    if runs {
+        let settings = object("v1", "ConfigMap", "operators", &format!("{name}-settings"), json!({}));
+        objects.extend(app("operators", name, settings, &mut |_| "AAAA".to_owned()));
+    }
+    objects
 }
 
 pub(super) fn measure() -> Result<()> {
@@ -53,7 +94,7 @@ pub(super) fn measure() -> Result<()> {
                 let sample = Sample::of(Command::new(TIME).env_clear(), binary(), &arguments)?;
                 let found = String::from_utf8_lossy(&sample.stdout);
                 ensure!(
-                    found.lines().count() == units as usize
+                    found.lines().count() == (units * shape.planted) as usize
                         && found.lines().all(|name| name.contains("planted"))
                 );
                 Ok(sample)
