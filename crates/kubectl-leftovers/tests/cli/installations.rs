@@ -144,6 +144,14 @@ fn a_workload_takes_its_crd_although_admin_aggregates_its_role() {
 }
 
 #[test]
+fn a_second_run_with_delete_data_takes_the_crd_of_a_workload_that_is_gone() {
+    let cluster = installed();
+    cluster.run(&format!("uninstall deploy/hatter -n hatter {NOW}")).exits(0).says("pass --delete-data");
+    cluster.run(&format!("uninstall deploy/hatter -n hatter --delete-data {NOW}")).exits(0);
+    assert!(!cluster.has(CRD));
+}
+
+#[test]
 fn the_plan_the_result_and_the_restore_count_alike() {
     let cluster = installed();
     cluster.wait("--for=create endpoints/hatter -n hatter");

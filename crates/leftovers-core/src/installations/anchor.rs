@@ -12,7 +12,7 @@ pub(crate) struct Anchor<'a> {
     pub(crate) record: &'a Record,
     pub(crate) sign: Sign,
     /// Of the workload, or of the account or Service that stands for it.
-    pub(super) namespace: &'a str,
+    pub(crate) namespace: &'a str,
     pub(super) name: &'a str,
     /// Set if the record itself is gone, and so has no position.
     pub(super) seen_in: Option<&'a Earlier>,

@@ -69,7 +69,12 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    /// And at no other install's time.
+    /// Or shortly before, as CRDs often are. That spans the previous install too, so it needs a close tie.
+    pub(super) fn was_made_ahead_of(&self, id: InstallationId, crd: &Record) -> bool {
+        self.was_made_with(id, crd) || self.gaps_around(id, crd).1.is_some()
+    }
+
+    /// Made with it, and at no other install's time.
     pub(super) fn was_made_only_with(&self, id: InstallationId, record: &Record) -> bool {
         let near = record
             .created
@@ -138,7 +143,7 @@ impl<'a> Search<'_, 'a> {
                 || record.is(&CLAIM)
                 || record.lock.is_some()
                 || is_anothers
-                || search.has_foreign_label(id, record)
+                || (search.has_foreign_label(id, record) && !search.was_made_only_with(id, record))
             {
                 None
             } else if search.was_made_with(id, record) {

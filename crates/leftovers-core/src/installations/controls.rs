@@ -10,7 +10,7 @@ use super::installation::InstallationId;
 use super::members::Claimants;
 use super::rights::{Definitions, Right, group_of, may_write_anything};
 use super::search::Search;
-use super::words::is_domain_of;
+use super::words::{is_domain_of, project_of};
 use crate::graph::Via;
 use crate::model::kinds::CRD;
 use crate::model::record::facts::Facts;
@@ -67,21 +67,23 @@ impl<'a> Search<'_, 'a> {
 
     /// Whether an API group is named after the installation.
     pub(super) fn has_domain(&self, id: InstallationId, group: &str) -> bool {
+        self.all_names(id).any(|name| is_domain_of(group, name))
+    }
+
+    /// Whether the group has its very name, as a client's seldom does.
+    pub(super) fn has_exact_domain(&self, id: InstallationId, group: &str) -> bool {
+        self.all_names(id).any(|name| name == project_of(group))
+    }
+
+    fn all_names(&self, id: InstallationId) -> impl Iterator<Item = &str> {
         let installation = self.get(id);
         let labelled = installation.labels.iter().map(|(_, value)| *value);
         let own = installation
             .namespaces()
             .into_iter()
-            .filter(|namespace| self.sole_resident(namespace) == Some(id));
+            .filter(move |namespace| self.sole_resident(namespace) == Some(id));
         let declared = installation.release.iter().map(|release| release.name.as_str());
-        installation
-            .names
-            .iter()
-            .copied()
-            .chain(labelled)
-            .chain(own)
-            .chain(declared)
-            .any(|name| is_domain_of(group, name))
+        installation.names.iter().copied().chain(labelled).chain(own).chain(declared)
     }
 
     pub(super) fn add_controlled(&mut self, rights: &Rights) {
@@ -132,7 +134,8 @@ impl<'a> Search<'_, 'a> {
             let is_made_with_it = rights.made_with.contains(&(id, group));
             match right {
                 _ if self.is_an_operand_of(id, group) => false,
-                Right::Uses => false,
+                // A proxy only reads its own configuration.
+                Right::Uses => self.has_exact_domain(id, group) && self.was_made_ahead_of(id, crd),
                 _ if is_guest(id) => {
                     (right == Right::Status && is_made_with_it) || self.was_made_only_with(id, crd)
                 }
@@ -147,14 +150,20 @@ impl<'a> Search<'_, 'a> {
         let credible: Vec<_> = claims.into_iter().filter(is_credible).collect();
         let strength = |&(id, right): &(InstallationId, Right)| {
             let installation = self.get(id);
-            (!is_guest(id), right >= Right::Finalizers, installation.is_living(), !installation.is_dependent)
+            (
+                !is_guest(id),
+                right.min(Right::Finalizers),
+                installation.is_living(),
+                !installation.is_dependent,
+            )
         };
         let Some(best) = credible.iter().map(strength).max() else {
             return self.by_wildcard_rights(crd, rights);
         };
         let evidence = match best {
-            (_, true, ..) if by_rights => Evidence::ControlledByRights,
-            (_, true, ..) => Evidence::ControlledByManager,
+            (_, Right::Finalizers, ..) if by_rights => Evidence::ControlledByRights,
+            (_, Right::Finalizers, ..) => Evidence::ControlledByManager,
+            (_, Right::Uses, ..) => Evidence::ReadByIt,
             _ => Evidence::WrittenByIt,
         };
         (credible.iter().filter(|claim| strength(claim) == best).map(|(id, _)| *id).collect(), evidence)

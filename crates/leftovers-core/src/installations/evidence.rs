@@ -33,6 +33,7 @@ pub(crate) enum Evidence {
     ControlledByRights,
     ControlledByManager,
     WrittenByIt,
+    ReadByIt,
     MadeWithItsWildcardRights,
 
     InItsGroup,

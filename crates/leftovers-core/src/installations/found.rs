@@ -53,6 +53,8 @@ impl<'a> Installations<'a> {
         search.add_accounts();
         search.add_wired();
 
+        // The CRDs that are plainly its own show when the others were made.
+        search.add_controlled(&search.rights(&definitions));
         let rights = search.rights(&definitions);
         search.add_controlled(&rights);
         search.add_shipped(&definitions, &rights);

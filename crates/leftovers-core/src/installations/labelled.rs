@@ -4,9 +4,10 @@ use foldhash::HashMap;
 
 use super::evidence::Evidence;
 use super::installation::{Installation, InstallationId};
-use super::labels::{self, IDENTIFYING, INSTANCE, PART_OF};
+use super::labels::{self, IDENTIFYING, INSTANCE, NAME, PART_OF};
 use super::members::Claimants;
 use super::search::{Search, claim_by};
+use super::words::is_generic;
 use crate::model::Record;
 use crate::model::kinds::{BINDINGS, NAMESPACE, ROLES, VOLUME};
 
@@ -27,6 +28,10 @@ impl<'a> Search<'_, 'a> {
                 continue;
             }
             for anchor in self.get(id).anchors.clone() {
+                // Some manifests put the name label on everything but the workload.
+                if labels::identifying(anchor.record, NAME).is_none() && !is_generic(anchor.name) {
+                    self.add_label(index, id, (NAME, anchor.name), anchor.namespace);
+                }
                 let accounts = anchor.accounts().filter_map(|key| inventory.get(key));
                 let own: Vec<_> = accounts.filter(|account| self.members.of(account) == [id]).collect();
                 for record in [anchor.record].into_iter().chain(own) {

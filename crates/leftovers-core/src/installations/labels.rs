@@ -19,8 +19,8 @@ pub(super) fn identifying<'r>(record: &'r Record, key: &str) -> Option<&'r str> 
     let get = |key| record.labels.get(key).or_else(|| record.pod_labels().get(key));
     // Kubebuilder has named each object after its kind, and given it an instance of its own.
     let describes_itself = || get(NAME).is_some_and(|name| name.eq_ignore_ascii_case(&record.key.kind.kind));
-    get(key)
-        .filter(|value| !is_placeholder(value) && !([NAME, INSTANCE].contains(&key) && describes_itself()))
+    let is_scaffolding = || [NAME, INSTANCE].contains(&key) && describes_itself();
+    get(key).filter(|value| !is_placeholder(value) && !is_scaffolding())
 }
 
 pub(super) fn all_identifying(record: &Record) -> impl Iterator<Item = (&'static str, &str)> {

@@ -27,6 +27,7 @@ mod wording;
 mod words;
 mod workloads;
 
+pub(crate) use anchor::{Anchor, Sign};
 pub(crate) use evidence::Evidence;
 pub(crate) use found::Installations;
 pub use history::History;

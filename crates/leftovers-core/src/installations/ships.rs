@@ -81,6 +81,7 @@ impl<'a> Search<'_, 'a> {
             let is_its_domain = self.has_domain(id, group_of(crd));
             (is_named && is_made_with_it && (is_its_domain || rights.updates(id, crd)))
                 || (is_its_domain && self.was_made_only_with(id, crd))
+                || (is_made_with_it && self.has_exact_domain(id, group_of(crd)))
         };
         is_tied.then(|| [is_same_group, is_named, self.was_made_only_with(id, crd)])
     }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::anchor::Sign;
 use super::evidence::Evidence;
 use super::installation::Installation;
+use super::labels::{self, PART_OF};
 use super::members::Claimants;
 use super::search::{Search, claim_by};
 use crate::graph::owners::Owner;
@@ -187,7 +188,10 @@ impl<'a> Search<'_, 'a> {
         let users =
             || self.graph.users(record).filter(|user| user.via == Via::Reference).map(|user| user.record);
         let (first, claimants) = (users().find(|user| !user.is_instance())?, self.all_placed(users())?);
-        let is_anothers = claimants.all().iter().any(|id| self.is_labelled_as_another(*id, record));
+        let is_labelled_alike = labels::identifying(record, PART_OF)
+            .is_some_and(|whole| labels::identifying(first, PART_OF) == Some(whole));
+        let is_anothers =
+            !is_labelled_alike && claimants.all().iter().any(|id| self.is_labelled_as_another(*id, record));
         (!is_anothers).then_some((claimants, Evidence::UsedBy(first.position)))
     }
 

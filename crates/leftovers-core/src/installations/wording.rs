@@ -44,6 +44,9 @@ impl Installations<'_> {
             Evidence::WrittenByIt => {
                 "has instances that it may update, and was made with it or is named after it".to_owned()
             }
+            Evidence::ReadByIt => {
+                "was made with it, is in its domain, and has instances that it reads".to_owned()
+            }
             Evidence::MadeWithItsWildcardRights => {
                 "was made with it, and only its wildcard rights cover it".to_owned()
             }

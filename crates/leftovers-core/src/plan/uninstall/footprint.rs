@@ -37,6 +37,10 @@ pub enum Refusal {
     Kept(ObjectKey, String),
     #[error("{0} may still run, so it cannot be uninstalled: {1}")]
     Unknown(String, String),
+    #[error(
+        "{0} would go, and its finalizer may delete what it deployed, such as {1}; delete it first, with or without that"
+    )]
+    WouldPrune(ObjectKey, ObjectKey),
 }
 
 impl Analysis<'_> {
@@ -61,6 +65,9 @@ impl Analysis<'_> {
         }
         if let Subject::Installation(name) = &uninstall.subject {
             planner.check_that_nothing_runs_on(name)?;
+        }
+        if let Some((instance, workload)) = planner.pruned_by_a_finalizer() {
+            return Err(Refusal::WouldPrune(instance.key.clone(), workload.key.clone()));
         }
         // A Namespace that merely matches is data, which is kept as a matter of course.
         let is_asked_for = |record: &&Record| {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::planner::UninstallPlanner;
 use crate::installations::State;
-use crate::model::kinds::CRD;
+use crate::model::kinds::{CRD, WORKLOADS};
 use crate::model::record::facts::Facts;
 use crate::model::{Record, foreign_finalizers};
 
@@ -56,6 +56,22 @@ impl<'a> UninstallPlanner<'_, 'a> {
             })
         };
         self.kinds().filter_map(describe).collect()
+    }
+
+    /// A finalized instance that goes, and a workload that it deployed and the plan does not show. Argo CD and Flux
+    /// delete what they deployed when they finalize such an instance.
+    pub(super) fn pruned_by_a_finalizer(&self) -> Option<(&'a Record, &'a Record)> {
+        let is_finalized = |owner: &Record| {
+            owner.is_instance() && self.will_delete(owner) && !foreign_finalizers(owner).is_empty()
+        };
+        self.records().find(|record| is_finalized(record))?;
+        let mut staying =
+            self.inventory().of_kinds(&WORKLOADS).filter(|workload| !self.will_delete(workload));
+        staying.find_map(|workload| {
+            let tools =
+                self.analysis.graph().owners(workload).into_iter().filter(|owner| owner.is_deploy_tool);
+            Some((tools.filter_map(|tool| tool.record()).find(|owner| is_finalized(owner))?, workload))
+        })
     }
 
     fn kinds(&self) -> impl Iterator<Item = (&'a Record, &'a [Record])> + use<'a> {

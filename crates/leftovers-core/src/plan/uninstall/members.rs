@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::planner::{Membership, UninstallPlanner};
 use super::request::Subject;
+use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
 use crate::graph::owners::table::HELM;
-use crate::installations::{Evidence, InstallationId};
+use crate::installations::{Anchor, Evidence, Installation, InstallationId, Sign, State};
 use crate::model::kinds::{BINDINGS, CRD, NAMESPACE, ROLES, WORKLOADS};
 use crate::model::record::facts::Facts;
 use crate::model::record::olm;
@@ -24,7 +25,8 @@ impl<'a> UninstallPlanner<'_, 'a> {
         } else {
             let is_held =
                 |workload: &Record| self.will_delete(workload) || workload.activity() == Activity::Finished;
-            self.touched.iter().copied().filter(|id| all.get(*id).workloads().all(is_held)).collect()
+            let running = self.touched.iter().copied().filter(|id| all.get(*id).workloads().all(is_held));
+            running.chain(all.ids().filter(|id| self.holds_remains_of(all.get(*id)))).collect()
         };
         // What an owner takes along needs no request of its own.
         self.add_members(|record| !record.has_owner_reference());
@@ -36,6 +38,23 @@ impl<'a> UninstallPlanner<'_, 'a> {
                 self.consider(record, Membership { parent: None, why: "is Helm's history of it".to_owned() });
             }
         }
+    }
+
+    /// With no workload left, the target must cover those that it had, or else all that points at them.
+    fn holds_remains_of(&self, installation: &Installation) -> bool {
+        let covers = |anchor: &Anchor| match &self.uninstall.subject {
+            Subject::Object(key) => {
+                *key == anchor.record.key || (key.kind == NAMESPACE && key.name == anchor.namespace)
+            }
+            Subject::Matching(scope) => scope.covers(anchor.record),
+            Subject::Installation(_) | Subject::Unfinished => false,
+        };
+        let had_workloads = installation.anchors.iter().any(|anchor| anchor.sign == Sign::FormerWorkload);
+        let mut anchors = installation
+            .anchors
+            .iter()
+            .filter(|anchor| !had_workloads || anchor.sign == Sign::FormerWorkload);
+        installation.state == State::Removed && !installation.anchors.is_empty() && anchors.all(covers)
     }
 
     fn add_members(&mut self, wanted: impl Fn(&Record) -> bool) {
@@ -64,7 +83,7 @@ impl<'a> UninstallPlanner<'_, 'a> {
     }
 
     /// Why an installation other than `going` needs it, or may. One that is only remembered needs nothing.
-    fn why_still_needed(&self, record: &Record, going: &BTreeSet<InstallationId>) -> Option<String> {
+    fn why_still_needed(&self, record: &'a Record, going: &BTreeSet<InstallationId>) -> Option<String> {
         let all = &self.analysis.installations;
         let stays = |id: &InstallationId| !going.contains(id) && all.get(*id).only_seen_in().is_none();
         let sharer = all.of(record).find(stays).map(|id| {
@@ -75,10 +94,25 @@ impl<'a> UninstallPlanner<'_, 'a> {
             )
         });
         let controller = || all.controllers_of(record).find(|id| stays(id) && all.get(*id).is_living());
+        // OLM's CRDs hold the ClusterServiceVersions that own other operators.
+        let taken_along = || {
+            let cascade = self.analysis.graph().cascade(record, Propagation::Background, |_| true);
+            let mut workloads = cascade.into_iter().filter(|other| other.is_any(&WORKLOADS));
+            workloads.find_map(|workload| {
+                Some(format!(
+                    "it would take {} of {} along",
+                    workload.key,
+                    all.get(all.of(workload).find(stays)?).name
+                ))
+            })
+        };
         let unseen = || self.inventory().why_unknown(&[&WORKLOADS[..], &BINDINGS, &ROLES].concat());
-        sharer.or_else(|| Some(format!("{} controls it", all.get(controller()?).name))).or_else(|| {
-            Some(format!("another installation may control it: {}", record.is(&CRD).then(unseen)??))
-        })
+        sharer
+            .or_else(|| Some(format!("{} controls it", all.get(controller()?).name)))
+            .or_else(|| record.is(&CRD).then(taken_along)?)
+            .or_else(|| {
+                Some(format!("another installation may control it: {}", record.is(&CRD).then(unseen)??))
+            })
     }
 
     /// A person could have made it. So it goes only with the Namespace, which takes `--delete-data`.

@@ -262,3 +262,15 @@ fn an_application_for_another_cluster_declares_nothing_here() {
         NOBODY
     );
 }
+
+#[test]
+fn a_reader_gets_the_crds_of_its_own_domain() {
+    let reader = |name| operator("edge", name, &may(&["gate.example:routes:list"]), "");
+    let crds = crd("Route.gate.example", "age: 86420") + &crd("Plan.hub.gate.example", "age: 86420");
+    assert_eq!(Listed::of(&[&reader("gate"), &crds]).states(), ["gate running"]);
+    assert_eq!(
+        Listed::of(&[&reader("gate-exporter"), &crds])
+            .holders("CustomResourceDefinition//routes.gate.example"),
+        ["gate.example"]
+    );
+}

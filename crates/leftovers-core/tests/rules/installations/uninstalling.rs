@@ -172,3 +172,41 @@ fn nothing_goes_if_a_workload_may_be_unseen() {
     let refusal = footprint(&fixture, Subject::Installation("hatter".to_owned()), true).unwrap_err();
     assert!(refusal.to_string().contains("may still run"), "{refusal}");
 }
+
+#[test]
+fn a_namespace_widens_to_the_installation_that_was_removed_from_it() {
+    let remains =
+        rights("ops", "hatter", &may(&["wear.example:hats/status:update"])) + &crd("Hat.wear.example", "");
+    let fixture = cluster(&[&remains, "- {object: Namespace//ops}\n- {object: Namespace//other}"]);
+    let of = |namespace| footprint(&fixture, Subject::Object(key(namespace)), true).unwrap();
+    assert!(goes(&of("Namespace//ops"), HATS) && !goes(&of("Namespace//other"), HATS));
+}
+
+#[test]
+fn a_crd_stays_if_its_instances_own_another_installation() {
+    let fixture = cluster(&[
+        &operator("olm", "olm", &may(&["operators.coreos.com:clusterserviceversions/status:update"]), ""),
+        &crd("ClusterServiceVersion.operators.coreos.com", ""),
+        "- {object: ClusterServiceVersion.operators.coreos.com/ops/hats.v1}
+- {object: Deployment/ops/hatter, owners: [ClusterServiceVersion.operators.coreos.com/ops/hats.v1]}",
+    ]);
+    let footprint = by_name(&fixture, "olm", true);
+    assert_eq!(
+        why_kept(&footprint, "CustomResourceDefinition//clusterserviceversions.operators.coreos.com"),
+        "it would take Deployment ops/hatter of hats along"
+    );
+}
+
+#[test]
+fn nothing_goes_if_a_finalizer_would_prune_what_was_deployed() {
+    let fixture = cluster(&[
+        &operator("argocd", "argocd", &may(&["argoproj.io:applications/status:update"]), READY),
+        &crd("Application.argoproj.io", ""),
+        "- {object: Application.argoproj.io/argocd/shop, finalizers: [resources-finalizer.argocd.argoproj.io]}
+- {object: Deployment/shop/web, annotations: {argocd.argoproj.io/tracking-id: 'shop:apps/Deployment:shop/web'}}",
+    ]);
+    let uninstall =
+        |delete_data| footprint(&fixture, Subject::Installation("argocd".to_owned()), delete_data);
+    assert!(uninstall(true).unwrap_err().to_string().contains("such as Deployment shop/web"));
+    assert!(uninstall(false).is_ok());
+}
