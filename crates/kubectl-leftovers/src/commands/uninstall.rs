@@ -47,7 +47,8 @@ struct Choice {
 impl UninstallCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (mut settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
-        let writer = self.run.open(connection).await?;
+        let mut writer = self.run.open(connection).await?;
+        writer.cluster.prefer_namespace(scope.namespace.as_deref());
         settings.history = self.snapshots.with_backups(Some(&writer.store)).await?;
         let inventory = read_cluster(&writer.cluster, &settings).await?;
         terminal::warn_of_blind_spots(inventory.blind_spots());

@@ -12,8 +12,9 @@ use super::format;
 use super::secrets::Secrets;
 use crate::client::Cluster;
 
-/// Every scan reads this many, so that a large store cannot slow it down.
+/// Every scan reads backups, so it stops at this many, and passes over any that would take it past these bytes.
 const REMEMBERED_BACKUPS: usize = 50;
+const REMEMBERED_BYTES: usize = 32 << 20;
 
 pub struct Store(Backend);
 
@@ -44,14 +45,16 @@ impl Store {
     }
 
     pub async fn load(&self, id: &str) -> Result<Backup, BackupError> {
+        format::decode(&self.read(id).await?, &self.locate(id))
+    }
+
+    async fn read(&self, id: &str) -> Result<String, BackupError> {
         let text = match &self.0 {
             Backend::Folder(folder) => folder.read(id).map_err(Into::into),
             Backend::Secrets(secrets) => secrets.read(id).await,
         };
         let text = text.map_err(|source| BackupError::Read { place: self.locate(id), source })?;
-        let text =
-            text.ok_or_else(|| BackupError::NotFound { place: self.to_string(), id: id.to_owned() })?;
-        format::decode(&text, &self.locate(id))
+        text.ok_or_else(|| BackupError::NotFound { place: self.to_string(), id: id.to_owned() })
     }
 
     /// The newest backup of `cluster` in which `name` was uninstalled. One that cannot be read is passed over.
@@ -71,9 +74,13 @@ impl Store {
 
     /// What the newest backups show of removed objects. One that cannot be read, or was edited, is passed over.
     pub async fn history(&self) -> Result<History, BackupError> {
-        let mut history = History::default();
+        let (mut history, mut bytes_left) = (History::default(), REMEMBERED_BYTES);
         for id in self.ids().await?.iter().take(REMEMBERED_BACKUPS) {
-            if let Some(backup) = self.load(id).await.ok().filter(|backup| !backup.is_edited) {
+            let Some(text) = self.read(id).await.ok().filter(|text| text.len() <= bytes_left) else {
+                continue;
+            };
+            bytes_left -= text.len();
+            if let Some(backup) = format::decode(&text, id).ok().filter(|backup| !backup.is_edited) {
                 let removed = backup.objects.iter().filter(|saved| saved.moved_to.is_none());
                 history.add(
                     format!("backup {id}"),

@@ -203,7 +203,7 @@ impl<'c, 'a> Context<'c, 'a> {
         record: &Record,
     ) -> impl Iterator<Item = &'c Installation<'a>> {
         let all = self.installations;
-        all.relying_on(record).into_iter().map(|id| all.get(id))
+        all.of(record).chain(all.controllers_of(record)).map(|id| all.get(id))
     }
 }
 

@@ -71,6 +71,10 @@ impl Groups {
             || self.guesses.get(&record.id).is_some_and(|guess| guess == name)
     }
 
+    pub(crate) fn aliases_of(&self, installation: &str) -> impl Iterator<Item = &String> {
+        self.aliases.get(installation).into_iter().flatten()
+    }
+
     /// Every name that chooses a finding.
     pub(crate) fn all_names(&self) -> BTreeSet<&str> {
         self.names

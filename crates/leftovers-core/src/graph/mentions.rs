@@ -1,6 +1,6 @@
 //! Which objects have their names in the text of another.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::inventory::Inventory;
 use crate::model::Record;
@@ -9,7 +9,11 @@ use crate::model::record::tokens::{Token, words};
 
 /// Objects by the rarest word of their name, so that few share an entry. Each entry is sorted by
 /// the namespace that it gives.
-pub(crate) struct Mentions<'a>(HashMap<Token, Vec<(Token, &'a Record)>>);
+pub(crate) struct Mentions<'a> {
+    by_word: HashMap<Token, Vec<(Token, &'a Record)>>,
+    /// Of those objects.
+    namespaces: HashSet<Token>,
+}
 
 impl<'a> Mentions<'a> {
     pub(crate) fn new(inventory: &'a Inventory, kinds: &[&GroupKind]) -> Self {
@@ -26,7 +30,8 @@ impl<'a> Mentions<'a> {
         for entry in index.values_mut() {
             entry.sort_by_key(|(namespace, _)| *namespace);
         }
-        Self(index)
+        let namespaces = index.values().flatten().map(|(namespace, _)| *namespace).collect();
+        Self { by_word: index, namespaces }
     }
 
     pub(crate) fn made_by(&self, user: &Record) -> Vec<&'a Record> {
@@ -35,7 +40,7 @@ impl<'a> Mentions<'a> {
         let reaches_all = user.key.namespace.is_empty() && user.key.kind.is_custom();
         let near = [Token::of(&user.key.namespace), Token::of("")];
         let mut mentioned = Vec::<&Record>::new();
-        for entry in tokens.iter().filter_map(|token| self.0.get(&token)) {
+        for entry in tokens.iter().filter_map(|token| self.by_word.get(&token)) {
             if reaches_all || entry.len() <= tokens.iter().len() {
                 let reaches = |namespace| reaches_all || near.contains(&namespace) || tokens.has(namespace);
                 mentioned.extend(
@@ -43,7 +48,7 @@ impl<'a> Mentions<'a> {
                 );
                 continue;
             }
-            for reached in tokens.iter().chain(near) {
+            for reached in tokens.iter().filter(|token| self.namespaces.contains(token)).chain(near) {
                 let rest = entry.iter().skip(entry.partition_point(|(namespace, _)| *namespace < reached));
                 mentioned.extend(
                     rest.take_while(|(namespace, _)| *namespace == reached).map(|(_, target)| target),

@@ -32,6 +32,7 @@ pub(super) fn find(inventory: &Inventory) -> Edges<(Position, Via)> {
     // Messages name the first user, and a Deployment says more than its Pod.
     let owned = |wanted| records.iter().filter(move |record| record.has_owner_reference() == wanted);
     let (mut edges, mut used) = (Vec::new(), Vec::new());
+    let (mut previous, mut mentioned) = (None::<&Record>, Vec::new());
     for user in owned(false).chain(owned(true)).filter(|user| !inventory.is_terminating(&user.key.namespace))
     {
         let referenced =
@@ -39,7 +40,16 @@ pub(super) fn find(inventory: &Inventory) -> Edges<(Position, Via)> {
         used.extend(referenced.map(|other| (other.position, Via::Reference)));
         used.extend(parameters_of(inventory, user).iter().map(|other| (other.position, Via::Reference)));
         used.extend(aggregated_by(inventory, user).map(|other| (other.position, Via::Aggregation)));
-        used.extend(configs.made_by(user).iter().map(|other| (other.position, Via::Mention)));
+        // A workload's Pods come one after another, and have the same words.
+        let repeats = |other: &Record| {
+            other.key.kind == user.key.kind
+                && other.key.namespace == user.key.namespace
+                && other.references.tokens == user.references.tokens
+        };
+        if !previous.replace(user).is_some_and(repeats) {
+            mentioned = configs.made_by(user);
+        }
+        used.extend(mentioned.iter().map(|other| (other.position, Via::Mention)));
         used.sort_unstable();
         used.dedup_by_key(|(position, _)| *position);
         edges.extend(

@@ -50,7 +50,7 @@ impl<'a> Search<'_, 'a> {
     fn gaps_around(&self, id: InstallationId, record: &Record) -> (Option<u64>, Option<u64>) {
         let Some(second) = record.created.map(Seconds::count) else { return (None, None) };
         let between = |from: u64, to: u64| {
-            let made = self.get(id).times.range((from, None)..(to + 1, None));
+            let made = self.get(id).times.between(&(from, None), &(to + 1, None)).iter();
             made.filter(|(_, creator)| creator.zip(record.creator).is_none_or(|(one, other)| one == other))
                 .map(|(time, _)| time.abs_diff(second))
         };

@@ -6,10 +6,12 @@ use super::evidence::Evidence;
 use super::installation::{Installation, InstallationId, Release, ReleaseOwner};
 use super::members::Claimants;
 use super::search::Search;
-use crate::graph::owners::table::{ARGO_CD, FLUX, FLUX_HELM_RELEASE, HELM, OLM, OLM_PACKAGE};
+use crate::graph::owners::table::{
+    ARGO_APPLICATION, ARGO_CD, FLUX, FLUX_HELM_RELEASE, FLUX_KUSTOMIZATION, HELM, OLM, OLM_PACKAGE,
+};
 use crate::graph::owners::{Owner, helm};
 use crate::inventory::Lookup;
-use crate::model::kinds::{CRD, NAMESPACE};
+use crate::model::kinds::{CRD, GroupKind, NAMESPACE};
 use crate::model::record::facts::Facts;
 use crate::model::record::olm;
 use crate::model::{ObjectKey, Record};
@@ -26,12 +28,18 @@ impl<'a> Search<'_, 'a> {
     pub(super) fn add_declared(&mut self) -> Releases {
         let (inventory, mut releases) = (self.graph.inventory, Releases::default());
         let mut waiting = Vec::new();
-        for record in inventory.records() {
+        for record in inventory.of_kinds(&olm::installers().each_ref()) {
             if let Some(key) = olm_key(record).filter(|_| self.is_candidate(record)) {
                 let id = self.release(&mut releases, key, || ReleaseOwner::Present);
                 self.place(record, &[id], Evidence::Describes);
-            } else if self.is_open(record) && !record.is_helm_record() {
-                let owners = self.deploy_tools(record);
+            }
+        }
+        for record in inventory.records() {
+            if self.is_open(record) && !record.is_helm_record() {
+                let owners = self.graph.owners(record);
+                self.with_other_owners
+                    .extend(owners.iter().any(|owner| owner.method.is_none()).then_some(record));
+                let owners = deploy_tools(record, owners);
                 // Flux labels the CRDs that Helm leaves unmarked, and OLM names no namespace on a bundle's roles. These
                 // wait until the other marks have shown which release that is.
                 if owners.first().is_some_and(|owner| {
@@ -56,24 +64,13 @@ impl<'a> Search<'_, 'a> {
         releases
     }
 
-    /// The innermost first, since Argo CD may deploy a chart, and a chart a Subscription.
-    fn deploy_tools(&self, record: &Record) -> Vec<Owner<'a>> {
-        let mut owners = self.graph.owners(record);
-        let is_operator_group = record.labels.get("olm.owner.kind").is_some_and(|kind| kind != olm::CSV);
-        owners.retain(|owner| owner.method.is_some_and(|method| method != OLM || !is_operator_group));
-        owners.sort_by_key(|owner| {
-            matches!(owner.method, Some(ARGO_CD | FLUX)) && !is_flux_helm_release(owner)
-        });
-        owners
-    }
-
     /// For an object that is gone, and so cannot be placed.
     pub(super) fn release_of_remembered(
         &mut self,
         releases: &mut Releases,
         record: &Record,
     ) -> Option<InstallationId> {
-        let owners = self.deploy_tools(record);
+        let owners = deploy_tools(record, self.graph.owners(record));
         let owner = owners.first()?;
         Some(self.release(releases, key_of(owner), || state_of(owner)))
     }
@@ -150,7 +147,11 @@ impl<'a> Search<'_, 'a> {
     fn add_inventories(&mut self, releases: &mut Releases) {
         let inventory = self.graph.inventory;
         let mut listings = Vec::new();
-        for lister in inventory.records().iter().filter(|record| self.is_candidate(record)) {
+        let kinds =
+            [&olm::installers()[..], &[ARGO_APPLICATION, FLUX_KUSTOMIZATION].map(GroupKind::parse)].concat();
+        for lister in
+            kinds.iter().flat_map(|kind| inventory.of_kind(kind)).filter(|record| self.is_candidate(record))
+        {
             let own_key = |method| (method, lister.key.namespace.to_string(), lister.key.name.to_string());
             match &lister.facts {
                 Facts::Installer(installer) if !installer.is_copy => {
@@ -201,6 +202,14 @@ impl<'a> Search<'_, 'a> {
         };
         inventory.get(&ObjectKey::new(&key.kind, namespace, &key.name))
     }
+}
+
+/// The innermost first, since Argo CD may deploy a chart, and a chart a Subscription.
+fn deploy_tools<'a>(record: &Record, mut owners: Vec<Owner<'a>>) -> Vec<Owner<'a>> {
+    let is_operator_group = record.labels.get("olm.owner.kind").is_some_and(|kind| kind != olm::CSV);
+    owners.retain(|owner| owner.method.is_some_and(|method| method != OLM || !is_operator_group));
+    owners.sort_by_key(|owner| matches!(owner.method, Some(ARGO_CD | FLUX)) && !is_flux_helm_release(owner));
+    owners
 }
 
 fn is_flux_helm_release(owner: &Owner) -> bool {

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::anchor::{Anchor, Sign};
 use super::history::Earlier;
+use super::small_set::SmallSet;
 use crate::graph::owners::table::{HELM, OLM};
 use crate::model::Record;
 use crate::model::kinds::{CRON_JOB, JOB, POD};
@@ -65,17 +66,17 @@ pub(crate) struct Installation<'a> {
     /// Whether anything runs for it, or could be scaled up.
     is_living: bool,
     /// The namespaces of its anchors, other than locks.
-    homes: BTreeSet<&'a str>,
+    homes: SmallSet<&'a str>,
     only_seen_in: Option<&'a Earlier>,
     /// For the workloads that an instance or a Node owns. They keep others from claiming what they use, and are
     /// listed nowhere.
     pub(super) is_dependent: bool,
     /// The labels that identify it.
-    pub(super) labels: Vec<(&'a str, &'a str)>,
+    pub(super) labels: SmallSet<(&'a str, &'a str)>,
     /// Of its workloads and accounts, and of the Services that are gone.
-    pub(super) names: BTreeSet<&'a str>,
+    pub(super) names: SmallSet<&'a str>,
     /// When its members were made, and by what.
-    pub(super) times: BTreeSet<(u64, Option<Manager>)>,
+    pub(super) times: SmallSet<(u64, Option<Manager>)>,
 }
 
 /// An installation as a deploy tool knows it.
@@ -122,8 +123,13 @@ impl<'a> Installation<'a> {
             Some((known, earlier)) => Some(std::cmp::max_by_key(known, earlier, |earlier| earlier.time)),
             None => anchor.seen_in.filter(|_| self.anchors.is_empty()),
         };
-        self.homes.extend((anchor.sign != Sign::DeadLock).then_some(anchor.namespace));
+        if anchor.sign != Sign::DeadLock {
+            self.homes.insert(anchor.namespace);
+        }
         self.names.insert(anchor.name);
+        if self.anchors.is_empty() {
+            self.anchors.reserve_exact(1);
+        }
         self.anchors.push(anchor);
     }
 
@@ -133,13 +139,13 @@ impl<'a> Installation<'a> {
 
     /// Whether it runs in the namespace, ran there, or was released into it.
     pub(super) fn is_at_home_in(&self, namespace: &str) -> bool {
-        self.homes.contains(namespace)
+        self.homes.contains(&namespace)
             || self.release.as_ref().is_some_and(|release| release.namespace == namespace)
     }
 
     /// Where it runs, or ran.
     pub(crate) fn namespaces(&self) -> BTreeSet<&str> {
-        let mut namespaces = self.homes.clone();
+        let mut namespaces: BTreeSet<_> = self.homes.iter().copied().collect();
         if namespaces.is_empty() {
             namespaces.extend(self.anchors.iter().map(|anchor| anchor.namespace));
         }

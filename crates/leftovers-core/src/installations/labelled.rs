@@ -79,9 +79,7 @@ impl<'a> Search<'_, 'a> {
         for scope in [namespace].into_iter().chain((!installation.is_dependent).then_some("")) {
             index.0.entry((scope, label.0, label.1)).or_default().add(id);
         }
-        if let Err(at) = installation.labels.binary_search(&label) {
-            installation.labels.insert(at, label);
-        }
+        installation.labels.insert(label);
     }
 
     pub(super) fn add_labelled(&mut self, index: &LabelIndex<'a>) {
@@ -110,8 +108,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn carries(&self, id: InstallationId, record: &Record, key: &str) -> bool {
-        labels::identifying(record, key)
-            .is_some_and(|value| self.get(id).labels.binary_search(&(key, value)).is_ok())
+        labels::identifying(record, key).is_some_and(|value| self.get(id).labels.contains(&(key, value)))
     }
 
     /// The installation with which it has the most labels in common, if there is only one.
@@ -136,10 +133,7 @@ impl<'a> Search<'_, 'a> {
     /// Whether it says that it is part of something else, or of another instance.
     pub(super) fn is_labelled_as_another(&self, id: InstallationId, record: &Record) -> bool {
         [PART_OF, INSTANCE].iter().any(|key| {
-            let labels = &self.get(id).labels;
-            let has_key = labels
-                .get(labels.partition_point(|(known, _)| known < key))
-                .is_some_and(|(known, _)| known == key);
+            let has_key = !self.get(id).labels.between(&(key, ""), &(key, "\u{10ffff}")).is_empty();
             has_key && labels::identifying(record, key).is_some() && !self.carries(id, record, key)
         })
     }

@@ -189,7 +189,7 @@ impl<'a> Merger<'a> {
 
 impl<'a> Search<'_, 'a> {
     /// Makes an installation of each set of anchors that no release declares, and places the anchors.
-    pub(super) fn add_merged(&mut self, mut merger: Merger<'a>) {
+    pub(super) fn add_merged(&mut self, mut merger: Merger<'a>, is_new: impl Fn(&Anchor) -> bool) {
         let mut made = HashMap::default();
         let mut ids = Vec::new();
         for index in 0..merger.anchors.len() {
@@ -198,7 +198,9 @@ impl<'a> Search<'_, 'a> {
                 .release
                 .unwrap_or_else(|| *made.entry(root).or_insert_with(|| self.add(Installation::default())));
             ids.push((id, self.get(id).anchors.len().try_into().unwrap_or(u32::MAX)));
-            self.add_anchor(id, merger.anchors[index]);
+            if is_new(&merger.anchors[index]) {
+                self.add_anchor(id, merger.anchors[index]);
+            }
         }
         for ((anchor, tie), (id, index)) in merger.anchors.into_iter().zip(merger.evidence).zip(ids) {
             if anchor.seen_in.is_some() || self.members.has(anchor.record) {

@@ -21,6 +21,7 @@ mod remains;
 mod rights;
 mod search;
 mod ships;
+mod small_set;
 mod state;
 mod wired;
 mod wording;

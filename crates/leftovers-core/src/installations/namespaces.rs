@@ -28,7 +28,9 @@ impl<'a> Search<'_, 'a> {
                 .or_else(|| Some((self.identified_by_labels(namespace, labels)?, Evidence::Labelled)));
             claims.extend(claim.map(|claim| (namespace.key.name.as_str(), claim)));
         }
-        for record in inventory.records().iter().filter(|record| self.is_candidate(record)) {
+        let is_any_claimed = !claims.is_empty();
+        for record in inventory.records().iter().filter(|record| is_any_claimed && self.is_candidate(record))
+        {
             if claims.get(record.key.namespace.as_str()).is_some_and(|(id, _)| !self.goes_with(*id, record)) {
                 claims.remove(record.key.namespace.as_str());
             }

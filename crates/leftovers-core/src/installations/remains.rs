@@ -13,7 +13,7 @@ use super::rights::{Definitions, Right};
 use super::search::{Search, is_system_namespace};
 use super::words::{first_word, is_generic, is_named_after};
 use crate::inventory::Lookup;
-use crate::model::kinds::{BINDINGS, SERVICE_ACCOUNT};
+use crate::model::kinds::{BINDINGS, CONFIG_MAP, CRD, ENDPOINTS, EXTENSION_POINTS, LEASE, SERVICE_ACCOUNT};
 use crate::model::record::facts::{Binding, Facts};
 use crate::model::{ObjectKey, Position, Record};
 
@@ -27,7 +27,10 @@ impl<'a> Search<'_, 'a> {
     ) {
         let controlled = self.crds_by_account(definitions);
         let mut anchors = Vec::new();
-        for record in self.graph.inventory.records() {
+        let kinds =
+            [&BINDINGS[..], &EXTENSION_POINTS, &[&CRD, &SERVICE_ACCOUNT, &LEASE, &CONFIG_MAP, &ENDPOINTS]]
+                .concat();
+        for record in self.graph.inventory.of_kinds(&kinds) {
             let is_free = match self.members.of(record) {
                 [] => self.is_open(record),
                 [release] => !self.get(*release).is_living() && !self.follows_its_owner(record),
@@ -57,6 +60,11 @@ impl<'a> Search<'_, 'a> {
             None => !self.is_part_of_another(anchor, living),
         });
 
+        // A Job that has finished often outlives the rest.
+        for id in self.ids().filter(|id| !self.get(*id).is_living() && !self.get(*id).is_dependent) {
+            anchors.extend(self.get(id).anchors.iter().map(|job| (*job, Some(id))));
+        }
+
         let mut merger = Merger::new(&anchors);
         merger.join_by_accounts_and_labels();
         join_by_names(&mut merger);
@@ -69,7 +77,7 @@ impl<'a> Search<'_, 'a> {
         merger.join_within(by_crd, Evidence::SameAccountAs, |_, _| true);
         self.join_loose_ends(&mut merger, |anchor| crds(anchor).next().is_some());
         join_locks(&mut merger);
-        self.add_merged(merger);
+        self.add_merged(merger, |anchor| anchor.sign != Sign::Workload);
     }
 
     /// The CRDs whose status or finalizers each account may write.
@@ -143,7 +151,7 @@ impl<'a> Search<'_, 'a> {
             anchor.accounts().any(|account| account.name != "default" && self.accounts.contains_key(account));
         // A copy in another namespace has the same labels, and parts of the same names.
         let is_a_copy =
-            |id| !self.get(id).is_at_home_in(anchor.namespace) && self.get(id).names.contains(anchor.name);
+            |id| !self.get(id).is_at_home_in(anchor.namespace) && self.get(id).names.contains(&anchor.name);
         is_kept_up
             || shares_an_account
             || self.identified_by_labels(anchor.record, living).is_some_and(|id| !is_a_copy(id))

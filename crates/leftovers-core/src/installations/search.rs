@@ -12,19 +12,49 @@ use crate::model::kinds::{GroupKind, NAMESPACE, NODE, WORKLOADS};
 use crate::model::record::seconds::Seconds;
 use crate::model::{ObjectKey, Position, Record, keep};
 
+/// Worked out once, so that the passes over all records read only those that concern them.
+#[derive(Clone, Copy, PartialEq)]
+enum Eligibility {
+    /// It is Kubernetes' own, a Node, a synced copy, or going with its namespace.
+    Never,
+    /// What a workload or an instance owns goes where that goes, whatever marks it was given. Other owners, such as
+    /// a Namespace, only see to it that an object is collected.
+    WithItsOwner,
+    Open,
+}
+
+impl Eligibility {
+    fn of(graph: &Graph, record: &Record) -> Self {
+        let namespace = if record.is(&NAMESPACE) { &record.key.name } else { &record.key.namespace };
+        let is_owned =
+            graph.inventory.parents(record).any(|owner| owner.is_instance() || owner.is_any(&WORKLOADS));
+        if graph.inventory.is_terminating(namespace) || record.is(&NODE) {
+            Self::Never
+        } else if is_owned {
+            Self::WithItsOwner
+        } else if graph.is_kubernetes_managed(record) || keep::is_synced_copy(record) {
+            Self::Never
+        } else {
+            Self::Open
+        }
+    }
+}
+
 pub(super) struct Search<'g, 'a> {
     pub(super) graph: &'g Graph<'a>,
     pub(super) installations: Vec<Installation<'a>>,
     pub(super) members: Members,
     pub(super) remembered: HashMap<&'a ObjectKey, Remembered<'a>>,
     /// By position.
-    is_candidate: Vec<bool>,
+    eligibility: Vec<Eligibility>,
     /// Who runs as each account, or ran as it.
     pub(super) accounts: HashMap<&'a ObjectKey, Claimants>,
     /// Whose anchors each namespace has.
     pub(super) residents: HashMap<&'a str, Claimants>,
     /// Whose members were made in each second.
     pub(super) made_at: HashMap<u64, Claimants>,
+    /// The objects that name an owner which is no deploy tool.
+    pub(super) with_other_owners: Vec<&'a Record>,
     /// Who controls each CRD, whoever installed it.
     pub(super) controllers: HashMap<Position, Vec<InstallationId>>,
 }
@@ -32,23 +62,16 @@ pub(super) struct Search<'g, 'a> {
 impl<'g, 'a> Search<'g, 'a> {
     pub(super) fn new(graph: &'g Graph<'a>, history: &'a History) -> Self {
         let inventory = graph.inventory;
-        let is_candidate = |record: &Record| {
-            let namespace = if record.is(&NAMESPACE) { &record.key.name } else { &record.key.namespace };
-            let is_pod_or_revision = record.has_owner_reference() && record.is_any(&WORKLOADS);
-            !inventory.is_terminating(namespace)
-                && !record.is(&NODE)
-                && (is_pod_or_revision
-                    || !(graph.is_kubernetes_managed(record) || keep::is_synced_copy(record)))
-        };
         Self {
             graph,
             installations: Vec::new(),
             members: Members::new(inventory.records().len()),
             remembered: history.gone_from(inventory),
-            is_candidate: inventory.records().iter().map(is_candidate).collect(),
+            eligibility: inventory.records().iter().map(|record| Eligibility::of(graph, record)).collect(),
             accounts: HashMap::default(),
             residents: HashMap::default(),
             made_at: HashMap::default(),
+            with_other_owners: Vec::new(),
             controllers: HashMap::default(),
         }
     }
@@ -72,18 +95,16 @@ impl<'g, 'a> Search<'g, 'a> {
 
     /// Whether it could belong to any installation.
     pub(super) fn is_candidate(&self, record: &Record) -> bool {
-        self.is_candidate[record.position.index()]
+        self.eligibility[record.position.index()] != Eligibility::Never
     }
 
     /// Whether it is yet to be placed, and by other evidence than its owner.
     pub(super) fn is_open(&self, record: &Record) -> bool {
-        !self.members.has(record) && self.is_candidate(record) && !self.follows_its_owner(record)
+        !self.members.has(record) && self.eligibility[record.position.index()] == Eligibility::Open
     }
 
-    /// What a workload or an instance owns goes where that goes, whatever marks it was given. Other owners, such as
-    /// a Namespace, only see to it that an object is collected.
     pub(super) fn follows_its_owner(&self, record: &Record) -> bool {
-        self.graph.inventory.parents(record).any(|owner| owner.is_instance() || owner.is_any(&WORKLOADS))
+        self.eligibility[record.position.index()] == Eligibility::WithItsOwner
     }
 
     /// Places each open object of these kinds for which `claim` gives any installation.

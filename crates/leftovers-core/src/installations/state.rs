@@ -62,10 +62,10 @@ impl<'a> Search<'_, 'a> {
             for id in self.members.of(record) {
                 let tally = &mut tallies[id.index()];
                 tally.members += 1;
-                tally.has_crd |= record.is(&CRD);
                 if is_living[id.index()] {
                     continue;
                 }
+                tally.has_crd |= record.is(&CRD);
                 if record.is(&SERVICE) && self.graph.selects_nothing(record) {
                     tally.idle_service.get_or_insert(record);
                 } else if record.is(&SERVICE_ACCOUNT) {

@@ -231,7 +231,8 @@ impl<'a> Search<'_, 'a> {
 
     /// By a mark that stands in for an `ownerReference`, or a reference that the collector cannot follow.
     pub(super) fn add_marked_children(&mut self) {
-        self.place_among(self.graph.inventory.records(), |search, record| {
+        let marked = std::mem::take(&mut self.with_other_owners);
+        self.place_among(marked, |search, record| {
             let owners = search.graph.owners(record);
             let living = || owners.iter().filter(|owner| owner.method.is_none()).filter_map(Owner::record);
             let first =

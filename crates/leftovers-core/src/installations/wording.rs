@@ -82,7 +82,7 @@ fn release(installation: &Installation) -> String {
 
 fn labelled(installation: &Installation, record: &Record) -> String {
     let labels = record.labels.iter().chain(record.pod_labels().iter());
-    let own = labels.filter(|label| installation.labels.binary_search(label).is_ok());
+    let own = labels.filter(|label| installation.labels.contains(label));
     let strongest =
         own.min_by_key(|(key, _)| IDENTIFYING.iter().position(|known| known == key).unwrap_or(usize::MAX));
     strongest

@@ -39,7 +39,7 @@ impl Search<'_, '_> {
         merger.join_within(by_namespace, Evidence::NamedLike, |one, other| {
             accompanies(one, other) || accompanies(other, one)
         });
-        self.add_merged(merger);
+        self.add_merged(merger, |_| true);
     }
 }
 

@@ -18,10 +18,19 @@ pub enum NoInstallation {
 impl Analysis<'_> {
     /// The exact name of what is called `NAME` or `NAMESPACE/NAME`, and is in `namespace` if one is given.
     pub fn find_installation(&self, name: &str, namespace: Option<&str>) -> Result<String, NoInstallation> {
-        self.only_installation("installation", name, namespace, |installation| {
+        let by_name = self.only_installation("installation", name, namespace, |installation| {
             let bare = installation.name.rsplit('/').next().unwrap_or_default();
             let qualified = installation.home().map(|home| format!("{home}/{bare}"));
             [installation.name.clone(), bare.to_owned()].into_iter().chain(qualified).collect()
+        });
+        // A removed one also answers to the names that `--owner` takes for it.
+        let aliases =
+            |installation: &Installation| self.groups.aliases_of(&installation.name).cloned().collect();
+        by_name.or_else(|error| match error {
+            NoInstallation::Unknown { .. } => {
+                self.only_installation("installation", name, namespace, aliases).or(Err(error))
+            }
+            NoInstallation::Ambiguous { .. } => Err(error),
         })
     }
 

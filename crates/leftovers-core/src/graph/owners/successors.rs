@@ -4,7 +4,7 @@ use super::convention::OwnerMark;
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{API_SERVICE, GroupKind};
 use crate::model::record::facts::Facts;
-use crate::model::record::olm::{CSV, GROUP, Installer, is_csv, package};
+use crate::model::record::olm::{CSV, GROUP, Installer, installers, is_csv, package};
 use crate::model::{ObjectKey, Record};
 
 /// Whether `record` is a copy of `csv`, or a Subscription or InstallPlan that would install it again.
@@ -34,7 +34,7 @@ pub(super) struct Olm<'a> {
 
 impl<'a> Olm<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
-        let kinds = [CSV, "Subscription", "InstallPlan"].map(|kind| GroupKind::new(GROUP, kind));
+        let kinds = installers();
         let originals = inventory.of_kinds(&kinds.each_ref()).filter_map(|record| match &record.facts {
             Facts::Installer(installer)
                 if !installer.is_copy && !inventory.is_terminating(&record.key.namespace) =>

@@ -20,7 +20,8 @@ const NAMESPACE: &[&str] = &["{namespace}"];
 const KIND: &[&str] = &["{kind}"];
 const ANYTHING: &[&str] = &["{_}"];
 
-const ARGO_APPLICATION: &str = "Application.argoproj.io";
+pub(crate) const FLUX_KUSTOMIZATION: &str = "Kustomization.kustomize.toolkit.fluxcd.io";
+pub(crate) const ARGO_APPLICATION: &str = "Application.argoproj.io";
 const ARGO_NAME: &[&str] = &["{namespace}_{name}", "{name}"];
 const ARGO_NO_PROOF: &str = "the Application may be in a hub cluster, or have been deleted without cascading";
 const FLUX_NO_PROOF: &str = "the owner may be in another cluster, or have been deleted without pruning";
@@ -111,7 +112,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         .weight(Weight::OnlyIfAlive),
         Convention::new(
             "Flux Kustomization",
-            "Kustomization.kustomize.toolkit.fluxcd.io",
+            FLUX_KUSTOMIZATION,
             OwnerLookup::Named,
             [label("kustomize.toolkit.fluxcd.io/name", NAME), label("kustomize.toolkit.fluxcd.io/namespace", NAMESPACE).optional()],
         )

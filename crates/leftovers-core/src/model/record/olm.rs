@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
+use crate::model::kinds::GroupKind;
 
 pub(crate) const GROUP: &str = "operators.coreos.com";
 pub(crate) const CSV: &str = "ClusterServiceVersion";
@@ -23,6 +24,11 @@ pub(crate) struct Installer {
     pub(crate) owned_crds: Vec<CompactString>,
     /// A CSV that OLM copied into a namespace which the original watches.
     pub(crate) is_copy: bool,
+}
+
+/// The kinds that can be an [`Installer`].
+pub(crate) fn installers() -> [GroupKind; 3] {
+    [CSV, "Subscription", "InstallPlan"].map(|kind| GroupKind::new(GROUP, kind))
 }
 
 /// `hats` of `hats.v1.2.0`.

@@ -38,9 +38,9 @@ pub enum Refusal {
     #[error("{0} may still run, so it cannot be uninstalled: {1}")]
     Unknown(String, String),
     #[error(
-        "{0} would go, and its finalizer may delete what it deployed, such as {1}; delete it first, with or without that"
+        "{0} would go, and its finalizer may delete what it deployed, such as {1}; delete it or its finalizer first"
     )]
-    WouldPrune(ObjectKey, ObjectKey),
+    WouldPrune(ObjectKey, Box<ObjectKey>),
 }
 
 impl Analysis<'_> {
@@ -67,7 +67,7 @@ impl Analysis<'_> {
             planner.check_that_nothing_runs_on(name)?;
         }
         if let Some((instance, workload)) = planner.pruned_by_a_finalizer() {
-            return Err(Refusal::WouldPrune(instance.key.clone(), workload.key.clone()));
+            return Err(Refusal::WouldPrune(instance.key.clone(), Box::new(workload.key.clone())));
         }
         // A Namespace that merely matches is data, which is kept as a matter of course.
         let is_asked_for = |record: &&Record| {

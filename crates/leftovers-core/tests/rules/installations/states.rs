@@ -48,6 +48,16 @@ fn an_account_that_nothing_runs_as_needs_a_second_sign() {
 }
 
 #[test]
+fn a_job_that_has_finished_is_among_the_remains() {
+    let listed = Listed::of(&["
+- {object: Job/ops/setup, labels: &hats {app: hats}, status: {conditions: [{type: Complete, status: 'True'}]}}
+- {object: ValidatingWebhookConfiguration//hats, labels: *hats, webhooks: [{clientConfig: {service: {namespace: ops, name: hook}}}]}
+- {object: ClusterRole//spare, labels: *hats}"]);
+    assert_eq!(listed.states(), ["hats removed"]);
+    assert_eq!([listed.holders("Job/ops/setup"), listed.holders("ClusterRole//spare")], [["hats"]; 2]);
+}
+
+#[test]
 fn what_is_shipped_for_another_proves_nothing() {
     let for_later =
         "roleRef: {name: view}, subjects: [{kind: ServiceAccount, namespace: monitoring, name: scraper}]";
@@ -106,6 +116,7 @@ fn the_earlier_name_of_a_group_chooses_the_whole_installation() {
         analysis.report(&Scope { owners: vec![owner.to_owned()], ..Scope::default() }).findings.len()
     };
     assert_eq!(["hats", "hats-system", "millinery.example", "stands"].map(chosen), [6, 6, 6, 0]);
+    assert_eq!(analysis.find_installation("hats-system", None).unwrap(), "hats");
 }
 
 #[test]
