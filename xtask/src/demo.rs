@@ -51,7 +51,11 @@ fn play(testbed: &Testbed) -> Result<()> {
         wait_until("the rollout", || Ok(pods()? == format!("web-config-{suffix} kube-root-ca.crt")))?;
     }
     // As `revisionHistoryLimit` would, if Pods could become ready here.
-    testbed.kubectl("delete replicasets -n shop -l revision=1").map(drop)
+    testbed.kubectl("delete replicasets -n shop -l revision=1")?;
+    // The dead APIService holds it.
+    testbed.create_namespace("staging")?;
+    testbed.kubectl("delete namespace staging --wait=false")?;
+    testbed.wait("namespace/staging --for=condition=NamespaceDeletionDiscoveryFailure")
 }
 
 fn one_line_an_entry(snapshot: &Value) -> String {

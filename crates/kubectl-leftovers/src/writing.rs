@@ -80,6 +80,10 @@ struct RunProgress {
 }
 
 impl RunFlags {
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.write.dry_run
+    }
+
     pub(crate) async fn open<'a>(&'a self, connection: &'a ConnectionFlags) -> Result<Writer<'a>> {
         let (cluster, store) = self.write.open(connection).await?;
         Ok(Writer { cluster, store, flags: self, connection })
@@ -133,7 +137,9 @@ impl Writer<'_> {
             suggest("restore", &[vec![id], self.flags.write.store.to_args(), self.connection.to_args()])
         });
         let undo = undo.map(|command| format!(" To undo: {command}")).unwrap_or_default();
-        terminal::print_regardless(Line::plain(&(counts.summary(verb) + &undo)));
+        if !counts.is_empty() || !undo.is_empty() {
+            terminal::print_regardless(Line::plain(&(counts.summary(verb) + &undo)));
+        }
         Ok(finished && counts.not_done == 0)
     }
 
@@ -164,6 +170,10 @@ impl Writer<'_> {
                 };
                 terminal::print_to_stderr(&Line::plain(&format!("Waiting for {key}{cause}.")));
             }
+            RunEvent::Awaiting(key, time) => terminal::print_to_stderr(&Line::plain(&format!(
+                "Waiting up to {}s for {key} to go.",
+                time.as_secs_f32()
+            ))),
             RunEvent::Outcome(outcome) => state.counts.add(&outcome),
             RunEvent::Ownerless(key) => terminal::print_regardless(
                 Line::styled(YELLOW, "ownerless")

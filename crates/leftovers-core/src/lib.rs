@@ -14,6 +14,7 @@ mod model;
 mod plan;
 mod report;
 
+pub use analysis::impact::{Impact, ImpactKind};
 pub use analysis::rules::Rule;
 pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
@@ -24,8 +25,8 @@ pub use installations::{History, State};
 pub use inventory::{Access, BlindSpot, Catalog, Inventory};
 pub use model::marks::{BACKUP_LABEL, KEEP};
 pub use model::{
-    Capture, ClusterIdentity, ClusterMatch, Contents, Json, ObjectKey, ObjectRef, OwnerReference, Record,
-    Selector, kinds,
+    Capture, ClusterIdentity, ClusterMatch, Contents, Json, ObjectKey, ObjectRef, OwnerReference, Patch,
+    Record, Selector, kinds,
 };
 pub use plan::adopt::Adoption;
 pub use plan::clean::Selection;
@@ -35,12 +36,14 @@ pub use plan::release::{Release, ReleaseStep};
 pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, take_server_fields};
 pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
 pub use plan::uninstall::{Footprint, Refusal, Schedule, Subject, Uninstall};
-pub use plan::{Action, Change, LeftOut, Plan};
+pub use plan::unstick::{Unstick, UnstickPlan};
+pub use plan::{Action, Change, DropFinalizers, LeftOut, Plan};
 pub use report::installations::{InstallationEntry, InstallationList, InstallationSummary, Overview};
 pub use report::links::{Link, Presence};
 pub use report::tree::Branch;
 pub use report::{
-    Blocker, Diff, Duplicate, Explanation, Finding, NoInstallation, Report, did_you_mean, rules_page,
+    Blocker, Diff, Duplicate, Explanation, Finding, NoInstallation, Report, StuckNamespace, Termination,
+    did_you_mean, rules_page,
 };
 
 #[expect(deprecated, reason = "this is what keeps them working")]

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
 use leftovers_cluster::files;
-use leftovers_core::{Confidence, Config, Rule, Settings};
+use leftovers_core::{Confidence, Config, Finding, Rule, Settings};
 
 use super::duration::parse_duration;
 use crate::render::flag_args;
@@ -121,6 +121,23 @@ impl ConfigFlags {
 pub(crate) enum Threshold {
     Certain,
     Likely,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum FailOn {
+    Certain,
+    Likely,
+    Blocking,
+}
+
+impl FailOn {
+    pub(crate) fn matches(self, findings: &[Finding]) -> bool {
+        findings.iter().any(|finding| match self {
+            Self::Certain => finding.confidence >= Confidence::Certain,
+            Self::Likely => finding.confidence >= Confidence::Likely,
+            Self::Blocking => finding.blocks(),
+        })
+    }
 }
 
 impl From<Threshold> for Confidence {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
-use leftovers_core::kinds::{GroupKind, Resource};
+use leftovers_core::kinds::{GroupKind, NAMESPACE, Resource, known_resources};
 use leftovers_core::{Inventory, Record};
 
 use super::scope::NamespaceFlags;
@@ -34,6 +34,10 @@ impl std::fmt::Display for Target {
 }
 
 impl Target {
+    pub(crate) fn names_a_namespace(&self) -> bool {
+        known_resources().iter().any(|resource| resource.kind == NAMESPACE && resource.answers_to(&self.kind))
+    }
+
     /// The one object meant: in the given namespace, else in the default one, or with `-A` in any.
     pub(crate) fn find<'a>(
         &self,

@@ -6,7 +6,7 @@ use crate::args::target::Target;
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
 use crate::exit::Exit;
 use crate::input::{SnapshotFlags, read_cluster};
-use crate::render::{Line, advice, count, plans, suggest, target_args};
+use crate::render::{Line, advice, plans, suggest, target_args};
 use crate::terminal::{self, OutcomeCounts};
 use crate::writing::RunFlags;
 
@@ -21,8 +21,8 @@ pub(crate) struct Clean {
     /// Only what this operator left, by the name of its installation or group in scan; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
-    /// Allow what may destroy data that no backup holds: Namespaces, CRDs, custom resources, volumes,
-    /// load balancers and finalizers
+    /// Allow what may destroy data that no backup holds: Namespaces, CRDs, custom resources, volumes and their
+    /// attachments, load balancers and finalizers
     #[arg(long)]
     delete_data: bool,
     #[command(flatten)]
@@ -81,16 +81,15 @@ impl Clean {
             terminal::print([Line::plain("Nothing to remove.")])?;
             return Ok(Exit::done_if(has_all_named));
         }
-        if !writer
-            .approves(&plan, inventory.catalog(), &format!("Remove {}?", count(plan.deletions(), "object")))
-            .await?
-        {
+        if !writer.approves(&plan, inventory.catalog(), &format!("{}?", plans::extent(&plan))).await? {
             return Ok(Exit::done_if(has_all_named));
         }
         drop(inventory);
         let counts = OutcomeCounts::of_removals(&plan);
+        let verb =
+            if plan.actions.iter().any(|action| action.change.is_patch()) { "Fixed" } else { "Removed" };
         let finished =
-            writer.run(&settings, "Removed", counts, async |run| run.clean(plan, &selection).await).await?;
+            writer.run(&settings, verb, counts, async |run| run.clean(plan, &selection).await).await?;
         Ok(Exit::done_if(finished && has_all_named))
     }
 }

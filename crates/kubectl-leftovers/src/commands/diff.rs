@@ -3,9 +3,9 @@ use std::{io, slice};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff};
+use leftovers_core::{Analysis, ClusterMatch, Diff};
 
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
 use crate::input::{read_cluster, read_files, remember};
 use crate::render::advice::{self, Invocation};
@@ -21,9 +21,9 @@ pub(crate) struct DiffCommand {
     /// The format of the result
     #[arg(short, long, value_parser = Format::parser_without_name(), default_value = "table", value_name = "FORMAT")]
     output: Format,
-    /// Exit with 1 if a new finding is at least this sure; `added` also fails on any added object
+    /// Exit with 1 if a new finding is at least this sure, or blocks anything; `added` also fails on any added object
     #[arg(long, value_enum, value_name = "LEVEL")]
-    fail_on: Option<FailOn>,
+    fail_on: Option<FailOnChange>,
     #[command(flatten)]
     scope: ScopeFlags,
     #[command(flatten)]
@@ -31,9 +31,10 @@ pub(crate) struct DiffCommand {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum FailOn {
+enum FailOnChange {
     Certain,
     Likely,
+    Blocking,
     Added,
 }
 
@@ -69,11 +70,11 @@ impl DiffCommand {
             Some(document) => terminal::print_document(&document)?,
             None => self.print_table(&diff, connection)?,
         }
-        let has = |level| diff.findings.iter().any(|finding| finding.confidence >= level);
         let fails = self.fail_on.is_some_and(|level| match level {
-            FailOn::Certain => has(Confidence::Certain),
-            FailOn::Likely => has(Confidence::Likely),
-            FailOn::Added => has(Confidence::Likely) || !diff.added.is_empty(),
+            FailOnChange::Certain => FailOn::Certain.matches(&diff.findings),
+            FailOnChange::Likely => FailOn::Likely.matches(&diff.findings),
+            FailOnChange::Blocking => FailOn::Blocking.matches(&diff.findings),
+            FailOnChange::Added => FailOn::Likely.matches(&diff.findings) || !diff.added.is_empty(),
         });
         Ok(if fails { Exit::Findings } else { Exit::done_if(diff.blind_spots.is_empty()) })
     }

@@ -1,12 +1,12 @@
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use leftovers_core::{Analysis, ObjectKey};
+use leftovers_core::Analysis;
 
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, NamespaceFlags, RuleFlags};
 use crate::exit::Exit;
 use crate::input::{HistoryFlags, SourceFlags};
-use crate::render::{self, suggest, target_args};
+use crate::render::{self, target_args};
 use crate::terminal;
 
 #[derive(Args)]
@@ -40,15 +40,15 @@ impl Explain {
 
         terminal::warn_of_blind_spots(inventory.blind_spots());
         self.history.snapshots.warn_if_unused(&settings.history, inventory);
-        let flags =
-            [self.rules.choice_args(), self.rules.guard_args(), self.history.to_args(), connection.to_args()]
-                .concat();
-        let clean = |key: &ObjectKey| suggest("clean", &[target_args(key), flags.clone()]);
-        terminal::print(render::explanation(
-            &Analysis::new(inventory, &settings).explain(record),
-            clean,
-            self.source.is_live(),
-        ))?;
+        let arguments = [
+            target_args(&record.key),
+            self.rules.choice_args(),
+            self.rules.guard_args(),
+            self.history.to_args(),
+            connection.to_args(),
+        ];
+        let explanation = Analysis::new(inventory, &settings).explain(record);
+        terminal::print(render::explanation(&explanation, &arguments, self.source.is_live()))?;
         Ok(Exit::Done)
     }
 

@@ -15,6 +15,7 @@ mod rules;
 mod scan;
 mod snapshot;
 mod uninstall;
+mod unstick;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Explain(explain::Explain),
     /// Show a plan, ask, back up, and remove
     Clean(clean::Clean),
+    /// Free a Namespace or another object that is stuck in Terminating
+    Unstick(unstick::UnstickCommand),
     /// Move children to a new owner, then retire the old
     Adopt(adopt::Adopt),
     /// Remove an operator with its whole footprint, in order
@@ -42,7 +45,7 @@ pub(crate) enum Command {
     Diff(diff::DiffCommand),
     /// Delete a lock or Endpoints at once, from a shutdown or removal hook
     Release(release::ReleaseCommand),
-    /// Undo a run of clean, adopt or uninstall
+    /// Undo a run of clean, unstick, adopt or uninstall
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
@@ -66,6 +69,7 @@ impl Command {
             Self::Installations(installations) => installations.run(connection).await,
             Self::Explain(explain) => explain.run(connection).await,
             Self::Clean(clean) => clean.run(connection).await,
+            Self::Unstick(unstick) => Box::pin(unstick.run(connection)).await,
             Self::Restore(restore) => restore.run(connection).await,
             Self::Backups(backups) => backups.run(connection).await,
             Self::Release(release) => release.run(connection).await,

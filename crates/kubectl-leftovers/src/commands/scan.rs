@@ -4,11 +4,11 @@ use anyhow::Result;
 use clap::Args;
 use leftovers_core::{Analysis, Finding, Inventory, Report};
 
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
+use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
 use crate::input::{Fleet, HistoryFlags, SourceFlags};
 use crate::render::advice::{self, Invocation};
-use crate::render::{BOLD, Format, Line, Page, flag_args, table};
+use crate::render::{BOLD, Format, Line, Page, flag_args, suggest, table};
 use crate::terminal;
 
 #[derive(Args)]
@@ -16,9 +16,9 @@ pub(crate) struct Scan {
     /// The format of the report
     #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
     output: Format,
-    /// Exit with 1 if a finding is at least this sure
-    #[arg(long, value_enum, value_name = "CONFIDENCE")]
-    fail_on: Option<Threshold>,
+    /// Exit with 1 if a finding is at least this sure, or if one blocks anything
+    #[arg(long, value_enum, value_name = "LEVEL")]
+    fail_on: Option<FailOn>,
     /// Only what this operator left, by the name of its installation or group; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
@@ -39,13 +39,17 @@ impl Scan {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (mut settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
         settings.history = self.history.read(connection).await?;
-        let judge = |inventory: &Inventory| {
+        let judge = |inventory: &Inventory, connection: &ConnectionFlags| {
             let analysis = Analysis::new(inventory, &settings);
             for mismatch in scope.mismatches(&analysis) {
                 let cluster = self.all_contexts.then(|| format!("{}: ", inventory.cluster().server));
                 terminal::warn(&(cluster.unwrap_or_default() + &mismatch));
             }
             let mut report = analysis.report(&scope);
+            for stuck in &mut report.stuck_namespaces {
+                stuck.command =
+                    suggest("unstick", &[vec![format!("ns/{}", stuck.name)], self.common_args(connection)]);
+            }
             if self.output == Format::Html {
                 analysis.add_links(&mut report.findings);
                 report.overviews.push(analysis.overview());
@@ -58,7 +62,7 @@ impl Scan {
         }
         let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
-        self.show(&judge(&inventory), connection)
+        self.show(&judge(&inventory, connection), connection)
     }
 
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
@@ -73,8 +77,7 @@ impl Scan {
     }
 
     fn exit(&self, report: &Report) -> Exit {
-        let fails =
-            self.fail_on.is_some_and(|level| report.findings.iter().any(|f| f.confidence >= level.into()));
+        let fails = self.fail_on.is_some_and(|level| level.matches(&report.findings));
         if fails { Exit::Findings } else { Exit::done_if(report.blind_spots.is_empty()) }
     }
 
@@ -107,15 +110,20 @@ impl Scan {
             source: self.source.to_args(),
             scope: [self.scope.to_args(), flag_args("--owner", &self.owner)].concat(),
             rule_choices: self.rules.choice_args(),
-            connection_and_guards: [self.rules.guard_args(), self.history.to_args(), connection.to_args()]
-                .concat(),
+            connection_and_guards: self.common_args(connection),
         };
         terminal::print(advice::closing_lines(
             &report.findings,
             report.blind_spots.len(),
             "leftovers",
             invocation,
-        ))
+        ))?;
+        terminal::print(report.stuck_namespaces.iter().map(|stuck| Line::plain(&advice::how_to_free(stuck))))
+    }
+
+    /// The flags that a suggested command must repeat.
+    fn common_args(&self, connection: &ConnectionFlags) -> Vec<String> {
+        [self.rules.guard_args(), self.history.to_args(), connection.to_args()].concat()
     }
 }
 

@@ -13,9 +13,6 @@ use crate::writing::{RunFlags, Writer};
 
 const HELM: &str = "helm";
 
-const WAY_OUT: &str = "Repair the controller. Or uninstall without --delete-data, delete the instances with kubectl, and \
-                       lift their finalizers with `kubectl leftovers clean --rule stuck-finalizer --include likely --delete-data`";
-
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["target", "selector"]))]
 pub(crate) struct UninstallCommand {
@@ -25,6 +22,9 @@ pub(crate) struct UninstallCommand {
     /// Also remove its CRDs, their instances, its volumes and load balancers, and its Namespace
     #[arg(long)]
     delete_data: bool,
+    /// Lift the finalizers that their controllers do not; what they would clean up stays behind
+    #[arg(long)]
+    drop_finalizers: bool,
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
@@ -65,7 +65,12 @@ impl UninstallCommand {
         let removed =
             earlier.iter().flat_map(|backup| &backup.objects).filter(|saved| saved.moved_to.is_none());
         let unfinished = removed.map(|saved| saved.uid().to_owned()).collect();
-        let uninstall = Uninstall { subject, unfinished, delete_data: self.delete_data };
+        let uninstall = Uninstall {
+            subject,
+            unfinished,
+            delete_data: self.delete_data,
+            drop_finalizers: self.drop_finalizers,
+        };
 
         let footprint = analysis.footprint(&uninstall)?;
         drop(analysis);
@@ -77,7 +82,7 @@ impl UninstallCommand {
         terminal::print(plans::footprint(&footprint, &plan))?;
         footprint.managers.iter().for_each(|warning| terminal::warn(warning));
         if let Some(trap) = footprint.traps.first() {
-            bail!("{trap}, so nothing was changed. {WAY_OUT}");
+            bail!("{trap}, so nothing was changed. Repair the controller, or pass --drop-finalizers");
         }
         if !writer
             .approves(&plan, inventory.catalog(), &format!("Remove {}?", count(plan.deletions(), "object")))

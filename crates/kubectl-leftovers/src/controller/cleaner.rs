@@ -74,8 +74,11 @@ impl Controller {
         let on_event = |event| match event {
             RunEvent::Saved(id) => tracing::info!(backup = id, "saved a backup"),
             RunEvent::Outcome(outcome) => self.telemetry.acted(&outcome),
-            RunEvent::Settling(_) | RunEvent::Reading(_) | RunEvent::Waiting(..) | RunEvent::Ownerless(_) => {
-            }
+            RunEvent::Settling(_)
+            | RunEvent::Reading(_)
+            | RunEvent::Waiting(..)
+            | RunEvent::Awaiting(..)
+            | RunEvent::Ownerless(_) => {}
         };
         let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &on_event);
         let known = self.with_scheduler(|scheduler| scheduler.records()).unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::terminal;
 
 const CLUSTERS_AT_ONCE: usize = 8;
 
-type Judge<'a> = &'a (dyn Fn(&Inventory) -> Report + Sync);
+type Judge<'a> = &'a (dyn Fn(&Inventory, &ConnectionFlags) -> Report + Sync);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -100,7 +100,10 @@ impl Fleet {
                 Scan::Error(error) => {
                     all.blind_spots.push(BlindSpot::new(format!("context {context}"), error.clone()));
                 }
-                Scan::Report(Report { findings, blind_spots, warnings, overviews, .. }) => {
+                Scan::Report(Report {
+                    findings, stuck_namespaces, blind_spots, warnings, overviews, ..
+                }) => {
+                    all.stuck_namespaces.extend_from_slice(stuck_namespaces);
                     all.overviews.extend_from_slice(overviews);
                     all.findings.extend(
                         findings.iter().map(|found| Finding { owner: within(&found.owner), ..found.clone() }),
@@ -131,6 +134,6 @@ fn scan_one(
         let mut cluster = connection.open().await?;
         cluster.prefer_namespace(namespace);
         let inventory = cluster.read(settings, |_| {}).await.with_context(|| cannot_read(&cluster))?;
-        Ok(judge(&inventory))
+        Ok(judge(&inventory, connection))
     })
 }

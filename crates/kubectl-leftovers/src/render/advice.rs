@@ -1,6 +1,6 @@
 //! What to run next.
 
-use leftovers_core::{Basis, Confidence, Finding, Reason};
+use leftovers_core::{Basis, Confidence, Finding, Reason, StuckNamespace};
 
 use super::names::target_args;
 use super::table;
@@ -41,6 +41,10 @@ pub(crate) fn what_stays(found: &[Finding]) -> Vec<Line> {
         too_young(found),
     ];
     lines.iter().flatten().map(|line| Line::plain(line)).collect()
+}
+
+pub(crate) fn how_to_free(StuckNamespace { name, since, command }: &StuckNamespace) -> String {
+    format!("Namespace {name} has been Terminating since {since}. To free it: {command}")
 }
 
 pub(crate) fn closing_lines(

@@ -1,26 +1,15 @@
 //! What `explain` prints.
 
-use leftovers_core::{Confidence, Explanation, ObjectKey};
+use leftovers_core::{Confidence, Explanation, Finding};
 
 use super::style::BOLD;
-use super::text::Line;
+use super::text::{Line, suggest};
 
-/// `clean` gives the command that removes an object. Only a `live` cluster has any to remove.
-pub(crate) fn explanation(
-    explanation: &Explanation,
-    clean: impl Fn(&ObjectKey) -> String,
-    live: bool,
-) -> Vec<Line> {
-    let Explanation { object, finding, cleared_by, installations, owners, users, blockers } = explanation;
-    let mut lines = Vec::new();
-    let verdict = match finding {
-        Some(f) if f.confidence == Confidence::Hint => {
-            format!(" is no leftover, but looks unused: {}", f.summary)
-        }
-        Some(f) => format!(" is a {} leftover of {} ({}): {}", f.confidence, f.owner, f.rule, f.summary),
-        None => " is not a leftover".to_owned(),
-    };
-    lines.push(Line::styled(BOLD, &object.to_string()).then(&verdict));
+/// `arguments` name the object to another command. Only a `live` cluster has anything to remove.
+pub(crate) fn explanation(explanation: &Explanation, arguments: &[Vec<String>], live: bool) -> Vec<Line> {
+    let Explanation { object, finding, cleared_by, installations, owners, users, termination, blockers } =
+        explanation;
+    let mut lines = vec![Line::styled(BOLD, &object.to_string()).then(&verdict(explanation))];
     let mut section = |title: &str, entries: Vec<String>, if_empty: Option<&str>| {
         let entries =
             if entries.is_empty() { if_empty.map(str::to_owned).into_iter().collect() } else { entries };
@@ -30,12 +19,21 @@ pub(crate) fn explanation(
         }
     };
 
+    if termination.is_some() {
+        section(
+            "Blocked by",
+            blockers.iter().map(|blocker| blocker.why.clone()).collect(),
+            Some("nothing that was read"),
+        );
+    }
     if let Some(finding) = finding {
+        let impact = finding.impact.iter().map(|impact| format!("{}: {}", impact.kind, impact.message));
+        section("Impact", impact.collect(), None);
         section("Evidence", finding.evidence.iter().map(|evidence| evidence.message.clone()).collect(), None);
         let doubts = finding.doubts.iter().map(|doubt| doubt.message.clone());
         section("Guards", doubts.collect(), Some("none holds it back"));
         section("Takes along", finding.cascade.iter().map(ToString::to_string).collect(), None);
-    } else {
+    } else if termination.is_none() {
         section(
             "Because",
             cleared_by.clone(),
@@ -45,12 +43,41 @@ pub(crate) fn explanation(
     section("Installation", installations.clone(), Some("none"));
     section("Owners", owners.clone(), Some("none"));
     section("Users", users.clone(), Some("none"));
-    section("Blocked by", blockers.iter().map(|blocker| blocker.why.clone()).collect(), None);
-    section(
-        "To free it",
-        blockers.iter().filter_map(|blocker| blocker.removable.as_ref()).map(&clean).collect(),
-        None,
-    );
-    section("To remove it", finding.iter().filter(|_| live).map(|_| clean(object)).collect(), None);
+
+    match (termination, finding) {
+        (Some(termination), _) => {
+            let can_act = blockers.iter().any(|blocker| blocker.removable.is_some());
+            section("To free it", can_act.then(|| suggest("unstick", arguments)).into_iter().collect(), None);
+            let forced =
+                termination.awaits_a_controller.then(|| suggest("unstick --drop-finalizers", arguments));
+            section("To free it without its controller", forced.into_iter().collect(), None);
+        }
+        (None, Some(finding)) if live => {
+            let title =
+                if finding.keeps_object { "To take that out, and leave the rest" } else { "To remove it" };
+            section(title, vec![suggest("clean", arguments)], None);
+        }
+        _ => {}
+    }
     lines
+}
+
+fn verdict(explanation: &Explanation) -> String {
+    let leftover = |Finding { confidence, owner, rule, summary, .. }: &Finding| {
+        format!("a {confidence} leftover of {owner} ({rule}): {summary}")
+    };
+    match (&explanation.termination, &explanation.finding) {
+        (Some(termination), finding) => {
+            let state = if termination.is_stuck { "is stuck in" } else { "has been in" };
+            let also = finding.as_ref().map(|finding| format!(", and is {}", leftover(finding)));
+            format!(" {state} Terminating since {}{}", termination.since, also.unwrap_or_default())
+        }
+        (None, Some(finding)) if finding.confidence == Confidence::Hint => {
+            format!(" is no leftover, but looks unused: {}", finding.summary)
+        }
+        (None, Some(finding)) => {
+            format!(" {} {}", if finding.keeps_object { "has" } else { "is" }, leftover(finding))
+        }
+        (None, None) => " is not a leftover".to_owned(),
+    }
 }

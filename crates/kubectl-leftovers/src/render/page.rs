@@ -1,11 +1,9 @@
 //! What a document shows, whatever its format.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use leftovers_core::{BlindSpot, Diff, Finding, Overview, Report};
 
-use super::table::totals;
+use super::advice::how_to_free;
+use super::table::{are_grouped, group_totals, place, totals};
 
 pub(crate) struct Page<'a> {
     pub(super) title: &'static str,
@@ -17,7 +15,7 @@ pub(crate) struct Page<'a> {
     pub(super) sections: Vec<(&'static str, Vec<String>)>,
 }
 
-/// What one operator left.
+/// What one operator left that blocks something, or the rest of what it left.
 pub(super) struct Group<'a> {
     pub(super) owner: &'a str,
     pub(super) totals: String,
@@ -25,9 +23,13 @@ pub(super) struct Group<'a> {
 }
 
 pub(super) fn details(finding: &Finding) -> impl Iterator<Item = String> {
+    let impact = finding.impact.iter().map(|impact| format!("{}: {}", impact.kind, impact.message));
     let evidence = finding.evidence.iter().map(|evidence| format!("evidence: {}", evidence.message));
     let doubts = finding.doubts.iter().map(|doubt| format!("but: {}", doubt.message));
-    evidence.chain(doubts).chain(finding.cascade.iter().map(|child| format!("takes along: {child}")))
+    impact
+        .chain(evidence)
+        .chain(doubts)
+        .chain(finding.cascade.iter().map(|child| format!("takes along: {child}")))
 }
 
 /// The lists of a diff that are not empty, with their titles.
@@ -54,13 +56,17 @@ impl<'a> Page<'a> {
     }
 
     pub(crate) fn of_report(report: &'a Report) -> Self {
-        let warnings: Vec<_> = report.warnings.iter().map(ToString::to_string).collect();
+        let mut sections = vec![
+            ("Stuck namespaces", report.stuck_namespaces.iter().map(how_to_free).collect()),
+            ("Warnings", report.warnings.iter().map(ToString::to_string).collect::<Vec<_>>()),
+        ];
+        sections.retain(|(_, entries)| !entries.is_empty());
         Self {
             title: "Leftovers",
             findings: &report.findings,
             blind_spots: &report.blind_spots,
             overviews: &report.overviews,
-            sections: (!warnings.is_empty()).then_some(("Warnings", warnings)).into_iter().collect(),
+            sections,
         }
     }
 
@@ -69,12 +75,12 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn groups(&self) -> Vec<Group<'a>> {
-        let mut by_owner = BTreeMap::<&str, Vec<_>>::new();
-        self.findings.iter().for_each(|finding| by_owner.entry(&finding.owner).or_default().push(finding));
-        let group = |(owner, mut findings): (_, Vec<&'a Finding>)| {
-            findings.sort_by_key(|finding| (Reverse(finding.confidence), finding.rule));
-            Group { owner, totals: totals(findings.iter().copied()), findings }
+        let mut all: Vec<_> = self.findings.iter().collect();
+        all.sort_by_key(|finding| place(finding));
+        let group = |findings: &[&'a Finding]| {
+            let (owner, totals) = (&findings.first()?.owner, group_totals(findings.iter().copied()));
+            Some(Group { owner, totals, findings: findings.to_vec() })
         };
-        by_owner.into_iter().map(group).collect()
+        all.chunk_by(|a, b| are_grouped(a, b)).filter_map(group).collect()
     }
 }

@@ -3,7 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 
-use leftovers_core::{Action, Branch, Change, Footprint, LeftOut, ObjectRef, Plan, Stage};
+use leftovers_core::kinds::NAMESPACE;
+use leftovers_core::{
+    Action, Branch, Change, Footprint, LeftOut, ObjectRef, Patch, Plan, Stage, UnstickPlan,
+};
 
 use super::style::{DIM, RED, YELLOW};
 use super::table::{self, Row};
@@ -12,6 +15,15 @@ use super::tree::tree;
 
 fn title(what: &str, plan: &Plan) -> Line {
     Line::plain(&format!("Plan for {}: {what}", plan.cluster.server))
+}
+
+/// `Remove 2 objects`, `Patch 1 object`, or both.
+pub(crate) fn extent(plan: &Plan) -> String {
+    match (plan.deletions(), plan.actions.iter().filter(|action| action.change.is_patch()).count()) {
+        (removed, 0) => format!("Remove {}", count(removed, "object")),
+        (0, patched) => format!("Patch {}", count(patched, "object")),
+        (removed, patched) => format!("Remove {} and patch {patched}", count(removed, "object")),
+    }
 }
 
 pub(crate) fn left_out<'a>(label: &'a str, objects: &'a [LeftOut]) -> impl Iterator<Item = Line> {
@@ -25,20 +37,52 @@ fn warning(action: &Action) -> Option<Line> {
 pub(crate) fn cleaning(plan: &Plan) -> io::Result<Vec<Line>> {
     let rows = plan.actions.iter().filter_map(|action| {
         let finding = action.finding.as_ref()?;
-        let mut details = [table::doubts(finding), table::cascade(finding, true)].concat();
-        if let Change::RemoveFinalizers(finalizers) = &action.change {
-            details.push(table::detail("removes finalizers", &finalizers.join(", ")));
+        let mut details =
+            [table::impact(finding, false), table::doubts(finding), table::cascade(finding, true)].concat();
+        match &action.change {
+            Change::RemoveFinalizers(finalizers) => {
+                details.push(table::detail("removes finalizers", &finalizers.join(", ")));
+            }
+            Change::Patch(patch) => {
+                details.push(table::detail(patch.name(), &format!("it stays, less {patch}")));
+            }
+            _ => {}
         }
         details.extend(warning(action));
         Some(Row { finding, details })
     });
-    let heading = (!plan.actions.is_empty())
-        .then(|| title(&format!("remove {}", count(plan.deletions(), "object")), plan));
+    let heading = (!plan.actions.is_empty()).then(|| title(&extent(plan).to_lowercase(), plan));
     Ok(heading
         .into_iter()
         .chain(table::table(rows.collect())?)
         .chain(left_out("Left out", &plan.left_out))
         .collect())
+}
+
+pub(crate) fn unsticking(UnstickPlan { plan, staying, .. }: &UnstickPlan, target: &ObjectRef) -> Vec<Line> {
+    let mut lines: Vec<_> =
+        (!plan.actions.is_empty()).then(|| title(&format!("free {target}"), plan)).into_iter().collect();
+    for action in &plan.actions {
+        let step = match &action.change {
+            Change::RemoveFinalizers(names) => {
+                format!("take {} out of", Patch::RemoveFinalizer(names.clone()))
+            }
+            Change::Patch(patch) => format!("take {patch} out of"),
+            _ => "delete".to_owned(),
+        };
+        lines.push(Line::plain(&format!("{step} {}", action.object)).indented());
+        let unblocks = action.unblocks.iter().map(|cause| table::detail("unblocks", cause));
+        // All that a namespace holds is going anyway.
+        let outside = action
+            .cascade
+            .iter()
+            .filter(|other| target.key().kind != NAMESPACE || other.namespace != target.name);
+        let along = outside.map(|dependent| table::detail("takes along", &dependent.to_string()));
+        lines.extend(unblocks.chain(along).chain(warning(action)).map(|line| line.indented().indented()));
+    }
+    lines.extend(left_out("Left out", &plan.left_out));
+    lines.extend(staying.iter().map(|cause| Line::styled(YELLOW, "Stays: ").then(cause)));
+    lines
 }
 
 pub(crate) fn adoption(plan: &Plan, new_owner: &ObjectRef) -> Vec<Line> {
@@ -64,6 +108,7 @@ pub(crate) fn restoration(plan: &Plan, backup: &str, objects: usize) -> Vec<Line
         let verb = match action.change {
             Change::Create { .. } => "create",
             Change::SetOwners(_) => "move back",
+            Change::Revert(ref patch) => &format!("put {patch} back into"),
             _ => "finish",
         };
         Line::plain(&format!("{verb} {}", action.object)).indented()
@@ -104,8 +149,15 @@ pub(crate) fn footprint(footprint: &Footprint, plan: &Plan) -> Vec<Line> {
             .iter()
             .map(|key| Line::plain(&format!("May go too: {key}: no other owner is sure to keep it"))),
     );
-    lines.extend(cautions(footprint));
+    lines.extend(plan.actions.iter().filter_map(dropped_finalizers).chain(cautions(footprint)));
     lines
+}
+
+fn dropped_finalizers(action: &Action) -> Option<Line> {
+    let drop = action.drop_finalizers.as_ref()?;
+    let when = if drop.after_waiting { ", unless its controller acts within a minute" } else { "" };
+    let finalizers = Patch::RemoveFinalizer(drop.names.clone());
+    Some(Line::styled(RED, "Drops: ").then(&format!("{finalizers} of {}{when}", action.object)))
 }
 
 /// What stays, and what to know, whether or not anything goes.

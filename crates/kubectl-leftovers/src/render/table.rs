@@ -1,10 +1,10 @@
-//! Findings as a table, grouped by the operator that left them.
+//! Findings as a table, grouped by the operator that left them, with those that block first.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use leftovers_core::{Confidence, Finding};
+use leftovers_core::{Confidence, Finding, ImpactKind};
 
 use super::names::short_name;
 use super::style::{BOLD, DIM, RED, YELLOW};
@@ -23,7 +23,7 @@ pub(crate) struct Row<'a> {
 pub(crate) fn report(findings: &[Finding], wide: bool) -> io::Result<Vec<Line>> {
     let row = |finding| {
         let reasons = if wide { [evidence(finding), doubts(finding)].concat() } else { Vec::new() };
-        Row { finding, details: [reasons, cascade(finding, wide)].concat() }
+        Row { finding, details: [impact(finding, wide), reasons, cascade(finding, wide)].concat() }
     };
     table(findings.iter().map(row).collect())
 }
@@ -32,17 +32,18 @@ pub(crate) fn table(mut rows: Vec<Row>) -> io::Result<Vec<Line>> {
     if rows.is_empty() {
         return Ok(Vec::new());
     }
-    rows.sort_by_key(|row| (&row.finding.owner, Reverse(row.finding.confidence), row.finding.rule));
+    rows.sort_by_key(|row| place(row.finding));
     let header =
         ["CONFIDENCE", "RULE", "NAMESPACE", "OBJECT", "WHY"].map(|title| Line::styled(DIM, title)).to_vec();
     let mut aligned =
         align([header].into_iter().chain(rows.iter().map(|row| cells(row.finding))))?.into_iter();
 
     let mut lines: Vec<_> = aligned.next().map(Line::indented).into_iter().collect();
-    for group in rows.chunk_by(|a, b| a.finding.owner == b.finding.owner) {
+    for group in rows.chunk_by(|a, b| are_grouped(a.finding, b.finding)) {
         let name = group.first().map(|row| row.finding.owner.as_str()).unwrap_or_default();
         lines.push(
-            Line::styled(BOLD, name).then(&format!(": {}", totals(group.iter().map(|row| row.finding)))),
+            Line::styled(BOLD, name)
+                .then(&format!(": {}", group_totals(group.iter().map(|row| row.finding)))),
         );
         for (row, line) in group.iter().zip(aligned.by_ref()) {
             lines.push(line.indented());
@@ -51,6 +52,27 @@ pub(crate) fn table(mut rows: Vec<Row>) -> io::Result<Vec<Line>> {
     }
     lines.push(Line::default());
     Ok(lines)
+}
+
+/// Where a finding stands in any list.
+pub(super) fn place(finding: &Finding) -> impl Ord {
+    (!finding.blocks(), &finding.owner, Reverse(finding.confidence), finding.rule)
+}
+
+pub(super) fn are_grouped(one: &Finding, other: &Finding) -> bool {
+    (one.blocks(), &one.owner) == (other.blocks(), &other.owner)
+}
+
+/// `2 certain, 1 likely (blocks-requests)`
+pub(super) fn group_totals<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
+    let kinds = findings.clone().flat_map(|finding| &finding.impact).map(|impact| impact.kind);
+    let blocked: BTreeSet<_> = kinds.filter(|kind| kind.blocks()).collect();
+    let blocked: Vec<_> = blocked.iter().map(ToString::to_string).collect();
+    if blocked.is_empty() {
+        totals(findings)
+    } else {
+        format!("{} ({})", totals(findings), blocked.join(", "))
+    }
 }
 
 fn cells(finding: &Finding) -> Vec<Line> {
@@ -82,6 +104,13 @@ pub(crate) fn totals<'a>(findings: impl Iterator<Item = &'a Finding>) -> String 
         _ => format!("{number} {confidence}"),
     };
     counts.into_iter().map(total).collect::<Vec<_>>().join(", ")
+}
+
+/// A narrow table leaves out the kinds that most members of a group share.
+pub(crate) fn impact(finding: &Finding, whole: bool) -> Vec<Line> {
+    let is_common = |kind| matches!(kind, ImpactKind::BlocksInstall | ImpactKind::GrantsAccess);
+    let shown = finding.impact.iter().filter(|impact| whole || !is_common(impact.kind));
+    shown.map(|impact| Line::styled(RED, &format!("{}: ", impact.kind)).then(&impact.message)).collect()
 }
 
 fn evidence(finding: &Finding) -> Vec<Line> {

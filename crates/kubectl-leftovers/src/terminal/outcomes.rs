@@ -33,7 +33,7 @@ impl OutcomeCounts {
 
     pub(crate) fn add(&mut self, outcome: &Outcome) {
         let style = match outcome.status {
-            Status::Removed | Status::Emptied | Status::Moved | Status::Restored => GREEN,
+            Status::Removed | Status::Emptied | Status::Patched | Status::Moved | Status::Restored => GREEN,
             Status::Unchanged => DIM,
             Status::Conflict | Status::Skipped | Status::Terminating => YELLOW,
             Status::Failed => RED,
@@ -51,6 +51,10 @@ impl OutcomeCounts {
             status if status.is_done() => self.done += objects,
             _ => self.not_done += objects.max(1),
         }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.done + self.unchanged + self.not_done == 0
     }
 
     /// `verb` is what the run did to those that it changed.

@@ -10,7 +10,6 @@ use crate::support::{CLEAN, Cluster, Home, Run};
 
 const NOW: &str = "--yes --settle 0s";
 const CRD: &str = "crd/hats.wear.example.com";
-const LIFT: &str = "clean --rule stuck-finalizer --include likely --delete-data";
 
 /// An operator for hats, whose cluster-scoped objects are called `name`. `admin` aggregates its viewer role.
 fn hatter(name: &str, namespace: &str) -> Vec<Value> {
@@ -179,17 +178,23 @@ fn a_controller_that_is_not_ready_is_refused_before_any_change() {
 }
 
 #[test]
-fn the_way_out_that_the_refusal_names_works() {
+fn the_way_out_that_the_refusal_names_works_and_can_be_undone() {
     let cluster = with_a_finalized_hat();
-    cluster.run(&format!("uninstall hatter --delete-data {NOW}")).exits(2).warns(LIFT);
-    cluster
-        .run(&format!("uninstall hatter {NOW}"))
-        .exits(0)
-        .says("nothing will lift the finalizer wear.example.com/brush");
-    cluster.kubectl("delete hats --all -A --wait=false");
-    cluster.run(&format!("{LIFT} --min-age 0s {NOW}")).exits(0);
-    cluster.run(&format!("uninstall hatter --delete-data {NOW}")).exits(0);
+    cluster.run(&format!("uninstall hatter --delete-data {NOW}")).exits(2).warns("pass --drop-finalizers");
+    (cluster.run(&format!("uninstall hatter --delete-data --drop-finalizers {NOW}")).exits(0))
+        .says("Drops: the finalizer wear.example.com/brush of Hat apps/grey\n")
+        .says("removed Hat apps/grey: dropped the finalizer wear.example.com/brush");
     assert!(!cluster.has(CRD));
+    cluster.run("restore latest --yes").exits(0);
+    assert_eq!(cluster.get("hat/grey").unwrap()["metadata"]["finalizers"][0], "wear.example.com/brush");
+}
+
+#[test]
+fn instances_that_stay_are_warned_of() {
+    let run = with_a_finalized_hat().run(&format!("uninstall hatter --drop-finalizers {NOW}"));
+    assert!(
+        !run.exits(0).says("nothing will lift the finalizer wear.example.com/brush").stdout.contains("Drops")
+    );
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::manifests::lease;
+use serde_json::json;
+
+use crate::manifests::{lease, object};
 use crate::support::{BINARY, Cluster, Home, Run};
 
 #[test]
@@ -11,6 +13,9 @@ fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
     let cluster = Cluster::start();
     cluster.apply(&[&lease("my-lock", "gone-5c9d8879fd-7xk2p")]);
     cluster.await_verdicts(&["lease/my-lock certain"]);
+    let held = json!({"metadata": {"finalizers": ["example.com/cleanup"]}});
+    cluster.apply(&[&object("v1", "Namespace", "staging", held)]);
+    cluster.kubectl("delete namespace staging --wait=false");
     let folder = cluster.0.folder();
     symlink(BINARY, folder.join("kubectl-leftovers")).unwrap();
     let kubectl =
@@ -22,13 +27,19 @@ fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
     for example in examples.map(|line| line.split('#').next().unwrap()) {
         // There is no terminal, and no time for the lock to age.
         let hurry = match example.split(' ').nth(1).unwrap() {
-            "clean" => "--min-age=0s --settle=0s --yes",
+            "clean" | "unstick" => "--min-age=0s --settle=0s --yes",
             "restore" => "--yes",
             _ => "--min-age=0s",
         };
         printed += &kubectl(&format!("{example} {hurry}").split_whitespace().collect::<Vec<_>>()).stdout;
     }
-    for step in ["1 certain.", "is a certain leftover", "Removed 1 of 1.", "Restored 1 of 1."] {
+    for step in [
+        "Namespace staging is gone.",
+        "1 certain.",
+        "is a certain leftover",
+        "Removed 1 of 1.",
+        "Restored 1 of 1.",
+    ] {
         assert!(printed.contains(step), "no `{step}` in:\n{printed}");
     }
 

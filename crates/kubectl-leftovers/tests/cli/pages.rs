@@ -8,11 +8,13 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use leftovers_testbed::wait_until;
 use regex::{Captures, Regex};
 use serde_json::json;
 
 use crate::manifests::{
-    binding, cluster_role, config_map, controlled_by, deployment, held_lease, object, orphaned, service,
+    api_service, binding, cluster_role, config_map, controlled_by, dead_webhook, deployment, held_lease,
+    object, orphaned, service,
 };
 use crate::support::{BINARY, CLEAN, Cluster, Home};
 
@@ -83,7 +85,8 @@ fn check_on(cluster: &Cluster, page: &str) {
 
 #[test]
 fn the_pages_that_need_no_cluster() {
-    for page in ["commands", "configuration", "installations", "installing", "migrating", "opt-in"] {
+    for page in ["commands", "configuration", "installations", "installing", "migrating", "opt-in", "recipes"]
+    {
         check_without_a_cluster(page);
     }
 }
@@ -94,6 +97,22 @@ fn backups() {
     cluster.apply(&[&orphaned(config_map("settings")), &orphaned(cluster_role("manager"))]);
     cluster.run(CLEAN).exits(0);
     check_on(&cluster, "backups");
+}
+
+#[test]
+fn blockers() {
+    let cluster = Cluster::start();
+    let held = json!({"metadata": {"finalizers": ["example.com/cleanup"]}});
+    cluster.apply(&[
+        &object("v1", "ConfigMap", "settings", held),
+        &api_service("metrics.k8s.io", "removed", "metrics"),
+    ]);
+    cluster.apply(&[&dead_webhook("policy", "configmaps")]);
+    let is_refused = || cluster.0.kubectl("delete cm/settings -n apps --dry-run=server").is_err();
+    wait_until("the webhook is in force", || Ok(is_refused())).unwrap();
+    cluster.kubectl("delete namespace apps --wait=false");
+    cluster.wait("namespace/apps --for=condition=NamespaceDeletionContentFailure");
+    check_on(&cluster, "blockers");
 }
 
 #[test]

@@ -25,6 +25,7 @@ fn explanations() {
         "explain --demo cm/web-config-hhkmfcgk2k",
         "explain --demo cm/web-config-454cf99fkh",
         "explain --demo ns/kube-system",
+        "explain --demo ns/staging",
     ]);
     insta::assert_snapshot!(printed);
 }

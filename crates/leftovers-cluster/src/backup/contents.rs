@@ -47,7 +47,10 @@ impl Backup {
         for copy in copies {
             let index = *indexes.entry(copy.key()).or_insert(self.objects.len());
             match self.objects.get_mut(index) {
-                Some(earlier) if earlier.uid() == copy.uid() => *earlier = copy,
+                Some(earlier) if earlier.uid() == copy.uid() => {
+                    let goes_too = copy.patch.is_some() && earlier.moved_to.is_none();
+                    *earlier = if goes_too { SavedObject { moved_to: None, ..copy } } else { copy };
+                }
                 Some(_) => {
                     self.remade.retain(|earlier| earlier.uid() != copy.uid());
                     self.remade.push(copy);

@@ -1,7 +1,7 @@
-//! Format 1 of a backup: one YAML `List`, which `kubectl apply` accepts. See `docs/backups.md`.
+//! A backup as a file: one YAML `List`, which `kubectl apply` accepts. See `docs/backups.md`.
 
 use jiff::Timestamp;
-use leftovers_core::{ClusterIdentity, ObjectKey, SavedObject, take_server_fields};
+use leftovers_core::{ClusterIdentity, ObjectKey, Patch, SavedObject, take_server_fields};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -10,7 +10,9 @@ use super::contents::Backup;
 use super::error::BackupError;
 use crate::files;
 
+/// Only a backup with a patch needs the later format, so that older versions can read all others.
 const FORMAT: u64 = 1;
+const FORMAT_WITH_PATCHES: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +26,8 @@ struct File {
     /// Not among the items: applying one would point a living child at an owner that is gone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     moved: Vec<Moved>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    patched: Vec<Patched>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     remade: Vec<Remade>,
     /// Of all that a restore uses, so that an edit is noticed. A backup without it is taken to be unedited.
@@ -53,6 +57,14 @@ struct Moved {
     object: Value,
 }
 
+/// An object that stayed, as it was before its patch.
+#[derive(Serialize, Deserialize)]
+struct Patched {
+    resource: String,
+    patch: Patch,
+    object: Value,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Remade {
     resource: String,
@@ -65,12 +77,18 @@ struct Original {
     object: ObjectKey,
     resource: String,
     metadata: Map<String, Value>,
+    /// It was patched first, and may have stayed after all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    patch: Option<Patch>,
 }
 
 impl File {
     /// Of the values rather than the text, so that saving the file with other line ends is no edit.
     fn digest(&self) -> String {
         let mut content = serde_json::json!([self.items, self.originals, self.moved]);
+        if !self.patched.is_empty() {
+            content = serde_json::json!([content, self.patched]);
+        }
         content.sort_all_objects();
         hex::encode(Sha256::digest(content.to_string()))
     }
@@ -80,25 +98,40 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
     let split = |saved: &SavedObject| {
         let mut item = saved.body.clone();
         let metadata = take_server_fields(&mut item);
-        (item, Original { object: saved.key(), resource: saved.plural.clone(), metadata })
+        (
+            item,
+            Original {
+                object: saved.key(),
+                resource: saved.plural.clone(),
+                metadata,
+                patch: saved.patch.clone(),
+            },
+        )
     };
     let (items, originals) =
         backup.objects.iter().filter(|saved| saved.moved_to.is_none()).map(split).unzip();
     let moved = |saved: &SavedObject| {
         Some(Moved {
-            to: saved.moved_to.clone()?,
+            to: saved.moved_to.clone().filter(|_| saved.patch.is_none())?,
             resource: saved.plural.clone(),
             object: saved.body.clone(),
         })
     };
+    let patched = |saved: &SavedObject| {
+        let patch = saved.moved_to.as_ref().and(saved.patch.clone())?;
+        Some(Patched { resource: saved.plural.clone(), patch, object: saved.body.clone() })
+    };
+    let format =
+        if backup.objects.iter().any(|saved| saved.patch.is_some()) { FORMAT_WITH_PATCHES } else { FORMAT };
     let Backup { id, created, cluster, uninstalls, unattended, .. } = backup.clone();
     let mut file = File {
         api_version: "v1".to_owned(),
         kind: "List".to_owned(),
-        backup: Header { format: FORMAT, id, created, cluster, uninstalls, unattended },
+        backup: Header { format, id, created, cluster, uninstalls, unattended },
         items,
         originals,
         moved: backup.objects.iter().filter_map(moved).collect(),
+        patched: backup.objects.iter().filter_map(patched).collect(),
         remade: backup
             .remade
             .iter()
@@ -120,7 +153,7 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
     let damaged = |why: &str| BackupError::Damaged { place: place.to_owned(), why: why.to_owned() };
     let document: Value = files::parse_one(text).map_err(|error| damaged(&error.to_string()))?;
     match document["backup"]["format"].as_u64() {
-        Some(FORMAT) => {}
+        Some(FORMAT | FORMAT_WITH_PATCHES) => {}
         Some(format) if format > FORMAT => {
             return Err(BackupError::TooNew { place: place.to_owned(), format });
         }
@@ -128,7 +161,9 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
     }
     // The error is dropped because it could quote a value.
     let file = File::deserialize(document).map_err(|_| damaged("a part is missing; was it cut short?"))?;
-    if file.items.len() != file.originals.len() || file.items.len() + file.moved.len() != file.count {
+    if file.items.len() != file.originals.len()
+        || file.items.len() + file.moved.len() + file.patched.len() != file.count
+    {
         return Err(damaged("its items, originals and count disagree"));
     }
     let is_edited = file.sha256.as_ref().is_some_and(|written| *written != file.digest());
@@ -136,19 +171,19 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
         let is_its_own = ObjectKey::of(&body) == original.object;
         let metadata = body.get_mut("metadata").and_then(Value::as_object_mut).filter(|_| is_its_own);
         metadata.ok_or_else(|| damaged(&format!("it lacks {}", original.object)))?.extend(original.metadata);
-        Ok(SavedObject { plural: original.resource, body, moved_to: None })
+        Ok(SavedObject { plural: original.resource, body, moved_to: None, patch: original.patch })
     };
     let Header { id, created, cluster, uninstalls, unattended, .. } = file.backup;
     let removed = file.items.into_iter().zip(file.originals).map(join);
     let moved = file.moved.into_iter().map(|child| {
-        Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to) })
+        Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to), patch: None })
     });
-    let objects = removed.chain(moved).collect::<Result<_, _>>()?;
-    let remade = file.remade.into_iter().map(|copy| SavedObject {
-        plural: copy.resource,
-        body: copy.object,
-        moved_to: None,
-    });
+    let patched = file
+        .patched
+        .into_iter()
+        .map(|copy| Ok(SavedObject::new(copy.resource, copy.object).patched(copy.patch)));
+    let objects = removed.chain(moved).chain(patched).collect::<Result<_, _>>()?;
+    let remade = file.remade.into_iter().map(|copy| SavedObject::new(copy.resource, copy.object));
     Ok(Backup { id, created, cluster, uninstalls, unattended, is_edited, objects, remade: remade.collect() })
 }
 
@@ -166,7 +201,7 @@ mod tests {
         let cluster =
             ClusterIdentity { server: "https://127.0.0.1".to_owned(), ..ClusterIdentity::default() };
         Backup {
-            objects: vec![SavedObject { plural: "configmaps".to_owned(), body, moved_to: None }],
+            objects: vec![SavedObject::new("configmaps".to_owned(), body)],
             ..Backup::new(cluster, None)
         }
     }
@@ -202,8 +237,22 @@ mod tests {
     }
 
     #[test]
+    fn a_patch_comes_back_whether_or_not_its_object_was_removed_too() {
+        let mut backup = backup_of(&json!({}));
+        let patched =
+            backup.objects[0].clone().patched(Patch::RemoveFinalizer(vec!["a.example.com".to_owned()]));
+        for moved_to in [None, Some(Vec::new())] {
+            backup.objects = vec![SavedObject { moved_to, ..patched.clone() }];
+            let text = encode(&backup).unwrap();
+            assert!(text.contains("format: 2"), "{text}");
+            assert_eq!(decode(&text, "").unwrap(), backup);
+            assert!(decode(&text.replace("a.example.com", "b.example.com"), "").unwrap().is_edited);
+        }
+    }
+
+    #[test]
     fn a_later_format_is_named_as_such() {
-        let text = encode(&backup_of(&json!({}))).unwrap().replace("format: 1", "format: 2");
-        assert!(matches!(decode(&text, ""), Err(BackupError::TooNew { format: 2, .. })));
+        let text = encode(&backup_of(&json!({}))).unwrap().replace("format: 1", "format: 3");
+        assert!(matches!(decode(&text, ""), Err(BackupError::TooNew { format: 3, .. })));
     }
 }

@@ -6,25 +6,26 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use leftovers_core::kinds::POD;
-use leftovers_core::{Change, SavedObject};
+use leftovers_core::{Action, Change, Patch, Record, SavedObject};
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
 use super::outcome::{Outcome, RunEvent, Status};
 use super::save::{Saved, SavedAction};
-use crate::client::{ApiError, CONCURRENCY, Cluster};
+use crate::client::{ApiError, CONCURRENCY};
 
 /// How long an object and its dependents may take to go.
 const DELETE_TIMEOUT: Duration = Duration::from_mins(1);
 /// After this long, a run says what it is waiting for.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
+/// How often finalizers are dropped afresh when something writes to their object meanwhile.
+const ATTEMPTS: usize = 4;
 const GONE: &str = "it was gone already";
 
 impl Saved<'_> {
     /// Reports one outcome for each action of the approved plan, as it happens.
-    pub(super) async fn execute(self, mut report: impl FnMut(Outcome)) {
+    pub(super) async fn execute(mut self, mut report: impl FnMut(Outcome)) {
         let mut staying = HashSet::new();
-        for (uid, outcome) in self.dropped {
+        for (uid, outcome) in std::mem::take(&mut self.dropped) {
             staying.insert(uid);
             report(outcome);
         }
@@ -40,7 +41,7 @@ impl Saved<'_> {
                         "an object that uses or owns it was not removed",
                     )
                 } else {
-                    self.cluster.take(step, &self.stop, self.on_event).await
+                    self.take(step).await
                 };
                 (step.copy.uid().to_owned(), outcome)
             };
@@ -55,9 +56,10 @@ impl Saved<'_> {
     }
 }
 
-/// Runs of steps that may be taken side by side: none waits for another, or for a webhook to go.
+/// Runs of steps that may be taken side by side: none waits for another, for a patch, or for a webhook to go.
 fn waves(steps: &[SavedAction]) -> impl Iterator<Item = &[SavedAction]> {
-    let priority = |step: &SavedAction| step.copy.key().kind.deletion_priority();
+    let priority =
+        |step: &SavedAction| (step.copy.key().kind.deletion_priority(), step.action.change.is_patch());
     let mut under_way = HashSet::new();
     steps.chunk_by(move |previous, next| {
         under_way.insert(previous.copy.uid().to_owned());
@@ -70,40 +72,55 @@ fn waves(steps: &[SavedAction]) -> impl Iterator<Item = &[SavedAction]> {
     })
 }
 
-impl Cluster {
-    async fn take(
-        &self,
-        step: &SavedAction,
-        stop: &CancellationToken,
-        on_event: &dyn Fn(RunEvent),
-    ) -> Outcome {
+impl Saved<'_> {
+    async fn take(&self, step: &SavedAction) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
-        let moves = matches!(step.action.change, Change::SetOwners(_));
-        let (may_linger, mut notes) = match self.apply(&step.action, &step.copy).await {
-            Ok(_) if moves => return outcome(Status::Moved, Vec::new()),
+        let took_out = |patch: &Patch| (Status::Patched, vec![format!("took out {patch}")]);
+        let leaves_object = match &step.action.change {
+            Change::SetOwners(_) => Some((Status::Moved, Vec::new())),
+            Change::Patch(patch) => Some(took_out(patch)),
+            Change::RemoveFinalizers(names) if !self.awaits_finalized => {
+                Some(took_out(&Patch::RemoveFinalizer(names.clone())))
+            }
+            _ => None,
+        };
+        let answer = self.cluster.apply(&step.action, step.patched.as_ref().unwrap_or(&step.copy)).await;
+        let (may_linger, mut notes) = match (answer, leaves_object) {
+            (Ok(_), Some((status, notes))) => return outcome(status, notes),
             // An answer that is the object itself does not mean that it is gone.
-            Ok(answer) => (answer["kind"] != "Status", Vec::new()),
-            Err(ApiError::NoSuchObject(_)) if moves => {
+            (Ok(answer), None) => (answer["kind"] != "Status", Vec::new()),
+            (Err(ApiError::NoSuchObject(_)), Some(_)) => {
                 return outcome(Status::Unchanged, vec![GONE.to_owned()]);
             }
             // Perhaps with an owner, a moment ago. Its dependents may then still be going.
-            Err(ApiError::NoSuchObject(_)) => (false, vec![GONE.to_owned()]),
-            Err(error) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
-            Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
+            (Err(ApiError::NoSuchObject(_)), None) => (false, vec![GONE.to_owned()]),
+            (Err(error), _) if error.has_code(409) => return Outcome::conflict(step.copy.key()),
+            (Err(error), _) => return outcome(Status::Failed, vec![error.to_string()]),
         };
-        let (began, has_spoken) = (Instant::now(), Cell::new(false));
+        let (began, has_spoken) = (Cell::new(Instant::now()), Cell::new(false));
         let wait_for = async |object: &SavedObject| {
             let goes_on = |finalizers: &[String]| {
-                if began.elapsed() >= QUIET_WAIT && !has_spoken.replace(true) {
-                    on_event(RunEvent::Waiting(object.key(), finalizers.to_vec()));
+                if began.get().elapsed() >= QUIET_WAIT && !has_spoken.replace(true) {
+                    (self.on_event)(RunEvent::Waiting(object.key(), finalizers.to_vec()));
                 }
-                began.elapsed() < DELETE_TIMEOUT && !stop.is_cancelled()
+                began.get().elapsed() < DELETE_TIMEOUT && !self.stop.is_cancelled()
             };
-            self.wait_until_gone(object, goes_on).await.map_err(|finalizers| match &finalizers[..] {
+            self.cluster.wait_until_gone(object, goes_on).await.map_err(|finalizers| match &finalizers[..] {
                 [] => "is still there".to_owned(),
                 _ => format!("is still there, and waits for {}", finalizers.join(", ")),
             })
         };
+        if let Some(drop) = step.action.drop_finalizers.as_ref().filter(|_| may_linger)
+            && (!drop.after_waiting || wait_for(&step.copy).await.is_err())
+            && !self.stop.is_cancelled()
+        {
+            match self.drop_finalizers(&step.action, &step.copy).await {
+                Ok(false) => {}
+                Ok(true) => notes.push(format!("dropped {}", Patch::RemoveFinalizer(drop.names.clone()))),
+                Err(error) => return outcome(Status::Failed, vec![error.to_string()]),
+            }
+            began.set(Instant::now());
+        }
         if may_linger && let Err(state) = wait_for(&step.copy).await {
             return outcome(Status::Terminating, vec![format!("it {state}")]);
         }
@@ -119,5 +136,19 @@ impl Cluster {
             }
         }
         outcome(status, notes)
+    }
+
+    /// Returns whether any of them still held the object.
+    async fn drop_finalizers(&self, deletion: &Action, copy: &SavedObject) -> Result<bool, ApiError> {
+        let mut attempts = 1..ATTEMPTS;
+        loop {
+            let Some(now) = self.cluster.fetch(copy.location()).await? else { return Ok(false) };
+            let Some(action) = deletion.dropping_finalizers(&Record::of(&now.body)) else { return Ok(false) };
+            match self.cluster.apply(&action, &now).await {
+                Err(error) if error.has_code(409) && attempts.next().is_some() => {}
+                Err(ApiError::NoSuchObject(_)) => return Ok(false),
+                answer => return answer.map(|_| true),
+            }
+        }
     }
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::client::{ApiError, Call, Cluster, Collection, WriteMode, parse, with_retries};
 
 impl Cluster {
-    /// Returns the server's answer: the object, or a `Status` if it is gone.
+    /// Returns the server's answer: the object, or a `Status` if it is gone. For a patch or its reversal, `copy` is the
+    /// object as it is to be.
     pub(super) async fn apply(&self, action: &Action, copy: &SavedObject) -> Result<Value, ApiError> {
         let (call, may_have_acted) = (request_for(action, copy, WriteMode::Real), Cell::new(false));
         let attempt = async || {
@@ -19,7 +20,7 @@ impl Cluster {
         match with_retries(attempt).await {
             // A request whose answer was lost makes its own repetition conflict, so only the object can tell.
             Err(error) if may_have_acted.get() => match self.find(Call::get(&copy.location())).await {
-                Ok(now) if has_taken_effect(action, now.as_ref()) => {
+                Ok(now) if has_taken_effect(action, copy, now.as_ref()) => {
                     Ok(now.unwrap_or_else(|| json!({"kind": "Status"})))
                 }
                 _ => Err(error),
@@ -57,6 +58,7 @@ pub(super) fn request_for(action: &Action, copy: &SavedObject, mode: WriteMode) 
             let staying: Vec<_> = all.filter(|name| !removed.iter().any(|gone| gone == name)).collect();
             guarded(json!({"metadata": {"finalizers": staying}}))
         }
+        Change::Patch(patch) | Change::Revert(patch) => guarded(patch.fields_of(saved)),
         Change::Empty(patch) => guarded(patch.clone()),
         Change::SetOwners(owners) => guarded(json!({"metadata": {"ownerReferences": owners}})),
         Change::Create { owners, new_address } => {
@@ -74,13 +76,16 @@ pub(super) fn request_for(action: &Action, copy: &SavedObject, mode: WriteMode) 
 }
 
 /// `now` is the object of that name, if any. Other changes count as failed, and their command plans them again.
-fn has_taken_effect(action: &Action, now: Option<&Value>) -> bool {
+fn has_taken_effect(action: &Action, copy: &SavedObject, now: Option<&Value>) -> bool {
     let metadata = now.map(|now| &now["metadata"]).filter(|metadata| metadata["uid"] == action.object.uid);
     match (&action.change, metadata) {
         (change, None) => change.removes(),
         (Change::Delete(_), Some(metadata)) => metadata["deletionTimestamp"].is_string(),
         (Change::RemoveFinalizers(removed), Some(metadata)) => {
             !metadata["finalizers"].items().iter().any(|name| removed.iter().any(|gone| name == gone))
+        }
+        (Change::Patch(patch) | Change::Revert(patch), Some(_)) => {
+            now.is_some_and(|now| patch.fields_of(now) == patch.fields_of(&copy.body))
         }
         (Change::SetOwners(owners), Some(metadata)) => {
             metadata["ownerReferences"].items() == json!(owners).items()
@@ -121,18 +126,22 @@ mod tests {
             .remove(0)
     }
 
+    fn has_deleted(now: Option<&Value>) -> bool {
+        has_taken_effect(&deletion(), &SavedObject::new(String::new(), Value::Null), now)
+    }
+
     #[test]
     fn a_deletion_whose_answer_was_lost_has_not_happened_while_its_object_is_as_it_was() {
-        assert!(!has_taken_effect(&deletion(), Some(&dead_api_service(&json!({"uid": "1"})))));
+        assert!(!has_deleted(Some(&dead_api_service(&json!({"uid": "1"})))));
     }
 
     #[test]
     fn a_deletion_whose_answer_was_lost_has_happened_once_that_uid_is_gone_or_going() {
-        assert!(has_taken_effect(&deletion(), None));
+        assert!(has_deleted(None));
         for metadata in
             [json!({"uid": "2"}), json!({"uid": "1", "deletionTimestamp": "2026-01-01T00:00:00Z"})]
         {
-            assert!(has_taken_effect(&deletion(), Some(&dead_api_service(&metadata))), "{metadata}");
+            assert!(has_deleted(Some(&dead_api_service(&metadata))), "{metadata}");
         }
     }
 }

@@ -13,6 +13,6 @@ pub(super) fn locate(catalog: &Catalog, object: &ObjectRef) -> Result<Location, 
 impl Cluster {
     pub(super) async fn fetch(&self, location: Location) -> Result<Option<SavedObject>, ApiError> {
         let found = self.find(Call::get(&location)).await?;
-        Ok(found.map(|body| SavedObject { plural: location.plural, body, moved_to: None }))
+        Ok(found.map(|body| SavedObject::new(location.plural, body)))
     }
 }

@@ -17,6 +17,7 @@ mod restore;
 mod run;
 mod save;
 mod uninstall;
+mod unstick;
 mod wait;
 
 pub use outcome::{Outcome, RunEvent, Status};

@@ -14,6 +14,8 @@ pub enum RunEvent {
     Saved(String),
     /// A deleted object is slow to go, and has these finalizers.
     Waiting(ObjectKey, Vec<String>),
+    /// All is done that can be, and this object has that long to go.
+    Awaiting(ObjectKey, Duration),
     Outcome(Outcome),
     /// An object with no owner that appeared while one was being retired, and may have been its child.
     Ownerless(ObjectKey),
@@ -33,6 +35,8 @@ pub enum Status {
     Removed,
     /// It was released, but not deleted.
     Emptied,
+    /// Something was taken out of it.
+    Patched,
     /// It has a new owner.
     Moved,
     Restored,
@@ -52,6 +56,7 @@ impl Status {
         match self {
             Self::Removed => "removed",
             Self::Emptied => "emptied",
+            Self::Patched => "patched",
             Self::Moved => "moved",
             Self::Restored => "restored",
             Self::Unchanged => "unchanged",
@@ -62,7 +67,10 @@ impl Status {
     }
 
     pub fn is_done(self) -> bool {
-        matches!(self, Self::Removed | Self::Emptied | Self::Moved | Self::Restored | Self::Unchanged)
+        matches!(
+            self,
+            Self::Removed | Self::Emptied | Self::Patched | Self::Moved | Self::Restored | Self::Unchanged
+        )
     }
 }
 

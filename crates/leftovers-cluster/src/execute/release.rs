@@ -83,8 +83,7 @@ impl Releaser<'_> {
             Err(ApiError::NoSuchObject(_)) => return end(Status::Unchanged, "it does not exist"),
             answer => answer?,
         };
-        let copy =
-            SavedObject { plural: self.location.plural.clone(), body: parse(answer.body())?, moved_to: None };
+        let copy = SavedObject::new(self.location.plural.clone(), parse(answer.body())?);
         let Some(held) = HeldLock::of(&copy.body) else { return end(Status::Unchanged, "nobody holds it") };
 
         let (mut records, access) = self.pods(&held).await?;

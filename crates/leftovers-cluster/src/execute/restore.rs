@@ -115,6 +115,7 @@ impl<'a> PlannedRestore<'a> {
                     continue;
                 }
                 RestoreStep::Create(action, notes) => self.create(saved, &action, notes).await,
+                RestoreStep::Revert(action, copy) => self.update(&copy, &[*action], Vec::new()).await,
                 RestoreStep::Update(actions) => self.update(saved, &actions, Vec::new()).await,
             };
             match result {

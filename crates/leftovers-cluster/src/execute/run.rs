@@ -20,6 +20,8 @@ pub struct Run<'a> {
     /// What the run sets out to uninstall, for its backup.
     pub(super) uninstalls: Option<String>,
     pub(super) unattended: bool,
+    /// Whether lifting an object's finalizers is done only once that object is gone.
+    pub(super) awaits_finalized: bool,
     pub(super) stop: CancellationToken,
     known: &'a [Record],
     settings: &'a Settings,
@@ -59,6 +61,7 @@ impl<'a> Run<'a> {
             backup: None,
             uninstalls: None,
             unattended: false,
+            awaits_finalized: true,
             known: &[],
             stop,
             settings,

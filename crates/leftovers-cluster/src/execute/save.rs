@@ -19,6 +19,8 @@ pub(super) struct Saved<'a> {
     pub(super) stop: CancellationToken,
     pub(super) on_event: &'a dyn Fn(RunEvent),
     pub(super) steps: Vec<SavedAction>,
+    /// Whether lifting an object's finalizers is done only once that object is gone.
+    pub(super) awaits_finalized: bool,
     /// The actions that fell away, with their objects' UIDs.
     pub(super) dropped: Vec<(String, Outcome)>,
 }
@@ -27,6 +29,8 @@ pub(super) struct Saved<'a> {
 pub(super) struct SavedAction {
     pub(super) action: Action,
     pub(super) copy: SavedObject,
+    /// For a patch, the object as it is to be.
+    pub(super) patched: Option<SavedObject>,
     /// What must be gone before the step is done.
     pub(super) dependents: Vec<SavedObject>,
     /// What loses an owner, and may or may not outlive that.
@@ -47,8 +51,8 @@ impl<'a> Run<'a> {
             self.stop.run_until_cancelled(fetches.next()).await.ok_or(RunError::Stopped)?
         {
             match fetched {
-                Ok(Some(step)) => steps.push(step),
-                Ok(None) => dropped.push((object.uid.clone(), Outcome::conflict(object.key()))),
+                Ok(Ok(step)) => steps.push(step),
+                Ok(Err(outcome)) => dropped.push((object.uid.clone(), outcome)),
                 Err(error) => {
                     let note = format!("it could not be backed up: {error}");
                     dropped.push((object.uid.clone(), Outcome::new(object.key(), Status::Failed, note)));
@@ -65,7 +69,14 @@ impl<'a> Run<'a> {
         for step in steps.iter_mut().rev() {
             step.dependents.retain(|dependent| awaited.insert(dependent.uid().to_owned()));
         }
-        Ok(Saved { cluster: self.cluster, stop: self.stop.clone(), on_event: self.on_event, steps, dropped })
+        Ok(Saved {
+            cluster: self.cluster,
+            stop: self.stop.clone(),
+            on_event: self.on_event,
+            steps,
+            awaits_finalized: self.awaits_finalized,
+            dropped,
+        })
     }
 
     /// Saves what later rounds will remove, so that the backup also records what the run set out to do.
@@ -140,17 +151,28 @@ impl<'a> Fetcher<'a> {
         Ok(Self { cluster, inventory, stored_versions })
     }
 
-    /// `None` if the object is no longer the one that was judged.
-    async fn step(&self, action: &Action) -> Result<Option<SavedAction>, ApiError> {
+    /// An outcome if the object is no longer the one that was judged, or cannot take its patch.
+    async fn step(&self, action: &Action) -> Result<Result<SavedAction, Outcome>, ApiError> {
         let is_as_judged = |copy: &SavedObject| {
             copy.uid() == action.object.uid
                 && copy.body["metadata"]["resourceVersion"].text() == action.resource_version
         };
         let Some(mut copy) = self.copy(&action.object).await?.filter(is_as_judged) else {
-            return Ok(None);
+            return Ok(Err(Outcome::conflict(action.object.key())));
         };
-        if let Change::SetOwners(owners) = &action.change {
-            copy.moved_to = Some(owners.iter().map(|owner| owner.uid.clone()).collect());
+        let mut patched = None;
+        match &action.change {
+            Change::SetOwners(owners) => {
+                copy.moved_to = Some(owners.iter().map(|owner| owner.uid.clone()).collect());
+            }
+            Change::Patch(patch) => {
+                match patch.apply(&copy.body) {
+                    Ok(body) => patched = Some(SavedObject::new(copy.plural.clone(), body)),
+                    Err(reason) => return Ok(Err(Outcome::new(copy.key(), Status::Skipped, reason))),
+                }
+                copy = copy.patched(patch.clone());
+            }
+            _ => {}
         }
         let (mut dependents, mut children) = (Vec::new(), Vec::new());
         for dependent in &action.cascade {
@@ -164,7 +186,7 @@ impl<'a> Fetcher<'a> {
             let unless_forbidden = |error: ApiError| if error.has_code(403) { Ok(None) } else { Err(error) };
             children.extend(self.copy(orphan).await.or_else(unless_forbidden)?);
         }
-        Ok(Some(SavedAction { action: action.clone(), copy, dependents, children }))
+        Ok(Ok(SavedAction { action: action.clone(), copy, patched, dependents, children }))
     }
 
     async fn copy(&self, object: &ObjectRef) -> Result<Option<SavedObject>, ApiError> {

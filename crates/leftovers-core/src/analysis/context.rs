@@ -10,10 +10,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::guards::Guards;
 use super::verdict::Verdict;
 use crate::graph::owners::Owner;
-use crate::graph::{Graph, Mentions, PodIndex, User};
-use crate::installations::{Installation, Installations};
+use crate::graph::{DeadBackend, Denial, Graph, Mentions, PodIndex, User};
+use crate::installations::{Finalizing, Installation, Installations};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
 use crate::model::kinds::{GroupKind, Resource};
+use crate::model::record::admission::Policy;
+use crate::model::record::backends::Backend;
 use crate::model::record::facts::Binding;
 use crate::model::{Id, ObjectKey, Record};
 
@@ -88,9 +90,13 @@ impl<'c, 'a> Context<'c, 'a> {
         self.inventory().of_kind(kind)
     }
 
-    /// How the server offers a kind, if it does.
-    pub(crate) fn resource(&self, kind: &GroupKind) -> Option<&'a Resource> {
-        self.inventory().catalog().resource(kind)
+    pub(crate) fn in_namespace(&self, kind: &GroupKind, namespace: &str) -> &'a [Record] {
+        self.inventory().in_namespace(kind, namespace)
+    }
+
+    /// Every kind that the server offers.
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &'a Resource> {
+        self.inventory().catalog().resources()
     }
 
     /// The CustomResourceDefinition of a kind, if one was read.
@@ -144,9 +150,36 @@ impl<'a> Context<'_, 'a> {
         self.graph().rbac.roles_naming_definition(crd)
     }
 
-    /// A workload whose ServiceAccount may update or patch `resource` by name in `namespace`.
-    pub(crate) fn writer_of(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
-        self.graph().rbac.writer_of(resource, namespace)
+    pub(crate) fn finalizing(&self, record: &Record, finalizer: &str) -> Finalizing<'a> {
+        self.installations.finalizing(self.graph(), record, finalizer)
+    }
+
+    /// The newest record of a Helm release, whatever its status.
+    pub(crate) fn newest_helm_record(&self, namespace: &str, name: &str) -> Option<&'a Record> {
+        self.graph().owners.newest_helm_record(namespace, name)
+    }
+
+    /// In any namespace. Ask [`Self::why_unknown`] before you rely on a no.
+    pub(crate) fn has_helm_release(&self, name: &str) -> bool {
+        self.graph().owners.has_helm_release(name)
+    }
+}
+
+/// Admission. An error says why the object works, or may.
+impl<'a> Context<'_, 'a> {
+    pub(crate) fn dead_backend<'b>(&self, backend: &'b Backend) -> Result<DeadBackend<'b>, String> {
+        self.graph().dead_backend(backend)
+    }
+
+    pub(crate) fn denial<'r>(&self, binding: &'r Record) -> Result<Denial<'r>, String>
+    where
+        'a: 'r,
+    {
+        self.graph().denial(binding)
+    }
+
+    pub(crate) fn unserved_parameter_kind(&self, policy: &Policy) -> Result<String, String> {
+        self.graph().unserved_parameter_kind(policy)
     }
 }
 
@@ -205,6 +238,16 @@ impl<'c, 'a> Context<'c, 'a> {
         let all = self.installations;
         all.of(record).chain(all.controllers_of(record)).map(|id| all.get(id))
     }
+
+    /// Those that a class is named after, or its controller.
+    pub(crate) fn named_in_class(&self, class: &str, controller: &str) -> Vec<&'c Installation<'a>> {
+        self.installations.named_in_class(class, controller)
+    }
+
+    /// The removed one in whose domain a finalizer is.
+    pub(crate) fn removed_owner_of(&self, finalizer: &str) -> Option<&'c Installation<'a>> {
+        self.installations.removed_owner_of(finalizer)
+    }
 }
 
 /// What the guards and the earlier rules say.
@@ -213,7 +256,7 @@ impl Context<'_, '_> {
         self.guards.exemption(record).is_some()
     }
 
-    /// Always `None` in the first phase.
+    /// Always `None` in the first phase, and for an object that would only be patched.
     pub(crate) fn verdict(&self, record: &Record) -> Option<&Verdict> {
         self.earlier.verdict(record.id)
     }

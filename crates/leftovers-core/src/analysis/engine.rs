@@ -15,10 +15,11 @@ use super::rules::definition::{AppliesTo, Basis, Checker, Phase};
 use super::scope::Scope;
 use super::settings::Settings;
 use super::verdict::{Confidence, NoVerdict, Origin, Reason};
+use crate::graph::owners::helm;
 use crate::graph::{Graph, Propagation};
 use crate::installations::Installations;
 use crate::inventory::Inventory;
-use crate::model::kinds::{KindPattern, SECRET};
+use crate::model::kinds::{CONFIGS, KindPattern, SECRET};
 use crate::model::{Id, Record};
 
 /// How often a custom rule that reads the clock is run again.
@@ -96,7 +97,8 @@ impl<'a> Analysis<'a> {
             .collect();
         drop(checkers);
         self.judgements.extend(found);
-        let verdicts = self.judgements.iter_mut().map(|judgement| (judgement.record, &mut judgement.verdict));
+        let removals = self.judgements.iter_mut().filter(|judgement| judgement.verdict.removes_object());
+        let verdicts = removals.map(|judgement| (judgement.record, &mut judgement.verdict));
         self.settings.guards(&self.graph).downgrade(verdicts);
     }
 
@@ -130,7 +132,7 @@ impl<'a> Analysis<'a> {
                 found.retain(|judgement| !spared.contains(&judgement.record.id));
             }
             drop(checkers);
-            for judgement in &mut found {
+            for judgement in found.iter_mut().filter(|judgement| judgement.verdict.removes_object()) {
                 judgement.verdict.doubts.extend(self.guards().doubts(judgement.record));
             }
             self.judgements.extend(found);
@@ -139,10 +141,9 @@ impl<'a> Analysis<'a> {
 
     /// What a rule that is turned off would find stays, and so does all that it uses.
     fn spared_by_settings(&self, found: &[Judgement<'a>]) -> HashSet<Id> {
-        let turned_off = self.checkers(self.settings.turned_off());
+        let turned_off = self.turned_off_rule();
         let records = found.iter().map(|judgement| judgement.record);
-        let mut pending: Vec<_> =
-            records.filter(|record| turned_off.iter().any(|(_, check)| check(record).is_ok())).collect();
+        let mut pending: Vec<_> = records.filter(|record| turned_off(record).is_some()).collect();
         let mut spared = HashSet::new();
         while let Some(record) = pending.pop() {
             if spared.insert(record.id) {
@@ -150,6 +151,12 @@ impl<'a> Analysis<'a> {
             }
         }
         spared
+    }
+
+    /// Gives a rule that would find an object, if it were not turned off.
+    pub(crate) fn turned_off_rule(&self) -> impl Fn(&Record) -> Option<Rule> {
+        let checkers = self.checkers(self.settings.turned_off());
+        move |record| checkers.iter().find(|(_, check)| check(record).is_ok()).map(|(rule, _)| *rule)
     }
 
     /// They judge the objects that have no verdict to report.
@@ -274,14 +281,14 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// When a verdict may next change though no object does: by outgrowing the minimum age, or by expiring.
+    /// When a verdict may next change though no object does: by growing old enough, or by expiring.
     pub fn next_recheck_time(&self) -> Option<Timestamp> {
         let inventory = self.inventory();
         let is_young = |judgement: &&Judgement| {
             judgement.verdict.doubts.iter().any(|doubt| doubt.reason == Reason::RecentlyWritten)
         };
         let with_cascade = |judgement: &Judgement<'a>| {
-            let is_finding = |other: &Record| self.judgements.get(other).is_some();
+            let is_finding = |other: &Record| self.judgements.removal(other).is_some();
             self.graph
                 .cascade(judgement.record, Propagation::Background, is_finding)
                 .into_iter()
@@ -292,6 +299,7 @@ impl<'a> Analysis<'a> {
         young
             .chain(terminating)
             .filter_map(|record| record.last_activity()?.checked_add(self.settings.min_age).ok())
+            .chain(inventory.of_kinds(&CONFIGS).filter_map(helm::stuck_from))
             .filter(|time| *time > inventory.now())
             .chain(self.opt_in.next_change)
             .min()

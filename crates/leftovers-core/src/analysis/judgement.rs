@@ -35,9 +35,14 @@ impl<'a> Judgements<'a> {
         self.0.get(&record.id).map(AsRef::as_ref)
     }
 
-    /// Its judgement, unless that is only an opt-in rule's.
+    /// Its judgement, unless that is about a part of it.
+    pub(crate) fn removal(&self, record: &Record) -> Option<&Judgement<'a>> {
+        self.get(record).filter(|judgement| judgement.verdict.removes_object())
+    }
+
+    /// Likewise, unless it is only an opt-in rule's.
     pub(crate) fn proof(&self, record: &Record) -> Option<&Judgement<'a>> {
-        self.get(record).filter(|judgement| !judgement.is_opt_in())
+        self.removal(record).filter(|judgement| !judgement.is_opt_in())
     }
 
     /// In key order.
@@ -59,7 +64,7 @@ impl<'a> Judgements<'a> {
 
 impl EarlierVerdicts for Judgements<'_> {
     fn verdict(&self, id: Id) -> Option<&Verdict> {
-        self.0.get(&id).map(|judgement| &judgement.verdict)
+        self.0.get(&id).map(|judgement| &judgement.verdict).filter(|verdict| verdict.removes_object())
     }
 }
 

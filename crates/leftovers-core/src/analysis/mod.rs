@@ -4,10 +4,12 @@ mod context;
 mod engine;
 mod grouping;
 pub(crate) mod guards;
+pub(crate) mod impact;
 mod judgement;
 pub(crate) mod rules;
 mod scope;
 pub(crate) mod settings;
+pub(crate) mod stuck;
 pub(crate) mod verdict;
 
 pub use engine::Analysis;

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::inventory::Lookup;
 use crate::model::kinds::NAMESPACE;
-use crate::model::{Id, Record};
+use crate::model::{Id, Patch, Record};
 
 /// The weaker sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -82,18 +82,44 @@ impl Origin {
     }
 }
 
-/// Confidence is not stored: a verdict is certain exactly when nothing casts doubt on it.
+/// What `clean` does about a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fix {
+    Delete,
+    /// For evidence which shows that an owner, though it stays, has left the object behind.
+    DeleteDespiteOwner,
+    /// Of an object that someone has deleted, so that its owners have no say.
+    RemoveFinalizers(Vec<String>),
+    /// The object stays.
+    Patch(Patch),
+}
+
+/// Confidence is not stored: a verdict is certain exactly when nothing casts doubt on it. A patch never is.
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
     pub(crate) summary: String,
     pub(crate) evidence: Vec<String>,
     pub(crate) doubts: Vec<Doubt>,
     pub(crate) origin: Origin,
+    pub(crate) fix: Fix,
 }
 
 impl Verdict {
     pub(crate) fn new(summary: impl Into<String>, origin: Origin) -> Self {
-        Self { summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin }
+        Self { summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin, fix: Fix::Delete }
+    }
+
+    pub(crate) fn with_fix(self, fix: Fix) -> Self {
+        Self { fix, ..self }
+    }
+
+    pub(crate) fn despite_owner(self) -> Self {
+        self.with_fix(Fix::DeleteDespiteOwner)
+    }
+
+    /// Whether the object itself is the leftover, rather than a part of it.
+    pub(crate) fn removes_object(&self) -> bool {
+        !matches!(self.fix, Fix::Patch(_))
     }
 
     pub(crate) fn with_evidence(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
@@ -115,7 +141,7 @@ impl Verdict {
     }
 
     pub(crate) fn is_certain(&self) -> bool {
-        self.doubts.is_empty()
+        self.doubts.is_empty() && self.removes_object()
     }
 }
 

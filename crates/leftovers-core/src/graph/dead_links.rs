@@ -1,7 +1,6 @@
 //! Proof that what an object points at is gone. Rules, guards and installations all read it from here.
 
 use super::Graph;
-use super::pod_index::PodIndex;
 use crate::model::kinds::WORKLOADS;
 use crate::model::record::facts::{Binding, Facts};
 use crate::model::record::holder::deployments_of;
@@ -28,7 +27,7 @@ impl Graph<'_> {
         let namespace = &service.key.namespace;
         !selector.is_empty()
             && self.inventory.why_unknown_in(namespace, &WORKLOADS).is_none()
-            && !self.pods.get_or_init(|| PodIndex::new(self.inventory)).match_any(namespace, selector)
+            && !self.pods().match_any(namespace, selector)
     }
 
     /// The name of the Deployment that held a lock, if the lock has run out and no namespace has such a workload.

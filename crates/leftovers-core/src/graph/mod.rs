@@ -1,5 +1,6 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
+mod backends;
 mod built_in;
 mod cascade;
 mod children;
@@ -9,8 +10,10 @@ mod history;
 mod mentions;
 pub(crate) mod owners;
 mod pod_index;
+mod policies;
 mod rbac;
 mod served;
+mod terminating;
 mod users;
 mod workloads;
 
@@ -20,12 +23,15 @@ use foldhash::HashMap;
 
 use crate::inventory::Inventory;
 use crate::model::{Position, Record};
+pub(crate) use backends::DeadBackend;
 pub use children::Propagation;
 use edges::Edges;
 pub(crate) use mentions::Mentions;
 use owners::{Convention, Owner, Owners};
 pub(crate) use pod_index::PodIndex;
+pub(crate) use policies::Denial;
 pub(crate) use rbac::Rbac;
+pub(crate) use terminating::Needed;
 pub(crate) use users::Via;
 pub(crate) use workloads::Workloads;
 
@@ -41,8 +47,9 @@ pub(crate) struct Graph<'a> {
     history: HashMap<Position, usize>,
     /// The reverse of `users`. Most clusters give no cause to ask, so it is made on first use.
     uses: OnceCell<Edges<Position>>,
-    /// Made on first use too.
+    /// These are made on first use too.
     pods: OnceCell<PodIndex<'a>>,
+    awaited_writes: OnceCell<Vec<(&'a Record, Needed<'a>)>>,
 }
 
 /// An object that uses another.
@@ -67,6 +74,7 @@ impl<'a> Graph<'a> {
             history: history::find(inventory),
             uses: OnceCell::new(),
             pods: OnceCell::new(),
+            awaited_writes: OnceCell::new(),
         }
     }
 
@@ -89,6 +97,10 @@ impl<'a> Graph<'a> {
             Edges::new(records.len(), &records.iter().flat_map(reversed).collect::<Vec<_>>())
         });
         uses.of(user.position).iter().map(|position| self.inventory.record(*position))
+    }
+
+    fn pods(&self) -> &PodIndex<'a> {
+        self.pods.get_or_init(|| PodIndex::new(self.inventory))
     }
 
     /// The living Pod that holds the object, if it is a lock.

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use crate::inventory::{Inventory, Lookup};
-use crate::model::kinds::{BINDINGS, ROLES, Resource, SERVICE_ACCOUNT, WORKLOADS};
+use crate::inventory::Inventory;
+use crate::model::kinds::{BINDINGS, ROLES, SERVICE_ACCOUNT, WORKLOADS};
 use crate::model::record::facts::{Binding, Facts, PolicyRule};
 use crate::model::{ObjectKey, Record};
 
@@ -64,18 +64,16 @@ impl<'a> Rbac<'a> {
         self.roles_naming(group, plural, |rule| rule.can_write)
     }
 
-    /// A workload whose ServiceAccount may update or patch `resource` by name in `namespace`.
-    pub(crate) fn writer_of(&self, resource: &Resource, namespace: &str) -> Lookup<'a> {
-        let roles = self.roles_naming(&resource.kind.group, &resource.plural, |rule| rule.can_write);
+    /// The workloads that hold a rule with this very group and resource, and may so update or patch in `namespace`.
+    pub(crate) fn writers(&self, group: &str, plural: &str, namespace: &str) -> Vec<&'a Record> {
+        let index = self.roles_naming.get_or_init(|| roles_by_resource(self.inventory));
         let holders = self.holders.get_or_init(|| holders(self.inventory));
-        let mut grants = roles.iter().filter_map(|role| holders.get(&role.key)).flatten();
-        match grants.find(|(scope, _)| scope.is_empty() || *scope == namespace) {
-            Some((_, workload)) => Lookup::Present(workload),
-            None => self.inventory.missing(
-                &[&ROLES[..], &BINDINGS, &WORKLOADS].concat(),
-                format!("no workload's ServiceAccount may update or patch {} by name", resource.name()),
-            ),
-        }
+        let roles = index.get(&(group, plural)).into_iter().flatten().filter(|(_, rule)| rule.can_write);
+        let grants = roles.filter_map(|(role, _)| holders.get(&role.key)).flatten();
+        grants
+            .filter(|(scope, _)| scope.is_empty() || *scope == namespace)
+            .map(|(_, workload)| *workload)
+            .collect()
     }
 }
 

@@ -72,7 +72,7 @@ fn parameters_of<'a>(inventory: &'a Inventory, user: &Record) -> Vec<&'a Record>
     let Facts::PolicyBinding(binding) = &user.facts else { return Vec::new() };
     let Some(reference) = &binding.parameters else { return Vec::new() };
     let kinds = match inventory.get(&binding.policy).map(|policy| &policy.facts) {
-        Some(Facts::Policy { parameter_kind }) => parameter_kind.iter().collect(),
+        Some(Facts::Policy(policy)) => policy.parameter_kind.iter().collect(),
         // The policy was not read, or is yet to be installed. These are the usual kinds.
         _ => CONFIGS.to_vec(),
     };

@@ -37,7 +37,7 @@ impl<'a> Workloads<'a> {
             }
         }
         let ranges = inventory.of_kind(&NODE).iter().flat_map(|node| match &node.facts {
-            Facts::Node { pod_ranges } => pod_ranges.as_slice(),
+            Facts::Node(node) => &*node.pod_ranges,
             _ => &[],
         });
         Self { inventory, living_pods, by_ip, by_name, pod_ranges: ranges.copied().collect() }

@@ -128,12 +128,12 @@ impl<'a> Search<'_, 'a> {
             let Some(&(name, newest)) = revisions.last() else { continue };
             let key = (HELM, newest.key.namespace.to_string(), name.to_owned());
             let revisions = revisions.iter().map(|(_, record)| *record);
-            if helm::is_installed(newest) {
+            if helm::is_installed(newest, self.graph.inventory.now()) {
                 let id = self.release(releases, key, || ReleaseOwner::Present);
                 revisions.for_each(|record| self.place(record, &[id], Evidence::Describes));
             } else {
                 let id = self.release(releases, key, || {
-                    ReleaseOwner::Gone(format!("{} says that it was uninstalled", newest.key))
+                    ReleaseOwner::Gone(format!("{} says that it is {}", newest.key, helm::status(newest)))
                 });
                 self.get_mut(id)
                     .release

@@ -1,5 +1,6 @@
 //! The installations of one reading, and the order in which evidence is weighed.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
@@ -26,6 +27,15 @@ pub(crate) struct Installations<'a> {
     is_listed: Vec<bool>,
     members: Members,
     controllers: HashMap<Position, Vec<InstallationId>>,
+    /// Most clusters give no cause to ask, so it is made on first use.
+    pub(super) domains: OnceCell<Domains>,
+}
+
+/// An installation's names, each under its first distinctive word, and the API groups of its CRDs.
+#[derive(Default)]
+pub(super) struct Domains {
+    pub(super) names: HashMap<String, Vec<(InstallationId, String)>>,
+    pub(super) groups: HashMap<String, BTreeSet<InstallationId>>,
 }
 
 impl<'a> Installations<'a> {
@@ -66,7 +76,7 @@ impl<'a> Installations<'a> {
         let is_listed = search.judge_states();
         search.name_all(&search.ids().filter(|id| is_listed[id.index()]).collect::<Vec<_>>());
         let Search { installations: all, members, controllers, .. } = search;
-        Self { inventory: graph.inventory, all, is_listed, members, controllers }
+        Self { inventory: graph.inventory, all, is_listed, members, controllers, domains: OnceCell::new() }
     }
 
     pub(crate) fn get(&self, id: InstallationId) -> &Installation<'a> {

@@ -2,9 +2,9 @@
 
 use super::words::{is_domain_of, is_placeholder};
 use crate::model::Record;
+pub(super) use crate::model::marks::INSTANCE;
 
 pub(super) const PART_OF: &str = "app.kubernetes.io/part-of";
-pub(super) const INSTANCE: &str = "app.kubernetes.io/instance";
 pub(super) const NAME: &str = "app.kubernetes.io/name";
 
 /// The strongest first.

@@ -7,7 +7,9 @@ mod classes;
 mod coincides;
 mod controls;
 mod declared;
+mod domains;
 mod evidence;
+mod finalizers;
 mod found;
 mod history;
 mod installation;
@@ -30,6 +32,7 @@ mod workloads;
 
 pub(crate) use anchor::{Anchor, Sign};
 pub(crate) use evidence::Evidence;
+pub(crate) use finalizers::Finalizing;
 pub(crate) use found::Installations;
 pub use history::History;
 pub use installation::State;

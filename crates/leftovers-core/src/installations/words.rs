@@ -49,6 +49,24 @@ pub(super) fn first_word(name: &str) -> Option<&str> {
     name.split(['-', '.', ':', '_', '/']).find(|word| is_telling(word))
 }
 
+/// The words by which a name could be told in the name of a controller, such as `ebs.csi.aws.com`.
+pub(super) fn distinctive_words(name: &str) -> impl Iterator<Item = &str> {
+    const ROLES: [&str; 11] = [
+        "com",
+        "csi",
+        "driver",
+        "finalizer",
+        "gateway",
+        "ingress",
+        "io",
+        "org",
+        "plugin",
+        "provisioner",
+        "storage",
+    ];
+    name.split(['-', '.', ':', '_', '/']).filter(|word| is_telling(word) && !ROLES.contains(word))
+}
+
 /// Whether a name is only words such as `controller-manager`. `metrics-server` is, so use it to rank, not to refuse.
 pub(super) fn is_generic(name: &str) -> bool {
     first_word(name).is_none()

@@ -42,7 +42,7 @@ impl<'a> FromIterator<(&'a str, &'a str)> for Labels {
 /// A label selector. The empty one matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Selector(Vec<Requirement>);
+pub struct Selector(Box<[Requirement]>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Requirement {
@@ -59,7 +59,7 @@ pub struct InvalidSelector(String);
 impl Selector {
     /// Matches the objects that have this label, whatever its value.
     pub fn having(key: &str) -> Self {
-        Self(vec![Requirement { key: key.into(), values: None, negated: false }])
+        Self([Requirement { key: key.into(), values: None, negated: false }].into())
     }
 
     /// A Service's selector: a plain map.
@@ -74,8 +74,8 @@ impl Selector {
 
     /// A selector with `matchLabels` and `matchExpressions`.
     pub(crate) fn from_object(selector: &Value) -> Self {
-        let mut all = Self::from_map(&selector["matchLabels"]);
-        all.0.extend(selector["matchExpressions"].items().iter().map(|expression| {
+        let mut all = Self::from_map(&selector["matchLabels"]).0.into_vec();
+        all.extend(selector["matchExpressions"].items().iter().map(|expression| {
             let operator = expression["operator"].text();
             Requirement {
                 key: expression["key"].text().into(),
@@ -83,7 +83,7 @@ impl Selector {
                 negated: matches!(operator, "NotIn" | "DoesNotExist"),
             }
         }));
-        all
+        Self(all.into())
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -21,6 +21,12 @@ pub(crate) const EXPIRY_ANNOTATIONS: [&str; 2] = ["janitor/ttl", "janitor/expire
 /// The label, with its value, on Helm's record of a release.
 pub(crate) const HELM_RECORD: (&str, &str) = ("owner", "helm");
 
+/// Charts set this label to the name of their release.
+pub(crate) const INSTANCE: &str = "app.kubernetes.io/instance";
+
+/// The annotation on what Helm makes outside a release's manifest, and so never uninstalls.
+pub(crate) const HELM_HOOK: &str = "helm.sh/hook";
+
 /// The restore that set it may not have reached the object's owner or backend yet.
 pub(crate) const VELERO_RESTORED: &str = "velero.io/restore-name";
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::change::Change;
 use super::gate::admission::Clearance;
 use super::gate::request::Waiver;
-use crate::model::{ObjectRef, OwnerReference, Record};
+use crate::model::{ObjectRef, OwnerReference, Patch, Record};
 use crate::report::Finding;
 
 /// Only the constructors below can make one, and the one that removes takes the gate's [`Clearance`].
@@ -28,7 +28,19 @@ pub struct Action {
     pub after: Vec<String>,
     /// The finding that it acts on, if it rests on one.
     pub finding: Option<Finding>,
+    /// How its object holds up one that is terminating.
+    pub unblocks: Vec<String>,
+    pub drop_finalizers: Option<DropFinalizers>,
     waivers: Vec<Waiver>,
+}
+
+/// The finalizers to lift if they still hold an object after its deletion.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DropFinalizers {
+    pub names: Vec<String>,
+    /// Their controller may be able to lift them itself, and gets the time.
+    pub after_waiting: bool,
 }
 
 impl Action {
@@ -43,6 +55,8 @@ impl Action {
             irreversible: None,
             after: Vec::new(),
             finding: None,
+            unblocks: Vec::new(),
+            drop_finalizers: None,
             waivers: Vec::new(),
         }
     }
@@ -61,6 +75,19 @@ impl Action {
 
     pub(super) fn restore_managers(record: &Record) -> Self {
         Self::new(record, Change::RestoreManagers)
+    }
+
+    pub(super) fn revert(record: &Record, patch: Patch) -> Self {
+        Self::new(record, Change::Revert(patch))
+    }
+
+    /// The second half of a deletion that drops finalizers, given the object as it now is.
+    pub fn dropping_finalizers(&self, deleted: &Record) -> Option<Self> {
+        let names = &self.drop_finalizers.as_ref()?.names;
+        let is_held = deleted.uid == self.object.uid
+            && deleted.deleted.is_some()
+            && names.iter().any(|name| deleted.finalizers.iter().any(|own| own == name));
+        is_held.then(|| Self::new(deleted, Change::RemoveFinalizers(names.clone())))
     }
 
     /// Its object, and all that will go with it.

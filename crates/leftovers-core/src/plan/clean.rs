@@ -8,11 +8,10 @@ use super::gate::Gate;
 use super::gate::admission::Clearance;
 use super::gate::request::{Request, Waiver};
 use super::{LeftOut, Plan, order};
-use crate::analysis::rules::definition::Fix;
-use crate::analysis::verdict::{Confidence, Doubt, Reason};
+use crate::analysis::verdict::{Confidence, Doubt, Fix, Reason};
 use crate::analysis::{Analysis, Judgement, Scope};
 use crate::graph::Propagation;
-use crate::model::{ObjectKey, Record, foreign_finalizers};
+use crate::model::{ObjectKey, Record};
 use crate::report::Finding;
 
 /// These are doubts of a likely finding, which the caller has chosen to accept.
@@ -72,7 +71,7 @@ impl<'a> Analysis<'a> {
                 || unattended.is_some()
             {
                 let delete_data = selection.delete_data || unattended.is_some_and(|rule| rule.delete_data);
-                requests.push(self.request(record, rule.fix(), is_named(record), delete_data));
+                requests.push(self.request(record, &verdict.fix, is_named(record), delete_data));
             }
         }
 
@@ -89,7 +88,7 @@ impl<'a> Analysis<'a> {
             action
         };
         let mut actions: Vec<_> = admission.clearances().map(with_finding).collect();
-        actions.sort_by_cached_key(|action| order::for_cleaning(&action.object.key().kind));
+        actions.sort_by_cached_key(|action| order::for_cleaning(&action.object.key().kind, &action.change));
         plan.actions = order::dependencies_first(
             actions,
             |action| &action.object.uid,
@@ -98,19 +97,22 @@ impl<'a> Analysis<'a> {
         plan
     }
 
-    fn request(&self, record: &'a Record, fix: Fix, is_named: bool, delete_data: bool) -> Request<'a> {
-        let change = if fix == Fix::RemoveFinalizers {
-            Change::RemoveFinalizers(foreign_finalizers(record))
-        } else if self.inventory().blind_spots().is_empty() {
-            Change::Delete(Propagation::Background)
-        } else {
-            // An unread kind may hold children, which would then go with no backup.
-            Change::Delete(Propagation::Orphan)
+    pub(super) fn deletion(&self) -> Change {
+        // An unread kind may hold children, which would then go with no backup.
+        let is_blind = !self.inventory().blind_spots().is_empty();
+        Change::Delete(if is_blind { Propagation::Orphan } else { Propagation::Background })
+    }
+
+    fn request(&self, record: &'a Record, fix: &Fix, is_named: bool, delete_data: bool) -> Request<'a> {
+        let change = match fix {
+            Fix::Delete | Fix::DeleteDespiteOwner => self.deletion(),
+            Fix::RemoveFinalizers(names) => Change::RemoveFinalizers(names.clone()),
+            Fix::Patch(patch) => Change::Patch(patch.clone()),
         };
         let mut waivers = WAIVED_FOR_ANY_FINDING.to_vec();
         if is_named {
             waivers.extend(WAIVED_BY_NAME);
-        } else if matches!(fix, Fix::DeleteDespiteOwner | Fix::RemoveFinalizers) {
+        } else if matches!(fix, Fix::DeleteDespiteOwner | Fix::RemoveFinalizers(_)) {
             waivers.push(Waiver::Owners);
         }
         waivers.extend(delete_data.then_some(Waiver::Data));

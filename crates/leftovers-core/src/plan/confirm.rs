@@ -39,9 +39,12 @@ impl Action {
         };
         if later.object.uid != self.object.uid {
             Err("it was created anew")
-        } else if later.resource_version != self.resource_version {
+        } else if later.resource_version != self.resource_version && !self.change.is_patch() {
+            // An object that is only patched is in use, and so may change.
             Err("it was changed")
-        } else if self.finding.as_ref().zip(later.finding.as_ref()).is_none_or(weakened) {
+        } else if !self.change.is_like(&later.change)
+            || self.finding.as_ref().zip(later.finding.as_ref()).is_none_or(weakened)
+        {
             Err("the evidence has changed")
         } else if later
             .cascade

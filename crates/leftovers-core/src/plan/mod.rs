@@ -12,6 +12,7 @@ pub(crate) mod release;
 pub(crate) mod restore;
 pub(crate) mod unattended;
 pub(crate) mod uninstall;
+pub(crate) mod unstick;
 
 use std::collections::HashSet;
 
@@ -19,7 +20,7 @@ use serde::Serialize;
 
 use crate::inventory::Inventory;
 use crate::model::{ClusterIdentity, ObjectRef};
-pub use action::Action;
+pub use action::{Action, DropFinalizers};
 pub use change::Change;
 
 /// The actions of one command, in order. It names objects, and holds none of their content.

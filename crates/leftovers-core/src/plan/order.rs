@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use super::change::Change;
 use crate::model::Record;
 use crate::model::kinds::{
     BINDINGS, CLAIM, CLUSTER_ROLE, CRD, ENDPOINTS, GroupKind, NAMESPACE, ROLE, SERVICE_ACCOUNT, VOLUME,
@@ -11,9 +12,15 @@ use crate::model::kinds::{
 use crate::model::record::facts::Facts;
 use crate::model::record::olm;
 
-/// Dead webhooks and APIServices go first, since they block other requests. Namespaces and CRDs go last.
-pub(super) fn for_cleaning(kind: &GroupKind) -> impl Ord + use<> {
-    (Reverse(kind.deletion_priority()), !BINDINGS.contains(&kind), [&CRD, &NAMESPACE].contains(&kind))
+/// Dead webhooks and APIServices go first, since they block other requests. Then come patches, which a deletion may
+/// wait for. Namespaces and CRDs go last.
+pub(super) fn for_cleaning(kind: &GroupKind, change: &Change) -> impl Ord + use<> {
+    (
+        Reverse(kind.deletion_priority()),
+        !change.is_patch(),
+        !BINDINGS.contains(&kind),
+        [&CRD, &NAMESPACE].contains(&kind),
+    )
 }
 
 /// What others need comes first, and Endpoints after their Service. Webhooks come last, since a dead one would

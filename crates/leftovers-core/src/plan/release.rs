@@ -186,6 +186,6 @@ fn silence_before(record: &Record, inventory: &Inventory) -> Duration {
 }
 
 fn pod_ips(inventory: &Inventory) -> Vec<IpAddr> {
-    let ips = |pod: &Record| if let Facts::Pod { ips, .. } = &pod.facts { ips.clone() } else { Vec::new() };
+    let ips = |pod: &Record| if let Facts::Pod { ips, .. } = &pod.facts { ips.to_vec() } else { Vec::new() };
     inventory.of_kind(&POD).iter().flat_map(ips).collect()
 }

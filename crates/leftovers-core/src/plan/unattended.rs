@@ -104,7 +104,7 @@ impl CleanupScheduler {
         let inventory = analysis.inventory();
         let fails_closed = |object: &&ObjectRef| {
             let facts = inventory.get(&object.key()).map(|record| &record.facts);
-            matches!(facts, Some(Facts::Backends(backends)) if backends.fails_closed)
+            matches!(facts, Some(Facts::Backends(backends)) if backends.fails_closed())
         };
         self.plan = analysis.plan(&self.policy.selection);
         self.plan.leave_out(|action| {

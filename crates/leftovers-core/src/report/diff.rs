@@ -23,7 +23,7 @@ pub struct Diff {
     pub removed: Vec<ObjectRef>,
     /// The added objects whose earlier generation is still there.
     pub duplicated: Vec<Duplicate>,
-    /// Those that are new, or surer than they were.
+    /// Those that are new, surer than they were, or have begun to block.
     pub findings: Vec<Finding>,
     /// Of either reading. Nothing of these kinds counts as added or removed.
     pub blind_spots: Vec<BlindSpot>,
@@ -45,12 +45,13 @@ impl Diff {
         };
 
         let earlier = before.report(&Scope::default());
-        let known: HashMap<_, _> =
-            earlier.findings.iter().map(|old| (old.object.key(), old.confidence)).collect();
+        let known: HashMap<_, _> = earlier.findings.iter().map(|old| (old.object.key(), old)).collect();
+        let is_worse =
+            |old: &Finding, new: &Finding| old.confidence < new.confidence || (new.blocks() && !old.blocks());
         let mut later = after.report(scope);
         later
             .findings
-            .retain(|finding| known.get(&finding.object.key()).is_none_or(|was| *was < finding.confidence));
+            .retain(|finding| known.get(&finding.object.key()).is_none_or(|old| is_worse(old, finding)));
         let mut blind_spots = [later.blind_spots, earlier.blind_spots].concat();
         blind_spots.sort_by(|a, b| a.resource.cmp(&b.resource));
         blind_spots.dedup_by(|a, b| a.resource == b.resource);

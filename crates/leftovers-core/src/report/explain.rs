@@ -1,15 +1,17 @@
 //! Why one object is, or is not, a leftover.
 
+use jiff::Timestamp;
+
 use super::findings::Finding;
 use crate::analysis::rules::Rule;
 use crate::analysis::rules::definition::Phase;
+use crate::analysis::stuck::{Cause, Remedy};
 use crate::analysis::verdict::NoVerdict;
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::Owner;
 use crate::installations::InstallationId;
 use crate::inventory::Lookup;
-use crate::model::kinds::{API_SERVICE, EXTENSION_POINTS};
-use crate::model::record::facts::Facts;
+use crate::model::record::seconds::Seconds;
 use crate::model::{ObjectKey, Record};
 
 #[derive(Debug)]
@@ -22,15 +24,25 @@ pub struct Explanation {
     pub installations: Vec<String>,
     pub owners: Vec<String>,
     pub users: Vec<String>,
-    /// For a Namespace that is terminating.
+    pub termination: Option<Termination>,
+    /// For an object that is terminating.
     pub blockers: Vec<Blocker>,
 }
 
-/// Something that keeps a namespace from terminating.
+#[derive(Debug)]
+pub struct Termination {
+    pub since: Timestamp,
+    /// It will not go by itself, or has had longer than the minimum age to.
+    pub is_stuck: bool,
+    /// A finalizer holds it whose controller exists, or may.
+    pub awaits_a_controller: bool,
+}
+
+/// Something that keeps a terminating object from going.
 #[derive(Debug)]
 pub struct Blocker {
     pub why: String,
-    /// The finding whose removal lifts it, if there is one.
+    /// The object that `unstick` removes or patches to end it, if there is one.
     pub removable: Option<ObjectKey>,
 }
 
@@ -41,6 +53,17 @@ impl<'a> Analysis<'a> {
             let history = if user.revisions_back.is_some() { ", as rollback history" } else { "" };
             format!("{} {} it{history}", user.record.key, user.via.verb())
         });
+        let causes = self.causes(record);
+        let termination = record.deleted.map(Seconds::time).map(|since| Termination {
+            since,
+            is_stuck: !self.inventory().is_within(self.settings.min_age, since)
+                || causes.iter().any(|cause| !cause.remedy.may_be_needless()),
+            awaits_a_controller: causes.iter().any(|cause| matches!(cause.remedy, Remedy::Drop { .. })),
+        });
+        let blocker = |Cause { record, why, remedy }| Blocker {
+            why,
+            removable: remedy.is_proven().then(|| record.key.clone()),
+        };
         Explanation {
             object: record.key.clone(),
             cleared_by: if finding.is_some() { Vec::new() } else { self.cleared_by(record) },
@@ -48,7 +71,8 @@ impl<'a> Analysis<'a> {
             installations: self.whose(record),
             owners: self.graph().owners(record).iter().map(describe).collect(),
             users: users.collect(),
-            blockers: self.blockers(record),
+            termination,
+            blockers: causes.into_iter().map(blocker).collect(),
         }
     }
 
@@ -87,40 +111,6 @@ impl<'a> Analysis<'a> {
         let own = warnings
             .filter(|warning| warning.object.as_ref().is_some_and(|object| object.key() == record.key));
         reasons.chain(own.map(|warning| format!("{}: {}", warning.rule, warning.message))).collect()
-    }
-
-    fn blockers(&self, namespace: &'a Record) -> Vec<Blocker> {
-        let (Facts::Namespace { obstacles }, Some(_)) = (&namespace.facts, namespace.deleted) else {
-            return Vec::new();
-        };
-        let inventory = self.inventory();
-        let blocker = |record: &Record, why| Blocker {
-            why,
-            removable: self.judgements.proof(record).map(|_| record.key.clone()),
-        };
-        // The namespace controller quotes the error of a webhook that fails, and that names its Service.
-        let extensions = inventory.of_kinds(&EXTENSION_POINTS).filter_map(|record| {
-            let quoted = |service: &&ObjectKey| {
-                let host = format!("{}.{}.svc", service.name, service.namespace);
-                obstacles.iter().any(|message| message.contains(&host))
-            };
-            if record.is(&API_SERVICE) {
-                let unavailable = inventory.catalog().is_unavailable(&record.key.name);
-                unavailable
-                    .then(|| blocker(record, format!("{} is unavailable, so discovery fails", record.key)))
-            } else {
-                let failing = record.facts.uses().iter().any(quoted);
-                failing.then(|| blocker(record, format!("{} fails, so deletions are refused", record.key)))
-            }
-        });
-        let waiting = inventory.contents(&namespace.key.name).chain([namespace]).filter_map(|record| {
-            let why = || format!("{} waits for the finalizer {}", record.key, record.finalizers.join(", "));
-            (!record.finalizers.is_empty()).then(|| blocker(record, why()))
-        });
-        let reported = obstacles
-            .iter()
-            .map(|message| Blocker { why: format!("Kubernetes says: {message}"), removable: None });
-        extensions.chain(waiting).chain(reported).collect()
     }
 }
 

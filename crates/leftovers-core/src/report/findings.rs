@@ -1,24 +1,29 @@
 //! Findings as they are published. Fields may be added here, but never changed or removed.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::evidence::Evidence;
 use super::installations::Overview;
 use super::links::{self, Link};
+use crate::analysis::impact::Impact;
 use crate::analysis::rules::Rule;
-use crate::analysis::verdict::{Confidence, Doubt};
+use crate::analysis::verdict::{Confidence, Doubt, Fix};
 use crate::analysis::{Analysis, Judgement, Scope, Warning};
 use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
-use crate::model::{ObjectRef, Record};
+use crate::model::kinds::NAMESPACE;
+use crate::model::{ObjectRef, Patch, Record};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     api_version: &'static str,
     kind: &'static str,
-    /// One an object, by API group, kind, namespace and name.
+    /// One an object: those that block, and then the others, each by API group, kind, namespace and name.
     pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stuck_namespaces: Vec<StuckNamespace>,
     pub blind_spots: Vec<BlindSpot>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
@@ -33,11 +38,21 @@ impl Report {
             api_version: "leftovers/v1",
             kind: "Report",
             findings,
+            stuck_namespaces: Vec::new(),
             blind_spots,
             warnings,
             overviews: Vec::new(),
         }
     }
+}
+
+/// One that has been terminating for longer than the minimum age.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StuckNamespace {
+    pub name: String,
+    pub since: Timestamp,
+    /// The one that frees it. Empty until the caller, who knows the flags, has put it here.
+    pub command: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -49,6 +64,16 @@ pub struct Finding {
     pub owner: String,
     pub summary: String,
     pub evidence: Vec<Evidence>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub impact: Vec<Impact>,
+    /// `delete`, or the name of a patch.
+    pub fix: &'static str,
+    /// What that patch takes out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removes: Vec<String>,
+    /// Only a part of the object is left over, and the fix leaves the rest in place.
+    #[serde(skip)]
+    pub keeps_object: bool,
     /// Why it is not certain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<Doubt>,
@@ -60,10 +85,35 @@ pub struct Finding {
     pub links: Vec<Link>,
 }
 
+impl Finding {
+    pub fn blocks(&self) -> bool {
+        self.impact.iter().any(|impact| impact.kind.blocks())
+    }
+}
+
 impl<'a> Analysis<'a> {
     pub fn report(&self, scope: &Scope) -> Report {
-        let findings = self.in_scope(scope).map(|judgement| self.finding(judgement)).collect();
-        Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
+        let mut findings: Vec<_> = self.in_scope(scope).map(|judgement| self.finding(judgement)).collect();
+        findings.sort_by_cached_key(|finding| !finding.blocks());
+        Report {
+            stuck_namespaces: self.stuck_namespaces(scope),
+            ..Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
+        }
+    }
+
+    fn stuck_namespaces(&self, scope: &Scope) -> Vec<StuckNamespace> {
+        let inventory = self.inventory();
+        let stuck = |namespace: &Record| {
+            let (name, since) = (namespace.key.name.to_string(), namespace.deleted?.time());
+            let is_covered = scope.namespace.as_ref().is_none_or(|wanted| *wanted == name)
+                && namespace.matches(&scope.selector);
+            (is_covered && !inventory.is_within(self.settings.min_age, since)).then(|| StuckNamespace {
+                name,
+                since,
+                command: String::new(),
+            })
+        };
+        inventory.of_kind(&NAMESPACE).iter().filter_map(stuck).collect()
     }
 
     /// Only a picture needs the links, so other reports are spared their time and memory.
@@ -78,9 +128,19 @@ impl<'a> Analysis<'a> {
         let Judgement { record, rule, verdict } = judgement;
         // Opting in to other rules must not change what is said of this one.
         let is_finding = |other: &Record| {
-            self.judgements.get(other).is_some_and(|other| !other.is_opt_in() || judgement.is_opt_in())
+            self.judgements.removal(other).is_some_and(|other| !other.is_opt_in() || judgement.is_opt_in())
         };
-        let cascade = self.graph().cascade(record, Propagation::Background, is_finding);
+        let keeps_object = !verdict.removes_object();
+        let cascade = if keeps_object {
+            Vec::new()
+        } else {
+            self.graph().cascade(record, Propagation::Background, is_finding)
+        };
+        let patch = match &verdict.fix {
+            Fix::Delete | Fix::DeleteDespiteOwner => None,
+            Fix::RemoveFinalizers(names) => Some(Patch::RemoveFinalizer(names.clone())),
+            Fix::Patch(patch) => Some(patch.clone()),
+        };
         Finding {
             rule: *rule,
             confidence: judgement.confidence(),
@@ -88,6 +148,10 @@ impl<'a> Analysis<'a> {
             owner: self.groups.name_of(record).unwrap_or_default().to_owned(),
             summary: verdict.summary.clone(),
             evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
+            impact: self.impact(judgement),
+            fix: patch.as_ref().map_or("delete", Patch::name),
+            removes: patch.map(|patch| patch.removes().to_vec()).unwrap_or_default(),
+            keeps_object,
             doubts: verdict.doubts.clone(),
             cascade: cascade.into_iter().map(Into::into).collect(),
             links: Vec::new(),

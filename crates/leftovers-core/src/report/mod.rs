@@ -12,8 +12,8 @@ mod typos;
 mod which_installation;
 
 pub use diff::{Diff, Duplicate};
-pub use explain::{Blocker, Explanation};
-pub use findings::{Finding, Report};
+pub use explain::{Blocker, Explanation, Termination};
+pub use findings::{Finding, Report, StuckNamespace};
 pub use rule_docs::rules_page;
 pub use typos::did_you_mean;
 pub use which_installation::NoInstallation;

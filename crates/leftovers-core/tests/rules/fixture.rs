@@ -4,6 +4,8 @@
 //! - `labels`, `annotations` and `finalizers`, and `owners` as a list of such names;
 //! - `age` in seconds (a day by default), `deleted: true`, and `writes` as entries of `managedFields`;
 //! - `expect: CONFIDENCE RULE REASON…`, with the reason of each sort of doubt once;
+//! - `fix`, unless that is `delete`: its name, and what it takes out;
+//! - `impact`, as the kinds with spaces between them. It is checked only where it is given;
 //! - `group`, for the operator that it must be listed under.
 //!
 //! `serves: Kind.group` declares a kind with no objects. A namespace exists if it holds an object.
@@ -99,7 +101,7 @@ impl Fixture {
             "labels": take("labels"), "annotations": take("annotations"), "finalizers": take("finalizers"),
             "managedFields": take("writes"),
             "ownerReferences": take("owners").items().iter().map(reference).collect::<Vec<_>>(),
-            "test": {"expect": take("expect"), "group": take("group")},
+            "test": {"expect": take("expect"), "group": take("group"), "fix": take("fix"), "impact": take("impact")},
         });
         entry["metadata"] = metadata;
         entry["apiVersion"] = api_version(&kind.group, "v1").into();
@@ -159,8 +161,14 @@ impl Fixture {
         for metadata in self.objects.iter().map(|object| &object["metadata"]) {
             let finding = report.findings.iter().find(|finding| metadata["uid"] == finding.object.uid);
             let (expected, group) = (metadata["test"]["expect"].as_str(), metadata["test"]["group"].as_str());
-            let misfiled =
-                finding.is_some_and(|f| f.evidence.is_empty() || group.is_some_and(|name| name != f.owner));
+            let misfiled = finding.is_some_and(|f| {
+                let fix = [f.fix].into_iter().chain(f.removes.iter().map(String::as_str)).collect::<Vec<_>>();
+                let impact: Vec<_> = f.impact.iter().map(|impact| impact.kind.to_string()).collect();
+                f.evidence.is_empty()
+                    || group.is_some_and(|name| name != f.owner)
+                    || metadata["test"]["fix"].as_str().unwrap_or("delete") != fix.join(" ")
+                    || metadata["test"]["impact"].as_str().is_some_and(|kinds| kinds != impact.join(" "))
+            });
             let found = finding.map(as_expectation);
             if found.as_deref() != expected || misfiled {
                 surprises.push(format!(

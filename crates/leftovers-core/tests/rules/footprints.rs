@@ -6,8 +6,12 @@ use leftovers_core::{Analysis, Footprint, Plan, Scope, Settings, Stage, Subject,
 use crate::fixture::{Fixture, key};
 
 fn footprint(yaml: &str, target: &str) -> Footprint {
-    let uninstall =
-        Uninstall { subject: Subject::Object(key(target)), unfinished: HashSet::new(), delete_data: true };
+    let uninstall = Uninstall {
+        subject: Subject::Object(key(target)),
+        unfinished: HashSet::new(),
+        delete_data: true,
+        drop_finalizers: false,
+    };
     Analysis::new(&Fixture::parse(yaml).inventory(), &Settings::default()).footprint(&uninstall).unwrap()
 }
 
@@ -100,7 +104,8 @@ fn a_namespace_that_only_matches_the_selector_stays_with_its_other_contents() {
 - {object: Deployment/apps/neighbour}",
     );
     let subject = Subject::Matching(Scope { selector: "app=edge".parse().unwrap(), ..Scope::default() });
-    let uninstall = Uninstall { subject, unfinished: HashSet::new(), delete_data: false };
+    let uninstall =
+        Uninstall { subject, unfinished: HashSet::new(), delete_data: false, drop_finalizers: false };
     let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).unwrap();
     assert_eq!(members(&footprint), ["Deployment/apps/edge"]);
     assert!(footprint.removes_subject);
@@ -194,6 +199,7 @@ fn a_later_run_leaves_an_account_that_has_found_a_user_with_its_rights() {
         subject: Subject::Object(key("Deployment/apps/gone")),
         unfinished: unfinished.map(str::to_owned).into(),
         delete_data: false,
+        drop_finalizers: false,
     };
     let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).unwrap();
     assert_eq!(members(&footprint), ["ConfigMap/apps/settings"]);

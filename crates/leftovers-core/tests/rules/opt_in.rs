@@ -155,6 +155,7 @@ fn opting_in_never_widens_an_uninstall() {
         subject: Subject::Object(key("Deployment/apps/operator")),
         unfinished: [].into(),
         delete_data: true,
+        drop_finalizers: false,
     };
     let footprint =
         Analysis::new(&fixture.inventory(), &configured("rules: {unused: true}")).footprint(&uninstall);

@@ -44,5 +44,6 @@ fn describe(finding: &Finding) -> Vec<String> {
     let evidence = finding.evidence.iter().map(|evidence| format!("  evidence: {}", evidence.message));
     let doubts = finding.doubts.iter().map(|doubt| format!("  but: {}", doubt.message));
     let title = format!("{} ({}): {}", finding.object, finding.owner, finding.summary);
-    [title].into_iter().chain(evidence).chain(doubts).collect()
+    let impact = finding.impact.iter().map(|impact| format!("  {}: {}", impact.kind, impact.message));
+    [title].into_iter().chain(impact).chain(evidence).chain(doubts).collect()
 }

@@ -14,6 +14,7 @@ use serde_json::json;
 use self::scenario::{Cast, SECRETS, Scenario};
 use self::trial::Trial;
 use crate::manifests::{binding, cluster_role, config_map, deployment, object, orphaned, owned_by, service};
+use crate::patching::{add_dead_marks, kill_an_upgrade};
 use crate::support::Cluster;
 
 /// A long sweep runs on several clusters, since many trials wait for a timeout.
@@ -97,6 +98,7 @@ fn littered() -> Scenario {
         living: "deployments/web configmaps/owned serviceaccounts/manager clusterroles/alive clusterrolebindings/alive",
         doomed: "configmaps/parent widgets/main clusterrolebindings/dead",
         followers: "configmaps/child clusterroles/dead",
+        patched: "",
     };
     Scenario::new(cluster, "clean --min-age 0s --include likely --delete-data", cast)
 }
@@ -110,6 +112,7 @@ fn with_an_old_owner() -> Scenario {
         living: "configmaps/new configmaps/first services/second",
         doomed: "configmaps/old",
         followers: "",
+        patched: "",
     };
     Scenario::new(cluster, "adopt -n apps --from cm/old --to cm/new --retire", cast)
 }
@@ -134,8 +137,30 @@ fn with_an_operator() -> Scenario {
         doomed: "deployments/operator configmaps/settings serviceaccounts/manager services/operator \
                  clusterroles/operator clusterrolebindings/operator",
         followers: "",
+        patched: "",
     };
     Scenario::new(cluster, "uninstall -n apps deployment/operator", cast)
+}
+
+/// One object for each sort of patch.
+fn with_dead_marks() -> Scenario {
+    let cluster = Cluster::start();
+    kill_an_upgrade(&cluster);
+    add_dead_marks(&cluster);
+    let patched = "nodes/one configmaps/marked validatingwebhookconfigurations/mixed secrets/sh.helm.release.v1.shop.v2";
+    let command =
+        "clean --min-age 0s --include likely --delete-data --rule dead-mark,dead-backend,stuck-release";
+    Scenario::new(cluster, command, Cast { living: patched, doomed: "", followers: "", patched })
+}
+
+#[test]
+fn patch() {
+    sweep(with_dead_marks, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+#[test]
+fn undoing_a_patch() {
+    sweep(with_dead_marks, Scenario::rehearse_restore, Scenario::try_restore, &[]);
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub(super) struct Cast {
     pub(super) doomed: &'static str,
     /// These go too, unless a fault parts them from what dooms them: an owner, or their last user.
     pub(super) followers: &'static str,
+    /// The command patches these, which are among the living.
+    pub(super) patched: &'static str,
 }
 
 pub(super) struct Scenario {
@@ -40,6 +42,8 @@ fn path_of(object: &str) -> String {
         "deployments" => "/apis/apps/v1/namespaces/apps",
         "widgets" => "/apis/example.com/v1/namespaces/apps",
         "clusterroles" | "clusterrolebindings" => "/apis/rbac.authorization.k8s.io/v1",
+        "validatingwebhookconfigurations" => "/apis/admissionregistration.k8s.io/v1",
+        "nodes" => "/api/v1",
         _ => "/api/v1/namespaces/apps",
     };
     format!("{root}/{object}")
@@ -67,7 +71,7 @@ impl Scenario {
     /// The requests of a removal that meets no fault.
     pub(super) fn rehearse_removal(&self) -> Vec<String> {
         let requests = self.dry_run_on_server(&self.removal());
-        assert!(self.is_removed(self.cast.doomed) && self.is_removed(self.cast.followers));
+        assert!(self.is_done() && self.is_removed(self.cast.followers));
         self.restore_all();
         requests
     }
@@ -85,13 +89,13 @@ impl Scenario {
         // The plan then said what it could not see, and may have left that out for good.
         let was_blind = run.stderr.contains("blind spot");
         match run.code {
-            0 if !was_blind => assert!(self.is_removed(self.cast.doomed), "it succeeded too soon: {run:?}"),
+            0 if !was_blind => assert!(self.is_done(), "it succeeded too soon: {run:?}"),
             2 => assert_eq!(self.state(), self.state, "it failed after a change: {run:?}"),
             _ => {}
         }
         if trial.runs_again {
             let again = self.run(&self.removal()).exits(0);
-            let removed = wait_until("all is removed", || Ok(was_blind || self.is_removed(self.cast.doomed)));
+            let removed = wait_until("all is removed", || Ok(was_blind || self.is_done()));
             assert!(removed.is_ok(), "something stays after {run:?} and {again:?}");
         }
         self.restore_all();
@@ -222,6 +226,15 @@ impl Scenario {
         self.get(objects).is_empty()
     }
 
+    fn is_done(&self) -> bool {
+        let state = self.state();
+        let is_patched = |object| {
+            let place = self.cast.living.split_whitespace().position(|living| living == object).unwrap();
+            state[place] != self.state[place]
+        };
+        self.is_removed(self.cast.doomed) && self.cast.patched.split_whitespace().all(is_patched)
+    }
+
     fn living_uids(&self) -> Vec<Value> {
         self.get(self.cast.living).iter().map(|object| object["metadata"]["uid"].clone()).collect()
     }
@@ -235,7 +248,8 @@ impl Scenario {
                 |owner: &Value| objects.iter().position(|other| other["metadata"]["uid"] == owner["uid"]);
             let owners: Vec<_> =
                 metadata["ownerReferences"].as_array().into_iter().flatten().map(place).collect();
-            let kept = ["name", "labels", "annotations", "deletionTimestamp"].map(|field| &metadata[field]);
+            let kept = ["name", "labels", "annotations", "finalizers", "deletionTimestamp"]
+                .map(|field| &metadata[field]);
             let is_managed_by_test = metadata["managedFields"]
                 .as_array()
                 .into_iter()
@@ -249,6 +263,10 @@ impl Scenario {
             // The server can keep the address of a Service whose deletion it saw cut off.
             if object["kind"] == "Service" {
                 essence["spec"].as_object_mut().unwrap().retain(|field, _| !field.starts_with("clusterIP"));
+            }
+            // With no kubelet, Kubernetes adds taints of its own as time passes.
+            if let Some(Value::Array(taints)) = essence.pointer_mut("/spec/taints") {
+                taints.retain(|taint| !taint["key"].as_str().unwrap().starts_with("node.kubernetes.io/"));
             }
             essence
         };

@@ -3,7 +3,8 @@
 use crate::graph::Graph;
 use crate::inventory::Lookup;
 use crate::model::kinds::{CONFIG_MAP, LEASE};
-use crate::model::record::facts::{Backends, Facts};
+use crate::model::record::backends::Backends;
+use crate::model::record::facts::Facts;
 use crate::model::record::suffix::Suffix;
 use crate::model::{ObjectKey, Record};
 

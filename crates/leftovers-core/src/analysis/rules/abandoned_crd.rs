@@ -1,5 +1,5 @@
 use super::dead_backend::origin;
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use super::missing_owner;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
@@ -16,7 +16,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 100,
     basis: Basis::MissingOwner,
     highest: Highest::Likely("a reinstall would want it, and its instances"),
-    fix: Fix::Delete,
     check: Check::Each(check),
 };
 

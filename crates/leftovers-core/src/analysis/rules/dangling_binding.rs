@@ -1,5 +1,5 @@
 use super::dead_backend::origin;
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use super::missing_owner::owners_that_may_recreate;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, absent, cleared};
@@ -16,7 +16,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 50,
     basis: Basis::DeadLink,
     highest: Highest::Certain,
-    fix: Fix::Delete,
     check: Check::Each(check),
 };
 

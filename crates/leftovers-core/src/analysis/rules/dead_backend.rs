@@ -1,10 +1,10 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use super::missing_owner::{self, owners_that_may_recreate};
 use crate::analysis::context::Context;
-use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
+use crate::analysis::verdict::{Checked, Fix, NoVerdict, Origin, Verdict, absent, cleared};
 use crate::model::kinds::{API_SERVICE, EXTENSION_POINTS};
 use crate::model::record::facts::Facts;
-use crate::model::{ObjectKey, Record};
+use crate::model::{ObjectKey, Patch, Record};
 
 pub(super) const RULE: Definition = Definition {
     id: "dead-backend",
@@ -14,28 +14,44 @@ pub(super) const RULE: Definition = Definition {
     rank: 40,
     basis: Basis::DeadLink,
     highest: Highest::Certain,
-    fix: Fix::Delete,
     check: Check::Each(check),
 };
 
 fn check(context: Context, record: &Record) -> Checked {
     let Facts::Backends(backends) = &record.facts else { return Err(NoVerdict::NotApplicable) };
-    let (Some(first), false) = (backends.services.first(), backends.elsewhere) else {
-        return cleared("it has a backend that is no Service, or none at all");
+    let (mut dead, mut alive) = (Vec::new(), Vec::new());
+    for entry in &backends.entries {
+        match context.dead_backend(entry) {
+            Ok(backend) => dead.push((entry.name.as_str(), backend)),
+            Err(reason) => alive.push((entry.name.as_str(), reason)),
+        }
+    }
+    // A patch goes by name, and a configuration from before `v1` may have one twice.
+    dead.retain(|(name, _)| alive.iter().all(|(other, _)| other != name));
+    let Some(first) = dead.iter().map(|(_, backend)| backend).min_by_key(|backend| backend.service) else {
+        return cleared(alive.pop().map_or_else(|| "it has no backend".to_owned(), |(_, reason)| reason));
     };
-    let services = backends.services.iter().map(|service| absent(context.lookup(service)));
-    let services = services.collect::<Result<Vec<_>, _>>()?;
-    let namespaces = context.absent_namespaces(&backends.services);
+    let mut proofs: Vec<_> = dead.iter().map(|(_, backend)| backend.proof.clone()).collect();
+    proofs.sort_unstable();
+    let verdict = Verdict::new(format!("its {first}"), origin(context, first.service)).with_evidence(proofs);
 
-    // A Service can be missing for a moment, and a webhook may be all that enforces a policy.
-    let owner_gone = missing_owner::judge(context, record).is_ok_and(|verdict| verdict.is_certain());
-    let proven = record.is(&API_SERVICE) || namespaces.is_some() || owner_gone;
-    let summary = format!("its Service {}/{} is gone", first.namespace, first.name);
-    Ok(Verdict::new(summary, origin(context, first))
-        .with_evidence(services)
-        .with_evidence(namespaces.unwrap_or_default())
-        .with_doubts((!proven).then_some("the Service's namespace remains, so the Service may come back"))
-        .with_doubts(owners_that_may_recreate(context, record)))
+    let verdict = if !alive.is_empty() {
+        let patch = Patch::RemoveWebhook(dead.iter().map(|(name, _)| (*name).to_owned()).collect());
+        Verdict { summary: format!("nothing answers {patch}: {first}"), ..verdict }
+            .with_fix(Fix::Patch(patch))
+            .with_doubts(["its other webhooks may work, so the rest may come back"])
+    } else if dead.iter().any(|(_, backend)| backend.service_remains) {
+        verdict.with_doubts(["the Service remains, so its workload may come back"])
+    } else {
+        // A Service can be missing for a moment, and a webhook may be all that enforces a policy.
+        let namespaces = context.absent_namespaces(&backends.services);
+        let owner_gone = missing_owner::judge(context, record).is_ok_and(|verdict| verdict.is_certain());
+        let proven = record.is(&API_SERVICE) || namespaces.is_some() || owner_gone;
+        verdict
+            .with_evidence(namespaces.unwrap_or_default())
+            .with_doubts((!proven).then_some("the Service's namespace remains, so the Service may come back"))
+    };
+    Ok(verdict.with_doubts(owners_that_may_recreate(context, record)))
 }
 
 /// An operator is best known by the namespace that went with it, or else by the part that is missing.

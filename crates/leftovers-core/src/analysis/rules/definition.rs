@@ -16,7 +16,6 @@ pub(super) struct Definition {
     pub(super) rank: u8,
     pub(super) basis: Basis,
     pub(super) highest: Highest,
-    pub(super) fix: Fix,
     pub(super) check: Check,
 }
 
@@ -69,16 +68,6 @@ pub(super) enum Highest {
 
 impl Highest {
     pub(super) const POLICY: Self = Self::Likely("it follows a policy of yours, which is no proof");
-}
-
-/// What `clean` does about a finding.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fix {
-    Delete,
-    /// For evidence which shows that an owner, though it stays, has left the object behind.
-    DeleteDespiteOwner,
-    /// Those that are not Kubernetes' own. The object was deleted, so its owners have no say.
-    RemoveFinalizers,
 }
 
 /// A check that is ready to be asked about the objects of one reading.

@@ -2,7 +2,7 @@ use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict};
 use crate::model::Record;
@@ -16,7 +16,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 110,
     basis: Basis::Policy,
     highest: Highest::POLICY,
-    fix: Fix::Delete,
     check: Check::Each(check),
 };
 

@@ -1,4 +1,5 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, Phase};
+use super::helm_hooks::Hooks;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, cleared};
 use crate::graph::owners::Owner;
@@ -13,13 +14,21 @@ pub(super) const RULE: Definition = Definition {
     rank: 30,
     basis: Basis::MissingOwner,
     highest: Highest::Certain,
-    fix: Fix::Delete,
-    check: Check::Each(check),
+    check: Check::Prepared(prepare),
 };
 
-fn check(context: Context, record: &Record) -> Checked {
-    // A CustomResourceDefinition has a rule of its own, which also counts its instances.
-    if record.is(&CRD) { Err(NoVerdict::NotApplicable) } else { judge(context, record) }
+fn prepare<'c>(context: Context<'c, '_>) -> Checker<'c> {
+    let hooks = Hooks::new(context);
+    Box::new(move |record| {
+        // A CustomResourceDefinition has a rule of its own, which also counts its instances.
+        if record.is(&CRD) {
+            return Err(NoVerdict::NotApplicable);
+        }
+        match judge(context, record) {
+            Err(NoVerdict::NotApplicable) => hooks.judge(record),
+            checked => checked,
+        }
+    })
 }
 
 pub(super) fn judge(context: Context, record: &Record) -> Checked {

@@ -6,7 +6,12 @@ pub(crate) mod definition;
 mod abandoned_crd;
 mod dangling_binding;
 mod dead_backend;
+mod dead_driver;
+mod dead_mark;
+mod dead_policy;
+mod dead_reference;
 mod expired;
+mod helm_hooks;
 mod missing_owner;
 mod orphaned_endpoints;
 mod orphaned_volume;
@@ -14,6 +19,7 @@ mod removed_operator;
 mod stale_lock;
 mod stranded;
 mod stuck_finalizer;
+mod stuck_release;
 mod superseded_config;
 mod unused;
 
@@ -26,7 +32,7 @@ use serde::Serialize;
 use super::context::Context;
 use super::verdict::{Confidence, Doubt, NoVerdict, Reason};
 use custom::CustomRule;
-use definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
+use definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, Phase};
 
 /// The built-in rules, in the order of the manual.
 const BUILT_IN: &[Definition] = &[
@@ -34,10 +40,15 @@ const BUILT_IN: &[Definition] = &[
     superseded_config::RULE,
     missing_owner::RULE,
     dead_backend::RULE,
+    dead_policy::RULE,
+    dead_reference::RULE,
+    dead_driver::RULE,
+    dead_mark::RULE,
     dangling_binding::RULE,
     orphaned_endpoints::RULE,
     stranded::RULE,
     stuck_finalizer::RULE,
+    stuck_release::RULE,
     orphaned_volume::RULE,
     abandoned_crd::RULE,
     removed_operator::RULE,
@@ -104,10 +115,6 @@ impl Rule {
 
     pub(crate) fn applies_to(self) -> AppliesTo {
         self.definition().applies_to
-    }
-
-    pub(crate) fn fix(self) -> Fix {
-        self.definition().fix
     }
 
     pub(crate) fn highest_confidence(self) -> Confidence {

@@ -1,4 +1,4 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
 use crate::inventory::Lookup;
@@ -15,8 +15,7 @@ pub(super) const RULE: Definition = Definition {
     rank: 60,
     basis: Basis::DeadLink,
     highest: Highest::Certain,
-    fix: Fix::DeleteDespiteOwner,
-    check: Check::Each(check),
+    check: Check::Each(|context, record| check(context, record).map(Verdict::despite_owner)),
 };
 
 fn check(context: Context, record: &Record) -> Checked {

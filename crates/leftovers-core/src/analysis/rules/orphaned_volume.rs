@@ -1,4 +1,4 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
 use crate::graph::owners::Owner;
@@ -14,7 +14,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 90,
     basis: Basis::DeadLink,
     highest: Highest::Likely("its data may be kept on purpose"),
-    fix: Fix::Delete,
     check: Check::Each(check),
 };
 

@@ -1,4 +1,4 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, cleared};
 use crate::installations::State;
@@ -12,7 +12,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 105,
     basis: Basis::RemovedInstallation,
     highest: Highest::Likely("a reinstall would want it"),
-    fix: Fix::Delete,
     check: Check::Each(check),
 };
 

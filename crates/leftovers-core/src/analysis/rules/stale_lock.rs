@@ -1,4 +1,4 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, absent, cleared};
 use crate::inventory::Lookup;
@@ -16,8 +16,7 @@ pub(super) const RULE: Definition = Definition {
     rank: 10,
     basis: Basis::DeadLink,
     highest: Highest::Certain,
-    fix: Fix::DeleteDespiteOwner,
-    check: Check::Each(check),
+    check: Check::Each(|context, record| check(context, record).map(Verdict::despite_owner)),
 };
 
 /// A hosted control plane runs these in another cluster, where no workload of theirs can be seen.

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{NoVerdict, Origin, Verdict};
 use crate::graph::{User, Via};
@@ -14,7 +14,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 70,
     basis: Basis::DeadUsers,
     highest: Highest::Likely("it may be meant for a user that is yet to come"),
-    fix: Fix::Delete,
     check: Check::Prepared(prepare),
 };
 

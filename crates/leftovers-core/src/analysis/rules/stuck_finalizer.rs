@@ -1,7 +1,7 @@
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
-use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
-use crate::inventory::Lookup;
+use crate::analysis::verdict::{Checked, Fix, NoVerdict, Origin, Verdict, cleared};
+use crate::installations::Finalizing;
 use crate::model::{Record, foreign_finalizers};
 
 pub(super) const RULE: Definition = Definition {
@@ -14,15 +14,15 @@ pub(super) const RULE: Definition = Definition {
     highest: Highest::Likely(
         "a controller outside the cluster, or with wildcard rights, may still finalize it",
     ),
-    fix: Fix::RemoveFinalizers,
     check: Check::Each(check),
 };
 
 fn check(context: Context, record: &Record) -> Checked {
     let since = record.deleted.ok_or(NoVerdict::NotApplicable)?.time();
-    let resource = context.resource(&record.key.kind).ok_or(NoVerdict::NotApplicable)?;
     let finalizers = foreign_finalizers(record);
-    let Some(first) = finalizers.first() else { return cleared("it waits only for Kubernetes itself") };
+    if finalizers.is_empty() {
+        return cleared("it waits only for Kubernetes itself");
+    }
     // A controller that retries writes its progress, and may have wildcard rights or run elsewhere.
     if let Some(time) = record.last_activity()
         && let Some(min_age) = context.within_min_age(time)
@@ -31,14 +31,24 @@ fn check(context: Context, record: &Record) -> Checked {
             "it was written at {time}, less than {min_age:#} ago, so it may not be stuck"
         ));
     }
-    let proof = match context.writer_of(resource, &record.key.namespace) {
-        Lookup::Present(workload) => return cleared(format!("{} may still finalize it", workload.key)),
-        answer => absent(answer)?,
-    };
+    let (mut stuck, mut proofs, mut hope) = (Vec::new(), Vec::new(), String::new());
+    for finalizer in finalizers {
+        match context.finalizing(record, &finalizer) {
+            Finalizing::By(workload) => hope = format!("{} may still finalize it", workload.key),
+            Finalizing::Unknown(reason) => hope = reason,
+            Finalizing::PerhapsBy(_, proof) | Finalizing::Nobody(proof) => {
+                stuck.push(finalizer);
+                proofs.push(proof);
+            }
+        }
+    }
+    let Some(first) = stuck.first() else { return cleared(hope) };
     let origin = match context.definition(&record.key.kind) {
         Some(crd) => Origin::SameAs(crd.id),
         None => Origin::Part(first.split('/').next().unwrap_or_default().to_owned()),
     };
     Ok(Verdict::new(format!("nothing will remove its finalizer {first}"), origin)
-        .with_evidence([format!("it has waited for {} since {since}", finalizers.join(", ")), proof]))
+        .with_evidence([format!("it has waited for {} since {since}", stuck.join(", "))])
+        .with_evidence(proofs)
+        .with_fix(Fix::RemoveFinalizers(stuck)))
 }

@@ -1,6 +1,6 @@
 use foldhash::{HashMap, HashMapExt};
 
-use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, cleared};
 use crate::graph::Via;
@@ -17,13 +17,12 @@ pub(super) const RULE: Definition = Definition {
     rank: 20,
     basis: Basis::Replacement,
     highest: Highest::Certain,
-    fix: Fix::DeleteDespiteOwner,
     check: Check::Prepared(prepare),
 };
 
 fn prepare<'c>(context: Context<'c, '_>) -> Checker<'c> {
     let families = Families::new(context);
-    Box::new(move |record| check(&families, record))
+    Box::new(move |record| check(&families, record).map(Verdict::despite_owner))
 }
 
 fn check(families: &Families, record: &Record) -> Checked {

@@ -1,6 +1,6 @@
 use foldhash::HashSet;
 
-use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{NoVerdict, Origin, Verdict};
 use crate::graph::PodIndex;
@@ -21,7 +21,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 130,
     basis: Basis::Disuse,
     highest: Highest::Hint("unused is no evidence: something outside the API may want it"),
-    fix: Fix::Delete,
     check: Check::Prepared(prepare),
 };
 

@@ -18,7 +18,7 @@ use crate::model::{ObjectKey, Record};
 pub(super) struct OwnerFinder<'a> {
     inventory: &'a Inventory,
     olm: Olm<'a>,
-    helm_releases: HelmReleases<'a>,
+    pub(super) helm_releases: HelmReleases<'a>,
     apply_sets: HashMap<&'a str, &'a Record>,
     /// By each word of theirs.
     kapp_apps: HashMap<Token, &'a Record>,

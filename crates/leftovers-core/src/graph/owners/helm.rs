@@ -4,13 +4,18 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::inventory::Inventory;
 use crate::model::Record;
+use crate::model::helm::{UNINSTALLING, is_under_way};
 use crate::model::kinds::CONFIGS;
 
 pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub(super) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+/// Helm's own `--timeout` is five minutes by default.
+const STUCK_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 pub(super) struct HelmReleases<'a> {
     inventory: &'a Inventory,
@@ -33,9 +38,28 @@ pub(crate) fn revision(record: &Record) -> Option<u64> {
     record.labels.get("version")?.parse().ok()
 }
 
-/// By its newest record.
-pub(crate) fn is_installed(record: &Record) -> bool {
-    record.labels.get("status") != Some("uninstalled")
+pub(crate) fn status(record: &Record) -> &str {
+    record.labels.get("status").unwrap_or_default()
+}
+
+/// When the operation began that a record shows as under way.
+pub(crate) fn under_way_since(record: &Record) -> Option<Timestamp> {
+    let labelled = |key| Timestamp::from_second(record.labels.get(key)?.parse().ok()?).ok();
+    let since = || labelled("modifiedAt").max(labelled("createdAt")).or_else(|| record.last_activity());
+    (record.is_helm_record() && is_under_way(status(record))).then(since)?
+}
+
+/// From when on that operation counts as given up.
+pub(crate) fn stuck_from(record: &Record) -> Option<Timestamp> {
+    under_way_since(record)?.checked_add(STUCK_AFTER).ok()
+}
+
+/// By its newest record. What an uninstall that was given up never reached has lost its owner too.
+pub(crate) fn is_installed(record: &Record, now: Timestamp) -> bool {
+    match status(record) {
+        UNINSTALLING => stuck_from(record).is_none_or(|time| now < time),
+        status => status != "uninstalled",
+    }
 }
 
 impl<'a> HelmReleases<'a> {
@@ -47,13 +71,17 @@ impl<'a> HelmReleases<'a> {
                 *known = record;
             }
         }
-        let installed = newest.iter().filter(|(_, record)| is_installed(record));
+        let installed = newest.iter().filter(|(_, record)| is_installed(record, inventory.now()));
         let installed_names = installed.map(|((_, name), _)| *name).collect();
         Self { inventory, newest, installed_names, unclaimed: OnceCell::new() }
     }
 
     pub(super) fn is_installed_anywhere(&self, name: &str) -> bool {
         self.installed_names.contains(name)
+    }
+
+    pub(super) fn newest(&self, namespace: &str, name: &str) -> Option<&'a Record> {
+        self.newest.get(&(namespace, name)).copied()
     }
 
     /// The newest record of the release, if it is installed.
@@ -63,8 +91,8 @@ impl<'a> HelmReleases<'a> {
         name: &str,
         is_namespace_gone: impl Fn() -> bool,
     ) -> Option<&'a Record> {
-        let own = self.newest.get(&(namespace, name)).copied();
-        if own.is_some_and(is_installed) {
+        let own = self.newest(namespace, name);
+        if own.is_some_and(|record| is_installed(record, self.inventory.now())) {
             return own;
         }
         let may_be_elsewhere = self.is_installed_anywhere(name) && !is_namespace_gone();
@@ -78,11 +106,9 @@ impl<'a> HelmReleases<'a> {
             record.annotations.get(RELEASE_NAMESPACE).zip(record.annotations.get(RELEASE_NAME))
         };
         let claimed: HashSet<_> = self.inventory.records().iter().filter_map(marks).collect();
-        let unclaimed = self
-            .newest
-            .iter()
-            .rev()
-            .filter(|(release, record)| is_installed(record) && !claimed.contains(release));
+        let unclaimed = self.newest.iter().rev().filter(|(release, record)| {
+            is_installed(record, self.inventory.now()) && !claimed.contains(release)
+        });
         unclaimed.map(|((_, name), record)| (*name, *record)).collect()
     }
 }

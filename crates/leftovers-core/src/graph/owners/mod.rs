@@ -68,6 +68,16 @@ impl<'a> Owners<'a> {
         owners
     }
 
+    /// The newest record of a Helm release, whatever its status.
+    pub(crate) fn newest_helm_record(&self, namespace: &str, name: &str) -> Option<&'a Record> {
+        self.finder.helm_releases.newest(namespace, name)
+    }
+
+    /// In any namespace.
+    pub(crate) fn has_helm_release(&self, name: &str) -> bool {
+        self.finder.has_helm_release(name)
+    }
+
     fn resolve(&self, convention: &Convention, marked: &OwnerMark, record: &Record) -> Owner<'a> {
         let lookup = self.finder.find(convention, marked, record);
         let holding =

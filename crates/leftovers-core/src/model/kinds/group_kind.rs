@@ -52,9 +52,11 @@ impl GroupKind {
         groups::is_custom(&self.group)
     }
 
-    /// The higher goes first, since a dead one blocks other requests. A webhook can even block removing an APIService.
+    /// The higher goes first, since a dead one blocks other requests. Admission can even block removing an APIService.
     pub fn deletion_priority(&self) -> u8 {
-        if *self == API_SERVICE { 1 } else { 2 * u8::from(EXTENSION_POINTS.contains(&self)) }
+        let admits = EXTENSION_POINTS.contains(&self)
+            || (self.group == ADMISSION && self.kind.ends_with("PolicyBinding"));
+        if *self == API_SERVICE { 1 } else { 2 * u8::from(admits) }
     }
 
     /// Whether objects of this kind are short-lived or computed on request, so that no evidence lies in them.

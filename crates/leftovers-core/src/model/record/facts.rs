@@ -6,15 +6,17 @@ use compact_str::CompactString;
 use ipnet::IpNet;
 use serde_json::Value;
 
-use super::admission::PolicyBinding;
+use super::admission::{Policy, PolicyBinding};
 use super::applied::{self, Applied};
+use super::backends::{Backends, service_of};
 use super::managers::Manager;
 use super::olm::{self, Installer};
+use super::ports::{PortNames, TargetPorts};
 use super::suffix::Suffix;
 use super::workload::{Workload, has_condition};
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
-use crate::model::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE, SERVICE_ACCOUNT};
+use crate::model::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE_ACCOUNT};
 use crate::model::labels::Selector;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +29,7 @@ pub(crate) enum Facts {
     Claim {
         made_by_kubernetes: bool,
     },
-    /// An IngressClass, a StorageClass or a CSIDriver, with the name of what implements it.
+    /// An IngressClass, a `GatewayClass`, a StorageClass or a CSIDriver, with the name of what implements it.
     Class {
         controller: Box<str>,
     },
@@ -45,17 +47,14 @@ pub(crate) enum Facts {
     Namespace {
         obstacles: Vec<String>,
     },
-    Node {
-        pod_ranges: Vec<IpNet>,
-    },
+    Node(Box<Node>),
     Pod {
         phase: PodPhase,
         is_ready: bool,
-        ips: Vec<IpAddr>,
+        ips: Box<[IpAddr]>,
+        ports: PortNames,
     },
-    Policy {
-        parameter_kind: Option<GroupKind>,
-    },
+    Policy(Box<Policy>),
     PolicyBinding(Box<PolicyBinding>),
     ReleasedVolume {
         claim: String,
@@ -64,18 +63,9 @@ pub(crate) enum Facts {
     Service {
         selector: Selector,
         load_balancer: bool,
+        target_ports: Option<Box<TargetPorts>>,
     },
     Workload(Box<Workload>),
-}
-
-/// Where an APIService or a webhook configuration sends requests.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Backends {
-    pub(crate) services: Vec<ObjectKey>,
-    /// Some requests go to a URL, or to the API server itself.
-    pub(crate) elsewhere: bool,
-    /// A webhook of it refuses requests while it cannot be reached.
-    pub(crate) fails_closed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,6 +95,13 @@ pub(crate) struct Endpoints {
 pub(crate) struct Address {
     pub(crate) ip: Option<IpAddr>,
     pub(crate) pod: Option<ObjectKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Node {
+    pub(crate) pod_ranges: Box<[IpNet]>,
+    /// Their keys.
+    pub(crate) taints: Vec<CompactString>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,7 +135,10 @@ impl Facts {
             },
             ("", "Endpoints") => Self::Endpoints(Box::new(Endpoints::read(key, object))),
             ("", "Namespace") => Self::Namespace { obstacles: true_conditions(status) },
-            ("", "Node") => Self::Node { pod_ranges: parse_all(spec["podCIDRs"].items().iter()) },
+            ("", "Node") => Self::Node(Box::new(Node {
+                pod_ranges: parse_all(spec["podCIDRs"].items().iter()),
+                taints: spec["taints"].items().iter().map(|taint| taint["key"].text().into()).collect(),
+            })),
             ("", "PersistentVolume") if status["phase"] == "Released" => {
                 let claim = &spec["claimRef"];
                 Self::ReleasedVolume {
@@ -150,27 +150,23 @@ impl Facts {
                 phase: PodPhase::read(status),
                 is_ready: has_condition(status, "Ready"),
                 ips: parse_all(status["podIPs"].items().iter().map(|ip| &ip["ip"]).chain([&status["podIP"]])),
+                ports: PortNames::read(spec),
             },
             ("", "Service") => Self::Service {
                 selector: Selector::from_map(&spec["selector"]),
                 load_balancer: spec["type"] == "LoadBalancer",
+                target_ports: TargetPorts::read(spec),
             },
             ("apps" | "batch", _) | ("", "ReplicationController") => {
                 Self::Workload(Box::new(Workload::read(key, object)))
             }
             ("apiextensions.k8s.io", _) => Self::Crd(Box::new(Crd::read(spec, status))),
-            ("apiregistration.k8s.io", _) => Self::Backends(Box::new(Backends::read([spec]))),
+            ("apiregistration.k8s.io", _) => Self::Backends(Box::new(Backends::of_api_service(spec))),
             ("admissionregistration.k8s.io", kind) if kind.ends_with("WebhookConfiguration") => {
-                let hooks = object["webhooks"].items();
-                Self::Backends(Box::new(Backends {
-                    fails_closed: hooks.iter().any(|hook| hook["failurePolicy"] != "Ignore"),
-                    ..Backends::read(hooks.iter().map(|hook| &hook["clientConfig"]))
-                }))
+                Self::Backends(Box::new(Backends::of_webhooks(object)))
             }
             ("admissionregistration.k8s.io", kind) if kind.ends_with("AdmissionPolicy") => {
-                let parameter = &spec["paramKind"];
-                let kind = |kind| GroupKind::of(parameter["apiVersion"].text(), kind);
-                Self::Policy { parameter_kind: parameter["kind"].as_str().map(kind) }
+                Self::Policy(Box::new(Policy::read(spec)))
             }
             ("admissionregistration.k8s.io", kind) if kind.ends_with("AdmissionPolicyBinding") => {
                 Self::PolicyBinding(Box::new(PolicyBinding::read(key, spec)))
@@ -185,6 +181,9 @@ impl Facts {
                 Self::Class { controller: object["provisioner"].text().into() }
             }
             ("storage.k8s.io", "CSIDriver") => Self::Class { controller: key.name.as_str().into() },
+            (_, "GatewayClass") if let Some(controller) = spec["controllerName"].as_str() => {
+                Self::Class { controller: controller.into() }
+            }
             (olm::GROUP, kind) if let Some(installer) = Installer::read(kind, object) => {
                 Self::Installer(Box::new(installer))
             }
@@ -208,10 +207,8 @@ impl Facts {
     }
 }
 
-fn parse_all<'a, T: std::str::FromStr>(values: impl Iterator<Item = &'a Value>) -> Vec<T> {
-    let mut parsed: Vec<_> = values.filter_map(|value| value.text().parse().ok()).collect();
-    parsed.shrink_to_fit();
-    parsed
+fn parse_all<'a, T: std::str::FromStr>(values: impl Iterator<Item = &'a Value>) -> Box<[T]> {
+    values.filter_map(|value| value.text().parse().ok()).collect()
 }
 
 fn true_conditions(status: &Value) -> Vec<String> {
@@ -225,22 +222,6 @@ fn made_by_kubernetes(claim: &Value) -> bool {
         entry["manager"] == "kube-controller-manager"
             && entry["fieldsV1"]["f:spec"]["f:accessModes"].is_object()
     })
-}
-
-fn service_of(client: &Value) -> Option<ObjectKey> {
-    let service = &client["service"];
-    Some(ObjectKey::new(&SERVICE, service["namespace"].as_str()?, service["name"].as_str()?))
-}
-
-impl Backends {
-    fn read<'a>(clients: impl IntoIterator<Item = &'a Value>) -> Self {
-        let targets: Vec<_> = clients.into_iter().map(service_of).collect();
-        let elsewhere = targets.contains(&None);
-        let mut services: Vec<_> = targets.into_iter().flatten().collect();
-        services.sort_unstable();
-        services.dedup();
-        Self { services, elsewhere, fails_closed: false }
-    }
 }
 
 impl Binding {

@@ -2,13 +2,16 @@
 
 pub(crate) mod admission;
 pub(crate) mod applied;
+pub(crate) mod backends;
 pub(crate) mod facts;
 pub(crate) mod holder;
 mod id;
 pub(crate) mod lock;
 pub(crate) mod managers;
+pub(crate) mod matcher;
 pub(crate) mod olm;
 mod owner_reference;
+pub(crate) mod ports;
 pub(crate) mod references;
 pub(crate) mod seconds;
 pub(crate) mod suffix;
@@ -205,6 +208,10 @@ impl Record {
         selector.matches(&self.labels)
     }
 
+    pub fn is_terminating(&self) -> bool {
+        self.deleted.is_some()
+    }
+
     pub fn has_owner_reference(&self) -> bool {
         !self.owner_references.is_empty()
     }
@@ -279,9 +286,21 @@ impl Record {
         if let Facts::Workload(workload) = &self.facts { &workload.pod_labels } else { &self.labels }
     }
 
+    /// Whether a Pod, or those that a workload makes, may have a port of this name.
+    pub(crate) fn may_have_port(&self, name: &str) -> bool {
+        match &self.facts {
+            Facts::Workload(workload) => workload.ports.may_have(name),
+            facts => matches!(facts, Facts::Pod { ports, .. } if ports.may_have(name)),
+        }
+    }
+
     /// Whether it is Helm's record of one revision of a release.
     pub(crate) fn is_helm_record(&self) -> bool {
         self.is_any(&CONFIGS) && self.labels.get(HELM_RECORD.0) == Some(HELM_RECORD.1)
+    }
+
+    pub(crate) fn is_volume_attachment(&self) -> bool {
+        self.key.kind.kind == "VolumeAttachment" && self.key.kind.group == "storage.k8s.io"
     }
 
     pub(crate) fn is(&self, kind: &GroupKind) -> bool {

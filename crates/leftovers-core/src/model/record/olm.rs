@@ -9,6 +9,7 @@ use crate::model::kinds::GroupKind;
 
 pub(crate) const GROUP: &str = "operators.coreos.com";
 pub(crate) const CSV: &str = "ClusterServiceVersion";
+pub(crate) const SUBSCRIPTION: &str = "Subscription";
 
 /// A ClusterServiceVersion (CSV), a Subscription or an unfinished InstallPlan.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +20,10 @@ pub(crate) struct Installer {
     pub(crate) packages: Vec<CompactString>,
     /// The CSV whose existence shows that it has settled.
     pub(crate) settled_on: Option<CompactString>,
+    /// The CSV that a Subscription takes to be installed.
+    pub(crate) installed: Option<CompactString>,
+    /// A Subscription for which OLM found no solution, though it could read its catalogs.
+    pub(crate) is_unresolved: bool,
     pub(crate) api_services: Vec<String>,
     /// The names of the CustomResourceDefinitions that a CSV owns.
     pub(crate) owned_crds: Vec<CompactString>,
@@ -28,7 +33,7 @@ pub(crate) struct Installer {
 
 /// The kinds that can be an [`Installer`].
 pub(crate) fn installers() -> [GroupKind; 3] {
-    [CSV, "Subscription", "InstallPlan"].map(|kind| GroupKind::new(GROUP, kind))
+    [CSV, SUBSCRIPTION, "InstallPlan"].map(|kind| GroupKind::new(GROUP, kind))
 }
 
 /// `hats` of `hats.v1.2.0`.
@@ -51,7 +56,7 @@ impl Installer {
                 texts(&[&meta["name"]]),
                 meta["name"].as_str().filter(|_| status["phase"] == "Succeeded"),
             ),
-            "Subscription" => {
+            SUBSCRIPTION => {
                 let (current, installed) = (&status["currentCSV"], &status["installedCSV"]);
                 let installs = texts(&[&spec["name"], &spec["startingCSV"], current]);
                 (texts(&[current, installed]), installs, installed.as_str().filter(|_| current == installed))
@@ -67,6 +72,12 @@ impl Installer {
             stands_for,
             packages: installs.iter().map(|name: &CompactString| package(name).into()).collect(),
             settled_on: settled_on.map(Into::into),
+            installed: status["installedCSV"].as_str().filter(|name| !name.is_empty()).map(Into::into),
+            is_unresolved: status["conditions"].items().iter().any(|condition| {
+                condition["type"] == "ResolutionFailed"
+                    && condition["status"] == "True"
+                    && condition["reason"] != "ErrorPreventedResolution"
+            }),
             api_services: owned
                 .map(|api| format!("{}.{}", api["version"].text(), api["group"].text()))
                 .collect(),

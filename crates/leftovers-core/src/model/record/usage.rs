@@ -1,4 +1,4 @@
-//! What the opt-in rule `unused` needs to know about particular kinds. No other rule reads it.
+//! What objects of particular kinds need in order to have any effect.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use super::facts::PodPhase;
 use super::workload::has_finished;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
-use crate::model::kinds::{GroupKind, NODE, VOLUME};
+use crate::model::kinds::{DEPLOYMENT, GroupKind, NODE, VOLUME, split_api_version};
 use crate::model::labels::Selector;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,11 +48,9 @@ impl Usage {
                     .any(|(key, value)| key.ends_with("/is-default-class") && value == "true")
                     .then_some(Self::AlwaysInEffect)
             }
-            ("autoscaling", "HorizontalPodAutoscaler") => {
-                let target = &spec["scaleTargetRef"];
-                let kind = GroupKind::of(target["apiVersion"].as_str()?, target["kind"].text());
-                Some(Self::Needs(vec![ObjectKey::new(&kind, &key.namespace, target["name"].text())]))
-            }
+            ("autoscaling", "HorizontalPodAutoscaler") => Self::scaling(key, &spec["scaleTargetRef"], None),
+            ("autoscaling.k8s.io", "VerticalPodAutoscaler") => Self::scaling(key, &spec["targetRef"], None),
+            ("keda.sh", "ScaledObject") => Self::scaling(key, &spec["scaleTargetRef"], Some(&DEPLOYMENT)),
             ("storage.k8s.io", "VolumeAttachment") => {
                 let ends = [(&NODE, &spec["nodeName"]), (&VOLUME, &spec["source"]["persistentVolumeName"])];
                 let named = ends
@@ -72,5 +70,14 @@ impl Usage {
                 .map(Self::Selects),
             _ => None,
         }
+    }
+
+    fn scaling(autoscaler: &ObjectKey, target: &Value, default: Option<&GroupKind>) -> Option<Self> {
+        let group = target["apiVersion"].as_str().map(|version| split_api_version(version).0);
+        let group = group.or(default.map(|default| default.group.as_str()))?;
+        let kind = target["kind"].as_str().or(default.map(|default| default.kind.as_str()))?;
+        let key =
+            ObjectKey::new(&GroupKind::new(group, kind), &autoscaler.namespace, target["name"].as_str()?);
+        Some(Self::Needs(vec![key]))
     }
 }

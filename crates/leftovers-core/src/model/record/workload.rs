@@ -3,6 +3,7 @@
 use compact_str::CompactString;
 use serde_json::Value;
 
+use super::ports::PortNames;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::REPLICA_SET;
@@ -12,6 +13,7 @@ use crate::model::labels::Labels;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Workload {
     pub(crate) pod_labels: Labels,
+    pub(super) ports: PortNames,
     /// Set on a revision that runs no Pod.
     pub(crate) idle: bool,
     pub(crate) activity: Activity,
@@ -44,6 +46,7 @@ impl Workload {
         let image = image.filter(|_| key.kind != REPLICA_SET).and_then(|image| image.rsplit('/').next());
         Self {
             pod_labels: Labels::read(&template["metadata"]["labels"]),
+            ports: PortNames::read(&template["spec"]),
             idle: spec.is_null() || !runs_pods,
             activity: if has_finished(status) {
                 Activity::Finished

@@ -44,7 +44,7 @@ impl<'g, 'a> Admission<'g, 'a> {
     ) -> Self {
         let mut taken_by = HashMap::<_, Vec<_>>::new();
         for (position, request) in &admitted {
-            for member in gate.reach(request.record, request.propagation(), &removed.will) {
+            for member in gate.reach(request, &removed.will) {
                 taken_by.entry(member.position).or_default().push(*position);
             }
         }
@@ -53,8 +53,13 @@ impl<'g, 'a> Admission<'g, 'a> {
 
     /// The requests whose objects stay. One that was refused can still go with its Namespace or its owner.
     pub(crate) fn refused(&self) -> impl Iterator<Item = (&'a Record, &Obstacle)> {
-        let staying = self.refused.iter().filter(|(position, _)| !self.removed.will.contains(position));
-        staying.map(|(position, obstacle)| (self.gate.analysis.inventory().record(*position), obstacle))
+        self.all_refused().filter(|(record, _)| !self.removed.will.contains(&record.position))
+    }
+
+    pub(crate) fn all_refused(&self) -> impl Iterator<Item = (&'a Record, &Obstacle)> {
+        self.refused
+            .iter()
+            .map(|(position, obstacle)| (self.gate.analysis.inventory().record(*position), obstacle))
     }
 
     /// Of the admitted requests, in key order.
@@ -70,11 +75,12 @@ impl<'g, 'a> Admission<'g, 'a> {
             .get(&record.position)
             .or(self.taken_by.contains_key(&record.position).then_some(request))?;
         let (graph, Removed { will, may }) = (self.gate.analysis.graph(), &self.removed);
-        let at_stake = self.gate.reach(record, request.propagation(), may);
+        let at_stake = self.gate.reach(request, may);
         let (sure, unsure): (Vec<_>, Vec<_>) =
             at_stake.iter().copied().partition(|member| will.contains(&member.position));
+        let going = request.deletion().map(|_| record);
         let children =
-            [record].into_iter().chain(sure.iter().copied()).flat_map(|parent| graph.children(parent));
+            going.into_iter().chain(sure.iter().copied()).flat_map(|parent| graph.children(parent));
         let orphans: BTreeSet<_> =
             children.map(|child| child.position).filter(|position| !may.contains(position)).collect();
 
@@ -98,7 +104,7 @@ impl<'g, 'a> Admission<'g, 'a> {
                 || cascade.binary_search_by_key(position, |member| member.position).is_ok()
         };
         let requests_for = |position: &Position| {
-            if self.admitted.contains_key(position) {
+            if self.admitted.get(position).and_then(Request::deletion).is_some() {
                 vec![*position]
             } else {
                 self.taken_by.get(position).cloned().unwrap_or_default()
@@ -114,7 +120,9 @@ impl<'g, 'a> Admission<'g, 'a> {
     }
 
     fn irreversible(&self, request: &Request<'a>, cascade: &[&'a Record]) -> Option<Obstacle> {
-        if matches!(request.change, Change::RemoveFinalizers(_)) {
+        if request.change.is_patch() {
+            return None;
+        } else if request.lifts_finalizers() {
             return Some(Obstacle::Finalizer);
         }
         let data = [&request.record].into_iter().chain(cascade).find(|record| holds_data(record));

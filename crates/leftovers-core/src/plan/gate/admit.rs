@@ -27,8 +27,7 @@ impl<'g, 'a> Gate<'g, 'a> {
 
     fn removed(&self, requests: &BTreeMap<Position, Request<'a>>) -> Removed {
         let deleted = self.deleted.iter().map(|record| (*record, Propagation::Background));
-        let roots: Vec<_> =
-            requests.values().map(|request| (request.record, request.propagation())).chain(deleted).collect();
+        let roots: Vec<_> = requests.values().filter_map(Request::deletion).chain(deleted).collect();
         Removed { will: self.analysis.graph().will_go(&roots), may: self.analysis.graph().may_go(&roots) }
     }
 
@@ -39,8 +38,7 @@ impl<'g, 'a> Gate<'g, 'a> {
         removed: &mut Removed,
         refused: &mut BTreeMap<Position, Obstacle>,
     ) -> HashMap<Position, Vec<Position>> {
-        let cascade =
-            |request: &Request<'a>| self.reach(request.record, request.propagation(), &removed.will);
+        let cascade = |request: &Request<'a>| self.reach(request, &removed.will);
         let taken_along: HashSet<_> =
             requests.values().flat_map(cascade).map(|record| record.position).collect();
         let (mut needs, mut needed_by) = (HashMap::new(), HashMap::<_, Vec<_>>::new());

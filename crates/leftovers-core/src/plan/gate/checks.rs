@@ -28,8 +28,12 @@ impl<'c, 'a> Check<'c, 'a> {
         request: &'c Request<'a>,
     ) -> Result<Vec<Position>, Obstacle> {
         let mut check = Self { gate, removed, request, needed: Vec::new() };
-        check.object(request.record)?;
-        let cascade = gate.reach(request.record, request.propagation(), &removed.may);
+        if request.change.is_patch() {
+            refuse_if(gate.analysis.guards().protection(request.record).map(Obstacle::Exempt))?;
+        } else {
+            check.object(request.record)?;
+        }
+        let cascade = gate.reach(request, &removed.may);
         for member in &cascade {
             check.member(member).map_err(|why| Obstacle::Cascade(member.key.clone(), Box::new(why)))?;
         }
@@ -42,12 +46,19 @@ impl<'c, 'a> Check<'c, 'a> {
         let (graph, request) = (self.gate.analysis.graph(), self.request);
         let unless =
             |waiver, obstacle: Option<Obstacle>| refuse_if(obstacle.filter(|_| !request.waives(waiver)));
-        refuse_if(record.is(&NODE).then_some(Obstacle::Node))?;
-        refuse_if(self.gate.analysis.guards().protection(record).map(Obstacle::Exempt))?;
+        let guards = self.gate.analysis.guards();
+        if request.lifts_finalizers() && graph.is_being_removed(record) {
+            // Someone else has decided that it goes, whatever it is.
+            refuse_if(guards.user_protection(record).map(Obstacle::Exempt))?;
+        } else {
+            refuse_if(record.is(&NODE).then_some(Obstacle::Node))?;
+            refuse_if(guards.protection(record).map(Obstacle::Exempt))?;
+        }
         unless(Waiver::ForeignKeepMark, keep::foreign_mark(record).map(Obstacle::ForeignKeepMark))?;
         unless(Waiver::Owners, self.staying_owner(graph.owners(record)))?;
         unless(Waiver::Users, self.staying_user(record))?;
         let served = graph.served_by(record).into_iter().find(|workload| self.stays(workload));
+        let served = served.filter(|_| !graph.has_only_dead_backends(record));
         unless(Waiver::Users, served.map(|workload| Obstacle::Serves(workload.key.clone())))?;
         unless(Waiver::LockTerm, record.is_held_lock(graph.inventory.now()).then_some(Obstacle::LockTerm))?;
         self.hidden_user(record)

@@ -8,12 +8,12 @@ use crate::inventory::BlindSpot;
 use crate::model::Record;
 use crate::model::kinds::{CLAIM, CRD, NAMESPACE, SERVICE, VOLUME};
 use crate::model::record::facts::Facts;
-use crate::plan::change::Change;
 
 /// Whether deleting the object may destroy something that is not in the API.
 pub(crate) fn holds_data(record: &Record) -> bool {
     record.is_any(&[&NAMESPACE, &CRD, &CLAIM, &VOLUME])
         || record.key.kind.is_custom()
+        || record.is_volume_attachment()
         || matches!(record.facts, Facts::Service { load_balancer: true, .. })
 }
 
@@ -35,10 +35,12 @@ impl Gate<'_, '_> {
         if request.waives(Waiver::Data) {
             return Ok(());
         }
-        if !(self.given_up)(root) {
-            refuse_if(matches!(request.change, Change::RemoveFinalizers(_)).then_some(Obstacle::Finalizer))?;
-            refuse_if(holds_data(root).then(|| Obstacle::Data(root.key.clone())))?;
+        let is_at_stake = !(self.given_up)(root);
+        refuse_if((is_at_stake && request.lifts_finalizers()).then_some(Obstacle::Finalizer))?;
+        if request.change.is_patch() {
+            return Ok(());
         }
+        refuse_if((is_at_stake && holds_data(root)).then(|| Obstacle::Data(root.key.clone())))?;
         let has_contents = request.waives(Waiver::ContainedData);
         let is_given_up = |member: &Record| {
             (self.given_up)(member)

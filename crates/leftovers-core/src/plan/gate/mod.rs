@@ -13,9 +13,9 @@ pub(super) mod request;
 use std::collections::BTreeSet;
 
 use crate::analysis::Analysis;
-use crate::graph::Propagation;
 use crate::inventory::BlindSpot;
 use crate::model::{Position, Record};
+use request::Request;
 
 pub(crate) struct Gate<'g, 'a> {
     analysis: &'g Analysis<'a>,
@@ -48,13 +48,9 @@ impl<'g, 'a> Gate<'g, 'a> {
         Self { deleted, ..self }
     }
 
-    /// The part of `removed` that deleting `root` leads to.
-    fn reach(
-        &self,
-        root: &'a Record,
-        propagation: Propagation,
-        removed: &BTreeSet<Position>,
-    ) -> Vec<&'a Record> {
+    /// The part of `removed` that a request leads to.
+    fn reach(&self, request: &Request<'a>, removed: &BTreeSet<Position>) -> Vec<&'a Record> {
+        let Some((root, propagation)) = request.deletion() else { return Vec::new() };
         self.analysis.graph().cascade_where(root, propagation, |child, _| removed.contains(&child.position))
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
-use crate::model::Record;
+use crate::model::{Patch, Record};
 use crate::plan::change::Change;
 
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub(crate) struct Request<'a> {
     pub(crate) waived_owners: Vec<OwnerId>,
 }
 
-/// A check that a command skips. Nothing waives `leftovers/keep`, an exclusion, or that the object is a Node.
+/// A check that a command skips. Nothing waives `leftovers/keep`, an exclusion, or that it would delete a Node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Waiver {
@@ -52,6 +52,15 @@ impl<'a> Request<'a> {
 
     pub(super) fn waives(&self, waiver: Waiver) -> bool {
         self.waivers.contains(&waiver)
+    }
+
+    /// `None` for a patch, which removes nothing.
+    pub(super) fn deletion(&self) -> Option<(&'a Record, Propagation)> {
+        (!self.change.is_patch()).then(|| (self.record, self.propagation()))
+    }
+
+    pub(super) fn lifts_finalizers(&self) -> bool {
+        matches!(self.change, Change::RemoveFinalizers(_) | Change::Patch(Patch::RemoveFinalizer(_)))
     }
 
     pub(crate) fn propagation(&self) -> Propagation {

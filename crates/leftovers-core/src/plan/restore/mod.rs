@@ -1,4 +1,4 @@
-//! Putting saved objects back. It creates, and undoes changes of owner; it overwrites nothing.
+//! Putting saved objects back. It creates, and undoes patches and changes of owner; it overwrites nothing.
 //!
 //! An owner's new UID is known only once it is created, so a [`Restoration`] decides object by object. Its plan is
 //! the same decisions, made ahead as if each of them succeeded.
@@ -16,7 +16,7 @@ use super::{LeftOut, Plan, order};
 use crate::model::kinds::{
     CONFIG_MAP, CRD, ENDPOINT_SLICE, ENDPOINTS, NAMESPACE, POD, Resource, SERVICE, VOLUME,
 };
-use crate::model::{ClusterIdentity, Json, ObjectKey, Record};
+use crate::model::{ClusterIdentity, Json, ObjectKey, Patch, Record};
 pub use saved::{Location, SavedObject, take_server_fields};
 
 /// What the server said of each object that was asked for. `None` is its word that there is no such object.
@@ -45,6 +45,8 @@ pub enum RestoreStep {
     Create(Box<Action>, Vec<String>),
     /// It exists, and lacks its owners, its status or its field managers.
     Update(Vec<Action>),
+    /// It was patched. The copy is the object as it is to be.
+    Revert(Box<Action>, Box<SavedObject>),
     /// It still names an owner's old UID, so the collector is about to delete it. Look again.
     Wait,
     Unchanged(&'static str),
@@ -114,6 +116,7 @@ impl<'a> Restoration<'a> {
                     dry_run.back.insert(saved.uid(), None);
                     plan.actions.push(*action);
                 }
+                (RestoreStep::Revert(action, _), None) => plan.actions.push(*action),
                 (RestoreStep::Update(actions), None) => plan.actions.extend(actions.into_iter().take(1)),
                 (RestoreStep::Wait | RestoreStep::Unchanged(_), None) => {}
             }
@@ -144,6 +147,15 @@ impl<'a> Restoration<'a> {
     pub fn next(&mut self, saved: &'a SavedObject, found: &Found) -> RestoreStep {
         let record = Record::of(&saved.body);
         let step = match found.get(&record.key) {
+            Some(Ok(Some(existing)))
+                if let Some(patch) = &saved.patch
+                    && existing["metadata"]["uid"] == saved.uid() =>
+            {
+                self.revert(saved, patch, existing)
+            }
+            Some(Ok(_)) if saved.patch.is_some() && saved.moved_to.is_some() => {
+                Err("it was only patched, and has been deleted since".to_owned())
+            }
             _ if self.comes_back_by_itself(&record) => self.leave_to_kubernetes(saved, &record),
             Some(Ok(Some(existing))) => self.accept(saved, existing, found),
             Some(Err(error)) if saved.moved_to.is_some() => Err(format!("it cannot be read: {error}")),
@@ -194,6 +206,20 @@ impl<'a> Restoration<'a> {
         notes
             .extend(new_address.then(|| "its address or node port was taken, so it has new ones".to_owned()));
         Ok(RestoreStep::Create(Box::new(Action::create(record, owners, new_address)), notes))
+    }
+
+    fn revert(&mut self, saved: &'a SavedObject, patch: &Patch, body: &Value) -> Result<RestoreStep, String> {
+        let existing = Record::of(body);
+        if existing.deleted.is_some() {
+            return Err("it is still being deleted; restore again once it is gone".to_owned());
+        }
+        self.back.insert(saved.uid(), Some(existing.uid.clone()));
+        let reverted = patch.revert(&saved.body, body)?;
+        if patch.fields_of(&reverted) == patch.fields_of(body) {
+            return Ok(RestoreStep::Unchanged("it is as it was before the patch"));
+        }
+        let copy = SavedObject::new(saved.plural.clone(), reverted);
+        Ok(RestoreStep::Revert(Box::new(Action::revert(&existing, patch.clone())), Box::new(copy)))
     }
 
     /// Something has the object's name.

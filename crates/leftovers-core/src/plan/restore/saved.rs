@@ -3,15 +3,17 @@
 use serde_json::{Map, Value};
 
 use crate::model::kinds::{Resource, split_api_version};
-use crate::model::{Json, ObjectKey, Record, Selector};
+use crate::model::{Json, ObjectKey, Patch, Record, Selector};
 
 /// An object exactly as the server returned it.
 #[derive(Clone, PartialEq)]
 pub struct SavedObject {
     pub plural: String,
     pub body: Value,
-    /// If it was not removed, but lost owners or gained some: the UIDs of those that it was left with.
+    /// If it was not removed: the UIDs of the owners that it was left with.
     pub moved_to: Option<Vec<String>>,
+    /// What was taken out of it. One run may patch an object, and also remove it with another.
+    pub patch: Option<Patch>,
 }
 
 /// Where the server has an object.
@@ -23,6 +25,17 @@ pub struct Location {
 }
 
 impl SavedObject {
+    /// The copy of an object that is to be removed.
+    pub fn new(plural: String, body: Value) -> Self {
+        Self { plural, body, moved_to: None, patch: None }
+    }
+
+    /// The copy of one that is to stay, and get this patch.
+    #[must_use]
+    pub fn patched(self, patch: Patch) -> Self {
+        Self { moved_to: Some(self.owner_uids().map(str::to_owned).collect()), patch: Some(patch), ..self }
+    }
+
     pub fn key(&self) -> ObjectKey {
         ObjectKey::of(&self.body)
     }

@@ -84,7 +84,7 @@ impl Analysis<'_> {
                 .all(|record| planner.will_delete(record)),
             managers: planner.managers(),
             warnings: [planner.warnings_about_crds(), planner.staying_instances()].concat(),
-            traps: planner.unliftable_finalizers(),
+            traps: if uninstall.drop_finalizers { Vec::new() } else { planner.unliftable_finalizers() },
             schedule,
         })
     }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::planner::UninstallPlanner;
-use crate::installations::State;
+use crate::installations::{Finalizing, State};
 use crate::model::kinds::{CRD, WORKLOADS};
 use crate::model::record::facts::Facts;
 use crate::model::{Record, foreign_finalizers};
+use crate::plan::action::DropFinalizers;
+use crate::plan::order::Stage;
 
 impl<'a> UninstallPlanner<'_, 'a> {
     /// For each kind whose instances would hang: why.
@@ -31,6 +33,21 @@ impl<'a> UninstallPlanner<'_, 'a> {
             Some(format!("{} would hang on {finalizers}: {why}", counted(going.len(), crd)))
         };
         self.kinds().filter_map(describe).collect()
+    }
+
+    pub(super) fn finalizers_to_drop(&self, record: &Record, stage: Stage) -> Option<DropFinalizers> {
+        let names = Some(foreign_finalizers(record))
+            .filter(|names| self.uninstall.drop_finalizers && !names.is_empty())?;
+        let may_act =
+            |name: &String| match self.analysis.installations.finalizing(self.analysis.graph(), record, name)
+            {
+                Finalizing::By(workload) | Finalizing::PerhapsBy(workload, _) => {
+                    workload.is_ready() && (stage < Stage::Workloads || !self.will_delete(workload))
+                }
+                Finalizing::Nobody(_) => false,
+                Finalizing::Unknown(_) => true,
+            };
+        Some(DropFinalizers { after_waiting: names.iter().any(may_act), names })
     }
 
     /// For each kind that loses its controller and keeps instances: how many, and what they would wait for.

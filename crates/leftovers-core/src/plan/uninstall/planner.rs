@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::request::{Subject, Uninstall, is_uninstall_target};
-use crate::analysis::rules::definition::{Basis, Fix};
-use crate::analysis::verdict::{Doubt, Reason, Verdict};
+use crate::analysis::rules::definition::Basis;
+use crate::analysis::verdict::{Doubt, Fix, Reason, Verdict};
 use crate::analysis::{Analysis, Judgement};
 use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
@@ -269,10 +269,10 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         for found in after.judgements.iter().filter(|found| !found.is_opt_in()) {
             let Judgement { rule, verdict, .. } = found;
             let Some(record) = self.inventory().by_id(found.record.id) else { continue };
-            // What only parts use has been judged, CRDs go by membership alone, and a finalizer is no part of anything.
+            // What only parts use has been judged, CRDs go by membership alone, and a patch removes nothing.
             let applies = !matches!(rule.basis(), Basis::DeadUsers | Basis::RemovedInstallation)
                 && !record.is(&CRD)
-                && rule.fix() != Fix::RemoveFinalizers
+                && matches!(verdict.fix, Fix::Delete | Fix::DeleteDespiteOwner)
                 && after.settings.reports(*rule);
             // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
             let only_loses_its_role = rule.basis() == Basis::DeadLink

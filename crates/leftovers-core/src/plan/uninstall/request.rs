@@ -14,6 +14,8 @@ pub struct Uninstall {
     /// The UIDs that an earlier run set out to remove. With the workload gone, nothing else ties them to it.
     pub unfinished: HashSet<String>,
     pub delete_data: bool,
+    /// Lifts the finalizers that their controllers do not.
+    pub drop_finalizers: bool,
 }
 
 impl Uninstall {

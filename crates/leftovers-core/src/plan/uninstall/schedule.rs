@@ -66,9 +66,11 @@ impl Schedule {
 
         let step = |record: &'a Record| {
             let request = planner.request(record);
+            let mut action = Action::from(admission.clearance(&request)?);
+            action.drop_finalizers = planner.finalizers_to_drop(record, stage(record));
             Some(ScheduledAction {
                 stage: stage(record),
-                action: admission.clearance(&request)?.into(),
+                action,
                 waivers: request.waivers,
                 owners: graph.owners(record).iter().map(Owner::id).collect(),
                 may_be_remade: record.lock.is_some()
@@ -79,10 +81,15 @@ impl Schedule {
             })
         };
         let own = planner.records().filter(|record| {
-            !taken_along_in_time.contains(&record.position) && !graph.is_kubernetes_managed(record)
+            let is_held = planner.finalizers_to_drop(record, stage(record)).is_some();
+            (is_held || !taken_along_in_time.contains(&record.position))
+                && !graph.is_kubernetes_managed(record)
         });
         let mut steps: Vec<_> = own.filter_map(step).collect();
-        steps.sort_by_key(|step| step.stage);
+        // The others would wait in vain for a dependent whose finalizer is yet to be dropped.
+        let drops_at_once =
+            |action: &Action| action.drop_finalizers.as_ref().is_some_and(|drop| !drop.after_waiting);
+        steps.sort_by_key(|step| (step.stage, !drops_at_once(&step.action)));
         let short_lived = planner.records().filter(|record| is_short_lived(planner.analysis, record));
         Self {
             cluster: inventory.cluster(),
@@ -171,11 +178,14 @@ impl Schedule {
                     Some(format!("{} can no longer be read", spot.resource))
                 }
                 (_, None) => self.why_unknown(inventory, &object.key()),
-                (_, Some(request)) => admission.clearance(&request).map(Action::from).and_then(|action| {
-                    let objection = self.why_not_as_approved(analysis, step, request.record, &action);
-                    plan.actions.push(action);
-                    objection
-                }),
+                (_, Some(request)) => {
+                    admission.clearance(&request).map(Action::from).and_then(|mut action| {
+                        action.drop_finalizers.clone_from(&step.action.drop_finalizers);
+                        let objection = self.why_not_as_approved(analysis, step, request.record, &action);
+                        plan.actions.push(action);
+                        objection
+                    })
+                }
             };
             plan.left_out.extend(objection.map(|reason| LeftOut::new(object.clone(), reason)));
         }

@@ -133,7 +133,8 @@ fn uninstall(
     choices: &Choices,
     named: Option<usize>,
 ) -> Option<Planned> {
-    let uninstall = Uninstall { subject, unfinished, delete_data: choices.delete_data };
+    let uninstall =
+        Uninstall { subject, unfinished, delete_data: choices.delete_data, drop_finalizers: false };
     let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).ok()?;
     Some(Planned { plan: footprint.schedule.plan(), named })
 }

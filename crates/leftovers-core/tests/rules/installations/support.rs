@@ -83,6 +83,6 @@ pub(super) fn footprint(
     subject: Subject,
     delete_data: bool,
 ) -> Result<Footprint, Refusal> {
-    let uninstall = Uninstall { subject, unfinished: HashSet::new(), delete_data };
+    let uninstall = Uninstall { subject, unfinished: HashSet::new(), delete_data, drop_finalizers: false };
     Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall)
 }

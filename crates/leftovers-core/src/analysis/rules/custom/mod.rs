@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cel_core::{CelType, Env, Program, Value};
 
-use super::definition::{AppliesTo, Basis, Check, Definition, Fix, Highest, Phase};
+use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict};
 use crate::model::Record;
@@ -25,7 +25,6 @@ pub(super) const RULE: Definition = Definition {
     rank: 120,
     basis: Basis::Policy,
     highest: Highest::POLICY,
-    fix: Fix::Delete,
     check: Check::Configured,
 };
 

@@ -1,0 +1,90 @@
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use leftovers_cluster::Run;
+use leftovers_core::{Analysis, Unstick};
+
+use crate::args::target::Target;
+use crate::args::{ConnectionFlags, NamespaceFlags, RuleFlags, parse_duration};
+use crate::exit::Exit;
+use crate::input::{SnapshotFlags, read_cluster};
+use crate::render::{Line, count, plans};
+use crate::terminal::{self, OutcomeCounts};
+use crate::writing::RunFlags;
+
+#[derive(Args)]
+pub(crate) struct UnstickCommand {
+    /// What is stuck, such as ns/shop or Widget.example.com/main
+    #[arg(value_name = "KIND/NAME")]
+    target: Target,
+    /// Also lift the finalizers whose controller exists; what they would clean up stays behind
+    #[arg(long)]
+    drop_finalizers: bool,
+    /// Allow what the object owns to go with it, though that may hold data
+    #[arg(long)]
+    delete_data: bool,
+    /// How long to wait for the object to go
+    #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = parse_duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    namespace: NamespaceFlags,
+    #[command(flatten)]
+    rules: RuleFlags,
+    #[command(flatten)]
+    snapshots: SnapshotFlags,
+}
+
+impl UnstickCommand {
+    pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
+        let mut settings = self.rules.settings_ignoring_age()?;
+        let mut writer = self.run.open(connection).await?;
+        settings.history = self.snapshots.with_backups(Some(&writer.store)).await?;
+        let is_namespace = self.target.names_a_namespace();
+        writer.cluster.prefer_namespace(if is_namespace {
+            Some(&self.target.name)
+        } else {
+            self.namespace.namespace.as_deref()
+        });
+        let inventory = read_cluster(&writer.cluster, &settings).await?;
+        terminal::warn_of_blind_spots(inventory.blind_spots());
+        self.snapshots.warn_if_unused(&settings.history, &inventory);
+
+        let record = self.target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
+        let target = record.key.clone();
+        ensure!(record.is_terminating(), "{target} is not terminating, so nothing was changed");
+        let unstick = Unstick {
+            object: record.into(),
+            drop_finalizers: self.drop_finalizers,
+            delete_data: self.delete_data,
+        };
+        let planned = Analysis::new(&inventory, &settings).unstick(&unstick);
+        terminal::print(plans::unsticking(&planned, &unstick.object))?;
+
+        let steps = planned.plan.actions.len();
+        if steps == 0 && (planned.stays_stuck || self.run.is_dry_run()) {
+            terminal::print([Line::plain(&format!("Nothing that holds {target} may be removed."))])?;
+            return Ok(Exit::done_if(!planned.stays_stuck));
+        }
+        let question = format!("Free {target} in {}?", count(steps, "step"));
+        if steps > 0 && !writer.approves(&planned.plan, inventory.catalog(), &question).await? {
+            return Ok(Exit::done_if(!planned.stays_stuck));
+        }
+        drop(inventory);
+
+        let mut holding = Some(Vec::new());
+        let free = async |run: Run| {
+            holding = run.unstick(&unstick, &planned, self.timeout).await?;
+            Ok(())
+        };
+        writer.run(&settings, "Fixed", OutcomeCounts::default(), free).await?;
+        terminal::print_regardless(Line::plain(&match holding {
+            Some(_) => format!("{target} is still there."),
+            None => format!("{target} is gone."),
+        }));
+        holding.iter().flatten().for_each(|cause| terminal::print_regardless(Line::plain(cause).indented()));
+        Ok(Exit::done_if(holding.is_none()))
+    }
+}

@@ -1,0 +1,71 @@
+//! Ending what holds a terminating object, round by round, until it is gone.
+
+use std::time::Duration;
+
+use leftovers_core::{Analysis, Plan, Unstick, UnstickPlan};
+use tokio::time::Instant;
+
+use super::fetch::locate;
+use super::outcome::RunEvent;
+use super::run::{Run, RunError};
+
+/// How long the object has to go before the cluster is read again.
+const ROUND: Duration = Duration::from_secs(20);
+/// The server takes a moment to notice that a webhook is gone, so what it refused is soon tried again.
+const ROUND_AFTER_REFUSAL: Duration = Duration::from_secs(2);
+
+impl Run<'_> {
+    /// Returns `None` once the object is gone, or else what still holds it after `timeout`.
+    pub async fn unstick(
+        mut self,
+        unstick: &Unstick,
+        approved: &UnstickPlan,
+        timeout: Duration,
+    ) -> Result<Option<Vec<String>>, RunError> {
+        // Many of these objects are not deleted yet, and only the named one matters.
+        self.awaits_finalized = false;
+        if !approved.plan.actions.is_empty() {
+            self.settle().await;
+        }
+        let (on_event, deadline) = (self.on_event, Instant::now() + timeout);
+        let report = |outcome| on_event(RunEvent::Outcome(outcome));
+        let mut has_spoken = false;
+        loop {
+            let due = |analysis: &Analysis| approved.confirmed_by(&analysis.unstick(unstick));
+            let (reading, undone) = self.converge(due, report).await?;
+            let target = match locate(reading.catalog(), &unstick.object) {
+                Ok(location) => self.cluster.fetch(location).await?,
+                // Its kind went too, with its CustomResourceDefinition.
+                Err(_) if reading.why_unknown(&[&unstick.object.key().kind]).is_none() => None,
+                Err(error) => return Err(error.into()),
+            };
+            drop(reading);
+            let Some(target) = target.filter(|found| found.uid() == unstick.object.uid) else {
+                return Ok(None);
+            };
+            if !std::mem::replace(&mut has_spoken, true) {
+                on_event(RunEvent::Awaiting(target.key(), timeout));
+            }
+            let until =
+                deadline.min(Instant::now() + if undone.is_empty() { ROUND } else { ROUND_AFTER_REFUSAL });
+            let goes_on = |_: &[String]| Instant::now() < until && !self.stop.is_cancelled();
+            if self.cluster.wait_until_gone(&target, goes_on).await.is_ok() {
+                return Ok(None);
+            }
+            if Instant::now() >= deadline || self.stop.is_cancelled() {
+                undone.into_iter().for_each(report);
+                return self.what_holds(unstick).await.map(Some);
+            }
+        }
+    }
+
+    async fn what_holds(&self, unstick: &Unstick) -> Result<Vec<String>, RunError> {
+        let mut causes = Vec::new();
+        let judge = |analysis: &Analysis| {
+            causes = analysis.unstick(unstick).causes;
+            Plan::default()
+        };
+        self.read_again(judge).await?;
+        Ok(causes)
+    }
+}

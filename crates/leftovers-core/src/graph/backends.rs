@@ -1,0 +1,107 @@
+//! Whether anything could answer a webhook or an APIService.
+
+use super::Graph;
+use crate::inventory::Lookup;
+use crate::model::kinds::{ENDPOINT_SLICE, WORKLOADS};
+use crate::model::record::backends::Backend;
+use crate::model::record::facts::Facts;
+use crate::model::record::usage::Usage;
+use crate::model::{ObjectKey, Record};
+
+/// Why nothing is behind a Service.
+pub(crate) struct DeadBackend<'a> {
+    pub(crate) service: &'a ObjectKey,
+    /// It goes on from the Service's name, as in `is gone`.
+    state: String,
+    pub(crate) proof: String,
+    pub(crate) service_remains: bool,
+}
+
+impl std::fmt::Display for DeadBackend<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.service, self.state)
+    }
+}
+
+impl<'a> Graph<'a> {
+    /// Otherwise, why something is behind it, or may be.
+    pub(crate) fn dead_backend<'b>(&self, backend: &'b Backend) -> Result<DeadBackend<'b>, String> {
+        let service = backend.service.as_ref().ok_or("it has a backend that is no Service")?;
+        self.dead_service(service, Some(backend.port))
+    }
+
+    /// The entries of a webhook configuration or an APIService that are dead.
+    pub(crate) fn dead_backends<'r>(&self, record: &'r Record) -> Vec<(&'r Backend, DeadBackend<'r>)> {
+        let Facts::Backends(backends) = &record.facts else { return Vec::new() };
+        backends.entries.iter().filter_map(|entry| Some((entry, self.dead_backend(entry).ok()?))).collect()
+    }
+
+    pub(crate) fn has_only_dead_backends(&self, record: &Record) -> bool {
+        matches!(&record.facts, Facts::Backends(backends)
+            if !backends.entries.is_empty() && backends.entries.len() == self.dead_backends(record).len())
+    }
+
+    pub(crate) fn dead_service<'k>(
+        &self,
+        key: &'k ObjectKey,
+        port: Option<i64>,
+    ) -> Result<DeadBackend<'k>, String> {
+        let service = match self.inventory.lookup(key) {
+            Lookup::Present(service) => service,
+            answer => {
+                let state = "is gone".to_owned();
+                return answer.absence().map(|proof| DeadBackend {
+                    service: key,
+                    state,
+                    proof,
+                    service_remains: false,
+                });
+            }
+        };
+        let Facts::Service { selector, target_ports, .. } = &service.facts else {
+            return Err(format!("{key} exists"));
+        };
+        if selector.is_empty() || service.usage.as_deref() == Some(&Usage::AlwaysInEffect) {
+            return Err(format!("{key} has no selector, so anything may be behind it"));
+        }
+        if let Some(reason) = self.inventory.why_unknown_in(&key.namespace, &WORKLOADS) {
+            return Err(reason);
+        }
+        let port_name = target_ports.as_ref().zip(port).and_then(|(ports, port)| ports.name_of(port));
+        let selected = || self.pods().matching(&key.namespace, selector);
+        // An old revision still has the port that the present one has dropped.
+        let has_port =
+            |name, pod: &Record| pod.may_have_port(name) && !self.history.contains_key(&pod.position);
+        let serving = selected().find(|pod| port_name.is_none_or(|name| has_port(name, pod)));
+        if let Some(found) = serving.or_else(|| self.hand_made_endpoints(key)) {
+            return Err(format!("{} is behind {key}", found.key));
+        }
+        let (state, proof) = match selected().next().zip(port_name) {
+            Some((workload, name)) => (
+                format!("names the port {name}, which no Pod has"),
+                format!(
+                    "{key} selects {}, and nothing that it selects has a port named {name}",
+                    workload.key
+                ),
+            ),
+            None => ("selects nothing".to_owned(), format!("{key} selects no Pod and no Pod template")),
+        };
+        Ok(DeadBackend { service: key, state, proof, service_remains: true })
+    }
+
+    /// A workload behind a Service, if none of those has a ready Pod.
+    pub(crate) fn unready_backend(&self, key: &ObjectKey) -> Option<&'a Record> {
+        let Facts::Service { selector, .. } = &self.inventory.get(key)?.facts else { return None };
+        let selected: Vec<_> = self.workloads.all_selected_by(&key.namespace, selector).collect();
+        let is_down = !selector.is_empty() && !selected.iter().any(|workload| workload.is_ready());
+        selected.first().copied().filter(|_| is_down)
+    }
+
+    fn hand_made_endpoints(&self, service: &ObjectKey) -> Option<&'a Record> {
+        self.inventory.in_namespace(&ENDPOINT_SLICE, &service.namespace).iter().find(|slice| {
+            matches!(&slice.facts, Facts::Endpoints(endpoints)
+                if endpoints.service.as_ref() == Some(&service.name) && !endpoints.addresses.is_empty())
+                && !self.is_maintained_by_kubernetes(slice)
+        })
+    }
+}

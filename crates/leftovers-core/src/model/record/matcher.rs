@@ -1,0 +1,102 @@
+//! Which requests an admission webhook or policy is asked about.
+
+use compact_str::CompactString;
+use serde_json::Value;
+
+use crate::model::json::Json;
+use crate::model::kinds::Resource;
+use crate::model::labels::{Labels, Selector};
+
+/// It reads no `matchConditions`, so it may match more than the server does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Matcher {
+    rules: Vec<Rule>,
+    excluded: Vec<Rule>,
+    namespaces: Selector,
+    objects: Selector,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Rule {
+    operations: Vec<CompactString>,
+    groups: Vec<CompactString>,
+    resources: Vec<CompactString>,
+    names: Vec<CompactString>,
+    scope: CompactString,
+}
+
+/// A write, as admission sees it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Write<'a> {
+    pub(crate) operation: &'static str,
+    pub(crate) resource: &'a Resource,
+    pub(crate) subresource: &'static str,
+    pub(crate) name: &'a str,
+    pub(crate) labels: &'a Labels,
+    /// A Namespace's own, and none for any other cluster-scoped object.
+    pub(crate) namespace_labels: Option<&'a Labels>,
+}
+
+impl Matcher {
+    /// From a webhook, or from the `matchConstraints` or `matchResources` of a policy or its binding.
+    pub(super) fn read(fields: &Value) -> Self {
+        let rules = |field: &str| fields[field].items().iter().map(Rule::read).collect::<Vec<_>>();
+        Self {
+            rules: [rules("rules"), rules("resourceRules")].concat(),
+            excluded: rules("excludeResourceRules"),
+            namespaces: Selector::from_object(&fields["namespaceSelector"]),
+            objects: Selector::from_object(&fields["objectSelector"]),
+        }
+    }
+
+    pub(crate) fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
+    pub(crate) fn has_rule_for(&self, operation: &str) -> bool {
+        self.rules.iter().any(|rule| lists(&rule.operations, operation))
+    }
+
+    pub(crate) fn matches(&self, write: Write) -> bool {
+        self.has_rules() && self.admits(write)
+    }
+
+    /// For a binding, which narrows its policy, and with no rules narrows nothing.
+    pub(crate) fn admits(&self, write: Write) -> bool {
+        let any = |rules: &[Rule]| rules.iter().any(|rule| rule.matches(write));
+        (!self.has_rules() || any(&self.rules))
+            && !any(&self.excluded)
+            && self.objects.matches(write.labels)
+            && write.namespace_labels.is_none_or(|labels| self.namespaces.matches(labels))
+    }
+}
+
+impl Rule {
+    fn read(rule: &Value) -> Self {
+        Self {
+            operations: rule["operations"].texts(),
+            groups: rule["apiGroups"].texts(),
+            resources: rule["resources"].texts(),
+            names: rule["resourceNames"].texts(),
+            scope: rule["scope"].text().into(),
+        }
+    }
+
+    fn matches(&self, write: Write) -> bool {
+        // `*` stands for no subresource, while `pods/*` also stands for Pods themselves.
+        let names_it = |listed: &CompactString| {
+            let (plural, subresource) = listed.split_once('/').unwrap_or((listed, ""));
+            [&*write.resource.plural, "*"].contains(&plural)
+                && [write.subresource, "*"].contains(&subresource)
+        };
+        lists(&self.operations, write.operation)
+            && lists(&self.groups, &write.resource.kind.group)
+            && self.resources.iter().any(names_it)
+            && (self.names.is_empty() || self.names.iter().any(|name| name == write.name))
+            && self.scope != if write.resource.namespaced { "Cluster" } else { "Namespaced" }
+    }
+}
+
+fn lists(listed: &[CompactString], wanted: &str) -> bool {
+    listed.iter().any(|entry| entry == wanted || entry == "*")
+}
