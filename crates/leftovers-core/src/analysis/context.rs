@@ -9,8 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::guards::Guards;
 use super::verdict::Verdict;
+use crate::graph::backends::DeadBackend;
 use crate::graph::owners::Owner;
-use crate::graph::{DeadBackend, Denial, Graph, Mentions, PodIndex, User};
+use crate::graph::policies::Denial;
+use crate::graph::{Graph, Mentions, PodIndex, User};
 use crate::installations::{Finalizing, Installation, Installations};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
 use crate::model::kinds::{GroupKind, Resource};

@@ -144,7 +144,7 @@ impl Analysis<'_> {
         let refused = self.graph().awaited_writes().iter().find(|(_, needed)| matches(needed.write));
         let holds = refused.map(|(terminating, needed)| {
             BlocksDeletion
-                .because(format!("it holds {} in Terminating, by refusing {needed}", terminating.key))
+                .because(format!("it holds {} in Terminating, since {needed} is refused", terminating.key))
         });
         [BlocksRequests.because(message)].into_iter().chain(holds).collect()
     }

@@ -1,6 +1,6 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
-mod backends;
+pub(crate) mod backends;
 mod built_in;
 mod cascade;
 mod children;
@@ -8,9 +8,10 @@ mod dead_links;
 mod edges;
 mod history;
 mod mentions;
+mod needed;
 pub(crate) mod owners;
 mod pod_index;
-mod policies;
+pub(crate) mod policies;
 mod rbac;
 mod served;
 mod terminating;
@@ -23,15 +24,13 @@ use foldhash::HashMap;
 
 use crate::inventory::Inventory;
 use crate::model::{Position, Record};
-pub(crate) use backends::DeadBackend;
 pub use children::Propagation;
 use edges::Edges;
 pub(crate) use mentions::Mentions;
+pub(crate) use needed::Needed;
 use owners::{Convention, Owner, Owners};
 pub(crate) use pod_index::PodIndex;
-pub(crate) use policies::Denial;
 pub(crate) use rbac::Rbac;
-pub(crate) use terminating::Needed;
 pub(crate) use users::Via;
 pub(crate) use workloads::Workloads;
 

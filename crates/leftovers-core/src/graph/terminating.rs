@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Graph;
+use super::needed::Needed;
 use crate::model::Record;
 use crate::model::kinds::{CRD, NAMESPACE, POD};
 use crate::model::record::facts::Facts;
@@ -11,20 +12,6 @@ use crate::model::record::matcher::Write;
 const FOREGROUND: &str = "foregroundDeletion";
 /// The server lifts it by writing the status.
 const CRD_CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
-
-/// A write that has to pass admission.
-#[derive(Clone, Copy)]
-pub(crate) struct Needed<'a> {
-    pub(crate) object: &'a Record,
-    pub(crate) write: Write<'a>,
-}
-
-impl std::fmt::Display for Needed<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let verb = if self.write.operation == "DELETE" { "deleting" } else { "finalizing" };
-        write!(f, "{verb} {}", self.object.key)
-    }
-}
 
 impl<'a> Graph<'a> {
     /// Each write that a terminating object waits for, with that object.
