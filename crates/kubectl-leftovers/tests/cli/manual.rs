@@ -29,13 +29,14 @@ fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
         let hurry = match example.split(' ').nth(1).unwrap() {
             "clean" | "unstick" => "--min-age=0s --settle=0s --yes",
             "restore" => "--yes",
+            "installations" => "",
             _ => "--min-age=0s",
         };
         printed += &kubectl(&format!("{example} {hurry}").split_whitespace().collect::<Vec<_>>()).stdout;
     }
     for step in [
         "Namespace staging is gone.",
-        "1 certain.",
+        "1 certain, 1 likely.",
         "is a certain leftover",
         "Removed 1 of 1.",
         "Restored 1 of 1.",

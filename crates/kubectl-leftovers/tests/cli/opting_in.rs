@@ -36,7 +36,9 @@ fn exactly_the_idle_objects_get_a_hint() {
     expected.push("customresourcedefinition/idles.example.com hint".to_owned());
     expected.sort();
     assert_eq!(cluster.scan("--rule unused --fail-on likely").exits(0).verdicts(), expected);
-    assert_eq!(cluster.scan("").verdicts(), [""; 0]);
+    // These two point at something that is gone, which is evidence.
+    let dead = ["horizontalpodautoscaler/idle-scaler likely", "volumeattachment/idle-attachment likely"];
+    assert_eq!(cluster.scan("").verdicts(), dead);
 
     cluster.run(&format!("{CLEAN} --rule unused --include likely")).exits(0).says("Nothing to remove.");
     cluster

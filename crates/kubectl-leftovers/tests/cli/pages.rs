@@ -19,13 +19,14 @@ use crate::manifests::{
 use crate::support::{BINARY, CLEAN, Cluster, Home};
 
 /// What differs from run to run, and what the manual shows in its place.
-const VARIABLE: [(&str, &str); 7] = [
+const VARIABLE: [(&str, &str); 8] = [
     (r"https://127\.0\.0\.1:\d+", "https://prod.example.com"),
     (r"\d{8}-\d{6}-\d{3}-[0-9a-f]{4}", "20260601-120000-000-1a2b"),
     (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "2026-06-01T12:00:00Z"),
     (r"(Saved |.objects.:)\d+", "${1}300"),
     (r"(ReplicaSet \S+)-\w+", "$1-5c9d8879fd"),
     (r"(Pod \S+)-\w+-\w{5}\b", "$1-5c9d8879fd-7xk2p"),
+    (r"/\S+/\.local/state/", "~/.local/state/"),
     (r"(?m) +$", ""),
 ];
 
@@ -89,6 +90,18 @@ fn the_pages_that_need_no_cluster() {
     {
         check_without_a_cluster(page);
     }
+}
+
+#[test]
+fn readme() {
+    let cluster = Cluster::start();
+    cluster.0.create_namespace("staging").unwrap();
+    cluster.apply(&[&api_service("metrics.k8s.io", "removed", "metrics")]);
+    cluster.wait("apiservice/v1.metrics.k8s.io --for=condition=Available=false");
+    wait_until("discovery fails", || Ok(cluster.0.kubectl("api-resources").is_err())).unwrap();
+    cluster.kubectl("delete namespace staging --wait=false");
+    cluster.wait("namespace/staging --for=condition=NamespaceDeletionDiscoveryFailure");
+    check_on(&cluster, "../README");
 }
 
 #[test]
