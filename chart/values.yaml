@@ -12,6 +12,8 @@ backupRetention: 720h
 serveReport: false
 # The content of a configuration file.
 config: {}
+# Accepted findings: `--set-file baseline=FILE`, or the content of such a file, as in `baseline: {accepted: [...]}`.
+baseline:
 extraArgs: []
 # Further rights in clean mode, for what config.removeUnattended covers: delete on those kinds, and get on them
 # and on all that they take along.

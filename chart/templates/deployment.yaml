@@ -14,6 +14,9 @@ spec:
       annotations:
         # The configuration is read once, so a change of it must replace the Pods.
         checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+        {{- with .Values.baseline }}
+        checksum/baseline: {{ toYaml . | sha256sum | quote }}
+        {{- end }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -32,6 +35,9 @@ spec:
             - --grace={{ .Values.grace }}
             - --min-age={{ .Values.minAge }}
             - --config=/etc/leftovers/config.yaml
+            {{- if .Values.baseline }}
+            - --baseline=/etc/leftovers/baseline.yaml
+            {{- end }}
             - --listen=:{{ .Values.port }}
             {{- if .Values.serveReport }}
             - --serve-report

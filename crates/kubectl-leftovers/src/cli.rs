@@ -10,7 +10,8 @@ use clap::{CommandFactory, Parser};
 use crate::args::ConnectionFlags;
 use crate::commands::{Command, complete};
 use crate::exit::Exit;
-use crate::terminal;
+use crate::render::Line;
+use crate::terminal::{self, Declined};
 
 /// Find what Kubernetes operators leave behind, prove it, remove it, and put it back.
 #[derive(Parser)]
@@ -32,7 +33,11 @@ pub fn command() -> clap::Command {
 pub async fn run() -> ExitCode {
     let exit = dispatch().await.unwrap_or_else(|error| {
         // The reader went away, as `head` does; nobody is left to tell.
-        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let is_unheard =
+            error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe);
+        if error.is::<Declined>() {
+            terminal::print_to_stderr(&Line::plain(&error.to_string()));
+        } else if !is_unheard {
             terminal::error(&error);
         }
         Exit::Error

@@ -14,12 +14,13 @@ mod model;
 mod plan;
 mod report;
 
+pub use analysis::guards::baseline::{Baseline, BaselineEntry};
 pub use analysis::impact::{Impact, ImpactKind};
 pub use analysis::rules::Rule;
 pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
 pub use analysis::{Analysis, Config, Scope, Settings, Warning};
-pub use formats::{Dump, NotAnObject, Reduced, Snapshot};
+pub use formats::{Dump, NotAnObject, Reduced, SavedPlan, Snapshot};
 pub use graph::Propagation;
 pub use installations::{History, State};
 pub use inventory::{Access, BlindSpot, Catalog, Inventory};
@@ -34,12 +35,16 @@ pub use plan::held_lock::{HeldLock, PodQuery, ReleaseAction};
 pub use plan::order::Stage;
 pub use plan::release::{Release, ReleaseStep};
 pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, take_server_fields};
+pub use plan::saved::action::SavedAction;
+pub use plan::saved::command::Command;
+pub use plan::saved::recheck::Recheck;
 pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
 pub use plan::uninstall::{Footprint, Refusal, Schedule, Subject, Uninstall};
 pub use plan::unstick::{Unstick, UnstickPlan};
 pub use plan::{Action, Change, DropFinalizers, LeftOut, Plan};
 pub use report::installations::{InstallationEntry, InstallationList, InstallationSummary, Overview};
 pub use report::links::{Link, Presence};
+pub use report::set_aside::{Accepted, SetAside};
 pub use report::tree::Branch;
 pub use report::{
     Blocker, Diff, Duplicate, Explanation, Finding, NoInstallation, Report, StuckNamespace, Termination,

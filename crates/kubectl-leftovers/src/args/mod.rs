@@ -9,6 +9,6 @@ pub(crate) mod target;
 
 pub(crate) use connection::ConnectionFlags;
 pub(crate) use duration::parse_duration;
-pub(crate) use rules::{ConfigFlags, FailOn, RuleFlags, Threshold};
+pub(crate) use rules::{ConfigFlags, FailOn, RuleFlags, Threshold, parse_config};
 pub(crate) use scope::{NamespaceFlags, ScopeFlags};
 pub(crate) use store::StoreFlags;

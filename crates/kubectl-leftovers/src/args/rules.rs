@@ -85,8 +85,8 @@ impl RuleFlags {
         self.guard_args_with(self.min_age)
     }
 
-    pub(crate) fn guard_args_ignoring_age(&self) -> Vec<String> {
-        self.guard_args_with(Some(Duration::ZERO))
+    pub(crate) fn guard_args_without_age(&self) -> Vec<String> {
+        self.guard_args_with(None)
     }
 
     fn guard_args_with(&self, min_age: Option<Duration>) -> Vec<String> {
@@ -108,13 +108,17 @@ pub(crate) struct ConfigFlags {
 
 impl ConfigFlags {
     pub(crate) fn settings(&self) -> Result<Settings> {
-        let load = |path: &Path| -> Result<Option<Config>> {
-            Ok(files::parse_one(&files::read_file(File::open(path)?)?)?)
-        };
+        let load = |path: &Path| parse_config(&files::read_file(File::open(path)?)?);
         let config =
             self.config.as_deref().map(|path| load(path).with_context(|| path.display().to_string()));
-        Ok(Settings { config: config.transpose()?.flatten().unwrap_or_default(), ..Settings::default() })
+        Ok(Settings { config: config.transpose()?.unwrap_or_default(), ..Settings::default() })
     }
+}
+
+pub(crate) fn parse_config(text: &str) -> Result<Config> {
+    let mut config = files::parse_one::<Option<Config>>(text)?.unwrap_or_default();
+    config.source = Some(text.lines().flat_map(|line| [line, "\n"]).collect());
+    Ok(config)
 }
 
 #[derive(Clone, Copy, ValueEnum)]

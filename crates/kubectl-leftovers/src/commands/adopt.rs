@@ -2,7 +2,10 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use leftovers_core::{Adoption, Analysis, Inventory, ObjectRef, Plan, Record, Scope, did_you_mean};
+use leftovers_cluster::Run;
+use leftovers_core::{
+    Adoption, Analysis, Command, Inventory, ObjectRef, Record, Scope, Settings, did_you_mean,
+};
 
 use crate::args::target::{self, Target};
 use crate::args::{ConfigFlags, ConnectionFlags, ScopeFlags};
@@ -10,7 +13,7 @@ use crate::exit::Exit;
 use crate::input::read_cluster;
 use crate::render::{Line, RED, count, plans};
 use crate::terminal::{self, OutcomeCounts};
-use crate::writing::RunFlags;
+use crate::writing::{RunFlags, Writer};
 
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command")]
@@ -44,61 +47,17 @@ pub(crate) struct Adopt {
 impl Adopt {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.config.settings()?, self.scope.scope(&[])?);
-        let writer = self.run.open(connection).await?;
-        let cluster = &writer.cluster;
-        let inventory = read_cluster(cluster, &settings).await?;
+        let writer = Writer::open(&self.run, connection).await?;
+        let inventory = read_cluster(&writer.cluster, &settings).await?;
         terminal::warn_of_blind_spots(inventory.blind_spots());
         let analysis = Analysis::new(&inventory, &settings);
         terminal::warn_of_mismatches(&scope, &analysis);
-        let Some(mut adoption) = self.adoption(&inventory, &scope, cluster.default_namespace())? else {
-            return nothing_to_do("there is no old owner");
-        };
-
-        adoption.dry_run_errors =
-            cluster.dry_run_errors(inventory.catalog(), &adoption.moves(&analysis)).await;
-        let moves = adoption.moves(&analysis);
-        adoption.give_up_on(&moves.left_out);
-        let refusals =
-            moves.left_out.iter().map(|left| format!("{} keeps its children: {}", left.object, left.reason));
-        refusals
-            .for_each(|refusal| terminal::print_to_stderr(&Line::styled(RED, "refused: ").then(&refusal)));
-        ensure!(!adoption.from.is_empty(), "every old owner was refused; nothing was changed");
-
-        let retirements =
-            if self.retire { adoption.retirements(&analysis, &moves.actions) } else { Plan::default() };
-        let is_whole = moves.left_out.is_empty();
-        let plan = Plan {
-            cluster: moves.cluster,
-            actions: [moves.actions, retirements.actions].concat(),
-            left_out: retirements.left_out,
-        };
-        if plan.actions.is_empty() {
-            terminal::print(plans::left_out("Left out", &plan.left_out))?;
-            return nothing_to_do("no old owner has a child")
-                .map(|_| Exit::done_if(is_whole && plan.left_out.is_empty()));
-        }
-        terminal::print(plans::adoption(&plan, &adoption.to))?;
-        if !writer
-            .approves(&plan, inventory.catalog(), &format!("Make {}?", count(plan.actions.len(), "change")))
-            .await?
-        {
-            return Ok(Exit::done_if(is_whole && plan.left_out.is_empty()));
-        }
-        let finished = writer
-            .run(&settings, "Carried out", OutcomeCounts::default(), async |run| {
-                run.adopt(adoption, &plan).await
-            })
-            .await?;
-        Ok(Exit::done_if(finished && is_whole && plan.left_out.is_empty()))
+        let adoption = self.adoption(&inventory, &scope, writer.cluster.default_namespace())?;
+        carry_out(&writer, &analysis, &settings, adoption, self.retire).await
     }
 
-    /// `None` if no old owner exists, as on a second run.
-    fn adoption(
-        &self,
-        inventory: &Inventory,
-        scope: &Scope,
-        default_namespace: &str,
-    ) -> Result<Option<Adoption>> {
+    /// It has no old owner if none exists, as on a second run.
+    fn adoption(&self, inventory: &Inventory, scope: &Scope, default_namespace: &str) -> Result<Adoption> {
         let new_owner = self.to.find(inventory, &self.scope.namespace, default_namespace)?;
         let is_new_owner = |record: &Record| new_owner.uid == record.uid;
         let mut from = Vec::<ObjectRef>::new();
@@ -134,19 +93,53 @@ impl Adopt {
         }
         from.sort_by_key(ObjectRef::key);
         from.dedup();
-        if from.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Adoption {
+        Ok(Adoption {
             from,
             to: new_owner.into(),
             controller: self.controller,
             dry_run_errors: HashMap::new(),
-        }))
+        })
     }
 }
 
-fn nothing_to_do(why: &str) -> Result<Exit> {
-    terminal::print([Line::plain(&format!("Nothing to do: {why}."))])?;
-    Ok(Exit::Done)
+pub(super) async fn carry_out(
+    writer: &Writer<'_>,
+    analysis: &Analysis<'_>,
+    settings: &Settings,
+    mut adoption: Adoption,
+    retire: bool,
+) -> Result<Exit> {
+    let (inventory, has_old_owner) = (analysis.inventory(), !adoption.from.is_empty());
+    if !writer.flags.is_for_others() {
+        adoption.dry_run_errors =
+            writer.cluster.dry_run_errors(inventory.catalog(), &adoption.moves(analysis)).await;
+    }
+    let (command, refused) =
+        (Command::Adopt { adoption: adoption.clone(), retire }, adoption.moves(analysis).left_out);
+    adoption.give_up_on(&refused);
+    for left in &refused {
+        let refusal = format!("{} keeps its children: {}", left.object, left.reason);
+        terminal::print_to_stderr(&Line::styled(RED, "refused: ").then(&refusal));
+    }
+    ensure!(!has_old_owner || !adoption.from.is_empty(), "every old owner was refused; nothing was changed");
+
+    let plan = adoption.plan(analysis, retire);
+    let is_whole = refused.is_empty() && plan.left_out.is_empty();
+    if plan.actions.is_empty() {
+        writer.show(plans::left_out("Left out", &plan.left_out))?;
+        writer.publish(&plan, command, inventory, settings)?;
+        let why = if has_old_owner { "no old owner has a child" } else { "there is no old owner" };
+        writer.say(&format!("Nothing to do: {why}."))?;
+        return Ok(Exit::done_if(is_whole));
+    }
+    writer.show(plans::adoption(&plan, &adoption.to))?;
+    writer.publish(&plan, command, inventory, settings)?;
+    if !writer
+        .approves(&plan, inventory.catalog(), &format!("Make {}", count(plan.actions.len(), "change")))
+        .await?
+    {
+        return Ok(Exit::done_if(is_whole));
+    }
+    let adopt = async |run: Run| run.adopt(adoption, &plan).await;
+    Ok(Exit::done_if(writer.run(settings, "Carried out", OutcomeCounts::default(), adopt).await? && is_whole))
 }

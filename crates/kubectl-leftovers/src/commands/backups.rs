@@ -20,8 +20,9 @@ impl Backups {
             terminal::print_to_stderr(&Line::plain(&format!("{store} holds no backup.")));
             return Ok(Exit::Done);
         }
-        let mut rows =
-            vec![["ID", "CREATED", "OBJECTS", "CLUSTER"].map(|title| Line::styled(DIM, title)).to_vec()];
+        let mut rows = vec![
+            ["ID", "CREATED", "OBJECTS", "CLUSTER", "CONTEXT"].map(|title| Line::styled(DIM, title)).to_vec(),
+        ];
         let mut all_read = true;
         for id in ids {
             match store.load(&id).await {
@@ -31,6 +32,7 @@ impl Backups {
                         format!("{:.0}", backup.created),
                         backup.objects.len().to_string(),
                         backup.cluster.server,
+                        backup.cluster.context.unwrap_or_else(|| "-".to_owned()),
                     ];
                     rows.push(cells.map(|cell| Line::plain(&cell)).to_vec());
                 }

@@ -8,6 +8,7 @@ use leftovers_core::{Confidence, Policy, Selection};
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, parse_duration};
 use crate::controller::{self, Cleaning, Options, Webhook};
 use crate::exit::Exit;
+use crate::input::BaselineFlags;
 
 #[derive(Args)]
 pub(crate) struct ControllerCommand {
@@ -35,6 +36,8 @@ pub(crate) struct ControllerCommand {
     scope: ScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
+    #[command(flatten)]
+    baseline: BaselineFlags,
 }
 
 #[derive(Args)]
@@ -68,7 +71,7 @@ enum Mode {
 
 impl ControllerCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (settings, scope) = (self.rules.settings()?, self.scope.scope(&[])?);
+        let (settings, scope) = (self.baseline.add_to(self.rules.settings()?)?, self.scope.scope(&[])?);
         let cluster = connection.open().await?;
         let flags = self.cleaning;
         let cleaning = if self.mode == Mode::Clean {

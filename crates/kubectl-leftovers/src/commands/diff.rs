@@ -7,9 +7,9 @@ use leftovers_core::{Analysis, ClusterMatch, Diff};
 
 use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
-use crate::input::{read_cluster, read_files, remember};
+use crate::input::{BaselineFlags, read_cluster, read_files, remember};
 use crate::render::advice::{self, Invocation};
-use crate::render::{self, BOLD, Format, Line, Page, flag_args, table};
+use crate::render::{self, BOLD, Format, Line, Page, count, flag_args, table};
 use crate::terminal;
 
 #[derive(Args)]
@@ -28,6 +28,8 @@ pub(crate) struct DiffCommand {
     scope: ScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
+    #[command(flatten)]
+    baseline: BaselineFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,7 +42,8 @@ enum FailOnChange {
 
 impl DiffCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
+        let (settings, scope) =
+            (self.baseline.add_to(self.rules.settings_ignoring_age()?)?, self.scope.scope(&[])?);
         let before = read_files(slice::from_ref(&self.before), &settings)?;
         let after = match &self.after {
             Some(path) => read_files(slice::from_ref(path), &settings)?,
@@ -66,6 +69,7 @@ impl DiffCommand {
 
         terminal::warn_of_blind_spots(&diff.blind_spots);
         terminal::warn_of(&later.warnings(&scope));
+        terminal::warn_of_unmatched(&diff.set_aside);
         match self.output.document(&diff, &Page::of_diff(&diff, &overviews))? {
             Some(document) => terminal::print_document(&document)?,
             None => self.print_table(&diff, connection)?,
@@ -93,21 +97,31 @@ impl DiffCommand {
         );
         let invocation = Invocation {
             source: flag_args("-f", self.after.iter().map(|path| path.display())),
-            scope: self.scope.to_args(),
+            scope: None,
             rule_choices: self.rules.choice_args(),
-            connection_and_guards: [
-                self.rules.guard_args_ignoring_age(),
+            connection_and_guards: [self.rules.guard_args_without_age(), connection.to_args()].concat(),
+            only_for_clean: self.baseline.to_args(),
+            only_for_explain: [
+                flag_args("--min-age", ["0s"]),
                 flag_args("--snapshot", [self.before.display()]),
-                connection.to_args(),
             ]
             .concat(),
         };
-        terminal::print([Line::plain(&totals)])?;
+        let set_aside = table::set_aside(&diff.set_aside).map(|counts| format!("Not shown: {counts}."));
+        let failing = diff.added.first().filter(|_| matches!(self.fail_on, Some(FailOnChange::Added)));
+        let verdict = failing.map(|first| {
+            let (added, entry) = (count(diff.added.len(), "addition"), first.key().path());
+            format!("--fail-on added matches {added}. A --baseline can accept each, as {{object: {entry}}}.")
+        });
+        terminal::print([Some(totals), set_aside, verdict].iter().flatten().map(|line| Line::plain(line)))?;
+        if failing.is_some() && diff.findings.is_empty() {
+            return Ok(());
+        }
         terminal::print(advice::closing_lines(
             &diff.findings,
             diff.blind_spots.len(),
             "new leftovers",
-            invocation,
+            &invocation,
         ))
     }
 }

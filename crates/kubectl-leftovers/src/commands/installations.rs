@@ -1,11 +1,15 @@
-use anyhow::Result;
+use std::sync::OnceLock;
+
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, InstallationList, InstallationSummary, Scope, State};
+use leftovers_core::{
+    Analysis, InstallationList, InstallationSummary, Inventory, NoInstallation, Scope, Settings, State,
+};
 
 use crate::args::{ConfigFlags, ConnectionFlags, NamespaceFlags};
 use crate::exit::Exit;
-use crate::input::{HistoryFlags, SourceFlags};
-use crate::render::{Format, Line, installations};
+use crate::input::{Fleet, HistoryFlags, SourceFlags};
+use crate::render::{BOLD, Format, Line, fleet, installations};
 use crate::terminal;
 
 #[derive(Args)]
@@ -18,6 +22,9 @@ pub(crate) struct Installations {
     /// The format of the list
     #[arg(short, long, value_parser = Format::parser_without_reports(), default_value = "table", value_name = "FORMAT")]
     output: Format,
+    /// Read the cluster of every context in the kubeconfig, side by side
+    #[arg(long, conflicts_with_all = ["filename", "demo"])]
+    all_contexts: bool,
     #[command(flatten)]
     config: ConfigFlags,
     #[command(flatten)]
@@ -51,7 +58,11 @@ impl Installations {
     pub(super) async fn run(mut self, connection: &ConnectionFlags) -> Result<Exit> {
         let name = self.name.take().or_else(|| self.source.take_last_name());
         let mut settings = self.config.settings()?;
+        let contexts = self.source.fleet(connection, self.all_contexts)?;
         settings.history = self.history.read(connection).await?;
+        if let Some(contexts) = contexts {
+            return self.run_on_fleet(contexts, connection, &settings, name.as_deref());
+        }
         let inventory = self.source.read(connection, &self.namespace, &settings).await?.inventory;
         terminal::warn_of_blind_spots(inventory.blind_spots());
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
@@ -59,12 +70,7 @@ impl Installations {
         let (analysis, namespace) =
             (Analysis::new(&inventory, &settings), self.namespace.namespace.as_deref());
         let name = name.map(|name| analysis.find_installation(&name, namespace)).transpose()?;
-        let is_wanted = |summary: &InstallationSummary| {
-            let is_there = namespace.is_none_or(|wanted| summary.namespaces.iter().any(|own| own == wanted));
-            name.as_ref().map_or(is_there, |name| *name == summary.name)
-                && (self.state.is_empty() || self.state.iter().any(|state| summary.state == (*state).into()))
-        };
-        let list = analysis.installation_list(is_wanted);
+        let list = self.list(&analysis, name.as_ref().map(std::slice::from_ref));
         if list.installations.is_empty() {
             terminal::warn_of_mismatches(
                 &Scope { namespace: namespace.map(str::to_owned), ..Scope::default() },
@@ -78,6 +84,78 @@ impl Installations {
         Ok(Exit::done_if(list.blind_spots.is_empty()))
     }
 
+    /// `names` are exact.
+    fn list(&self, analysis: &Analysis, names: Option<&[String]>) -> InstallationList {
+        analysis.installation_list(|summary: &InstallationSummary| {
+            let is_there =
+                self.namespace.namespace.as_ref().is_none_or(|wanted| summary.namespaces.contains(wanted));
+            names.map_or(is_there, |names| names.contains(&summary.name))
+                && (self.state.is_empty() || self.state.iter().any(|state| summary.state == (*state).into()))
+        })
+    }
+
+    fn run_on_fleet(
+        &self,
+        contexts: Vec<String>,
+        connection: &ConnectionFlags,
+        settings: &Settings,
+        name: Option<&str>,
+    ) -> Result<Exit> {
+        let (namespace, found, missed) =
+            (self.namespace.namespace.as_deref(), OnceLock::new(), OnceLock::new());
+        let judge = |inventory: &Inventory, _: &ConnectionFlags| {
+            let analysis = Analysis::new(inventory, settings);
+            let names = name.map(|name| match analysis.find_installation(name, namespace) {
+                Ok(exact) => vec![exact],
+                Err(NoInstallation::Ambiguous { candidates, .. }) => candidates,
+                Err(error) => {
+                    missed.get_or_init(|| error);
+                    Vec::new()
+                }
+            });
+            if names.as_ref().is_some_and(|names| !names.is_empty()) {
+                found.get_or_init(|| ());
+            }
+            self.list(&analysis, names.as_deref())
+        };
+        let fleet = Fleet::read("FleetInstallationList", contexts, connection, settings, namespace, &judge)?;
+        let blind_spots = fleet.blind_spots(|list| &list.blind_spots);
+        terminal::warn_of_blind_spots(&blind_spots);
+        // A typo must not pass for an operator that is gone everywhere.
+        if let Some(error) = missed.into_inner().filter(|_| found.get().is_none()) {
+            bail!("in every cluster that was read, {error}");
+        }
+        match self.output.serialized(&fleet)? {
+            Some(document) => terminal::print_document(&document)?,
+            None => terminal::print(self.fleet_lines(&fleet, name.is_some())?)?,
+        }
+        Ok(Exit::done_if(blind_spots.is_empty()))
+    }
+
+    fn fleet_lines(&self, fleet: &Fleet<InstallationList>, is_named: bool) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        for (context, list) in fleet.reports().filter(|(_, list)| !list.installations.is_empty()) {
+            let entries = &list.installations;
+            if self.output == Format::Name {
+                lines.extend(
+                    entries.iter().map(|entry| Line::plain(&format!("{context} {}", entry.summary.name))),
+                );
+            } else if !is_named || self.output == Format::Wide {
+                lines.push(Line::styled(BOLD, &format!("Context {context}")));
+                lines.extend(installations::table(entries, list.time, self.output == Format::Wide)?);
+                lines.push(Line::default());
+            }
+        }
+        if self.output != Format::Name {
+            lines.extend(if is_named {
+                fleet::one_installation(fleet.answers())
+            } else {
+                fleet::installations(fleet.answers())
+            }?);
+        }
+        Ok(lines)
+    }
+
     fn lines(&self, list: &InstallationList, analysis: &Analysis, is_named: bool) -> Result<Vec<Line>> {
         let (entries, wide) = (&list.installations, self.output == Format::Wide);
         if self.output == Format::Name {
@@ -86,7 +164,7 @@ impl Installations {
         if entries.is_empty() {
             return Ok(vec![Line::plain("No installations found.")]);
         }
-        let mut lines = installations::table(entries, analysis.inventory().now(), wide && !is_named)?;
+        let mut lines = installations::table(entries, list.time, wide && !is_named)?;
         for entry in entries.iter().filter(|_| is_named) {
             lines.extend(installations::details(
                 entry,

@@ -1,7 +1,9 @@
 //! One file a command.
 
 mod adopt;
+mod apply;
 mod backups;
+mod baseline;
 mod clean;
 pub(crate) mod complete;
 mod completion;
@@ -39,13 +41,17 @@ pub(crate) enum Command {
     Adopt(adopt::Adopt),
     /// Remove an operator with its whole footprint, in order
     Uninstall(uninstall::UninstallCommand),
+    /// Carry out a saved plan, as far as it still holds
+    Apply(apply::Apply),
+    /// Accept today's findings in a file to commit; never writes to the cluster
+    Baseline(baseline::BaselineCommand),
     /// Save the state of the cluster, with no Secret value, for diff
     Snapshot(snapshot::SnapshotCommand),
     /// Show what an upgrade or uninstall added, duplicated or left
     Diff(diff::DiffCommand),
     /// Delete a lock or Endpoints at once, from a shutdown or removal hook
     Release(release::ReleaseCommand),
-    /// Undo a run of clean, unstick, adopt or uninstall
+    /// Undo a run of clean, unstick, adopt, uninstall or apply
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
@@ -68,13 +74,15 @@ impl Command {
             Self::Scan(scan) => scan.run(connection).await,
             Self::Installations(installations) => installations.run(connection).await,
             Self::Explain(explain) => explain.run(connection).await,
-            Self::Clean(clean) => clean.run(connection).await,
+            Self::Clean(clean) => Box::pin(clean.run(connection)).await,
             Self::Unstick(unstick) => Box::pin(unstick.run(connection)).await,
             Self::Restore(restore) => restore.run(connection).await,
             Self::Backups(backups) => backups.run(connection).await,
             Self::Release(release) => release.run(connection).await,
-            Self::Adopt(adopt) => adopt.run(connection).await,
+            Self::Adopt(adopt) => Box::pin(adopt.run(connection)).await,
             Self::Uninstall(uninstall) => Box::pin(uninstall.run(connection)).await,
+            Self::Apply(apply) => Box::pin(apply.run(connection)).await,
+            Self::Baseline(baseline) => baseline.run(connection).await,
             Self::Snapshot(snapshot) => snapshot.run(connection).await,
             Self::Diff(diff) => diff.run(connection).await,
             Self::Controller(controller) => controller.run(connection).await,

@@ -33,7 +33,7 @@ pub(crate) struct Restore {
 impl Restore {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let scope = self.scope.scope(&[])?;
-        let (cluster, store) = self.write.open(connection).await?;
+        let (cluster, store) = self.write.open(connection, !self.write.dry_run).await?;
         let identity = cluster.identity().await.with_context(|| cannot_read(&cluster))?;
         let backup = self.choose_backup(&store, &identity).await?;
         let objects = self.choose_objects(backup.objects.clone(), &scope)?;
@@ -45,10 +45,14 @@ impl Restore {
             planned.dry_run_on_server().await;
         }
         terminal::print(plans::restoration(&planned.plan, &backup.id, objects.len()))?;
-        let question = format!("Restore {}?", count(planned.plan.actions.len(), "object"));
-        if !self.write.consents(&question)? {
+        if self.write.dry_run {
+            terminal::print([Line::plain("Dry run: nothing was changed.")])?;
             return Ok(Exit::done_if(planned.plan.left_out.is_empty()));
         }
+        self.write.ask(
+            &format!("Restore {}", count(planned.plan.actions.len(), "object")),
+            &planned.plan.cluster,
+        )?;
 
         let mut counts = OutcomeCounts::default();
         planned.execute(&signal::token()?, |outcome| counts.add(&outcome)).await;

@@ -4,11 +4,11 @@ use anyhow::Result;
 use clap::Args;
 use leftovers_core::{Analysis, Finding, Inventory, Report};
 
-use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags};
+use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags, Threshold};
 use crate::exit::Exit;
-use crate::input::{Fleet, HistoryFlags, SourceFlags};
+use crate::input::{BaselineFlags, Fleet, HistoryFlags, SourceFlags};
 use crate::render::advice::{self, Invocation};
-use crate::render::{BOLD, Format, Line, Page, flag_args, suggest, table};
+use crate::render::{BOLD, Format, Line, Page, flag_args, fleet, suggest, table};
 use crate::terminal;
 
 #[derive(Args)]
@@ -19,6 +19,9 @@ pub(crate) struct Scan {
     /// Exit with 1 if a finding is at least this sure, or if one blocks anything
     #[arg(long, value_enum, value_name = "LEVEL")]
     fail_on: Option<FailOn>,
+    /// Only findings that are at least this sure
+    #[arg(long, value_enum, value_name = "CONFIDENCE")]
+    confidence: Option<Threshold>,
     /// Only what this operator left, by the name of its installation or group; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
@@ -30,6 +33,8 @@ pub(crate) struct Scan {
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
+    baseline: BaselineFlags,
+    #[command(flatten)]
     history: HistoryFlags,
     #[command(flatten)]
     source: SourceFlags,
@@ -37,15 +42,21 @@ pub(crate) struct Scan {
 
 impl Scan {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (mut settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        let (mut settings, scope) =
+            (self.baseline.add_to(self.rules.settings()?)?, self.scope.scope(&self.owner)?);
+        let contexts = self.source.fleet(connection, self.all_contexts)?;
+        let is_fleet = contexts.is_some();
         settings.history = self.history.read(connection).await?;
         let judge = |inventory: &Inventory, connection: &ConnectionFlags| {
             let analysis = Analysis::new(inventory, &settings);
             for mismatch in scope.mismatches(&analysis) {
-                let cluster = self.all_contexts.then(|| format!("{}: ", inventory.cluster().server));
+                let cluster = is_fleet.then(|| format!("{}: ", inventory.cluster()));
                 terminal::warn(&(cluster.unwrap_or_default() + &mismatch));
             }
             let mut report = analysis.report(&scope);
+            if let Some(threshold) = self.confidence {
+                report.findings.retain(|finding| finding.confidence >= threshold.into());
+            }
             for stuck in &mut report.stuck_namespaces {
                 stuck.command =
                     suggest("unstick", &[vec![format!("ns/{}", stuck.name)], self.common_args(connection)]);
@@ -56,8 +67,15 @@ impl Scan {
             }
             report
         };
-        if self.all_contexts {
-            let fleet = Fleet::scan(connection, &settings, scope.namespace.as_deref(), &judge)?;
+        if let Some(contexts) = contexts {
+            let fleet = Fleet::read(
+                "FleetReport",
+                contexts,
+                connection,
+                &settings,
+                scope.namespace.as_deref(),
+                &judge,
+            )?;
             return self.show_fleet(&fleet, connection);
         }
         let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
@@ -66,8 +84,7 @@ impl Scan {
     }
 
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
-        terminal::warn_of_blind_spots(&report.blind_spots);
-        terminal::warn_of(&report.warnings);
+        warn_of(report);
         match self.output.document(report, &Page::of_report(report))? {
             Some(document) => terminal::print_document(&document)?,
             None if self.output == Format::Name => print_names("", report)?,
@@ -81,10 +98,9 @@ impl Scan {
         if fails { Exit::Findings } else { Exit::done_if(report.blind_spots.is_empty()) }
     }
 
-    fn show_fleet(&self, fleet: &Fleet, connection: &ConnectionFlags) -> Result<Exit> {
+    fn show_fleet(&self, fleet: &Fleet<Report>, connection: &ConnectionFlags) -> Result<Exit> {
         let merged = fleet.merged();
-        terminal::warn_of_blind_spots(&merged.blind_spots);
-        terminal::warn_of(&merged.warnings);
+        warn_of(&merged);
         match self.output.document(fleet, &Page::of_report(&merged))? {
             Some(document) => terminal::print_document(&document)?,
             None if self.output == Format::Name => {
@@ -98,7 +114,7 @@ impl Scan {
                     self.print_table(report, &connection.in_context(context))?;
                     terminal::print([Line::default()])?;
                 }
-                terminal::print([Line::plain(&fleet.summary())])?;
+                terminal::print(fleet::findings(fleet.answers())?)?;
             }
         }
         Ok(self.exit(&merged))
@@ -108,15 +124,25 @@ impl Scan {
         terminal::print(table::report(&report.findings, self.output == Format::Wide)?)?;
         let invocation = Invocation {
             source: self.source.to_args(),
-            scope: [self.scope.to_args(), flag_args("--owner", &self.owner)].concat(),
+            scope: Some([self.scope.to_args(), flag_args("--owner", &self.owner)].concat()),
             rule_choices: self.rules.choice_args(),
             connection_and_guards: self.common_args(connection),
+            only_for_clean: self.baseline.to_args(),
+            only_for_explain: Vec::new(),
+        };
+        terminal::print(
+            table::set_aside(&report.set_aside).map(|counts| Line::plain(&format!("Not shown: {counts}."))),
+        )?;
+        let sought = if matches!(self.confidence, Some(Threshold::Certain)) {
+            "certain leftovers"
+        } else {
+            "leftovers"
         };
         terminal::print(advice::closing_lines(
             &report.findings,
             report.blind_spots.len(),
-            "leftovers",
-            invocation,
+            sought,
+            &invocation,
         ))?;
         terminal::print(report.stuck_namespaces.iter().map(|stuck| Line::plain(&advice::how_to_free(stuck))))
     }
@@ -125,6 +151,12 @@ impl Scan {
     fn common_args(&self, connection: &ConnectionFlags) -> Vec<String> {
         [self.rules.guard_args(), self.history.to_args(), connection.to_args()].concat()
     }
+}
+
+fn warn_of(report: &Report) {
+    terminal::warn_of_blind_spots(&report.blind_spots);
+    terminal::warn_of(&report.warnings);
+    terminal::warn_of_unmatched(&report.set_aside);
 }
 
 fn print_names(prefix: &str, report: &Report) -> io::Result<()> {

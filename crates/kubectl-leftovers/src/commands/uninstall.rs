@@ -1,13 +1,17 @@
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow, bail};
 use clap::{ArgGroup, Args};
 use leftovers_cluster::Run;
-use leftovers_core::{Analysis, Inventory, NoInstallation, ObjectKey, Scope, Subject, Uninstall};
+use leftovers_core::{
+    Analysis, Command, Footprint, Inventory, NoInstallation, ObjectKey, Scope, Settings, Subject, Uninstall,
+};
 
 use crate::args::target::{self, Target};
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
-use crate::input::{SnapshotFlags, read_cluster};
-use crate::render::{Line, count, plans, target_args};
+use crate::input::SnapshotFlags;
+use crate::render::{count, plans, target_args};
 use crate::terminal::{self, OutcomeCounts};
 use crate::writing::{RunFlags, Writer};
 
@@ -47,58 +51,26 @@ struct Choice {
 impl UninstallCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (mut settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
-        let mut writer = self.run.open(connection).await?;
-        writer.cluster.prefer_namespace(scope.namespace.as_deref());
-        settings.history = self.snapshots.with_backups(Some(&writer.store)).await?;
-        let inventory = read_cluster(&writer.cluster, &settings).await?;
-        terminal::warn_of_blind_spots(inventory.blind_spots());
-        self.snapshots.warn_if_unused(&settings.history, &inventory);
+        let mut writer = Writer::open(&self.run, connection).await?;
+        let inventory = writer.read(scope.namespace.as_deref(), &self.snapshots, &mut settings).await?;
 
         let analysis = Analysis::new(&inventory, &settings);
         let Choice { subject, name, not_found } = self.choose(&analysis, &scope, &writer)?;
-        let earlier = writer.store.last_uninstall(&inventory.cluster(), &name).await;
+        let earlier = unfinished(&writer, &inventory, &name).await;
         match (&earlier, not_found) {
             (None, Some(error)) => return Err(error),
             (None, None) if self.target.is_none() => terminal::warn_of_mismatches(&scope, &analysis),
             _ => {}
         }
-        let removed =
-            earlier.iter().flat_map(|backup| &backup.objects).filter(|saved| saved.moved_to.is_none());
-        let unfinished = removed.map(|saved| saved.uid().to_owned()).collect();
         let uninstall = Uninstall {
             subject,
-            unfinished,
+            unfinished: earlier.unwrap_or_default(),
             delete_data: self.delete_data,
             drop_finalizers: self.drop_finalizers,
         };
-
         let footprint = analysis.footprint(&uninstall)?;
         drop(analysis);
-        let plan = footprint.schedule.plan();
-        if plan.actions.is_empty() {
-            terminal::print(plans::cautions(&footprint).chain([Line::plain("Nothing to remove.")]))?;
-            return Ok(Exit::done_if(footprint.removes_subject));
-        }
-        terminal::print(plans::footprint(&footprint, &plan))?;
-        footprint.managers.iter().for_each(|warning| terminal::warn(warning));
-        if let Some(trap) = footprint.traps.first() {
-            bail!("{trap}, so nothing was changed. Repair the controller, or pass --drop-finalizers");
-        }
-        if !writer
-            .approves(&plan, inventory.catalog(), &format!("Remove {}?", count(plan.deletions(), "object")))
-            .await?
-        {
-            return Ok(Exit::done_if(footprint.removes_subject));
-        }
-        drop(inventory);
-        let removal = async |run: Run| run.uninstall(&uninstall, &footprint.schedule, name).await;
-        let finished = writer.run(&settings, "Removed", OutcomeCounts::of_removals(&plan), removal).await?;
-        if !footprint.removes_subject {
-            terminal::warn(
-                "the uninstall is incomplete: a workload or Namespace that it was asked for is kept",
-            );
-        }
-        Ok(Exit::done_if(finished && footprint.removes_subject))
+        carry_out(&writer, inventory, &settings, &uninstall, name, &footprint).await
     }
 
     fn choose(&self, analysis: &Analysis, scope: &Scope, writer: &Writer) -> Result<Choice> {
@@ -159,4 +131,54 @@ impl UninstallCommand {
         };
         Ok(Choice { name: target_args(&key).join(" "), subject: Subject::Object(key), not_found })
     }
+}
+
+/// The UIDs that the last uninstall of this name set out to remove, if there was one.
+pub(super) async fn unfinished(
+    writer: &Writer<'_>,
+    inventory: &Inventory,
+    name: &str,
+) -> Option<HashSet<String>> {
+    let earlier = writer.store.last_uninstall(&inventory.cluster(), name).await?;
+    let removed = earlier.objects.iter().filter(|saved| saved.moved_to.is_none());
+    Some(removed.map(|saved| saved.uid().to_owned()).collect())
+}
+
+pub(super) async fn carry_out(
+    writer: &Writer<'_>,
+    inventory: Inventory,
+    settings: &Settings,
+    uninstall: &Uninstall,
+    name: String,
+    footprint: &Footprint,
+) -> Result<Exit> {
+    let plan = footprint.schedule.plan();
+    if plan.actions.is_empty() {
+        writer.show(plans::cautions(footprint))?;
+    } else {
+        writer.show(plans::footprint(footprint, &plan))?;
+        footprint.managers.iter().for_each(|warning| terminal::warn(warning));
+        if let Some(trap) = footprint.traps.first() {
+            bail!("{trap}, so nothing was changed. Repair the controller, or pass --drop-finalizers");
+        }
+    }
+    let command = Command::Uninstall { uninstall: uninstall.clone(), name: name.clone() };
+    writer.publish(&plan, command, &inventory, settings)?;
+    if plan.actions.is_empty() {
+        writer.say("Nothing to remove.")?;
+        return Ok(Exit::done_if(footprint.removes_subject));
+    }
+    if !writer
+        .approves(&plan, inventory.catalog(), &format!("Remove {}", count(plan.deletions(), "object")))
+        .await?
+    {
+        return Ok(Exit::done_if(footprint.removes_subject));
+    }
+    drop(inventory);
+    let removal = async |run: Run| run.uninstall(uninstall, &footprint.schedule, name).await;
+    let finished = writer.run(settings, "Removed", OutcomeCounts::of_removals(&plan), removal).await?;
+    if !footprint.removes_subject {
+        terminal::warn("the uninstall is incomplete: a workload or Namespace that it was asked for is kept");
+    }
+    Ok(Exit::done_if(finished && footprint.removes_subject))
 }

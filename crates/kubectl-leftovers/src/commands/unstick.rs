@@ -3,15 +3,15 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use leftovers_cluster::Run;
-use leftovers_core::{Analysis, Unstick};
+use leftovers_core::{Analysis, Command, Inventory, Settings, Unstick};
 
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, NamespaceFlags, RuleFlags, parse_duration};
 use crate::exit::Exit;
-use crate::input::{SnapshotFlags, read_cluster};
+use crate::input::SnapshotFlags;
 use crate::render::{Line, count, plans};
 use crate::terminal::{self, OutcomeCounts};
-use crate::writing::RunFlags;
+use crate::writing::{RunFlags, Writer};
 
 #[derive(Args)]
 pub(crate) struct UnstickCommand {
@@ -40,51 +40,59 @@ pub(crate) struct UnstickCommand {
 impl UnstickCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let mut settings = self.rules.settings_ignoring_age()?;
-        let mut writer = self.run.open(connection).await?;
-        settings.history = self.snapshots.with_backups(Some(&writer.store)).await?;
-        let is_namespace = self.target.names_a_namespace();
-        writer.cluster.prefer_namespace(if is_namespace {
-            Some(&self.target.name)
-        } else {
-            self.namespace.namespace.as_deref()
-        });
-        let inventory = read_cluster(&writer.cluster, &settings).await?;
-        terminal::warn_of_blind_spots(inventory.blind_spots());
-        self.snapshots.warn_if_unused(&settings.history, &inventory);
+        let mut writer = Writer::open(&self.run, connection).await?;
+        let itself = Some(self.target.name.as_str()).filter(|_| self.target.names_a_namespace());
+        let namespace = itself.or(self.namespace.namespace.as_deref());
+        let inventory = writer.read(namespace, &self.snapshots, &mut settings).await?;
 
         let record = self.target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
-        let target = record.key.clone();
-        ensure!(record.is_terminating(), "{target} is not terminating, so nothing was changed");
+        ensure!(record.is_terminating(), "{} is not terminating, so nothing was changed", record.key);
         let unstick = Unstick {
             object: record.into(),
             drop_finalizers: self.drop_finalizers,
             delete_data: self.delete_data,
         };
-        let planned = Analysis::new(&inventory, &settings).unstick(&unstick);
-        terminal::print(plans::unsticking(&planned, &unstick.object))?;
-
-        let steps = planned.plan.actions.len();
-        if steps == 0 && (planned.stays_stuck || self.run.is_dry_run()) {
-            terminal::print([Line::plain(&format!("Nothing that holds {target} may be removed."))])?;
-            return Ok(Exit::done_if(!planned.stays_stuck));
-        }
-        let question = format!("Free {target} in {}?", count(steps, "step"));
-        if steps > 0 && !writer.approves(&planned.plan, inventory.catalog(), &question).await? {
-            return Ok(Exit::done_if(!planned.stays_stuck));
-        }
-        drop(inventory);
-
-        let mut holding = Some(Vec::new());
-        let free = async |run: Run| {
-            holding = run.unstick(&unstick, &planned, self.timeout).await?;
-            Ok(())
-        };
-        writer.run(&settings, "Fixed", OutcomeCounts::default(), free).await?;
-        terminal::print_regardless(Line::plain(&match holding {
-            Some(_) => format!("{target} is still there."),
-            None => format!("{target} is gone."),
-        }));
-        holding.iter().flatten().for_each(|cause| terminal::print_regardless(Line::plain(cause).indented()));
-        Ok(Exit::done_if(holding.is_none()))
+        carry_out(&writer, inventory, &settings, &unstick, self.timeout).await
     }
+}
+
+pub(super) async fn carry_out(
+    writer: &Writer<'_>,
+    inventory: Inventory,
+    settings: &Settings,
+    unstick: &Unstick,
+    timeout: Duration,
+) -> Result<Exit> {
+    let (planned, target) = (Analysis::new(&inventory, settings).unstick(unstick), &unstick.object);
+    writer.show(plans::unsticking(&planned, target))?;
+    writer.publish(
+        &planned.plan,
+        Command::Unstick { unstick: unstick.clone(), timeout },
+        &inventory,
+        settings,
+    )?;
+
+    let steps = planned.plan.actions.len();
+    if steps == 0 && (planned.stays_stuck || !writer.flags.writes()) {
+        writer.say(&format!("Nothing that holds {target} may be removed."))?;
+        return Ok(Exit::done_if(!planned.stays_stuck));
+    }
+    let proposal = format!("Free {target} in {}", count(steps, "step"));
+    if steps > 0 && !writer.approves(&planned.plan, inventory.catalog(), &proposal).await? {
+        return Ok(Exit::done_if(!planned.stays_stuck));
+    }
+    drop(inventory);
+
+    let mut holding = Some(Vec::new());
+    let free = async |run: Run| {
+        holding = run.unstick(unstick, &planned, timeout).await?;
+        Ok(())
+    };
+    writer.run(settings, "Fixed", OutcomeCounts::default(), free).await?;
+    terminal::print_regardless(Line::plain(&match holding {
+        Some(_) => format!("{target} is still there."),
+        None => format!("{target} is gone."),
+    }));
+    holding.iter().flatten().for_each(|cause| terminal::print_regardless(Line::plain(cause).indented()));
+    Ok(Exit::done_if(holding.is_none()))
 }

@@ -19,6 +19,7 @@ pub(super) struct Metrics {
     registry: Registry,
     findings: Family<Labels<3>, Gauge>,
     actions: Family<Labels<1>, Counter>,
+    accepted: Gauge,
     blind_spots: Gauge,
     objects: Gauge,
     evaluations: Histogram,
@@ -45,6 +46,7 @@ impl Metrics {
         );
         let metrics = Self {
             findings: register(&mut registry, "findings", "The current findings"),
+            accepted: register(&mut registry, "accepted_findings", "The findings that the baseline accepts"),
             actions: register(&mut registry, "actions", "What became of findings in clean mode"),
             blind_spots: register(
                 &mut registry,
@@ -79,6 +81,7 @@ impl Metrics {
             ];
             self.findings.get_or_create(&labels).inc();
         }
+        self.accepted.set(report.set_aside.accepted.len() as u64);
         self.blind_spots.set(report.blind_spots.len() as u64);
         self.objects.set(objects as u64);
         self.evaluations.observe(took.as_secs_f64());

@@ -140,6 +140,10 @@ fn log_changes(earlier: Option<&Report>, later: &Report) {
     {
         warn!(resource = spot.resource, reason = spot.reason, "blind spot");
     }
+    let known: HashSet<_> = earlier.iter().flat_map(|report| &report.set_aside.unmatched_entries).collect();
+    for entry in later.set_aside.unmatched_entries.iter().filter(|entry| !known.contains(entry)) {
+        warn!(entry, "an entry of the baseline matches nothing");
+    }
     let known: HashSet<_> =
         earlier.iter().flat_map(|report| &report.warnings).map(ToString::to_string).collect();
     for warning in later.warnings.iter().map(ToString::to_string).filter(|warning| !known.contains(warning)) {

@@ -1,135 +1,143 @@
-//! A scan of every context's cluster. Fields of its report may be added, but never changed or removed.
+//! A reading of several contexts' clusters. Fields of its report may be added, but never changed or removed.
 
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use leftovers_core::{BlindSpot, Finding, Inventory, Report, Settings, Warning};
 use serde::Serialize;
 
 use super::source::cannot_read;
 use crate::args::ConnectionFlags;
 use crate::render::{self, count};
-use crate::terminal;
+use crate::terminal::{self, ProgressBar};
 
 const CLUSTERS_AT_ONCE: usize = 8;
 
-type Judge<'a> = &'a (dyn Fn(&Inventory, &ConnectionFlags) -> Report + Sync);
+type Judge<'a, T> = &'a (dyn Fn(&Inventory, &ConnectionFlags) -> T + Sync);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Fleet {
+pub(crate) struct Fleet<T> {
     api_version: &'static str,
     kind: &'static str,
     /// By the name of their context.
-    clusters: Vec<Member>,
+    clusters: Vec<Member<T>>,
 }
 
 #[derive(Serialize)]
-struct Member {
+struct Member<T> {
     context: String,
     #[serde(flatten)]
-    scan: Scan,
+    answer: Answer<T>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Scan {
-    Report(Report),
+enum Answer<T> {
+    Report(T),
     Error(String),
 }
 
-impl Fleet {
-    /// Fails only if no cluster can be read.
-    pub(crate) fn scan(
+impl<T: Send> Fleet<T> {
+    /// Fails only if no cluster can be read. `kind` is that of the document.
+    pub(crate) fn read(
+        kind: &'static str,
+        contexts: Vec<String>,
         flags: &ConnectionFlags,
         settings: &Settings,
         namespace: Option<&str>,
-        judge: Judge,
+        judge: Judge<T>,
     ) -> Result<Self> {
-        let connection = flags.connection();
-        let overrides = [&connection.context, &connection.cluster, &connection.user];
-        ensure!(
-            overrides.iter().all(|flag| flag.is_none()),
-            "--all-contexts goes with neither --context, --cluster nor --user"
-        );
-        let waiting = Mutex::new(connection.contexts()?);
+        let bar = ProgressBar::counting("clusters", contexts.len());
+        let waiting = Mutex::new(contexts);
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let scan = |context: String| {
-            let report = scan_one(&flags.in_context(&context), settings, namespace, judge);
-            Member {
-                context,
-                scan: report.map_or_else(|error| Scan::Error(render::error_line(&error)), Scan::Report),
-            }
+        let read = |context: String| {
+            let report = read_one(&flags.in_context(&context), settings, namespace, judge);
+            bar.advance();
+            let answer =
+                report.map_or_else(|error| Answer::Error(render::error_line(&error)), Answer::Report);
+            Member { context, answer }
         };
         // Threads, since a credential plugin blocks the one that runs it.
         let members = thread::scope(|threads| {
             let workers = [(); CLUSTERS_AT_ONCE]
-                .map(|()| threads.spawn(|| std::iter::from_fn(next).map(scan).collect::<Vec<_>>()));
+                .map(|()| threads.spawn(|| std::iter::from_fn(next).map(read).collect::<Vec<_>>()));
             workers.into_iter().map(|worker| worker.join().ok()).collect::<Option<Vec<_>>>()
         });
+        drop(bar);
         let mut clusters: Vec<_> = members.context("a scan crashed")?.into_iter().flatten().collect();
         clusters.sort_by(|a, b| a.context.cmp(&b.context));
 
-        let fleet = Self { api_version: "leftovers/v1", kind: "FleetReport", clusters };
+        let fleet = Self { api_version: "leftovers/v1", kind, clusters };
         if fleet.reports().next().is_none() {
-            terminal::warn_of_blind_spots(&fleet.merged().blind_spots);
-            bail!("no cluster could be read; the kubeconfig has {}", count(fleet.clusters.len(), "context"));
+            terminal::warn_of_blind_spots(&fleet.blind_spots(|_| &[]));
+            bail!("no cluster could be read, of {}", count(fleet.clusters.len(), "context"));
         }
         Ok(fleet)
     }
 
-    /// Each with its context.
-    pub(crate) fn reports(&self) -> impl Iterator<Item = (&str, &Report)> {
-        self.clusters.iter().filter_map(|member| match &member.scan {
-            Scan::Report(report) => Some((member.context.as_str(), report)),
-            Scan::Error(_) => None,
+    /// Each context, with its report or why there is none.
+    pub(crate) fn answers(&self) -> impl Iterator<Item = (&str, Result<&T, &str>)> {
+        self.clusters.iter().map(|Member { context, answer }| match answer {
+            Answer::Report(report) => (context.as_str(), Ok(report)),
+            Answer::Error(error) => (context.as_str(), Err(error.as_str())),
         })
     }
 
-    pub(crate) fn summary(&self) -> String {
-        format!("Read {} of {}.", self.reports().count(), count(self.clusters.len(), "context"))
+    pub(crate) fn reports(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.answers().filter_map(|(context, answer)| Some((context, answer.ok()?)))
     }
 
-    /// One report, whose groups are named after their contexts. A cluster that was not read is a blind spot.
-    pub(crate) fn merged(&self) -> Report {
-        let mut all = Report::new(Vec::new(), Vec::new(), Vec::new());
-        for Member { context, scan } in &self.clusters {
-            let within = |name: &str| format!("{context}: {name}");
-            match scan {
-                Scan::Error(error) => {
-                    all.blind_spots.push(BlindSpot::new(format!("context {context}"), error.clone()));
-                }
-                Scan::Report(Report {
-                    findings, stuck_namespaces, blind_spots, warnings, overviews, ..
-                }) => {
-                    all.stuck_namespaces.extend_from_slice(stuck_namespaces);
-                    all.overviews.extend_from_slice(overviews);
-                    all.findings.extend(
-                        findings.iter().map(|found| Finding { owner: within(&found.owner), ..found.clone() }),
-                    );
-                    all.blind_spots.extend(
-                        blind_spots
-                            .iter()
-                            .map(|spot| BlindSpot::new(within(&spot.resource), spot.reason.clone())),
-                    );
-                    all.warnings.extend(warnings.iter().map(|own| Warning {
-                        message: format!("{} (in {context})", own.message),
-                        ..own.clone()
-                    }));
-                }
+    /// Those `of` each report, named after its context. A cluster that was not read is one too.
+    pub(crate) fn blind_spots(&self, of: impl Fn(&T) -> &[BlindSpot]) -> Vec<BlindSpot> {
+        let spots = |(context, answer): (&str, Result<&T, &str>)| match answer {
+            Err(error) => vec![BlindSpot::new(format!("context {context}"), error.to_owned())],
+            Ok(report) => {
+                let within = |spot: &BlindSpot| {
+                    BlindSpot::new(format!("{context}: {}", spot.resource), spot.reason.clone())
+                };
+                of(report).iter().map(within).collect()
             }
+        };
+        self.answers().flat_map(spots).collect()
+    }
+}
+
+impl Fleet<Report> {
+    /// One report, whose groups are named after their contexts.
+    pub(crate) fn merged(&self) -> Report {
+        let mut all = Report::new(Vec::new(), self.blind_spots(|report| &report.blind_spots), Vec::new());
+        for (context, report) in self.reports() {
+            let Report { findings, set_aside, stuck_namespaces, warnings, overviews, .. } = report;
+            all.stuck_namespaces.extend_from_slice(stuck_namespaces);
+            all.overviews.extend_from_slice(overviews);
+            all.set_aside.accepted.extend_from_slice(&set_aside.accepted);
+            all.set_aside.excluded += set_aside.excluded;
+            let within =
+                |found: &Finding| Finding { owner: format!("{context}: {}", found.owner), ..found.clone() };
+            all.findings.extend(findings.iter().map(within));
+            let within =
+                |own: &Warning| Warning { message: format!("{} (in {context})", own.message), ..own.clone() };
+            all.warnings.extend(warnings.iter().map(within));
         }
+        // One baseline serves the whole fleet, so an entry is needed while any cluster may need it.
+        let is_unmatched = |entry: &&String| {
+            self.answers()
+                .all(|(_, answer)| answer.is_ok_and(|own| own.set_aside.unmatched_entries.contains(entry)))
+        };
+        let of_first = self.reports().take(1).flat_map(|(_, report)| &report.set_aside.unmatched_entries);
+        all.set_aside.unmatched_entries = of_first.filter(is_unmatched).cloned().collect();
         all
     }
 }
 
-fn scan_one(
+fn read_one<T>(
     connection: &ConnectionFlags,
     settings: &Settings,
     namespace: Option<&str>,
-    judge: Judge,
-) -> Result<Report> {
+    judge: Judge<T>,
+) -> Result<T> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut cluster = connection.open().await?;
         cluster.prefer_namespace(namespace);

@@ -32,6 +32,25 @@ pub(crate) struct HistoryFlags {
 }
 
 impl SnapshotFlags {
+    pub(crate) fn paths(&self) -> Vec<String> {
+        self.snapshot.iter().map(|path| path.display().to_string()).collect()
+    }
+
+    /// Takes those of a saved plan, unless others are given. Without one, the command only finds less.
+    pub(crate) fn default_to(&mut self, recorded: &[String]) {
+        if self.snapshot.is_empty() {
+            let (found, missing): (Vec<_>, _) =
+                recorded.iter().map(PathBuf::from).partition(|path| path.is_file());
+            for path in missing {
+                terminal::warn(&format!(
+                    "the plan was made with {}, which is not here; pass --snapshot",
+                    source_of(&path)
+                ));
+            }
+            self.snapshot = found;
+        }
+    }
+
     /// Without its backups a command only finds less, so it goes on.
     pub(crate) async fn with_backups(&self, store: Option<&Store>) -> Result<History> {
         let mut history = match store {
@@ -70,11 +89,7 @@ impl HistoryFlags {
     }
 
     pub(crate) fn to_args(&self) -> Vec<String> {
-        [
-            self.store.to_args(),
-            flag_args("--snapshot", self.snapshots.snapshot.iter().map(|path| path.display())),
-        ]
-        .concat()
+        [self.store.to_args(), flag_args("--snapshot", self.snapshots.paths())].concat()
     }
 }
 

@@ -1,10 +1,12 @@
-//! Where an inventory comes from: a cluster, every context's cluster, files, or the demo.
+//! Where an inventory comes from: a cluster, a fleet of them, files, or the demo. And what it is judged with.
 
+mod baseline;
 mod files;
 mod fleet;
 mod history;
 mod source;
 
+pub(crate) use baseline::{BaselineFile, BaselineFlags};
 pub(crate) use files::read_files;
 pub(crate) use fleet::Fleet;
 pub(crate) use history::{HistoryFlags, SnapshotFlags, remember};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use leftovers_cluster::Cluster;
 use leftovers_core::{Inventory, Settings, Snapshot};
@@ -51,6 +51,17 @@ impl SourceFlags {
             read_files(&self.filename, settings)?
         };
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
+    }
+
+    /// The contexts to read side by side, or `None` if one cluster is meant.
+    pub(crate) fn fleet(
+        &self,
+        connection: &ConnectionFlags,
+        all_contexts: bool,
+    ) -> Result<Option<Vec<String>>> {
+        let contexts = connection.fleet(all_contexts)?;
+        ensure!(contexts.is_none() || self.is_live(), "several contexts go with neither -f nor --demo");
+        Ok(contexts)
     }
 
     pub(crate) fn is_live(&self) -> bool {

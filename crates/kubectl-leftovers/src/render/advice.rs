@@ -1,8 +1,10 @@
 //! What to run next.
 
+use std::collections::BTreeMap;
+
 use leftovers_core::{Basis, Confidence, Finding, Reason, StuckNamespace};
 
-use super::names::target_args;
+use super::names::{flag_args, short_name, target_args};
 use super::table;
 use super::text::{Line, count, suggest};
 
@@ -10,9 +12,36 @@ use super::text::{Line, count, suggest};
 pub(crate) struct Invocation {
     /// `-f` or `--demo`; empty for a live cluster.
     pub(crate) source: Vec<String>,
-    pub(crate) scope: Vec<String>,
+    /// `None` if no flags would choose just these findings, so that `clean` must name them.
+    pub(crate) scope: Option<Vec<String>>,
     pub(crate) rule_choices: Vec<String>,
     pub(crate) connection_and_guards: Vec<String>,
+    pub(crate) only_for_clean: Vec<String>,
+    pub(crate) only_for_explain: Vec<String>,
+}
+
+impl Invocation {
+    /// What removes `findings`, given the flags that choose among the rules.
+    fn clean(&self, findings: &[&Finding], choices: &[String]) -> String {
+        let command = |objects: Vec<String>| {
+            let common = [self.only_for_clean.clone(), self.connection_and_guards.clone()].concat();
+            suggest("clean", &[choices.to_vec(), objects, common])
+        };
+        if let Some(scope) = &self.scope {
+            return command(scope.clone());
+        }
+        // One command takes one namespace, and any cluster-scoped objects with it.
+        let first = findings.iter().map(|found| &found.object.namespace).find(|name| !name.is_empty());
+        let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+        for Finding { object, .. } in findings {
+            let namespace = Some(&object.namespace).filter(|name| !name.is_empty()).or(first);
+            by_namespace.entry(namespace).or_default().push(short_name(&object.key()));
+        }
+        let commands = by_namespace
+            .into_iter()
+            .map(|(namespace, names)| command([names, flag_args("-n", namespace)].concat()));
+        commands.collect::<Vec<_>>().join(" && ")
+    }
 }
 
 fn held_only_by<'a>(found: &'a [Finding], reasons: &'a [Reason]) -> impl Iterator<Item = &'a Finding> {
@@ -51,9 +80,9 @@ pub(crate) fn closing_lines(
     found: &[Finding],
     blind_spots: usize,
     sought: &str,
-    invocation: Invocation,
+    invocation: &Invocation,
 ) -> Vec<Line> {
-    let Invocation { source, scope, rule_choices, connection_and_guards: common } = invocation;
+    let Invocation { source, rule_choices, connection_and_guards, only_for_explain, .. } = invocation;
     let incomplete = match blind_spots {
         0 => String::new(),
         spots => format!(", with {}", count(spots, "blind spot")),
@@ -66,13 +95,13 @@ pub(crate) fn closing_lines(
 
     lines.extend(too_young(found));
     let next = if source.is_empty() && first.confidence == Confidence::Certain {
-        format!(
-            "To remove what is certain: {}",
-            suggest("clean", &[scope.clone(), rule_choices, common.clone()])
-        )
+        let certain: Vec<_> =
+            found.iter().filter(|finding| finding.confidence == Confidence::Certain).collect();
+        format!("To remove what is certain: {}", invocation.clean(&certain, rule_choices))
     } else {
         let object = target_args(&first.object.key());
-        format!("To see why: {}", suggest("explain", &[object, source, rule_choices, common.clone()]))
+        let flags = [source, rule_choices, only_for_explain, connection_and_guards].map(Vec::clone).concat();
+        format!("To see why: {}", suggest("explain", &[object, flags]))
     };
     lines.push(format!("{}{incomplete}. {next}", table::totals(found.iter())));
 
@@ -84,7 +113,10 @@ pub(crate) fn closing_lines(
         lines.push(format!(
             "{to_remove} {} kept for rollback, at the cost of `kubectl rollout undo` to those revisions: {}",
             count(for_rollback.len(), "old generation"),
-            suggest(&format!("clean --rule {rule} --keep-revisions 0"), &[scope, common]),
+            invocation.clean(
+                &for_rollback,
+                &[flag_args("--rule", [rule]), flag_args("--keep-revisions", [0])].concat()
+            ),
         ));
     }
     lines.iter().map(|line| Line::plain(line)).collect()

@@ -33,6 +33,10 @@ impl Format {
         Self::parser_without(&[Self::Junit, Self::Markdown, Self::Html])
     }
 
+    pub(crate) fn parser_for_plans() -> impl TypedValueParser<Value = Self> {
+        Self::parser_without(&[Self::Table, Self::Wide, Self::Name, Self::Junit, Self::Html])
+    }
+
     fn parser_without(unfit: &'static [Self]) -> impl TypedValueParser<Value = Self> {
         let formats = Self::value_variants().iter().filter(|format| !unfit.contains(format));
         PossibleValuesParser::new(formats.filter_map(Self::to_possible_value))

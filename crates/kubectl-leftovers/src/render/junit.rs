@@ -1,7 +1,7 @@
-//! JUnit XML: a suite for each group, in which a finding is a failure and a hint is skipped.
+//! JUnit XML: a suite for each group, in which a finding is a failure. A hint, and what is accepted, is skipped.
 
 use anyhow::Result;
-use leftovers_core::{Confidence, Finding};
+use leftovers_core::{Accepted, Confidence, Finding};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::page::{Page, details};
@@ -12,6 +12,11 @@ pub(crate) fn junit(page: &Page) -> Result<String> {
     for group in page.groups() {
         let mut suite = TestSuite::new(visible(group.owner));
         suite.add_test_cases(group.findings.into_iter().map(case));
+        report.add_test_suite(suite);
+    }
+    if !page.set_aside.accepted.is_empty() {
+        let mut suite = TestSuite::new("accepted");
+        suite.add_test_cases(page.set_aside.accepted.iter().map(accepted_case));
         report.add_test_suite(suite);
     }
 
@@ -45,5 +50,15 @@ fn case(finding: &Finding) -> TestCase {
         .set_description(details.join("\n"));
     let mut case = TestCase::new(visible(&finding.object.to_string()), status);
     case.set_classname(finding.rule.name());
+    case
+}
+
+fn accepted_case(Accepted { object, finding, reason, until }: &Accepted) -> TestCase {
+    let until = until.map(|day| format!(" until {day}")).unwrap_or_default();
+    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let mut status = TestCaseStatus::skipped();
+    status.set_type("accepted").set_message(visible(&format!("accepted{until}{reason}")));
+    let mut case = TestCase::new(visible(&object.to_string()), status);
+    case.set_classname(finding.as_ref().map_or("added", |finding| finding.rule.name()));
     case
 }

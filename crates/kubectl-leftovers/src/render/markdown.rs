@@ -1,13 +1,11 @@
 //! Markdown, for a pull request or the summary of a CI job.
 
+use leftovers_core::{SavedAction, SavedPlan};
+
 use super::page::{Page, details};
-use super::text::visible;
+use super::text::{count, visible};
 
 pub(crate) fn markdown(page: &Page) -> String {
-    let list = |title: &str, entries: &[String]| {
-        let items: Vec<_> = entries.iter().map(|entry| format!("- {}", code(entry))).collect();
-        format!("## {title}\n\n{}", items.join("\n"))
-    };
     let mut blocks = vec![format!("# {}", page.title), format!("{}.", page.totals())];
     let blind_spots: Vec<_> =
         page.blind_spots.iter().map(|spot| format!("{}: {}", spot.resource, spot.reason)).collect();
@@ -24,6 +22,42 @@ pub(crate) fn markdown(page: &Page) -> String {
         blocks.push(lines.join("\n"));
     }
     blocks.join("\n\n") + "\n"
+}
+
+pub(crate) fn plan_as_markdown(plan: &SavedPlan) -> String {
+    let extent = format!("{}.", count(plan.actions.len(), "action"));
+    let mut blocks = vec![format!("# Plan for {}", code(&plan.cluster.to_string())), extent];
+    let left_out: Vec<_> =
+        plan.left_out.iter().map(|(object, reason)| format!("{object}: {reason}")).collect();
+    let actions: Vec<_> = plan.actions.iter().flat_map(action).collect();
+    blocks.extend((!plan.warnings.is_empty()).then(|| list("Warnings", &plan.warnings)));
+    blocks.extend((!actions.is_empty()).then(|| format!("## Actions\n\n{}", actions.join("\n"))));
+    blocks.extend((!left_out.is_empty()).then(|| list("Left out", &left_out)));
+    blocks.join("\n\n") + "\n"
+}
+
+fn action(saved: &SavedAction) -> Vec<String> {
+    let verdict = saved.confidence.as_ref().zip(saved.rule.as_ref()).zip(saved.summary.as_ref());
+    let verdict = verdict.map(|((confidence, rule), summary)| format!("{confidence} {rule}: {summary}"));
+    let labelled: [(_, Vec<_>); 9] = [
+        ("", verdict.iter().collect()),
+        ("", saved.warnings.iter().collect()),
+        ("", saved.impact.iter().collect()),
+        ("removes: ", saved.removes.iter().collect()),
+        ("owner: ", saved.owners.keys().collect()),
+        ("evidence: ", saved.evidence.iter().collect()),
+        ("but: ", saved.doubts.iter().collect()),
+        ("takes along: ", saved.takes_along.keys().collect()),
+        ("may take along: ", saved.may_take_along.keys().collect()),
+    ];
+    let details = labelled.iter().flat_map(|(label, all)| all.iter().map(move |one| format!("{label}{one}")));
+    let heading = format!("- **{}** {}", saved.action, code(&saved.object.to_string()));
+    [heading].into_iter().chain(details.map(|detail| format!("  - {}", code(&detail)))).collect()
+}
+
+fn list(title: &str, entries: &[String]) -> String {
+    let items: Vec<_> = entries.iter().map(|entry| format!("- {}", code(entry))).collect();
+    format!("## {title}\n\n{}", items.join("\n"))
 }
 
 /// Only in a code span is text safe from everything: backslashes do not stop forges from acting on `@name` or a URL.

@@ -3,6 +3,7 @@
 pub(crate) mod advice;
 mod error;
 mod explanation;
+pub(crate) mod fleet;
 mod format;
 mod html;
 pub(crate) mod installations;
@@ -21,6 +22,7 @@ pub(crate) use error::error_line;
 pub(crate) use explanation::explanation;
 pub(crate) use format::Format;
 pub(crate) use html::html;
+pub(crate) use markdown::plan_as_markdown;
 pub(crate) use names::{flag_args, target_args};
 pub(crate) use page::{Page, changes};
 pub(crate) use style::{BOLD, DIM, GREEN, RED, YELLOW};

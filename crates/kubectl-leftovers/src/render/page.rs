@@ -1,13 +1,14 @@
 //! What a document shows, whatever its format.
 
-use leftovers_core::{BlindSpot, Diff, Finding, Overview, Report};
+use leftovers_core::{BlindSpot, Diff, Finding, Overview, Report, SetAside};
 
 use super::advice::how_to_free;
-use super::table::{are_grouped, group_totals, place, totals};
+use super::table::{are_grouped, group_totals, lapse, place, set_aside, totals};
 
 pub(crate) struct Page<'a> {
     pub(super) title: &'static str,
     pub(super) findings: &'a [Finding],
+    pub(super) set_aside: &'a SetAside,
     pub(super) blind_spots: &'a [BlindSpot],
     /// One for each cluster. Only HTML shows them.
     pub(super) overviews: &'a [Overview],
@@ -26,7 +27,9 @@ pub(super) fn details(finding: &Finding) -> impl Iterator<Item = String> {
     let impact = finding.impact.iter().map(|impact| format!("{}: {}", impact.kind, impact.message));
     let evidence = finding.evidence.iter().map(|evidence| format!("evidence: {}", evidence.message));
     let doubts = finding.doubts.iter().map(|doubt| format!("but: {}", doubt.message));
-    impact
+    lapse(finding)
+        .into_iter()
+        .chain(impact)
         .chain(evidence)
         .chain(doubts)
         .chain(finding.cascade.iter().map(|child| format!("takes along: {child}")))
@@ -49,6 +52,7 @@ impl<'a> Page<'a> {
         Self {
             title: "New leftovers",
             findings: &diff.findings,
+            set_aside: &diff.set_aside,
             blind_spots: &diff.blind_spots,
             overviews,
             sections: changes(diff),
@@ -58,12 +62,14 @@ impl<'a> Page<'a> {
     pub(crate) fn of_report(report: &'a Report) -> Self {
         let mut sections = vec![
             ("Stuck namespaces", report.stuck_namespaces.iter().map(how_to_free).collect()),
+            ("Baseline entries that match nothing", report.set_aside.unmatched_entries.clone()),
             ("Warnings", report.warnings.iter().map(ToString::to_string).collect::<Vec<_>>()),
         ];
         sections.retain(|(_, entries)| !entries.is_empty());
         Self {
             title: "Leftovers",
             findings: &report.findings,
+            set_aside: &report.set_aside,
             blind_spots: &report.blind_spots,
             overviews: &report.overviews,
             sections,
@@ -71,7 +77,9 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn totals(&self) -> String {
-        if self.findings.is_empty() { "No findings".to_owned() } else { totals(self.findings.iter()) }
+        let found =
+            if self.findings.is_empty() { "No findings".to_owned() } else { totals(self.findings.iter()) };
+        [found].into_iter().chain(set_aside(self.set_aside)).collect::<Vec<_>>().join("; ")
     }
 
     pub(super) fn groups(&self) -> Vec<Group<'a>> {

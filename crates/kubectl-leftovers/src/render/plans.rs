@@ -14,7 +14,7 @@ use super::text::{Line, count};
 use super::tree::tree;
 
 fn title(what: &str, plan: &Plan) -> Line {
-    Line::plain(&format!("Plan for {}: {what}", plan.cluster.server))
+    Line::plain(&format!("Plan for {}: {what}", plan.cluster))
 }
 
 /// `Remove 2 objects`, `Patch 1 object`, or both.
@@ -34,23 +34,32 @@ fn warning(action: &Action) -> Option<Line> {
     action.irreversible.as_ref().map(|why| Line::styled(RED, "cannot be fully undone: ").then(why))
 }
 
-pub(crate) fn cleaning(plan: &Plan) -> io::Result<Vec<Line>> {
-    let rows = plan.actions.iter().filter_map(|action| {
-        let finding = action.finding.as_ref()?;
-        let mut details =
-            [table::impact(finding, false), table::doubts(finding), table::cascade(finding, true)].concat();
-        match &action.change {
-            Change::RemoveFinalizers(finalizers) => {
-                details.push(table::detail("removes finalizers", &finalizers.join(", ")));
-            }
-            Change::Patch(patch) => {
-                details.push(table::detail(patch.name(), &format!("it stays, less {patch}")));
-            }
-            _ => {}
+fn row(action: &Action) -> Option<Row<'_>> {
+    let finding = action.finding.as_ref()?;
+    let mut details =
+        [table::impact(finding, false), table::doubts(finding), table::cascade(finding, true)].concat();
+    match &action.change {
+        Change::RemoveFinalizers(finalizers) => {
+            details.push(table::detail("removes finalizers", &finalizers.join(", ")));
         }
-        details.extend(warning(action));
-        Some(Row { finding, details })
-    });
+        Change::Patch(patch) => details.push(table::detail(patch.name(), &format!("it stays, less {patch}"))),
+        _ => {}
+    }
+    details.extend(warning(action));
+    Some(Row { finding, details })
+}
+
+/// Actions of `clean`, for a person to choose among.
+pub(crate) fn with_evidence(actions: &[&Action]) -> io::Result<Vec<Line>> {
+    let rows = actions.iter().filter_map(|action| row(action));
+    table::table(
+        rows.map(|row| Row { details: [table::evidence(row.finding), row.details].concat(), ..row })
+            .collect(),
+    )
+}
+
+pub(crate) fn cleaning(plan: &Plan) -> io::Result<Vec<Line>> {
+    let rows = plan.actions.iter().filter_map(row);
     let heading = (!plan.actions.is_empty()).then(|| title(&extent(plan).to_lowercase(), plan));
     Ok(heading
         .into_iter()

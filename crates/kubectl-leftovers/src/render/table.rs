@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use leftovers_core::{Confidence, Finding, ImpactKind};
+use leftovers_core::{Confidence, Finding, ImpactKind, SetAside};
 
 use super::names::short_name;
 use super::style::{BOLD, DIM, RED, YELLOW};
@@ -47,6 +47,7 @@ pub(crate) fn table(mut rows: Vec<Row>) -> io::Result<Vec<Line>> {
         );
         for (row, line) in group.iter().zip(aligned.by_ref()) {
             lines.push(line.indented());
+            lines.extend(lapse(row.finding).map(|lapse| Line::styled(YELLOW, &lapse).indented().indented()));
             lines.extend(row.details.iter().map(|detail| detail.clone().indented().indented()));
         }
     }
@@ -106,6 +107,17 @@ pub(crate) fn totals<'a>(findings: impl Iterator<Item = &'a Finding>) -> String 
     counts.into_iter().map(total).collect::<Vec<_>>().join(", ")
 }
 
+/// `3 accepted by the baseline, 1 excluded by the configuration`, unless there are none.
+pub(crate) fn set_aside(SetAside { accepted, excluded, .. }: &SetAside) -> Option<String> {
+    let counts = [(accepted.len(), "accepted by the baseline"), (*excluded, "excluded by the configuration")];
+    let parts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!("{n} {how}")).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+pub(super) fn lapse(finding: &Finding) -> Option<String> {
+    finding.acceptance_expired.map(|day| format!("expired: the baseline accepted it until {day}"))
+}
+
 /// A narrow table leaves out the kinds that most members of a group share.
 pub(crate) fn impact(finding: &Finding, whole: bool) -> Vec<Line> {
     let is_common = |kind| matches!(kind, ImpactKind::BlocksInstall | ImpactKind::GrantsAccess);
@@ -113,7 +125,7 @@ pub(crate) fn impact(finding: &Finding, whole: bool) -> Vec<Line> {
     shown.map(|impact| Line::styled(RED, &format!("{}: ", impact.kind)).then(&impact.message)).collect()
 }
 
-fn evidence(finding: &Finding) -> Vec<Line> {
+pub(super) fn evidence(finding: &Finding) -> Vec<Line> {
     finding.evidence.iter().map(|evidence| detail("evidence", &evidence.message)).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leftovers_cluster::ServerMessage;
-use leftovers_core::{Analysis, BlindSpot, Scope, Warning};
+use leftovers_core::{Analysis, BlindSpot, Scope, SetAside, Warning};
 
 use super::streams::warn;
 
@@ -37,5 +37,11 @@ pub(crate) fn warn_of(warnings: &[Warning]) {
 pub(crate) fn warn_of_mismatches(scope: &Scope, analysis: &Analysis) {
     for mismatch in scope.mismatches(analysis) {
         warn(&mismatch);
+    }
+}
+
+pub(crate) fn warn_of_unmatched(SetAside { unmatched_entries, .. }: &SetAside) {
+    for entry in unmatched_entries {
+        warn(&format!("the baseline's entry {entry} matches nothing; `baseline --prune` drops it"));
     }
 }

@@ -47,8 +47,9 @@ impl<'a> Release<'a> {
         })
         .unwrap();
         let config = testbed.get("configmap/leftovers -n ops").unwrap().unwrap();
-        fs::write(testbed.folder().join("config.yaml"), config["data"]["config.yaml"].as_str().unwrap())
-            .unwrap();
+        for (name, content) in config["data"].as_object().unwrap() {
+            self.cluster.write(name, content.as_str().unwrap());
+        }
 
         let name = pod["metadata"]["name"].as_str().unwrap();
         let arguments = pod["spec"]["containers"][0]["args"].as_array().unwrap().iter().map(|argument| {

@@ -2,11 +2,13 @@
 #![cfg(test)]
 
 mod adopting;
+mod baselines;
 mod blind_spots;
 mod bystanders;
 mod chart;
 mod controller;
 mod faults;
+mod fleets;
 mod installations;
 mod manifests;
 mod manual;
@@ -15,11 +17,13 @@ mod offline;
 mod opting_in;
 mod pages;
 mod patching;
+mod prompts;
 mod real_tools;
 mod releasing;
 mod reports;
 mod restoring;
 mod safeguards;
+mod saved_plans;
 mod situations;
 mod snapshots;
 mod support;

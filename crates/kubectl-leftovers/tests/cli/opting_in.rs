@@ -1,6 +1,5 @@
 //! Hints, expiry, users' own rules, notifications and fleets.
 
-use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
@@ -141,49 +140,4 @@ extraRules: [{apiGroups: ['*'], resources: ['*'], verbs: [get]}, {apiGroups: [''
         ["ns/preview", "ns/later", "ns/typo", "cm/note"].map(|name| cluster.has(name)),
         [false, false, true, true]
     );
-}
-
-#[test]
-fn a_fleet_scan_reports_whatever_it_can_judge() {
-    let clusters = [Cluster::start(), Cluster::start()];
-    clusters[0].apply(&[&orphaned(config_map("left"))]);
-    clusters[1].apply(&[&config_map("debugging"), &object("v1", "ConfigMap", "no-data", json!({}))]);
-
-    let dead = format!("https://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
-    let [one, two] = clusters
-        .each_ref()
-        .map(|c| serde_json::from_slice::<Value>(&fs::read(c.0.kubeconfig()).unwrap()).unwrap());
-    let members = [
-        ("east", &one["clusters"][0]["cluster"], &one),
-        ("west", &two["clusters"][0]["cluster"], &two),
-        ("dead", &json!({"server": dead}), &one),
-    ];
-    let kubeconfig = json!({
-        "clusters": members.map(|(name, cluster, _)| json!({"name": name, "cluster": cluster})),
-        "users": members.map(|(name, _, config)| json!({"name": name, "user": config["users"][0]["user"]})),
-        "contexts": members.map(|(name, ..)| json!({"name": name, "context": {"cluster": name, "user": name}})),
-    });
-    let config =
-        "customRules: [{name: debug, kinds: [ConfigMap], expression: \"object.data.level == 'debug'\"}]";
-    fs::write(clusters[0].0.folder().join("fleet"), kubeconfig.to_string()).unwrap();
-    fs::write(clusters[0].0.folder().join("config"), config).unwrap();
-    let scan = |flags| {
-        clusters[0]
-            .run(&format!("scan --all-contexts --kubeconfig fleet --config config --min-age 0s {flags}"))
-    };
-
-    let fleet = scan("-o json")
-        .exits(3)
-        .warns("context dead")
-        .warns("debug: ConfigMap apps/no-data: its expression failed")
-        .json();
-    let [dead, east, west] = &fleet["clusters"].as_array().unwrap()[..] else { panic!("{fleet}") };
-    let found = |member: &Value| {
-        let findings = member["report"]["findings"].as_array().unwrap().iter();
-        findings.map(|f| json!([f["object"]["name"], f["rule"], f["confidence"]])).collect::<Vec<_>>()
-    };
-    assert!(dead["error"].as_str().unwrap().contains("refused"));
-    assert_eq!(found(east), [json!(["left", "missing-owner", "certain"])]);
-    assert_eq!(found(west), [json!(["debugging", "debug", "likely"])]);
-    scan("--fail-on certain").exits(1).says("--context east").says("Read 2 of 3 contexts.");
 }

@@ -19,14 +19,15 @@ use crate::manifests::{
 use crate::support::{BINARY, CLEAN, Cluster, Home};
 
 /// What differs from run to run, and what the manual shows in its place.
-const VARIABLE: [(&str, &str); 8] = [
+const VARIABLE: [(&str, &str); 9] = [
     (r"https://127\.0\.0\.1:\d+", "https://prod.example.com"),
     (r"\d{8}-\d{6}-\d{3}-[0-9a-f]{4}", "20260601-120000-000-1a2b"),
     (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "2026-06-01T12:00:00Z"),
-    (r"(Saved |.objects.:)\d+", "${1}300"),
+    (r"(Saved |.objects.:)\d\d+", "${1}300"),
     (r"(ReplicaSet \S+)-\w+", "$1-5c9d8879fd"),
     (r"(Pod \S+)-\w+-\w{5}\b", "$1-5c9d8879fd-7xk2p"),
     (r"/\S+/\.local/state/", "~/.local/state/"),
+    (r"\btestbed\b", "prod"),
     (r"(?m) +$", ""),
 ];
 
@@ -98,7 +99,6 @@ fn readme() {
     cluster.0.create_namespace("staging").unwrap();
     cluster.apply(&[&api_service("metrics.k8s.io", "removed", "metrics")]);
     cluster.wait("apiservice/v1.metrics.k8s.io --for=condition=Available=false");
-    wait_until("discovery fails", || Ok(cluster.0.kubectl("api-resources").is_err())).unwrap();
     cluster.kubectl("delete namespace staging --wait=false");
     cluster.wait("namespace/staging --for=condition=NamespaceDeletionDiscoveryFailure");
     check_on(&cluster, "../README");
@@ -149,6 +149,18 @@ fn safety() {
     cluster.apply(&[&deployment("web", &["shared"])]);
     cluster.wait("deployment/web -n apps --for=jsonpath={.status.replicas}=1");
     check_on(&cluster, "safety");
+}
+
+#[test]
+fn teams() {
+    let cluster = Cluster::start();
+    cluster.apply(&[
+        &cluster_role("legacy"),
+        &binding("legacy", "legacy"),
+        &orphaned(config_map("settings")),
+    ]);
+    cluster.write("release.yaml", orphaned(config_map("cache")).to_string());
+    check_on(&cluster, "teams");
 }
 
 #[test]

@@ -104,6 +104,10 @@ impl Home {
     pub(crate) fn run(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(arguments))
     }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
 }
 
 /// The moment at which the binary begins to read the cluster for the `nth` time.
@@ -196,6 +200,15 @@ impl Cluster {
         let [kind, name] =
             [&manifest["kind"], &manifest["metadata"]["name"]].map(|field| field.as_str().unwrap());
         self.get(&format!("{kind}/{name}")).unwrap()
+    }
+
+    /// A file in the folder where the binary runs.
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.folder().join(name)).unwrap()
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.0.folder().join(name), content).unwrap();
     }
 
     /// The text of every backup in the default folder.

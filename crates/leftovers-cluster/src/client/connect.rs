@@ -78,9 +78,10 @@ impl Connection {
         self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)
     }
 
-    async fn load(&self) -> Result<Config, ConnectError> {
+    /// With the name of the context.
+    async fn load(&self) -> Result<(Config, Option<String>), ConnectError> {
         if self.is_in_cluster() {
-            return Ok(Config::incluster()?);
+            return Ok((Config::incluster()?, None));
         }
         let kubeconfig = self.read_kubeconfig()?;
         let options = KubeConfigOptions {
@@ -88,11 +89,14 @@ impl Connection {
             cluster: self.cluster.clone(),
             user: self.user.clone(),
         };
-        Ok(Config::from_custom_kubeconfig(kubeconfig, &options).await?)
+        let context = self.context.clone().or(kubeconfig.current_context.clone());
+        // The context alone would then name the wrong cluster.
+        let name = self.cluster.as_ref().map(|cluster| format!("cluster {cluster}")).or(context);
+        Ok((Config::from_custom_kubeconfig(kubeconfig, &options).await?, name))
     }
 
     pub async fn open(&self) -> Result<Cluster, ConnectError> {
-        let mut config = self.load().await?;
+        let (mut config, context) = self.load().await?;
         if self.impersonate.is_some() {
             config.auth_info.impersonate.clone_from(&self.impersonate);
             config.auth_info.impersonate_groups = Some(self.impersonate_groups.clone());
@@ -103,6 +107,7 @@ impl Connection {
         config.disable_compression |= self.is_in_cluster() || is_on_this_machine(&config);
         Ok(Cluster {
             endpoint: ClusterIdentity {
+                context,
                 server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
                 uid: None,
                 ca: config

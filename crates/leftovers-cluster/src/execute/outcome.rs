@@ -14,7 +14,7 @@ pub enum RunEvent {
     Saved(String),
     /// A deleted object is slow to go, and has these finalizers.
     Waiting(ObjectKey, Vec<String>),
-    /// All is done that can be, and this object has that long to go.
+    /// All is done that can be, and this object has that long left to go. It comes once a round.
     Awaiting(ObjectKey, Duration),
     Outcome(Outcome),
     /// An object with no owner that appeared while one was being retired, and may have been its child.

@@ -29,7 +29,6 @@ impl Run<'_> {
         }
         let (on_event, deadline) = (self.on_event, Instant::now() + timeout);
         let report = |outcome| on_event(RunEvent::Outcome(outcome));
-        let mut has_spoken = false;
         loop {
             let due = |analysis: &Analysis| approved.confirmed_by(&analysis.unstick(unstick));
             let (reading, undone) = self.converge(due, report).await?;
@@ -43,9 +42,7 @@ impl Run<'_> {
             let Some(target) = target.filter(|found| found.uid() == unstick.object.uid) else {
                 return Ok(None);
             };
-            if !std::mem::replace(&mut has_spoken, true) {
-                on_event(RunEvent::Awaiting(target.key(), timeout));
-            }
+            on_event(RunEvent::Awaiting(target.key(), deadline.saturating_duration_since(Instant::now())));
             let until =
                 deadline.min(Instant::now() + if undone.is_empty() { ROUND } else { ROUND_AFTER_REFUSAL });
             let goes_on = |_: &[String]| Instant::now() < until && !self.stop.is_cancelled();

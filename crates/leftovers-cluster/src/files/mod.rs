@@ -1,4 +1,4 @@
-//! Reading and writing files: dumps, snapshots, backups and the configuration.
+//! Reading and writing files: dumps, snapshots, backups, plans, baselines and the configuration.
 
 mod documents;
 mod error;
@@ -10,4 +10,4 @@ pub use documents::{parse_all, parse_one};
 pub use error::DocumentError;
 pub use gzip::{compress, decompress, parse_compressed};
 pub use text::{check_size, read_file, read_text};
-pub use write::write_privately;
+pub use write::{write, write_privately};

@@ -1,12 +1,26 @@
-//! Writing a file that may hold Secrets.
+//! Writing a file whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::path::Path;
 
-/// With mode 0600, synced to disk, and under its name only once it is complete. A symlink is followed, and a pipe or
-/// a device is written to.
+/// With mode 0600, for a file that may hold Secrets.
 pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, bytes, None)
+}
+
+/// For a file to commit. One that exists keeps its permissions.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    #[cfg(unix)]
+    let usual = Some(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    #[cfg(not(unix))]
+    let usual = None;
+    replace(path, bytes, fs::metadata(path).map(|found| found.permissions()).ok().or(usual))
+}
+
+/// Synced to disk, and under its name only once it is complete. A symlink is followed, and a pipe or a device is
+/// written to.
+fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
     match fs::metadata(path) {
         Ok(found) if !found.is_file() => return File::options().write(true).open(path)?.write_all(bytes),
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
@@ -19,7 +33,11 @@ pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
         path.push(target);
     }
     let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut builder = tempfile::Builder::new();
+    if let Some(permissions) = permissions {
+        builder.permissions(permissions);
+    }
+    let mut file = builder.tempfile_in(folder)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;

@@ -8,7 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::context::Context;
 use super::grouping::Groups;
 use super::guards::Guards;
-use super::guards::exemptions::Exemption;
+use super::guards::baseline::BaselineEntry;
+use super::guards::exemptions::{Exemption, inherent_exemption};
 use super::judgement::{Judgement, Judgements, Warning};
 use super::rules::Rule;
 use super::rules::definition::{AppliesTo, Basis, Checker, Phase};
@@ -159,6 +160,23 @@ impl<'a> Analysis<'a> {
         move |record| checkers.iter().find(|(_, check)| check(record).is_ok()).map(|(rule, _)| *rule)
     }
 
+    /// How many objects only an exclusion keeps from being findings.
+    pub(crate) fn count_excluded(&self, scope: &Scope) -> usize {
+        let exclusions = &self.settings.config.exclusions;
+        let is_only_excluded = |record: &&Record| {
+            exclusions.cover(record)
+                && scope.covers(record)
+                && self.guards().exemption(record) == Some(Exemption::Excluded)
+                && inherent_exemption(&self.graph, record).is_none()
+        };
+        let excluded: Vec<_> = self.inventory().records().iter().filter(is_only_excluded).collect();
+        let phases =
+            [Phase::Direct, Phase::Derived, Phase::OptIn].into_iter().filter(|_| !excluded.is_empty());
+        let rules = phases.flat_map(|phase| self.settings.running(phase));
+        let checkers = self.checkers(rules.filter(|rule| self.settings.reports(*rule)));
+        excluded.into_iter().filter(|record| checkers.iter().any(|(_, check)| check(record).is_ok())).count()
+    }
+
     /// They judge the objects that have no verdict to report.
     fn run_opt_in_rules(&mut self) {
         let mut rules = self.settings.running(Phase::OptIn);
@@ -300,6 +318,7 @@ impl<'a> Analysis<'a> {
             .chain(terminating)
             .filter_map(|record| record.last_activity()?.checked_add(self.settings.min_age).ok())
             .chain(inventory.of_kinds(&CONFIGS).filter_map(helm::stuck_from))
+            .chain(self.settings.baseline.entries().iter().filter_map(BaselineEntry::expiry))
             .filter(|time| *time > inventory.now())
             .chain(self.opt_in.next_change)
             .min()

@@ -80,6 +80,10 @@ impl Analysis<'_> {
         all
     }
 
+    pub(crate) fn blocks(&self, judgement: &Judgement) -> bool {
+        self.impact(judgement).iter().any(|impact| impact.kind.blocks())
+    }
+
     fn impact_of_object(&self, Judgement { record, verdict, .. }: &Judgement) -> Vec<Impact> {
         let graph = self.graph();
         let one = |impact: Option<Impact>| impact.into_iter().collect();

@@ -9,6 +9,7 @@ mod judgement;
 pub(crate) mod rules;
 mod scope;
 pub(crate) mod settings;
+mod sparing;
 pub(crate) mod stuck;
 pub(crate) mod verdict;
 

@@ -1,10 +1,11 @@
 //! The settings under which the rules run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::SignedDuration;
 
 use super::guards::Guards;
+use super::guards::baseline::Baseline;
 use super::guards::exclusions::Exclusions;
 use super::rules::Rule;
 use super::rules::custom::CustomRule;
@@ -27,11 +28,16 @@ pub struct Settings {
     /// How many old revisions of a workload count as users; `None` counts all.
     pub keep_revisions: Option<usize>,
     pub history: History,
+    pub baseline: Baseline,
+    /// By UID, the objects that no plan may change, and why: a person has passed them over.
+    pub spared: HashMap<String, String>,
 }
 
 /// What a configuration file says, checked and compiled. Deserialize it to read one.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
+    /// The text of the file, for a saved plan to carry.
+    pub source: Option<String>,
     /// The built-in rules that are turned on or off.
     pub(crate) rules: BTreeMap<Rule, bool>,
     pub(crate) exclusions: Exclusions,
@@ -84,6 +90,10 @@ impl Settings {
 
     pub fn has_custom_rules(&self) -> bool {
         !self.config.custom_rules.is_empty()
+    }
+
+    pub fn defines(&self, rule: &str) -> bool {
+        self.defined().any(|defined| defined.name() == rule)
     }
 
     /// Whether every rule that is named is defined, and only once.

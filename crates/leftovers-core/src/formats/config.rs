@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
 use super::convention::{CheckedConvention, CustomConvention};
+use super::version::Format;
 use crate::analysis::Config;
 use crate::analysis::guards::exclusions::Exclusions;
 use crate::analysis::rules::Rule;
@@ -36,12 +37,6 @@ struct ConfigFile {
     custom_rules: Vec<CheckedRule>,
     /// What the controller may remove though it is only likely.
     remove_unattended: Vec<UnattendedRuleFile>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-enum Format {
-    #[serde(rename = "leftovers/v1")]
-    V1,
 }
 
 /// Objects that are never reported or removed. They still count as users and owners.
@@ -139,6 +134,7 @@ impl From<ConfigFile> for Config {
         let unattended =
             |UnattendedRuleFile { rule, kinds, delete_data }| UnattendedRule { rule, kinds, delete_data };
         Self {
+            source: None,
             rules,
             exclusions: Exclusions {
                 namespaces: patterns(exclude.namespaces),

@@ -14,7 +14,7 @@ use super::json::Json;
 use super::key::ObjectKey;
 use super::kinds::SECRET;
 
-pub(super) const FAILED: &str = "failed";
+pub(crate) const FAILED: &str = "failed";
 pub(crate) const UNINSTALLING: &str = "uninstalling";
 
 /// `helm history` shows it.

@@ -2,10 +2,14 @@
 
 use std::net::IpAddr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ClusterIdentity {
+    /// What the kubeconfig calls it. That is for people, and proves nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
     pub server: String,
     /// Of the namespace `kube-system`, if the caller may read it. It outlives a change of address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -21,6 +25,16 @@ pub enum ClusterMatch {
     Different,
     /// They share an address that many clusters have, and nothing else is known of both.
     Unknown,
+}
+
+/// `prod (https://…)`, or else the address alone.
+impl std::fmt::Display for ClusterIdentity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.context {
+            Some(context) => write!(f, "{context} ({})", self.server),
+            None => f.write_str(&self.server),
+        }
+    }
 }
 
 impl ClusterIdentity {
@@ -62,7 +76,12 @@ mod tests {
     use super::*;
 
     fn identity(server: &str, uid: Option<&str>, ca: Option<&str>) -> ClusterIdentity {
-        ClusterIdentity { server: server.to_owned(), uid: uid.map(Into::into), ca: ca.map(Into::into) }
+        ClusterIdentity {
+            context: None,
+            server: server.to_owned(),
+            uid: uid.map(Into::into),
+            ca: ca.map(Into::into),
+        }
     }
 
     #[test]

@@ -30,6 +30,23 @@ impl ObjectKey {
         Self::new(&kind, object["metadata"]["namespace"].text(), object["metadata"]["name"].text())
     }
 
+    /// `Kind.group/namespace/name`, as files name an object.
+    pub fn path(&self) -> String {
+        format!("{}/{}/{}", self.kind, self.namespace, self.name)
+    }
+
+    /// The reverse of [`Self::path`].
+    pub(crate) fn from_path(text: &str) -> Result<Self, String> {
+        match text.split('/').collect::<Vec<_>>()[..] {
+            [kind, namespace, name] if !kind.is_empty() && !name.is_empty() => {
+                Ok(Self::new(&GroupKind::parse(kind), namespace, name))
+            }
+            _ => Err(format!(
+                "`{text}` is not Kind.group/namespace/name, or Kind.group//name with no namespace"
+            )),
+        }
+    }
+
     /// `kind.group/name`, as `kubectl get -o name` prints it.
     pub fn kubectl_name(&self) -> String {
         format!("{}/{}", qualified(&self.kind.kind.to_lowercase(), &self.kind.group), self.name)

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::Json;
@@ -40,8 +40,8 @@ impl<'a> FromIterator<(&'a str, &'a str)> for Labels {
 }
 
 /// A label selector. The empty one matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Selector(Box<[Requirement]>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,6 +138,19 @@ impl TryFrom<String> for Selector {
     }
 }
 
+impl From<Selector> for String {
+    fn from(selector: Selector) -> Self {
+        let spell = |Requirement { key, values, negated }: &Requirement| match (values.as_deref(), negated) {
+            (None, false) => key.to_string(),
+            (None, true) => format!("!{key}"),
+            (Some([value]), false) => format!("{key}={value}"),
+            (Some(values), false) => format!("{key} in ({})", values.join(",")),
+            (Some(values), true) => format!("{key} notin ({})", values.join(",")),
+        };
+        selector.0.iter().map(spell).collect::<Vec<_>>().join(",")
+    }
+}
+
 impl Requirement {
     /// Leaving negation aside.
     fn allows(&self, value: &str) -> bool {
@@ -182,6 +195,12 @@ mod tests {
         for text in ["env", "!app", "app=db", "app!=web", "app notin (web,db)", "app=web,env"] {
             assert!(!matches(text), "{text}");
         }
+    }
+
+    #[test]
+    fn a_selector_reads_back_as_it_is_written() {
+        let selector: Selector = "a,!b,c=,d!=x,e in (x, y),f notin (x,y)".parse().unwrap();
+        assert_eq!(String::from(selector.clone()).parse::<Selector>().unwrap(), selector);
     }
 
     #[test]

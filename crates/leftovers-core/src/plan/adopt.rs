@@ -43,7 +43,7 @@ impl Adoption {
             for child in inventory.records() {
                 let (old, others): (Vec<_>, Vec<_>) =
                     child.owner_references.iter().partition(|owner| leaving.contains_key(owner.uid.as_str()));
-                if old.is_empty() {
+                if old.is_empty() || analysis.why_spared(child, false).is_some() {
                     continue;
                 }
                 match why_kept(analysis, child)
@@ -71,6 +71,21 @@ impl Adoption {
                 leaving.remove(uid);
             }
         }
+    }
+
+    /// The moves, and then the retirements if they are wanted.
+    pub fn plan(&self, analysis: &Analysis, retire: bool) -> Plan {
+        let moves = self.moves(analysis);
+        let mut leaving = self.clone();
+        leaving.give_up_on(&moves.left_out);
+        let mut plan = if retire {
+            leaving.retirements(analysis, &moves.actions)
+        } else {
+            Plan::new(analysis.inventory())
+        };
+        plan.actions.splice(..0, moves.actions);
+        plan.left_out.splice(..0, moves.left_out);
+        plan
     }
 
     /// The moves that a later reading supports, of those that `approved` showed.

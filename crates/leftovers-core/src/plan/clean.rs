@@ -54,7 +54,9 @@ impl<'a> Analysis<'a> {
         let named: HashSet<_> = selection.named.iter().collect();
         let is_named = |record: &Record| named.contains(&record.key);
         let (mut plan, mut requests) = (Plan::new(self.inventory()), Vec::new());
-        for judgement in self.in_scope(&selection.scope).filter(|judgement| is_candidate(judgement.record)) {
+        // The gate would refuse these too, but nobody wants each of them listed as left out.
+        let is_open = |record| is_candidate(record) && self.why_spared(record, is_named(record)).is_none();
+        for judgement in self.in_scope(&selection.scope).filter(|judgement| is_open(judgement.record)) {
             let Judgement { record, rule, verdict } = judgement;
             let unattended =
                 self.settings.unattended_rule(*rule, &record.key.kind).filter(|_| selection.unattended);

@@ -10,6 +10,7 @@ pub(crate) mod held_lock;
 pub(crate) mod order;
 pub(crate) mod release;
 pub(crate) mod restore;
+pub(crate) mod saved;
 pub(crate) mod unattended;
 pub(crate) mod uninstall;
 pub(crate) mod unstick;

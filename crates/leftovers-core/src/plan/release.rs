@@ -62,6 +62,12 @@ pub enum ReleaseStep {
     Act(Plan),
 }
 
+/// Why the holder is not proven gone, and whether waiting can help.
+enum Unproven {
+    Wait(String),
+    Refuse(String),
+}
+
 impl Release {
     pub fn new(holder: Option<String>, timeout: Duration) -> Self {
         Self { holder, timeout, seen: None }
@@ -90,17 +96,21 @@ impl Release {
         let proof =
             if self.holder.is_some() { Ok(()) } else { self.prove_gone(held, analysis.graph(), elapsed) };
         let actions = admission.clearances().map(Action::from).collect();
-        proof.map_or_else(|step| step, |()| ReleaseStep::Act(Plan { actions, ..Plan::new(inventory) }))
+        match proof {
+            Ok(()) => ReleaseStep::Act(Plan { actions, ..Plan::new(inventory) }),
+            Err(Unproven::Wait(why)) => ReleaseStep::Wait(why),
+            Err(Unproven::Refuse(why)) => ReleaseStep::Refuse(why),
+        }
     }
 
-    fn prove_gone(&mut self, held: &HeldLock, graph: &Graph, elapsed: Duration) -> Result<(), ReleaseStep> {
+    fn prove_gone(&mut self, held: &HeldLock, graph: &Graph, elapsed: Duration) -> Result<(), Unproven> {
         let (inventory, record, timeout) = (graph.inventory, &held.record, self.timeout);
         self.seen.take_if(|seen| seen.holder != held.holder);
         let seen = self.seen.get_or_insert_with(|| Seen::new(held, elapsed));
         if seen.resource_version != record.resource_version {
             // The Pod was looked for after the object was read, so a last renewal can follow one look without it.
             if seen.looks_without_a_pod > 1 {
-                return Err(ReleaseStep::Refuse(
+                return Err(Unproven::Refuse(
                     "it is being renewed, by a holder that is no Pod here".to_owned(),
                 ));
             }
@@ -115,11 +125,11 @@ impl Release {
         };
         if let Some(pod) = inventory.of_kind(&POD).iter().find(|pod| pod.is_living()) {
             (seen.had_a_pod, seen.looks_without_a_pod) = (true, 0);
-            return Err(ReleaseStep::Wait(format!("its holder, Pod {}, still exists", pod.key.name)));
+            return Err(Unproven::Wait(format!("its holder, Pod {}, still exists", pod.key.name)));
         }
         seen.looks_without_a_pod += 1;
         if let Some(spot) = inventory.blind_spots().first().filter(|_| !seen.had_a_pod) {
-            return Err(ReleaseStep::Refuse(format!("its holder cannot be looked for: {}", spot.reason)));
+            return Err(Unproven::Refuse(format!("its holder cannot be looked for: {}", spot.reason)));
         }
 
         let is_a_node = |identity| matches!(graph.workloads.node_named(identity), Lookup::Present(_));
@@ -128,9 +138,7 @@ impl Release {
         let needed = match &record.lock {
             None if was_a_pod => return Ok(()),
             None => {
-                return Err(ReleaseStep::Refuse(
-                    "it never runs out, and its holder may be no Pod".to_owned(),
-                ));
+                return Err(Unproven::Refuse("it never runs out, and its holder may be no Pod".to_owned()));
             }
             Some(_) if !record.is_held_lock(inventory.now()) => return Ok(()),
             // Every client renews at least three times a term.
@@ -146,7 +154,7 @@ impl Release {
         if elapsed.saturating_sub(seen.since).max(silence_before(record, inventory)) >= needed {
             return Ok(());
         }
-        Err(ReleaseStep::Wait(format!(
+        Err(Unproven::Wait(format!(
             "it was renewed less than {}s ago, so its holder may live",
             needed.as_secs()
         )))
@@ -166,7 +174,7 @@ impl Seen {
     }
 
     /// That no Pod has an address proves nothing if it never was a Pod's.
-    fn ensure_all_were_pods(&self, addresses: &[Address], graph: &Graph) -> Result<(), ReleaseStep> {
+    fn ensure_all_were_pods(&self, addresses: &[Address], graph: &Graph) -> Result<(), Unproven> {
         let is_a_pods = |ip| self.pod_ips.contains(&ip) || graph.workloads.is_pod_address(ip);
         let Some(other) =
             addresses.iter().find(|address| address.pod.is_none() && !address.ip.is_some_and(is_a_pods))
@@ -174,7 +182,7 @@ impl Seen {
             return Ok(());
         };
         let ip = other.ip.map_or_else(|| "one of its addresses".to_owned(), |ip| ip.to_string());
-        Err(ReleaseStep::Refuse(format!("{ip} is not known to be a Pod's, and may be an outside server")))
+        Err(Unproven::Refuse(format!("{ip} is not known to be a Pod's, and may be an outside server")))
     }
 }
 

@@ -1,12 +1,13 @@
 //! What changed between two readings, leaving out what a healthy cluster changes by itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
 use super::findings::Finding;
+use super::set_aside::SetAside;
 use crate::analysis::guards::exemptions::{Exemption, inherent_exemption};
-use crate::analysis::{Analysis, Scope};
+use crate::analysis::{Analysis, Judgement, Scope};
 use crate::inventory::BlindSpot;
 use crate::model::kinds::GroupKind;
 use crate::model::marks::BACKUP_LABEL;
@@ -19,12 +20,15 @@ use crate::model::{ObjectRef, Record};
 pub struct Diff {
     api_version: &'static str,
     kind: &'static str,
+    /// Less those that a baseline accepts.
     pub added: Vec<ObjectRef>,
     pub removed: Vec<ObjectRef>,
     /// The added objects whose earlier generation is still there.
     pub duplicated: Vec<Duplicate>,
     /// Those that are new, surer than they were, or have begun to block.
     pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub set_aside: SetAside,
     /// Of either reading. Nothing of these kinds counts as added or removed.
     pub blind_spots: Vec<BlindSpot>,
 }
@@ -44,15 +48,22 @@ impl Diff {
             Some(Duplicate { object: (*new).into(), of: (*families.get(&family(new))?).into() })
         };
 
-        let earlier = before.report(&Scope::default());
-        let known: HashMap<_, _> = earlier.findings.iter().map(|old| (old.object.key(), old)).collect();
-        let is_worse =
-            |old: &Finding, new: &Finding| old.confidence < new.confidence || (new.blocks() && !old.blocks());
-        let mut later = after.report(scope);
-        later
-            .findings
-            .retain(|finding| known.get(&finding.object.key()).is_none_or(|old| is_worse(old, finding)));
-        let mut blind_spots = [later.blind_spots, earlier.blind_spots].concat();
+        let everything = Scope::default();
+        let known: HashMap<_, _> = before.in_scope(&everything).map(|old| (&old.record.key, old)).collect();
+        let is_new = |new: &&Judgement| {
+            known.get(&new.record.key).is_none_or(|old| {
+                old.confidence() < new.confidence() || (after.blocks(new) && !before.blocks(old))
+            })
+        };
+        let (accepted, new): (Vec<_>, Vec<_>) =
+            after.in_scope(scope).filter(is_new).partition(|new| after.accepting(new.record).is_some());
+        let mut findings: Vec<_> = new.into_iter().map(|new| after.finding(new)).collect();
+        findings.sort_by_cached_key(|finding| !finding.blocks());
+
+        let changes = accepted.iter().map(|new| new.record).chain(added.iter().copied());
+        let accepted: BTreeMap<_, _> =
+            changes.filter_map(|record| Some((&record.key, after.accepted(record)?))).collect();
+        let mut blind_spots = [after.inventory().blind_spots(), before.inventory().blind_spots()].concat();
         blind_spots.sort_by(|a, b| a.resource.cmp(&b.resource));
         blind_spots.dedup_by(|a, b| a.resource == b.resource);
 
@@ -60,9 +71,10 @@ impl Diff {
             api_version: "leftovers/v1",
             kind: "Diff",
             duplicated: added.iter().filter_map(duplicate).collect(),
-            added: added.into_iter().map(Into::into).collect(),
+            added: added.into_iter().filter(|new| !accepted.contains_key(&new.key)).map(Into::into).collect(),
             removed: only_in(before, after, scope).into_iter().map(Into::into).collect(),
-            findings: later.findings,
+            findings,
+            set_aside: SetAside { accepted: accepted.into_values().collect(), ..after.set_aside(scope) },
             blind_spots,
         }
     }

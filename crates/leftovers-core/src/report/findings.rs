@@ -1,11 +1,13 @@
 //! Findings as they are published. Fields may be added here, but never changed or removed.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::Serialize;
 
 use super::evidence::Evidence;
 use super::installations::Overview;
 use super::links::{self, Link};
+use super::set_aside::SetAside;
 use crate::analysis::impact::Impact;
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Doubt, Fix};
@@ -22,6 +24,8 @@ pub struct Report {
     kind: &'static str,
     /// One an object: those that block, and then the others, each by API group, kind, namespace and name.
     pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub set_aside: SetAside,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stuck_namespaces: Vec<StuckNamespace>,
     pub blind_spots: Vec<BlindSpot>,
@@ -38,6 +42,7 @@ impl Report {
             api_version: "leftovers/v1",
             kind: "Report",
             findings,
+            set_aside: SetAside::default(),
             stuck_namespaces: Vec::new(),
             blind_spots,
             warnings,
@@ -80,6 +85,9 @@ pub struct Finding {
     /// What a deletion would take along.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cascade: Vec<ObjectRef>,
+    /// The last day on which a baseline accepted it.
+    #[serde(rename = "acceptanceExpired", skip_serializing_if = "Option::is_none")]
+    pub acceptance_expired: Option<Date>,
     /// Empty until [`Analysis::add_links`](crate::Analysis::add_links).
     #[serde(skip)]
     pub links: Vec<Link>,
@@ -93,9 +101,11 @@ impl Finding {
 
 impl<'a> Analysis<'a> {
     pub fn report(&self, scope: &Scope) -> Report {
-        let mut findings: Vec<_> = self.in_scope(scope).map(|judgement| self.finding(judgement)).collect();
+        let unaccepted = self.in_scope(scope).filter(|judgement| self.accepting(judgement.record).is_none());
+        let mut findings: Vec<_> = unaccepted.map(|judgement| self.finding(judgement)).collect();
         findings.sort_by_cached_key(|finding| !finding.blocks());
         Report {
+            set_aside: self.set_aside(scope),
             stuck_namespaces: self.stuck_namespaces(scope),
             ..Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
         }
@@ -141,6 +151,7 @@ impl<'a> Analysis<'a> {
             Fix::RemoveFinalizers(names) => Some(Patch::RemoveFinalizer(names.clone())),
             Fix::Patch(patch) => Some(patch.clone()),
         };
+        let last_day = self.entries_for(record).filter_map(|(_, entry)| entry.until).max();
         Finding {
             rule: *rule,
             confidence: judgement.confidence(),
@@ -154,6 +165,7 @@ impl<'a> Analysis<'a> {
             keeps_object,
             doubts: verdict.doubts.clone(),
             cascade: cascade.into_iter().map(Into::into).collect(),
+            acceptance_expired: last_day.filter(|_| self.accepting(record).is_none()),
             links: Vec::new(),
         }
     }

@@ -21,6 +21,9 @@ pub struct InstallationList {
     /// By name.
     pub installations: Vec<InstallationEntry>,
     pub blind_spots: Vec<BlindSpot>,
+    /// Of the reading.
+    #[serde(skip)]
+    pub time: Timestamp,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -90,6 +93,7 @@ impl Analysis<'_> {
             kind: "InstallationList",
             installations,
             blind_spots: self.inventory().blind_spots().to_vec(),
+            time: self.inventory().now(),
         }
     }
 

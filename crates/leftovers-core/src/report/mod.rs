@@ -7,6 +7,7 @@ mod findings;
 pub(crate) mod installations;
 pub(crate) mod links;
 mod rule_docs;
+pub(crate) mod set_aside;
 pub(crate) mod tree;
 mod typos;
 mod which_installation;

@@ -1,5 +1,7 @@
 //! What overrules the rules: exemptions, which allow no finding, and downgrades, which allow no certainty.
+//! A baseline leaves the verdicts as they are, and only sets findings aside.
 
+pub(crate) mod baseline;
 mod downgrades;
 pub(crate) mod exclusions;
 pub(crate) mod exemptions;

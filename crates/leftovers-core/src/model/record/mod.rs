@@ -82,6 +82,8 @@ pub struct Contents {
     pub key: ObjectKey,
     pub uid: String,
     pub resource_version: CompactString,
+    /// Zero for a kind that has none.
+    pub(crate) generation: u32,
     pub(crate) version: CompactString,
     pub(crate) created: Option<Seconds>,
     pub(crate) creator: Option<Manager>,
@@ -116,6 +118,7 @@ impl Record {
         let contents = Contents {
             uid: meta["uid"].text().to_owned(),
             resource_version: meta["resourceVersion"].text().into(),
+            generation: meta["generation"].as_u64().and_then(|n| n.try_into().ok()).unwrap_or_default(),
             version: version.into(),
             created,
             creator: Manager::creator_of(object),

@@ -28,6 +28,7 @@ impl<'c, 'a> Check<'c, 'a> {
         request: &'c Request<'a>,
     ) -> Result<Vec<Position>, Obstacle> {
         let mut check = Self { gate, removed, request, needed: Vec::new() };
+        check.spared(request.record)?;
         if request.change.is_patch() {
             refuse_if(gate.analysis.guards().protection(request.record).map(Obstacle::Exempt))?;
         } else {
@@ -40,6 +41,11 @@ impl<'c, 'a> Check<'c, 'a> {
         // Last, so that nobody is told to give up data for an object that stays anyway.
         gate.check_data(request, &cascade)?;
         Ok(check.needed)
+    }
+
+    fn spared(&self, record: &Record) -> Passed {
+        let why = self.gate.analysis.why_spared(record, (self.gate.given_up)(record));
+        refuse_if(why.map(|why| Obstacle::Spared(why.to_owned())))
     }
 
     fn object(&mut self, record: &'a Record) -> Passed {
@@ -72,6 +78,7 @@ impl<'c, 'a> Check<'c, 'a> {
         if graph.is_being_removed(member) || graph.is_kubernetes_managed(member) {
             return Ok(());
         }
+        self.spared(member)?;
         // Controllers copy an owner's marks to its children.
         let is_copy = |mark: &String| !is_container(root) && keep::foreign_mark(root).as_ref() == Some(mark);
         refuse_if(keep::foreign_mark(member).filter(|mark| !is_copy(mark)).map(Obstacle::ForeignKeepMark))?;

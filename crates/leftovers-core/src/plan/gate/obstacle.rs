@@ -10,6 +10,8 @@ pub(crate) enum Obstacle {
     Node,
     #[error("{}", .0.describe())]
     Exempt(Exemption),
+    #[error("{0}")]
+    Spared(String),
     #[error("it is marked {0}")]
     ForeignKeepMark(String),
     #[error("its owner, {0}, stays")]

@@ -11,3 +11,4 @@ mod schedule;
 pub use footprint::{Footprint, Refusal};
 pub use request::{Subject, Uninstall};
 pub use schedule::Schedule;
+pub(super) use schedule::is_short_lived;

@@ -232,6 +232,6 @@ impl Schedule {
     }
 }
 
-fn is_short_lived(analysis: &Analysis, record: &Record) -> bool {
+pub(crate) fn is_short_lived(analysis: &Analysis, record: &Record) -> bool {
     record.is_replaced_routinely() || analysis.graph().is_kubernetes_managed(record)
 }

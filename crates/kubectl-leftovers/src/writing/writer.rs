@@ -1,0 +1,167 @@
+//! The steps from a plan to its run.
+
+use std::cell::RefCell;
+use std::io;
+
+use anyhow::{Context, Result, ensure};
+use leftovers_cluster::{Cluster, Run, RunError, Store, files};
+use leftovers_core::{Action, Analysis, Catalog, Command, Inventory, LeftOut, Plan, SavedPlan, Settings};
+
+use super::flags::RunFlags;
+use super::progress::RunProgress;
+use crate::args::ConnectionFlags;
+use crate::input::{SnapshotFlags, read_cluster};
+use crate::render::{self, Line, count, suggest};
+use crate::signal;
+use crate::terminal::{self, OutcomeCounts};
+
+pub(crate) struct Writer<'a> {
+    pub(crate) cluster: Cluster,
+    pub(crate) store: Store,
+    pub(crate) flags: &'a RunFlags,
+    /// The actions of an applied plan that no longer hold.
+    pub(crate) skipped: Vec<LeftOut>,
+    connection: &'a ConnectionFlags,
+    snapshots: Vec<String>,
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) async fn open(flags: &'a RunFlags, connection: &'a ConnectionFlags) -> Result<Self> {
+        ensure!(
+            flags.output.is_none() || !flags.writes(),
+            "-o prints a plan, so it needs --dry-run or --save-plan"
+        );
+        ensure!(
+            flags.save_plan.as_ref().is_none_or(|path| path.as_os_str() != "-"),
+            "--save-plan takes a file; --dry-run -o yaml prints the plan"
+        );
+        let (cluster, store) = flags.write.open(connection, flags.writes()).await?;
+        Ok(Self { cluster, store, flags, skipped: Vec::new(), connection, snapshots: Vec::new() })
+    }
+
+    /// The first reading. It gives `settings` their history.
+    pub(crate) async fn read(
+        &mut self,
+        namespace: Option<&str>,
+        snapshots: &SnapshotFlags,
+        settings: &mut Settings,
+    ) -> Result<Inventory> {
+        settings.history = snapshots.with_backups(Some(&self.store)).await?;
+        self.snapshots = snapshots.paths();
+        self.cluster.prefer_namespace(namespace);
+        let inventory = read_cluster(&self.cluster, settings).await?;
+        terminal::warn_of_blind_spots(inventory.blind_spots());
+        snapshots.warn_if_unused(&settings.history, &inventory);
+        Ok(inventory)
+    }
+
+    /// For lines of a plan. A document takes their place.
+    pub(crate) fn show(&self, lines: impl IntoIterator<Item = Line>) -> io::Result<()> {
+        if self.flags.output.is_some() { Ok(()) } else { terminal::print(lines) }
+    }
+
+    /// Beside a document, it goes to stderr.
+    pub(crate) fn say(&self, sentence: &str) -> io::Result<()> {
+        if self.flags.output.is_some() {
+            terminal::print_to_stderr(&Line::plain(sentence));
+        }
+        self.show([Line::plain(sentence)])
+    }
+
+    /// Checks the plan of `command`, which has been shown, and saves or prints it if that is asked for.
+    pub(crate) fn publish(
+        &self,
+        plan: &Plan,
+        command: Command,
+        inventory: &Inventory,
+        settings: &Settings,
+    ) -> Result<()> {
+        if let Some(limit) = self.flags.max_deletions {
+            let deletions = plan.deletions();
+            ensure!(
+                deletions <= limit,
+                "the plan removes {deletions}, but --max-deletions is {limit}; nothing was changed"
+            );
+        }
+        if !self.flags.is_for_others() {
+            return Ok(());
+        }
+        let saved = SavedPlan::new(
+            &Analysis::new(inventory, settings),
+            command,
+            self.snapshots.clone(),
+            &self.skipped,
+        );
+        if let Some(format) = self.flags.output {
+            terminal::print_document(
+                &format.serialized(&saved)?.unwrap_or_else(|| render::plan_as_markdown(&saved)),
+            )?;
+        }
+        if let Some(file) = &self.flags.save_plan {
+            let path = file.display().to_string();
+            files::write(file, serde_saphyr::to_string(&saved)?.as_bytes())
+                .with_context(|| format!("cannot write {path}"))?;
+            let apply =
+                suggest("apply", &[vec![path], self.flags.write.store.to_args(), self.connection.to_args()]);
+            self.say(&format!(
+                "Saved {}, and changed nothing. To go on: {apply}",
+                count(saved.actions.len(), "action")
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Asks about a plan that has been published. Returns whether to go ahead.
+    pub(crate) async fn approves(&self, plan: &Plan, catalog: &Catalog, proposal: &str) -> Result<bool> {
+        if self.flags.is_for_others() {
+            return Ok(false);
+        }
+        if let Some(backups) = &self.flags.write.store.backup_namespace {
+            let mut removed = plan.removals().flat_map(Action::objects);
+            let removes_backups = removed.any(|object| object.kind == "Namespace" && object.name == *backups);
+            ensure!(!removes_backups, "the plan removes namespace {backups}, so it cannot hold the backup");
+        }
+        for warning in self.cluster.restore_warnings(catalog, plan).await {
+            terminal::warn(&warning);
+        }
+        if self.flags.writes() {
+            self.flags.write.ask(proposal, &plan.cluster)?;
+        } else {
+            self.say("Dry run: nothing was changed.")?;
+        }
+        Ok(self.flags.writes())
+    }
+
+    /// Returns whether every action was carried out. `verb` begins the closing line.
+    pub(crate) async fn run(
+        &self,
+        settings: &Settings,
+        verb: &str,
+        counts: OutcomeCounts,
+        command: impl AsyncFnOnce(Run) -> Result<(), RunError>,
+    ) -> Result<bool> {
+        let progress = RefCell::new(RunProgress::new(counts));
+        let on_event = |event| progress.borrow_mut().show(event, &self.store);
+        let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &on_event);
+        let ending = command(run.until(signal::token()?)).await;
+        progress.borrow_mut().clear();
+        let RunProgress { backup, counts, .. } = progress.into_inner();
+
+        let finished = match ending.map_err(anyhow::Error::from) {
+            Ok(()) => true,
+            Err(error) if backup.is_none() => return Err(error.context("nothing was changed")),
+            Err(error) => {
+                terminal::error(&error.context("the run stopped partway"));
+                false
+            }
+        };
+        let undo = backup.map(|id| {
+            suggest("restore", &[vec![id], self.flags.write.store.to_args(), self.connection.to_args()])
+        });
+        let undo = undo.map(|command| format!(" To undo: {command}")).unwrap_or_default();
+        if !counts.is_empty() || !undo.is_empty() {
+            terminal::print_regardless(Line::plain(&(counts.summary(verb) + &undo)));
+        }
+        Ok(finished && counts.not_done == 0)
+    }
+}

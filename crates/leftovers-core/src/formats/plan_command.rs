@@ -1,0 +1,176 @@
+//! The command of a saved plan. The comments on its fields become the JSON schema.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Not;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::path::ObjectPath;
+use crate::analysis::Scope;
+use crate::analysis::verdict::Confidence;
+use crate::model::{ObjectRef, Selector};
+use crate::plan::adopt::Adoption;
+use crate::plan::clean::Selection;
+use crate::plan::saved::command::Command;
+use crate::plan::uninstall::{Subject, Uninstall};
+use crate::plan::unstick::Unstick;
+
+/// What was asked for. Each field is the flag or the argument of its name.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[schemars(rename = "Command")]
+pub(super) enum CommandFile {
+    Clean {
+        include: Include,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        named: Vec<ObjectPath>,
+        #[serde(default, skip_serializing_if = "ScopeFile::is_everything")]
+        scope: ScopeFile,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        delete_data: bool,
+    },
+    Uninstall {
+        /// As it was typed. By this, `apply` finds the backup of a run that did not finish.
+        name: String,
+        subject: SubjectFile,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        delete_data: bool,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        drop_finalizers: bool,
+    },
+    Adopt {
+        from: Vec<ObjectRef>,
+        to: ObjectRef,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        controller: bool,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        retire: bool,
+    },
+    Unstick {
+        object: ObjectRef,
+        timeout_seconds: u32,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        delete_data: bool,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        drop_finalizers: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Include {
+    Certain,
+    Likely,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "Subject")]
+pub(super) enum SubjectFile {
+    Installation(String),
+    Object(ObjectPath),
+    Matching(ScopeFile),
+    /// Only what an earlier run did not get to.
+    Unfinished,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Scope")]
+pub(super) struct ScopeFile {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<String>,
+    #[serde(skip_serializing_if = "Selector::is_empty")]
+    #[schemars(with = "String")]
+    selector: Selector,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    owners: Vec<String>,
+}
+
+impl ScopeFile {
+    fn is_everything(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl From<Scope> for ScopeFile {
+    fn from(Scope { namespace, selector, owners }: Scope) -> Self {
+        Self { namespace, selector, owners }
+    }
+}
+
+impl From<ScopeFile> for Scope {
+    fn from(ScopeFile { namespace, selector, owners }: ScopeFile) -> Self {
+        Self { namespace, selector, owners }
+    }
+}
+
+impl From<Command> for CommandFile {
+    fn from(command: Command) -> Self {
+        match command {
+            Command::Clean(Selection { scope, named, at_least, delete_data, .. }) => Self::Clean {
+                include: if at_least == Confidence::Certain { Include::Certain } else { Include::Likely },
+                named: named.into_iter().map(ObjectPath).collect(),
+                scope: scope.into(),
+                delete_data,
+            },
+            Command::Uninstall {
+                uninstall: Uninstall { subject, delete_data, drop_finalizers, .. },
+                name,
+            } => {
+                let subject = match subject {
+                    Subject::Installation(name) => SubjectFile::Installation(name),
+                    Subject::Object(key) => SubjectFile::Object(ObjectPath(key)),
+                    Subject::Matching(scope) => SubjectFile::Matching(scope.into()),
+                    Subject::Unfinished => SubjectFile::Unfinished,
+                };
+                Self::Uninstall { name, subject, delete_data, drop_finalizers }
+            }
+            Command::Adopt { adoption: Adoption { from, to, controller, .. }, retire } => {
+                Self::Adopt { from, to, controller, retire }
+            }
+            Command::Unstick { unstick: Unstick { object, drop_finalizers, delete_data }, timeout } => {
+                let timeout_seconds = timeout.as_secs().try_into().unwrap_or(u32::MAX);
+                Self::Unstick { object, timeout_seconds, delete_data, drop_finalizers }
+            }
+        }
+    }
+}
+
+impl From<CommandFile> for Command {
+    fn from(file: CommandFile) -> Self {
+        match file {
+            CommandFile::Clean { include, named, scope, delete_data } => Self::Clean(Selection {
+                scope: scope.into(),
+                named: named.into_iter().map(|path| path.0).collect(),
+                at_least: match include {
+                    Include::Certain => Confidence::Certain,
+                    Include::Likely => Confidence::Likely,
+                },
+                delete_data,
+                unattended: false,
+            }),
+            CommandFile::Uninstall { name, subject, delete_data, drop_finalizers } => {
+                let subject = match subject {
+                    SubjectFile::Installation(name) => Subject::Installation(name),
+                    SubjectFile::Object(path) => Subject::Object(path.0),
+                    SubjectFile::Matching(scope) => Subject::Matching(scope.into()),
+                    SubjectFile::Unfinished => Subject::Unfinished,
+                };
+                // Only a backup may say what is unfinished, since that makes an object a part with no other evidence.
+                let uninstall =
+                    Uninstall { subject, unfinished: HashSet::new(), delete_data, drop_finalizers };
+                Self::Uninstall { uninstall, name }
+            }
+            CommandFile::Adopt { from, to, controller, retire } => Self::Adopt {
+                adoption: Adoption { from, to, controller, dry_run_errors: HashMap::new() },
+                retire,
+            },
+            CommandFile::Unstick { object, timeout_seconds, delete_data, drop_finalizers } => Self::Unstick {
+                unstick: Unstick { object, drop_finalizers, delete_data },
+                timeout: std::time::Duration::from_secs(timeout_seconds.into()),
+            },
+        }
+    }
+}

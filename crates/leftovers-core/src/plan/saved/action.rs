@@ -1,0 +1,151 @@
+//! An action as a saved plan lists it. The comments on its fields become the JSON schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::kinds::{ENDPOINT_SLICE, ENDPOINTS, LEASE};
+use crate::model::record::facts::Facts;
+use crate::model::{ObjectRef, Patch, Record, helm};
+use crate::plan::{Action, Change};
+
+/// One change to one object. Delete it from the plan to leave that object alone.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "an action")]
+#[schemars(rename = "Action")]
+pub struct SavedAction {
+    pub action: Verb,
+    pub object: ObjectRef,
+    /// The version that was judged. Any other is skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) resource_version: Option<String>,
+    /// Likewise, for an object that is in use, and whose status may change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) generation: Option<u32>,
+    /// What a patch takes out, or the finalizers that a deletion drops.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removes: Vec<String>,
+    /// All its owners after a move, with their UIDs.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub owners: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    /// What the object is doing to the cluster now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub impact: Vec<String>,
+    /// Why it is not certain.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
+    /// What cannot be undone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// What will go with it, with the UIDs.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub takes_along: BTreeMap<String, String>,
+    /// What may, since no other owner is sure to keep it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub may_take_along: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verb {
+    Delete,
+    RemoveFinalizer,
+    RemoveWebhook,
+    RemoveTaint,
+    FailRelease,
+    Move,
+}
+
+impl std::fmt::Display for Verb {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl SavedAction {
+    /// `None` for the changes of `restore` and `release`. An object that `is_in_use` need not be a leftover.
+    pub(super) fn new(action: &Action, record: &Record, is_in_use: bool) -> Option<Self> {
+        let dropped = action.drop_finalizers.iter().flat_map(|drop| drop.names.clone());
+        let (verb, removes) = match &action.change {
+            Change::Delete(_) => (Verb::Delete, dropped.collect()),
+            Change::SetOwners(_) => (Verb::Move, Vec::new()),
+            Change::RemoveFinalizers(names) | Change::Patch(Patch::RemoveFinalizer(names)) => {
+                (Verb::RemoveFinalizer, names.clone())
+            }
+            Change::Patch(Patch::RemoveWebhook(names)) => (Verb::RemoveWebhook, names.clone()),
+            Change::Patch(Patch::RemoveTaint(keys)) => (Verb::RemoveTaint, keys.clone()),
+            Change::Patch(Patch::FailRelease(status)) => (Verb::FailRelease, vec![status.clone()]),
+            _ => return None,
+        };
+        let owners = if let Change::SetOwners(owners) = &action.change { &owners[..] } else { &[] };
+        // A running operator writes these all the time. So may anything write to an object that only loses a part.
+        let is_renewed = record.lock.is_some() || record.is_any(&[&LEASE, &ENDPOINTS, &ENDPOINT_SLICE]);
+        let is_pinned = !(action.change.is_patch() || (is_in_use && is_renewed));
+        let generation =
+            Some(record.generation).filter(|generation| is_pinned && is_in_use && *generation > 0);
+
+        let finding = action.finding.as_ref();
+        let evidence =
+            finding.iter().flat_map(|finding| &finding.evidence).map(|found| found.message.clone());
+        let impact = finding.iter().flat_map(|finding| &finding.impact);
+        let doubts = finding.iter().flat_map(|finding| &finding.doubts);
+        let by_path = |all: &[ObjectRef]| all.iter().map(|one| (one.key().path(), one.uid.clone())).collect();
+        Some(Self {
+            action: verb,
+            object: action.object.clone(),
+            resource_version: (is_pinned && generation.is_none()).then(|| action.resource_version.clone()),
+            generation,
+            removes,
+            owners: owners
+                .iter()
+                .map(|owner| (format!("{}/{}", owner.kind, owner.name), owner.uid.clone()))
+                .collect(),
+            rule: finding.map(|finding| finding.rule.to_string()),
+            confidence: finding.map(|finding| finding.confidence.to_string()),
+            summary: finding.map(|finding| finding.summary.clone()),
+            evidence: evidence.chain(action.unblocks.clone()).collect(),
+            impact: impact.map(|impact| format!("{}: {}", impact.kind, impact.message)).collect(),
+            doubts: doubts.map(|doubt| doubt.message.clone()).collect(),
+            warnings: action
+                .irreversible
+                .iter()
+                .map(|why| format!("cannot be fully undone: {why}"))
+                .collect(),
+            takes_along: by_path(&action.cascade),
+            may_take_along: by_path(&action.may_cascade),
+        })
+    }
+
+    /// The UIDs of all that will or may go with its object.
+    pub(super) fn dependents(&self) -> impl Iterator<Item = &String> {
+        self.takes_along.values().chain(self.may_take_along.values())
+    }
+
+    /// Whether its object, which still exists, is as the action would leave it.
+    pub(super) fn is_done_to(&self, record: &Record) -> bool {
+        let is_removed = |name: &str| self.removes.iter().any(|removed| removed == name);
+        match (self.action, &record.facts) {
+            (Verb::RemoveFinalizer, _) => !record.finalizers.iter().any(|name| is_removed(name)),
+            (Verb::RemoveWebhook, Facts::Backends(all)) => {
+                !all.entries.iter().any(|one| is_removed(&one.name))
+            }
+            (Verb::RemoveTaint, Facts::Node(node)) => !node.taints.iter().any(|key| is_removed(key)),
+            (Verb::FailRelease, _) => record.labels.get("status") == Some(helm::FAILED),
+            (Verb::Move, _) => {
+                let is_listed = |uid: &String| self.owners.values().any(|listed| listed == uid);
+                record.owner_references.len() == self.owners.len()
+                    && record.owner_references.iter().all(|owner| is_listed(&owner.uid))
+            }
+            _ => false,
+        }
+    }
+}
