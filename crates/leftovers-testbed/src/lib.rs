@@ -3,8 +3,10 @@
 //! There is no kubelet, so Pods stay Pending. Every command that a [`Testbed`] makes has an environment in
 //! which no other cluster can be found.
 
+mod etcd;
 mod fault;
 mod kubectl;
+mod pool;
 mod process;
 mod proxy;
 mod request;

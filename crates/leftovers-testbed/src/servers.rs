@@ -1,22 +1,52 @@
-//! Starting the three servers.
+//! The three servers of a control plane.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::net::TcpListener;
-use std::sync::{MutexGuard, PoisonError};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
+use tempfile::TempDir;
 
+use crate::etcd::{Contents, Etcd};
 use crate::process::{Server, output_of, wait_until};
-use crate::testbed::Testbed;
 
-impl Testbed {
-    /// The servers run in the testbed's folder, so the paths below are relative to it.
-    pub(crate) fn start_servers(&self, api_server_flags: &[&str]) -> Result<()> {
+const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+/// The controller manager makes this, which shows that it runs.
+const DEFAULT_ACCOUNT: &str = "/registry/serviceaccounts/default/default";
+
+/// Stops its servers and removes its files when dropped.
+pub(crate) struct ControlPlane {
+    // Declared first, so that they stop before their folder goes.
+    servers: Mutex<Vec<Server>>,
+    folder: TempDir,
+    tools: PathBuf,
+    go_gc: &'static str,
+    etcd: Etcd,
+    /// What etcd held, and which API groups were served, once it had started.
+    contents: Contents,
+    groups: String,
+}
+
+impl ControlPlane {
+    /// The servers run in its folder, so the paths below are relative to that.
+    pub(crate) fn start(tools: PathBuf, api_server_flags: &[&str], go_gc: &'static str) -> Result<Self> {
         let [client, peer, api] = free_ports()?;
-        self.write_credentials(api)?;
         let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
-        self.spawn(
+        let mut plane = Self {
+            servers: Mutex::default(),
+            folder: TempDir::new()?,
+            tools,
+            go_gc,
+            etcd: Etcd::new(client.clone()),
+            contents: Contents::new(),
+            groups: String::new(),
+        };
+        plane.write_credentials(api)?;
+        plane.spawn(
             "etcd",
             &format!(
                 "--data-dir=etcd --unsafe-no-fsync --listen-client-urls={client} --advertise-client-urls={client}
@@ -24,7 +54,7 @@ impl Testbed {
             ),
         )?;
         // Service addresses are on loopback too, so that calls to webhooks never leave the machine.
-        self.spawn(
+        plane.spawn(
             "kube-apiserver",
             &format!(
                 "--etcd-servers={client} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={api}
@@ -35,34 +65,76 @@ impl Testbed {
                 api_server_flags.join(" ")
             ),
         )?;
-        self.wait_for_answer("get --raw /readyz")?;
+        plane.wait_until_ready()?;
+        plane.groups = plane.kubectl("get --raw /apis")?;
+        plane.start_controller_manager()?;
+        plane.contents = plane.etcd.contents_less(DEFAULT_ACCOUNT)?;
+        Ok(plane)
+    }
+
+    /// Puts every object back as it was at the start, and starts the controllers anew.
+    pub(crate) fn reset(&self) -> Result<()> {
+        let removed = self.etcd.restore(&self.contents)?;
+        let had = |kind: &str| removed.iter().any(|key| key.contains(kind));
+        // The server compiles these on a timer, and nothing shows when it has.
+        ensure!(!had("admissionpolic"), "an admission policy may still be in force");
+        if had("/apiservices/") {
+            self.wait_until("the added API groups are gone", || {
+                self.kubectl("get --raw /apis").is_ok_and(|now| now == self.groups)
+            })?;
+        }
+        self.start_controller_manager()
+    }
+
+    fn start_controller_manager(&self) -> Result<()> {
         self.spawn(
-            "kube-controller-manager",
+            CONTROLLER_MANAGER,
             "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=500
              --kube-api-burst=1000 --service-account-private-key-file=accounts.key
              --root-ca-file=certs/apiserver.crt --flex-volume-plugin-dir=flex",
         )?;
-        self.wait_for_answer("get serviceaccount default")
+        self.wait_until("the controllers run", || self.etcd.has(DEFAULT_ACCOUNT).unwrap_or_default())
     }
 
-    /// Kills the API server, calls `meanwhile`, and starts it again.
-    pub fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
+    pub(crate) fn stop_controller_manager(&self) {
+        self.servers().retain(|server| server.name != CONTROLLER_MANAGER);
+    }
+
+    pub(crate) fn process_ids(&self) -> Vec<u32> {
+        self.servers().iter().map(|server| server.process.id()).collect()
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// One of the Kubernetes programs, as an administrator whose home is `home`.
+    pub(crate) fn tool(&self, name: &str, home: &Path) -> Command {
+        let mut command = isolated(self.tools.join(name), home);
+        command.env("KUBECONFIG", home.join("admin.kubeconfig")).env("GOGC", self.go_gc);
+        command
+    }
+
+    fn kubectl(&self, arguments: &str) -> Result<String> {
+        output_of(self.tool("kubectl", self.folder()).args(arguments.split(' ')))
+    }
+
+    pub(crate) fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
         let stopped = self.servers().extract_if(.., |server| server.name == "kube-apiserver").next();
         let flags = stopped.map(|server| server.flags.clone()).context("there is no API server")?;
         meanwhile();
         self.spawn("kube-apiserver", &flags)?;
-        self.wait_for_answer("get --raw /readyz")
+        self.wait_until_ready()
     }
 
-    /// With `STOP` and `CONT`, this holds the garbage collector back.
-    pub fn signal_controller_manager(&self, signal: &str) -> Result<()> {
+    pub(crate) fn signal_controller_manager(&self, signal: &str) -> Result<()> {
         let manager = self
             .servers()
             .iter()
-            .find(|server| server.name == "kube-controller-manager")
+            .find(|server| server.name == CONTROLLER_MANAGER)
             .map(|server| server.process.id());
         let kill = format!("kill -s {signal} {}", manager.context("there is no controller manager")?);
-        output_of(self.command("/bin/sh").args(["-c", &kill])).map(drop)
+        output_of(isolated("/bin/sh", self.folder()).args(["-c", &kill])).map(drop)
     }
 
     fn servers(&self) -> MutexGuard<'_, Vec<Server>> {
@@ -107,16 +179,25 @@ impl Testbed {
 
     fn spawn(&self, name: &'static str, flags: &str) -> Result<()> {
         let log = File::create(self.folder().join(format!("{name}.log")))?;
-        let process =
-            self.tool(name).args(flags.split_whitespace()).stdout(log.try_clone()?).stderr(log).spawn();
+        let process = self
+            .tool(name, self.folder())
+            .args(flags.split_whitespace())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn();
         let process = process.with_context(|| format!("cannot start {name}"))?;
         self.servers().push(Server { name, flags: flags.to_owned(), process });
         Ok(())
     }
 
-    fn wait_for_answer(&self, question: &str) -> Result<()> {
-        wait_until(question, || {
-            let answered = self.kubectl(question).is_ok();
+    fn wait_until_ready(&self) -> Result<()> {
+        self.wait_until("the API server is ready", || self.kubectl("get --raw /readyz").is_ok())
+    }
+
+    /// It gives up as soon as a server stops.
+    fn wait_until(&self, what: &str, holds: impl Fn() -> bool) -> Result<()> {
+        wait_until(what, || {
+            let answered = holds();
             for Server { name, process, .. } in self.servers().iter_mut() {
                 if process.try_wait()?.is_some() {
                     let log = fs::read_to_string(self.folder.path().join(format!("{name}.log")))?;
@@ -126,6 +207,13 @@ impl Testbed {
             Ok(answered)
         })
     }
+}
+
+/// A command that finds no cluster until it is given one.
+pub(crate) fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().env("HOME", home).current_dir(home).stdin(Stdio::null());
+    command
 }
 
 fn free_ports() -> Result<[u16; 3]> {

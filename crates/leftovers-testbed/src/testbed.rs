@@ -1,33 +1,37 @@
 //! One control plane, and the commands that can reach only it.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::process::Server;
-use crate::tools;
+use crate::servers::{ControlPlane, isolated};
+use crate::{pool, tools};
 
-/// Stops its servers and removes its files when dropped.
+/// A cluster that nothing else uses meanwhile, with only the objects that Kubernetes starts with.
 pub struct Testbed {
-    // Declared first, so that they stop before their folder goes.
-    pub(crate) servers: Mutex<Vec<Server>>,
-    pub(crate) folder: TempDir,
-    pub(crate) tools: PathBuf,
-    pub(crate) go_gc: &'static str,
+    plane: Arc<ControlPlane>,
+    folder: TempDir,
+    /// How much of the audit log is of earlier testbeds.
+    audit_start: usize,
+    is_reusable: bool,
 }
 
 impl Testbed {
     /// Fetches the programs on first use, unless `LEFTOVERS_TEST_TOOLS` names a folder that has them.
+    /// Its API server and etcd may have served an earlier testbed.
     pub fn start() -> Result<Self> {
-        Self::start_with(&[])
+        let mut testbed = pool::take().map_or_else(|| Self::start_with(&[]), Self::on)?;
+        testbed.is_reusable = true;
+        Ok(testbed)
     }
 
-    /// With further flags for the API server.
+    /// With servers of its own, and further flags for the API server.
     pub fn start_with(flags: &[&str]) -> Result<Self> {
         // A test's servers have no rival clients, and live too briefly for eager garbage collection.
         Self::launch(&[flags, &["--enable-priority-and-fairness=false"]].concat(), "300")
@@ -40,13 +44,28 @@ impl Testbed {
 
     fn launch(flags: &[&str], go_gc: &'static str) -> Result<Self> {
         let tools = tools::folder()?;
-        let attempt = || {
-            let testbed =
-                Self { servers: Mutex::default(), folder: TempDir::new()?, tools: tools.clone(), go_gc };
-            testbed.start_servers(flags).map(|()| testbed)
-        };
+        let attempt = || ControlPlane::start(tools.clone(), flags, go_gc);
         // A free port can be taken between choosing it and a server binding it.
-        attempt().or_else(|_| attempt())
+        Self::on(Arc::new(attempt().or_else(|_| attempt())?))
+    }
+
+    fn on(plane: Arc<ControlPlane>) -> Result<Self> {
+        let folder = TempDir::new()?;
+        for name in ["admin.kubeconfig", "product.kubeconfig"] {
+            fs::copy(plane.folder().join(name), folder.path().join(name))?;
+        }
+        let audit_start = fs::metadata(plane.folder().join("audit.log"))?.len().try_into()?;
+        Ok(Self { plane, folder, audit_start, is_reusable: false })
+    }
+
+    /// Kills the API server, calls `meanwhile`, and starts it again.
+    pub fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
+        self.plane.restart_api_server(meanwhile)
+    }
+
+    /// With `STOP` and `CONT`, this holds the garbage collector back.
+    pub fn signal_controller_manager(&self, signal: &str) -> Result<()> {
+        self.plane.signal_controller_manager(signal)
     }
 
     /// A folder for the test's own files.
@@ -66,34 +85,61 @@ impl Testbed {
 
     /// A ServiceAccount, by a real token. Its requests are recorded too.
     pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
-        let mut config: Value = serde_json::from_slice(&std::fs::read(self.kubeconfig())?)?;
+        let mut config: Value = serde_json::from_slice(&fs::read(self.kubeconfig())?)?;
         config["users"][0]["user"]["token"] =
             self.kubectl(&format!("create token {account} -n {namespace}"))?.trim().into();
         let path = self.folder().join(format!("{namespace}.{account}.kubeconfig"));
-        std::fs::write(&path, config.to_string())?;
+        fs::write(&path, config.to_string())?;
         Ok(path)
     }
 
     /// A command that can reach only this cluster, and whose home is [`Self::folder`].
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().env("HOME", self.folder()).env("KUBECONFIG", self.kubeconfig());
-        command.current_dir(self.folder()).stdin(Stdio::null());
+        let mut command = isolated(program, self.folder());
+        command.env("KUBECONFIG", self.kubeconfig());
         command
     }
 
     /// `kubectl`, `helm` or `kustomize`, as an administrator whose requests are not recorded.
     pub fn tool(&self, name: &str) -> Command {
-        let mut command = self.command(self.tools.join(name));
-        command.env("KUBECONFIG", self.admin_kubeconfig()).env("GOGC", self.go_gc);
-        command
+        self.plane.tool(name, self.folder())
     }
 
     /// The audit events of every request made with [`Self::kubeconfig`].
     pub fn requests(&self) -> Result<Vec<Value>> {
-        let log = std::fs::read_to_string(self.folder().join("audit.log"))?;
+        let log = fs::read_to_string(self.plane.folder().join("audit.log"))?.split_off(self.audit_start);
         // A request that is arriving just now has half a line.
         let whole = log.rsplit_once('\n').map_or("", |(whole, _)| whole);
         Ok(whole.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    }
+}
+
+impl Drop for Testbed {
+    fn drop(&mut self) {
+        // After a failure, something that the test started may still be at work.
+        if self.is_reusable && !std::thread::panicking() {
+            let _ = pool::put(&self.plane);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn servers_that_are_used_again_hold_nothing_of_the_earlier_test() {
+        let first = Testbed::start().unwrap();
+        first.define("example.com/v1", "Widget").unwrap();
+        first.create_namespace("apps").unwrap();
+        first.kubectl("label namespace kube-system leftovers/keep=true").unwrap();
+        let servers = first.plane.folder().to_owned();
+        drop(first);
+
+        let second = Testbed::start().unwrap();
+        assert_eq!(second.plane.folder(), servers);
+        assert!(!second.kubectl("api-resources").unwrap().contains("Widget"));
+        let namespaces = second.kubectl("get namespaces --show-labels").unwrap();
+        assert!(!namespaces.contains("apps") && !namespaces.contains("keep"), "{namespaces}");
     }
 }

@@ -1,4 +1,4 @@
-//! The binary, as an administrator runs it. Each test that needs a cluster starts a real one of its own.
+//! The binary, as an administrator runs it. Each test that needs a cluster has a real one to itself.
 #![cfg(test)]
 
 mod adopting;

@@ -19,7 +19,7 @@ use crate::manifests::{
 use crate::support::{BINARY, CLEAN, Cluster, Home};
 
 /// What differs from run to run, and what the manual shows in its place.
-const VARIABLE: [(&str, &str); 9] = [
+const VARIABLE: [(&str, &str); 10] = [
     (r"https://127\.0\.0\.1:\d+", "https://prod.example.com"),
     (r"\d{8}-\d{6}-\d{3}-[0-9a-f]{4}", "20260601-120000-000-1a2b"),
     (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "2026-06-01T12:00:00Z"),
@@ -28,6 +28,7 @@ const VARIABLE: [(&str, &str); 9] = [
     (r"(Pod \S+)-\w+-\w{5}\b", "$1-5c9d8879fd-7xk2p"),
     (r"/\S+/\.local/state/", "~/.local/state/"),
     (r"\btestbed\b", "prod"),
+    (r"up to 1\d\ds", "up to 120s"),
     (r"(?m) +$", ""),
 ];
 

@@ -124,11 +124,14 @@ pub(crate) struct Cluster(pub(crate) Testbed);
 
 impl Cluster {
     pub(crate) fn start() -> Self {
-        Self::start_with(&[])
+        Self::on(Testbed::start().unwrap())
     }
 
     pub(crate) fn start_with(flags: &[&str]) -> Self {
-        let testbed = Testbed::start_with(flags).unwrap();
+        Self::on(Testbed::start_with(flags).unwrap())
+    }
+
+    fn on(testbed: Testbed) -> Self {
         testbed.create_namespace("apps").unwrap();
         Self(testbed)
     }
