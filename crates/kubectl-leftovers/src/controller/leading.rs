@@ -1,5 +1,7 @@
 //! Leader election, which starts again whenever the Lease is lost.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
 use leftovers_core::CleanupScheduler;
 use leftovers_leader::{Election, Error, workload_of};
@@ -8,9 +10,12 @@ use tokio::sync::Mutex;
 use super::{Cleaning, Controller};
 
 const LEASE: &str = "leftovers";
+/// An API server that has only just started refuses everything, until it has read the roles.
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
+const LASTING_REFUSAL: Duration = Duration::from_secs(15);
 
 impl Controller {
-    /// Returns once it is asked to stop, or if the server refuses it the Lease.
+    /// Returns once it is asked to stop, or if the server keeps refusing it the Lease.
     pub(super) async fn campaign(&self, cleaning: &Cleaning) -> Result<()> {
         // A replica that has not read the cluster yet must not keep the Lease from one that can.
         let preparing = async {
@@ -21,7 +26,7 @@ impl Controller {
             return Ok(());
         };
 
-        let acting = Mutex::new(());
+        let (acting, mut refusals) = (Mutex::new(()), Vec::<Instant>::new());
         while !self.stop.is_cancelled() {
             // The election drops the work on shutdown, so it learns of that only between two steps.
             let shutdown = async {
@@ -44,8 +49,14 @@ impl Controller {
                     self.telemetry.failed("cannot release the Lease", error);
                 }
                 Err(error) => {
-                    return Err(error)
-                        .with_context(|| format!("cannot take the Lease {}/{LEASE}", cleaning.namespace));
+                    refusals.retain(|time| time.elapsed() < 2 * LASTING_REFUSAL);
+                    if refusals.iter().any(|time| time.elapsed() >= LASTING_REFUSAL) {
+                        let lease = format!("{}/{LEASE}", cleaning.namespace);
+                        return Err(error).context(format!("cannot take the Lease {lease}"));
+                    }
+                    refusals.push(Instant::now());
+                    self.telemetry.failed("cannot take the Lease", error);
+                    self.stop.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_REFUSAL)).await;
                 }
             }
         }

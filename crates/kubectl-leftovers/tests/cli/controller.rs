@@ -234,6 +234,26 @@ fn a_finding_that_recovers_stays_spared_across_a_restart_of_the_server() {
     assert_eq!((replica.actions("skipped"), replica.metric("blind_spots")), (0, 0));
 }
 
+#[test]
+fn one_refusal_of_the_lease_does_not_end_it() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&lasting_orphan("old")]);
+    let release = Release::install(&cluster, "{mode: clean, grace: 1s, minAge: 0s}");
+    let mut has_refused = false;
+    // An API server that has only just started answers this, until it has read the roles.
+    let decide = |request: &Request| {
+        let refuses =
+            request.path.ends_with("/leases/leftovers") && !std::mem::replace(&mut has_refused, true);
+        refuses.then_some(Fault::Refuse(403))
+    };
+    let run = |kubeconfig: &Path| {
+        let replica = release.run_with(0, &[("KUBECONFIG", kubeconfig.as_os_str())]);
+        replica.await_log("cannot take the Lease", "");
+        replica.await_log("acted", "apps/old");
+    };
+    cluster.0.proxy(&release.kubeconfig).unwrap().intercept(decide, run).unwrap();
+}
+
 /// In aggregated discovery, and in that of one group.
 fn offer_no_watch_of_gadgets(discovery: &mut Value) {
     if discovery["resource"] == "gadgets" || discovery["name"] == "gadgets" {
