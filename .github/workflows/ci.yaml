@@ -38,6 +38,22 @@ jobs:
         env:
           LEFTOVERS_TEST_KUBERNETES: ${{ matrix.kubernetes }}
 
+  upgrade-gate:
+    if: github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.95
+      - uses: helm/kind-action@v1
+      - id: gate
+        uses: ./.github/actions/upgrade-gate
+        with:
+          upgrade: helm install leftovers chart && helm uninstall leftovers --wait
+          fail-on: added
+      - run: cat "$REPORT"
+        env:
+          REPORT: ${{ steps.gate.outputs.report }}
+
   dist:
     if: github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04

@@ -24,6 +24,7 @@ const LAYERS: [(&str, &[&str]); 3] = [
             "analysis::rules",
             "analysis::settings",
             "analysis",
+            "prevention",
             "report",
             "plan",
             "formats",

@@ -23,7 +23,8 @@ struct Cli {
     connection: ConnectionFlags,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 --fail-on matched; 2 error or refusal; 3 incomplete.";
+const EXIT_CODES: &str =
+    "Exit codes: 0 done; 1 --fail-on matched, or check found a problem; 2 error or refusal; 3 incomplete.";
 
 /// The definition of the command line.
 pub fn command() -> clap::Command {

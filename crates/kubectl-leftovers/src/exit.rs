@@ -3,7 +3,7 @@
 #[derive(Clone, Copy)]
 pub(crate) enum Exit {
     Done = 0,
-    /// `--fail-on` matched. It outranks `Incomplete`.
+    /// `--fail-on` matched, or `check` found a problem. It outranks `Incomplete`.
     Findings = 1,
     Error = 2,
     /// A scan had a blind spot, or a planned action was not carried out.

@@ -12,6 +12,7 @@ mod installations;
 mod inventory;
 mod model;
 mod plan;
+mod prevention;
 mod report;
 
 pub use analysis::guards::baseline::{Baseline, BaselineEntry};
@@ -20,14 +21,14 @@ pub use analysis::rules::Rule;
 pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
 pub use analysis::{Analysis, Config, Scope, Settings, Warning};
-pub use formats::{Dump, NotAnObject, Reduced, SavedPlan, Snapshot};
+pub use formats::{Dump, Reduced, SavedPlan, Snapshot};
 pub use graph::Propagation;
 pub use installations::{History, State};
 pub use inventory::{Access, BlindSpot, Catalog, Inventory};
 pub use model::marks::{BACKUP_LABEL, KEEP};
 pub use model::{
-    Capture, ClusterIdentity, ClusterMatch, Contents, Json, ObjectKey, ObjectRef, OwnerReference, Patch,
-    Record, Selector, kinds,
+    Capture, ClusterIdentity, ClusterMatch, Contents, Json, NotAnObject, ObjectKey, ObjectRef,
+    OwnerReference, Patch, Record, Selector, kinds, lock_named,
 };
 pub use plan::adopt::Adoption;
 pub use plan::clean::Selection;
@@ -42,6 +43,13 @@ pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
 pub use plan::uninstall::{Footprint, Refusal, Schedule, Subject, Uninstall};
 pub use plan::unstick::{Unstick, UnstickPlan};
 pub use plan::{Action, Change, DropFinalizers, LeftOut, Plan};
+pub use prevention::check::InstallCheck;
+pub use prevention::check::problem::{Cure, Problem};
+pub use prevention::hook::{Hook, HookTool, InvalidName};
+pub use prevention::lint::Lint;
+pub use prevention::lint::locks::PredictedLock;
+pub use prevention::lint::risk::{AcceptedRisk, LintCheck, Risk};
+pub use prevention::manifests::{Documents, ManifestRef, Manifests, Origin};
 pub use report::installations::{InstallationEntry, InstallationList, InstallationSummary, Overview};
 pub use report::links::{Link, Presence};
 pub use report::set_aside::{Accepted, SetAside};

@@ -19,3 +19,4 @@ pub use process::{output_of, wait_until};
 pub use proxy::Proxy;
 pub use request::Request;
 pub use testbed::Testbed;
+pub use tools::actionlint;

@@ -62,7 +62,18 @@ static OTHERS: [Package; 4] = [
     },
 ];
 
-/// A folder that holds every program.
+static ACTIONLINT: Package = Package {
+    file: "actionlint-1.7.12-h8bc977c_0.conda",
+    sha256: "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+    programs: &["actionlint"],
+};
+
+/// The linter of GitHub's workflows.
+pub fn actionlint() -> Result<PathBuf> {
+    Ok(folder_with(&[&ACTIONLINT])?.join("actionlint"))
+}
+
+/// A folder that holds every program of a control plane, and its clients.
 pub(crate) fn folder() -> Result<PathBuf> {
     let version = std::env::var(VERSION).unwrap_or_default();
     let server =
@@ -71,6 +82,10 @@ pub(crate) fn folder() -> Result<PathBuf> {
         .iter()
         .chain([server.with_context(|| format!("{VERSION} may be 1.25, 1.30 or 1.34"))?])
         .collect();
+    folder_with(&packages)
+}
+
+fn folder_with(packages: &[&Package]) -> Result<PathBuf> {
     if let Some(ready) = std::env::var_os(READY_FOLDER) {
         let ready = std::path::absolute(ready)?;
         for program in packages.iter().flat_map(|package| package.programs) {

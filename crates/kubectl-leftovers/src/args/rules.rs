@@ -93,7 +93,7 @@ impl RuleFlags {
         [
             flag_args("--skip-rule", &self.skip_rule),
             flag_args("--min-age", min_age.map(|age| format!("{}s", age.as_secs()))),
-            flag_args("--config", self.config.config.as_deref().map(Path::display)),
+            self.config.to_args(),
         ]
         .concat()
     }
@@ -112,6 +112,10 @@ impl ConfigFlags {
         let config =
             self.config.as_deref().map(|path| load(path).with_context(|| path.display().to_string()));
         Ok(Settings { config: config.transpose()?.unwrap_or_default(), ..Settings::default() })
+    }
+
+    pub(crate) fn to_args(&self) -> Vec<String> {
+        flag_args("--config", self.config.as_deref().map(Path::display))
     }
 }
 

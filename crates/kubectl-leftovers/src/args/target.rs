@@ -46,10 +46,7 @@ impl Target {
         default_namespace: &str,
     ) -> Result<&'a Record> {
         let namespace = flags.namespace.as_deref().unwrap_or(default_namespace);
-        let resource = resolve_in(inventory, &self.kind, if flags.all_namespaces { "" } else { namespace })?;
-        let resource = resource.with_context(|| {
-            format!("no kind is called {}; `kubectl api-resources` lists them", self.kind)
-        })?;
+        let resource = resolve(inventory, &self.kind, flags.searched(default_namespace))?;
         let is_named = |record: &&Record| record.key.name == self.name;
         let same_name: Vec<_> = inventory.of_kind(&resource.kind).iter().filter(is_named).collect();
         let namespaces = join(same_name.iter().map(|record| record.key.namespace.to_string()));
@@ -71,6 +68,11 @@ impl Target {
 }
 
 impl NamespaceFlags {
+    /// Where to look for `KIND/NAME`. Empty for everywhere.
+    pub(crate) fn searched<'a>(&'a self, default_namespace: &'a str) -> &'a str {
+        if self.all_namespaces { "" } else { self.namespace.as_deref().unwrap_or(default_namespace) }
+    }
+
     pub(crate) fn instances<'a>(
         &self,
         inventory: &'a Inventory,
@@ -85,15 +87,18 @@ impl NamespaceFlags {
     }
 }
 
-/// `None` only if the kind is known not to exist. One that could not be read is an error.
+/// A kind that is served, and was read in `namespace`.
+pub(crate) fn resolve<'a>(inventory: &'a Inventory, spelling: &str, namespace: &str) -> Result<&'a Resource> {
+    resolve_if_installed(inventory, spelling, namespace)?
+        .with_context(|| format!("no kind is called {spelling}; `kubectl api-resources` lists them"))
+}
+
+/// `None` only if the kind is known not to exist. One that could not be read in `namespace` is an error.
 pub(crate) fn resolve_if_installed<'a>(
     inventory: &'a Inventory,
     spelling: &str,
+    namespace: &str,
 ) -> Result<Option<&'a Resource>> {
-    resolve_in(inventory, spelling, "")
-}
-
-fn resolve_in<'a>(inventory: &'a Inventory, spelling: &str, namespace: &str) -> Result<Option<&'a Resource>> {
     let resource = match inventory.catalog().resolve(spelling).as_slice() {
         [] => None,
         [only] => Some(*only),

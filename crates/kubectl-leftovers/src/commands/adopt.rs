@@ -33,6 +33,10 @@ pub(crate) struct Adopt {
     /// Then delete each old owner that is left with no child
     #[arg(long)]
     retire: bool,
+    /// Vouch that the old owners have children of these kinds alone, so that --retire needs no right to list the rest;
+    /// repeatable
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    child_kind: Vec<String>,
     /// Changes nothing: --from and --retire already name all that is deleted
     #[arg(long = "delete-data", hide = true)]
     _delete_data: bool,
@@ -47,12 +51,13 @@ pub(crate) struct Adopt {
 impl Adopt {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.config.settings()?, self.scope.scope(&[])?);
-        let writer = Writer::open(&self.run, connection).await?;
+        let mut writer = Writer::open(&self.run, connection).await?;
+        writer.cluster.prefer_namespace(scope.namespace.as_deref());
         let inventory = read_cluster(&writer.cluster, &settings).await?;
-        terminal::warn_of_blind_spots(inventory.blind_spots());
         let analysis = Analysis::new(&inventory, &settings);
         terminal::warn_of_mismatches(&scope, &analysis);
         let adoption = self.adoption(&inventory, &scope, writer.cluster.default_namespace())?;
+        terminal::warn_of_blind_spots(&adoption.blind_spots(&inventory));
         carry_out(&writer, &analysis, &settings, adoption, self.retire).await
     }
 
@@ -60,11 +65,12 @@ impl Adopt {
     fn adoption(&self, inventory: &Inventory, scope: &Scope, default_namespace: &str) -> Result<Adoption> {
         let new_owner = self.to.find(inventory, &self.scope.namespace, default_namespace)?;
         let is_new_owner = |record: &Record| new_owner.uid == record.uid;
+        let namespace = self.scope.namespace.searched(default_namespace);
         let mut from = Vec::<ObjectRef>::new();
         for spelling in &self.from {
             let (kind, name) =
                 spelling.split_once('/').map_or((spelling.as_str(), None), |(kind, name)| (kind, Some(name)));
-            let Some(resource) = target::resolve_if_installed(inventory, kind)? else {
+            let Some(resource) = target::resolve_if_installed(inventory, kind, namespace)? else {
                 let kinds = inventory.catalog().resources().map(|resource| resource.kind.kind.to_lowercase());
                 terminal::warn(&format!(
                     "no kind is called {kind}{}",
@@ -93,7 +99,11 @@ impl Adopt {
         }
         from.sort_by_key(ObjectRef::key);
         from.dedup();
+        // A misspelt kind would vouch for too little.
+        let child_kind =
+            |spelling: &String| Ok(target::resolve(inventory, spelling, namespace)?.kind.clone());
         Ok(Adoption {
+            child_kinds: self.child_kind.iter().map(child_kind).collect::<Result<_>>()?,
             from,
             to: new_owner.into(),
             controller: self.controller,

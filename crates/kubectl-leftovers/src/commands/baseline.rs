@@ -22,7 +22,7 @@ pub(crate) struct BaselineCommand {
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
     /// The last day of the new entries, as YYYY-MM-DD; it also renews those that have expired
-    #[arg(long, value_name = "DATE")]
+    #[arg(long, value_name = "DATE", value_parser = |text: &str| text.parse::<Date>().or(Err("write a day as YYYY-MM-DD")))]
     until: Option<Date>,
     /// Drop the entries that match nothing, and add none
     #[arg(long, conflicts_with_all = ["reason", "until"])]

@@ -3,7 +3,7 @@ use std::{io, slice};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use leftovers_core::{Analysis, ClusterMatch, Diff};
+use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff, Duplicate};
 
 use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
@@ -70,9 +70,14 @@ impl DiffCommand {
         terminal::warn_of_blind_spots(&diff.blind_spots);
         terminal::warn_of(&later.warnings(&scope));
         terminal::warn_of_unmatched(&diff.set_aside);
-        match self.output.document(&diff, &Page::of_diff(&diff, &overviews))? {
+        let invocation = self.invocation(connection);
+        for twin in diff.duplicated.iter_mut().filter(|twin| twin.confidence.is_some()) {
+            twin.command = Some(invocation.clean(&[&twin.of], &invocation.rule_choices));
+        }
+        let page = Page::of_diff(&diff, &overviews, invocation.remove_earlier(&diff.duplicated));
+        match self.output.document(&diff, &page)? {
             Some(document) => terminal::print_document(&document)?,
-            None => self.print_table(&diff, connection)?,
+            None => self.print_table(&diff, &invocation)?,
         }
         let fails = self.fail_on.is_some_and(|level| match level {
             FailOnChange::Certain => FailOn::Certain.matches(&diff.findings),
@@ -83,7 +88,22 @@ impl DiffCommand {
         Ok(if fails { Exit::Findings } else { Exit::done_if(diff.blind_spots.is_empty()) })
     }
 
-    fn print_table(&self, diff: &Diff, connection: &ConnectionFlags) -> io::Result<()> {
+    fn invocation(&self, connection: &ConnectionFlags) -> Invocation {
+        Invocation {
+            source: flag_args("-f", self.after.iter().map(|path| path.display())),
+            scope: None,
+            rule_choices: self.rules.choice_args(),
+            connection_and_guards: [self.rules.guard_args_without_age(), connection.to_args()].concat(),
+            only_for_clean: self.baseline.to_args(),
+            only_for_explain: [
+                flag_args("--min-age", ["0s"]),
+                flag_args("--snapshot", [self.before.display()]),
+            ]
+            .concat(),
+        }
+    }
+
+    fn print_table(&self, diff: &Diff, invocation: &Invocation) -> io::Result<()> {
         for (title, entries) in render::changes(diff) {
             let entries = entries.iter().map(|entry| Line::plain(entry).indented());
             terminal::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
@@ -95,25 +115,22 @@ impl DiffCommand {
             diff.removed.len(),
             diff.duplicated.len()
         );
-        let invocation = Invocation {
-            source: flag_args("-f", self.after.iter().map(|path| path.display())),
-            scope: None,
-            rule_choices: self.rules.choice_args(),
-            connection_and_guards: [self.rules.guard_args_without_age(), connection.to_args()].concat(),
-            only_for_clean: self.baseline.to_args(),
-            only_for_explain: [
-                flag_args("--min-age", ["0s"]),
-                flag_args("--snapshot", [self.before.display()]),
-            ]
-            .concat(),
-        };
         let set_aside = table::set_aside(&diff.set_aside).map(|counts| format!("Not shown: {counts}."));
+        // The closing line offers to remove what is new and certain.
+        let is_offered = |twin: &Duplicate| {
+            let mut certain = diff.findings.iter().filter(|found| found.confidence == Confidence::Certain);
+            twin.command.is_none() || (self.after.is_none() && certain.any(|found| found.object == twin.of))
+        };
+        let earlier =
+            invocation.remove_earlier(&diff.duplicated).filter(|_| !diff.duplicated.iter().all(is_offered));
         let failing = diff.added.first().filter(|_| matches!(self.fail_on, Some(FailOnChange::Added)));
         let verdict = failing.map(|first| {
             let (added, entry) = (count(diff.added.len(), "addition"), first.key().path());
             format!("--fail-on added matches {added}. A --baseline can accept each, as {{object: {entry}}}.")
         });
-        terminal::print([Some(totals), set_aside, verdict].iter().flatten().map(|line| Line::plain(line)))?;
+        terminal::print(
+            [Some(totals), set_aside, verdict, earlier].iter().flatten().map(|line| Line::plain(line)),
+        )?;
         if failing.is_some() && diff.findings.is_empty() {
             return Ok(());
         }
@@ -121,7 +138,7 @@ impl DiffCommand {
             &diff.findings,
             diff.blind_spots.len(),
             "new leftovers",
-            &invocation,
+            invocation,
         ))
     }
 }

@@ -4,13 +4,16 @@ mod adopt;
 mod apply;
 mod backups;
 mod baseline;
+mod check;
 mod clean;
 pub(crate) mod complete;
 mod completion;
 mod controller;
 mod diff;
 mod explain;
+mod hook;
 mod installations;
+mod lint;
 mod release;
 mod restore;
 mod rules;
@@ -49,7 +52,13 @@ pub(crate) enum Command {
     Snapshot(snapshot::SnapshotCommand),
     /// Show what an upgrade or uninstall added, duplicated or left
     Diff(diff::DiffCommand),
-    /// Delete a lock or Endpoints at once, from a shutdown or removal hook
+    /// Predict from rendered manifests what an upgrade or uninstall will leave; needs no cluster
+    Lint(lint::LintCommand),
+    /// Print a post-delete hook that releases an operator's locks; needs no cluster
+    Hook(hook::HookCommand),
+    /// Say what on this cluster would make an install fail; never writes
+    Check(check::Check),
+    /// Delete locks or Endpoints at once, from a shutdown or removal hook
     Release(release::ReleaseCommand),
     /// Undo a run of clean, unstick, adopt, uninstall or apply
     Restore(restore::Restore),
@@ -85,6 +94,9 @@ impl Command {
             Self::Baseline(baseline) => baseline.run(connection).await,
             Self::Snapshot(snapshot) => snapshot.run(connection).await,
             Self::Diff(diff) => diff.run(connection).await,
+            Self::Lint(lint) => lint.run(),
+            Self::Hook(hook) => hook.run(),
+            Self::Check(check) => check.run(connection).await,
             Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),
             Self::Completion(completion) => completion.run(definition()),

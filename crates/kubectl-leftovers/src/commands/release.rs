@@ -1,27 +1,29 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use leftovers_core::ObjectKey;
-use leftovers_core::kinds::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, LEASE, known_resources};
+use futures_util::future::join_all;
+use leftovers_cluster::{Cluster, Status};
+use leftovers_core::kinds::known_resources;
+use leftovers_core::{ObjectKey, did_you_mean, lock_named};
 
-use crate::args::target::Target;
 use crate::args::{ConnectionFlags, parse_duration};
 use crate::exit::Exit;
-use crate::terminal::OutcomeCounts;
+use crate::terminal::{self, OutcomeCounts};
 
 #[derive(Args)]
 pub(crate) struct ReleaseCommand {
-    /// A Lease, a ConfigMap or Endpoints with the leader annotation, or Endpoints or an EndpointSlice that
-    /// lead to a Pod
-    #[arg(value_name = "KIND/NAME")]
-    target: Target,
-    /// Its namespace [default: the context's]
+    /// Leases, ConfigMaps or Endpoints with the leader annotation, or Endpoints or EndpointSlices that lead to a Pod
+    #[arg(value_name = "KIND/[NAMESPACE/]NAME", required = true)]
+    targets: Vec<String>,
+    /// The namespace of those that name none [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
-    /// Release it only if this Pod holds it [default: wait for proof that its holder is gone]
-    #[arg(long, value_name = "POD", value_parser = NonEmptyStringValueParser::new())]
+    /// Release only what this Pod holds, or a Pod of this workload, such as deploy/operator [default: wait for proof
+    /// that the holder is gone]
+    #[arg(long, value_name = "POD|KIND/NAME", value_parser = NonEmptyStringValueParser::new())]
     holder: Option<String>,
     /// How long to keep trying
     #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = parse_duration)]
@@ -30,24 +32,57 @@ pub(crate) struct ReleaseCommand {
 
 impl ReleaseCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let Target { kind, name } = &self.target;
-        let releasable = [&LEASE, &CONFIG_MAP, &ENDPOINTS, &ENDPOINT_SLICE];
-        let resource = known_resources()
-            .into_iter()
-            .find(|known| releasable.contains(&&known.kind) && known.answers_to(kind));
-        let resource = resource
-            .with_context(|| format!("{kind} is not a Lease, a ConfigMap, Endpoints or an EndpointSlice"))?;
-
+        let keys_in = |namespace: &str| {
+            let keys =
+                self.targets.iter().map(|target| lock_named(target, namespace).map_err(anyhow::Error::msg));
+            keys.collect::<Result<BTreeSet<_>>>()
+        };
+        // A mistake is reported even where there is no cluster.
+        keys_in("")?;
         let cluster = connection.open().await?;
-        let key = ObjectKey::new(
-            &resource.kind,
-            self.namespace.as_deref().unwrap_or(cluster.default_namespace()),
-            name,
-        );
-        let failure = format!("cannot release {key} at {}", cluster.server());
-        let outcome =
-            cluster.release(&resource, key, self.holder.as_deref(), self.timeout).await.context(failure)?;
-        OutcomeCounts::default().add(&outcome);
-        Ok(Exit::done_if(outcome.status.is_done()))
+        let keys = keys_in(self.namespace.as_deref().unwrap_or(cluster.default_namespace()))?;
+
+        // Side by side, so that all share one timeout, and one that fails keeps no other.
+        let mut exit = Exit::Done;
+        for released in join_all(keys.iter().map(|key| self.release(&cluster, key))).await {
+            match released {
+                Ok(false) if matches!(exit, Exit::Done) => exit = Exit::Incomplete,
+                Ok(_) => {}
+                Err(error) => {
+                    terminal::error(&error);
+                    exit = Exit::Error;
+                }
+            }
+        }
+        Ok(exit)
     }
+
+    /// Returns whether nothing is left to do.
+    async fn release(&self, cluster: &Cluster, key: &ObjectKey) -> Result<bool> {
+        let failure = || format!("cannot release {key} at {}", cluster.server());
+        let resource =
+            known_resources().into_iter().find(|known| known.kind == key.kind).with_context(failure)?;
+        let outcome = cluster
+            .release(&resource, key.clone(), self.holder.as_deref(), self.timeout)
+            .await
+            .with_context(failure)?;
+        OutcomeCounts::default().add(&outcome);
+        if outcome.status == Status::Absent {
+            let others = cluster.locks_near(&resource, &key.namespace).await;
+            terminal::warn(&format!("there is no {key}{}", nearest(key, &others)));
+        }
+        Ok(outcome.status.is_done())
+    }
+}
+
+/// One of the same name comes first, since the kind and the namespace are what people guess.
+fn nearest(wanted: &ObjectKey, others: &[ObjectKey]) -> String {
+    const SHOWN: usize = 3;
+    let is_near = |other: &&ObjectKey| {
+        other.name.contains(wanted.name.as_str()) || !did_you_mean(&wanted.name, [&other.name]).is_empty()
+    };
+    let mut near: Vec<_> = others.iter().filter(is_near).collect();
+    near.sort_by_key(|other| (other.name != wanted.name, other.namespace != wanted.namespace));
+    let shown: Vec<_> = near.iter().take(SHOWN).map(|other| other.lock_path()).collect();
+    if shown.is_empty() { String::new() } else { format!("; did you mean {}?", shown.join(" or ")) }
 }

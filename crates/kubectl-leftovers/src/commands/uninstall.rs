@@ -118,7 +118,7 @@ impl UninstallCommand {
         let (key, not_found) = match target.find(inventory, flags, default_namespace) {
             Ok(record) => (record.key.clone(), None),
             Err(missing) => {
-                let Some(resource) = target::resolve_if_installed(inventory, &target.kind)? else {
+                let Some(resource) = target::resolve_if_installed(inventory, &target.kind, "")? else {
                     bail!(missing)
                 };
                 let namespace = if resource.namespaced {

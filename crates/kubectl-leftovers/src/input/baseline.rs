@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use leftovers_cluster::files;
-use leftovers_core::{Baseline, BaselineEntry, Settings};
+use leftovers_core::{Baseline, BaselineEntry, LintCheck, Settings};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::{FlowMap, Spanned};
@@ -72,7 +72,7 @@ impl BaselineFile {
             if let Some(rule) = &entry.rule {
                 let line = position.referenced.line();
                 ensure!(
-                    settings.defines(rule),
+                    settings.defines(rule) || LintCheck::exists(rule),
                     "no rule is named `{rule}` at line {line}; `kubectl leftovers rules` lists them"
                 );
             }

@@ -17,6 +17,8 @@ use crate::terminal;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// The folders in which must-gather keeps objects. Those beside them hold other things.
 const GATHERED: [&str; 2] = ["cluster-scoped-resources", "namespaces"];
+const FOR_MANIFESTS: &str = "none has a uid. `kubectl leftovers lint -f` says what manifests will leave, and \
+                             `kubectl leftovers check -f` whether they will install";
 
 pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inventory> {
     let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
@@ -47,6 +49,11 @@ pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inven
             return Ok(snapshot);
         }
     }
+    if dump.holds_only_manifests() {
+        ensure!(!dump.holds_an_install(), "these are manifests, and no dump of a cluster: {FOR_MANIFESTS}");
+        // A few objects may have been cut from a dump by hand.
+        terminal::warn(&format!("these may be manifests, and no dump of a cluster: {FOR_MANIFESTS}"));
+    }
     // Judged by today's clock, every lock in yesterday's dump would have expired.
     Ok(dump.into_inventory(newest.unwrap_or_else(Timestamp::now)))
 }
@@ -59,7 +66,7 @@ fn read_snapshot(gzip: impl BufRead, settings: &Settings) -> serde_json::Result<
     }
 }
 
-fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -91,7 +98,7 @@ fn is_gathered(file: &Path) -> bool {
 }
 
 /// With the time when it was written.
-fn open(path: &Path) -> Result<(Box<dyn BufRead>, Timestamp)> {
+pub(super) fn open(path: &Path) -> Result<(Box<dyn BufRead>, Timestamp)> {
     if path == Path::new("-") {
         return Ok((Box::new(io::stdin().lock()), Timestamp::now()));
     }

@@ -4,10 +4,12 @@ mod baseline;
 mod files;
 mod fleet;
 mod history;
+mod manifests;
 mod source;
 
 pub(crate) use baseline::{BaselineFile, BaselineFlags};
 pub(crate) use files::read_files;
 pub(crate) use fleet::Fleet;
 pub(crate) use history::{HistoryFlags, SnapshotFlags, remember};
+pub(crate) use manifests::read_manifests;
 pub(crate) use source::{SourceFlags, cannot_read, read_cluster};

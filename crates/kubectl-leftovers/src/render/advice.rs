@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use leftovers_core::{Basis, Confidence, Finding, Reason, StuckNamespace};
+use leftovers_core::{Basis, Confidence, Duplicate, Finding, ObjectRef, Reason, StuckNamespace};
 
 use super::names::{flag_args, short_name, target_args};
 use super::table;
@@ -21,8 +21,8 @@ pub(crate) struct Invocation {
 }
 
 impl Invocation {
-    /// What removes `findings`, given the flags that choose among the rules.
-    fn clean(&self, findings: &[&Finding], choices: &[String]) -> String {
+    /// What removes the findings on `objects`, given the flags that choose among the rules.
+    pub(crate) fn clean(&self, objects: &[&ObjectRef], choices: &[String]) -> String {
         let command = |objects: Vec<String>| {
             let common = [self.only_for_clean.clone(), self.connection_and_guards.clone()].concat();
             suggest("clean", &[choices.to_vec(), objects, common])
@@ -31,9 +31,9 @@ impl Invocation {
             return command(scope.clone());
         }
         // One command takes one namespace, and any cluster-scoped objects with it.
-        let first = findings.iter().map(|found| &found.object.namespace).find(|name| !name.is_empty());
+        let first = objects.iter().map(|object| &object.namespace).find(|name| !name.is_empty());
         let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-        for Finding { object, .. } in findings {
+        for object in objects {
             let namespace = Some(&object.namespace).filter(|name| !name.is_empty()).or(first);
             by_namespace.entry(namespace).or_default().push(short_name(&object.key()));
         }
@@ -41,6 +41,23 @@ impl Invocation {
             .into_iter()
             .map(|(namespace, names)| command([names, flag_args("-n", namespace)].concat()));
         commands.collect::<Vec<_>>().join(" && ")
+    }
+
+    fn to_remove(&self) -> &'static str {
+        if self.source.is_empty() { "To remove" } else { "On a live cluster, to remove" }
+    }
+
+    /// Naming a finding removes it however sure it is, so this says what the caller then vouches for.
+    pub(crate) fn remove_earlier(&self, duplicated: &[Duplicate]) -> Option<String> {
+        let found = duplicated.iter().filter(|twin| twin.confidence.is_some());
+        let mut objects: Vec<_> = found.clone().map(|twin| &twin.of).collect();
+        objects.sort_by_key(|object| object.key());
+        objects.dedup();
+        let is_sure = found.clone().all(|twin| twin.confidence == Some(Confidence::Certain));
+        let condition = if is_sure { "" } else { ", if no build and no rollback needs that" };
+        let (what, command) =
+            (count(objects.len(), "earlier generation"), self.clean(&objects, &self.rule_choices));
+        (!objects.is_empty()).then(|| format!("{} {what}{condition}: {command}", self.to_remove()))
     }
 }
 
@@ -76,6 +93,11 @@ pub(crate) fn how_to_free(StuckNamespace { name, since, command }: &StuckNamespa
     format!("Namespace {name} has been Terminating since {since}. To free it: {command}")
 }
 
+/// The end of a sentence, unless there are none.
+pub(super) fn with_blind_spots(number: usize) -> String {
+    if number == 0 { String::new() } else { format!(", with {}", count(number, "blind spot")) }
+}
+
 pub(crate) fn closing_lines(
     found: &[Finding],
     blind_spots: usize,
@@ -83,20 +105,17 @@ pub(crate) fn closing_lines(
     invocation: &Invocation,
 ) -> Vec<Line> {
     let Invocation { source, rule_choices, connection_and_guards, only_for_explain, .. } = invocation;
-    let incomplete = match blind_spots {
-        0 => String::new(),
-        spots => format!(", with {}", count(spots, "blind spot")),
-    };
+    let incomplete = with_blind_spots(blind_spots);
     let Some(first) = found.iter().min_by_key(|finding| std::cmp::Reverse(finding.confidence)) else {
         return vec![Line::plain(&format!("No {sought} found{incomplete}."))];
     };
     let mut lines = Vec::new();
-    let to_remove = if source.is_empty() { "To remove" } else { "On a live cluster, to remove" };
+    let to_remove = invocation.to_remove();
 
     lines.extend(too_young(found));
     let next = if source.is_empty() && first.confidence == Confidence::Certain {
-        let certain: Vec<_> =
-            found.iter().filter(|finding| finding.confidence == Confidence::Certain).collect();
+        let certain = found.iter().filter(|finding| finding.confidence == Confidence::Certain);
+        let certain: Vec<_> = certain.map(|finding| &finding.object).collect();
         format!("To remove what is certain: {}", invocation.clean(&certain, rule_choices))
     } else {
         let object = target_args(&first.object.key());
@@ -114,7 +133,7 @@ pub(crate) fn closing_lines(
             "{to_remove} {} kept for rollback, at the cost of `kubectl rollout undo` to those revisions: {}",
             count(for_rollback.len(), "old generation"),
             invocation.clean(
-                &for_rollback,
+                &for_rollback.iter().map(|finding| &finding.object).collect::<Vec<_>>(),
                 &[flag_args("--rule", [rule]), flag_args("--keep-revisions", [0])].concat()
             ),
         ));

@@ -47,7 +47,7 @@ impl Format {
     pub(crate) fn serialized(self, data: &impl Serialize) -> Result<Option<String>> {
         Ok(match self {
             Self::Json => Some(serde_json::to_string_pretty(data)? + "\n"),
-            Self::Yaml => Some(serde_saphyr::to_string(data)?),
+            Self::Yaml => Some(yaml(data)?),
             _ => None,
         })
     }
@@ -61,4 +61,12 @@ impl Format {
             Self::Html => html(page)?,
         }))
     }
+}
+
+/// A sentence stays on one line, so that a change to it is one line of a diff.
+pub(crate) fn yaml(data: &impl Serialize) -> Result<String> {
+    Ok(serde_saphyr::to_string_with_options(
+        data,
+        serde_saphyr::ser_options! { prefer_block_scalars: true, folded_wrap_chars: usize::MAX },
+    )?)
 }

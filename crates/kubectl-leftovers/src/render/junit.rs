@@ -1,9 +1,12 @@
-//! JUnit XML: a suite for each group, in which a finding is a failure. A hint, and what is accepted, is skipped.
+//! JUnit XML: a suite for each group, in which a finding is a failure, as is a risk or a problem. A hint, and
+//! what is accepted, is skipped.
 
 use anyhow::Result;
-use leftovers_core::{Accepted, Confidence, Finding};
+use jiff::civil::Date;
+use leftovers_core::{Accepted, AcceptedRisk, Confidence, Finding};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::advisories::Advisory;
 use super::page::{Page, details};
 use super::text::visible;
 
@@ -14,14 +17,26 @@ pub(crate) fn junit(page: &Page) -> Result<String> {
         suite.add_test_cases(group.findings.into_iter().map(case));
         report.add_test_suite(suite);
     }
-    if !page.set_aside.accepted.is_empty() {
-        let mut suite = TestSuite::new("accepted");
-        suite.add_test_cases(page.set_aside.accepted.iter().map(accepted_case));
+    let accepted_risk = |AcceptedRisk { risk, reason, until }: &AcceptedRisk| {
+        accepted_case(&risk.object.to_string(), risk.check.name(), reason.as_deref(), *until)
+    };
+    let accepted = |Accepted { object, finding, reason, until }: &Accepted| {
+        let rule = finding.as_ref().map_or("added", |finding| finding.rule.name());
+        accepted_case(&object.to_string(), rule, reason.as_deref(), *until)
+    };
+    let accepted = page.accepted.iter().map(accepted).chain(page.accepted_risks.iter().map(accepted_risk));
+    let others = [
+        (page.title, page.advisories.iter().map(advisory_case).collect::<Vec<_>>()),
+        ("accepted", accepted.collect()),
+    ];
+    for (name, cases) in others.into_iter().filter(|(_, cases)| !cases.is_empty()) {
+        let mut suite = TestSuite::new(name);
+        suite.add_test_cases(cases);
         report.add_test_suite(suite);
     }
 
     // Some CI systems take a report with no test for a broken one.
-    let mut reading = TestCase::new("reading the cluster", TestCaseStatus::success());
+    let mut reading = TestCase::new(page.basis.unwrap_or("reading the cluster"), TestCaseStatus::success());
     let changes = page
         .sections
         .iter()
@@ -53,12 +68,21 @@ fn case(finding: &Finding) -> TestCase {
     case
 }
 
-fn accepted_case(Accepted { object, finding, reason, until }: &Accepted) -> TestCase {
+fn advisory_case(Advisory { check, object, message, remedy, lapse }: &Advisory) -> TestCase {
+    let details: Vec<_> = lapse.iter().cloned().chain([format!("remedy: {}", visible(remedy))]).collect();
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+    status.set_type(*check).set_message(visible(message)).set_description(details.join("\n"));
+    let mut case = TestCase::new(visible(&object.to_string()), status);
+    case.set_classname(*check);
+    case
+}
+
+fn accepted_case(object: &str, rule: &str, reason: Option<&str>, until: Option<Date>) -> TestCase {
     let until = until.map(|day| format!(" until {day}")).unwrap_or_default();
-    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
     let mut status = TestCaseStatus::skipped();
     status.set_type("accepted").set_message(visible(&format!("accepted{until}{reason}")));
-    let mut case = TestCase::new(visible(&object.to_string()), status);
-    case.set_classname(finding.as_ref().map_or("added", |finding| finding.rule.name()));
+    let mut case = TestCase::new(visible(object), status);
+    case.set_classname(rule);
     case
 }

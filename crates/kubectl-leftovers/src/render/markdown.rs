@@ -2,15 +2,21 @@
 
 use leftovers_core::{SavedAction, SavedPlan};
 
+use super::advisories::Advisory;
 use super::page::{Page, details};
 use super::text::{count, visible};
 
 pub(crate) fn markdown(page: &Page) -> String {
-    let mut blocks = vec![format!("# {}", page.title), format!("{}.", page.totals())];
+    let mut blocks = vec![format!("# {}", page.title), format!("{}.", page.totals)];
+    blocks.extend(page.basis.map(str::to_owned));
     let blind_spots: Vec<_> =
         page.blind_spots.iter().map(|spot| format!("{}: {}", spot.resource, spot.reason)).collect();
     blocks.extend((!blind_spots.is_empty()).then(|| list("Blind spots", &blind_spots)));
     blocks.extend(page.sections.iter().map(|(title, entries)| list(title, entries)));
+    for Advisory { check, object, message, remedy, lapse } in &page.advisories {
+        let details = lapse.iter().cloned().chain([(*message).to_owned(), format!("remedy: {remedy}")]);
+        blocks.push(list(&format!("{check}: {}", code(&object.to_string())), &details.collect::<Vec<_>>()));
+    }
     for group in page.groups() {
         blocks.push(format!("## {}: {}", code(group.owner), group.totals));
         let mut lines = Vec::new();

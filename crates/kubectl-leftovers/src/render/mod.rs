@@ -1,6 +1,7 @@
 //! Results as text: tables, plans, advice and documents. Nothing here prints.
 
 pub(crate) mod advice;
+mod advisories;
 mod error;
 mod explanation;
 pub(crate) mod fleet;
@@ -13,17 +14,20 @@ mod names;
 mod page;
 mod picture;
 pub(crate) mod plans;
+mod remedies;
 mod style;
 pub(crate) mod table;
 mod text;
 mod tree;
 
+pub(crate) use advisories::Advisory;
 pub(crate) use error::error_line;
 pub(crate) use explanation::explanation;
-pub(crate) use format::Format;
+pub(crate) use format::{Format, yaml};
 pub(crate) use html::html;
 pub(crate) use markdown::plan_as_markdown;
 pub(crate) use names::{flag_args, target_args};
 pub(crate) use page::{Page, changes};
+pub(crate) use remedies::remedy;
 pub(crate) use style::{BOLD, DIM, GREEN, RED, YELLOW};
 pub(crate) use text::{Line, align, count, suggest, visible};

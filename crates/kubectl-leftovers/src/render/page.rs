@@ -1,14 +1,24 @@
 //! What a document shows, whatever its format.
 
-use leftovers_core::{BlindSpot, Diff, Finding, Overview, Report, SetAside};
+use leftovers_core::{Accepted, AcceptedRisk, BlindSpot, Diff, Finding, Lint, Overview, Report, SetAside};
 
-use super::advice::how_to_free;
+use super::advice::{how_to_free, with_blind_spots};
+use super::advisories::{self, Advisory, some_or_no};
 use super::table::{are_grouped, group_totals, lapse, place, set_aside, totals};
+use super::text::Line;
 
+const UNMATCHED: &str = "Baseline entries that match nothing";
+
+#[derive(Default)]
 pub(crate) struct Page<'a> {
     pub(super) title: &'static str,
+    pub(super) totals: String,
+    /// What the results rest on, unless that is a reading.
+    pub(super) basis: Option<&'static str>,
     pub(super) findings: &'a [Finding],
-    pub(super) set_aside: &'a SetAside,
+    pub(super) advisories: Vec<Advisory<'a>>,
+    pub(super) accepted: &'a [Accepted],
+    pub(super) accepted_risks: &'a [AcceptedRisk],
     pub(super) blind_spots: &'a [BlindSpot],
     /// One for each cluster. Only HTML shows them.
     pub(super) overviews: &'a [Overview],
@@ -48,38 +58,75 @@ pub(crate) fn changes(diff: &Diff) -> Vec<(&'static str, Vec<String>)> {
 }
 
 impl<'a> Page<'a> {
-    pub(crate) fn of_diff(diff: &'a Diff, overviews: &'a [Overview]) -> Self {
+    /// `removal` says how to remove the earlier generations.
+    pub(crate) fn of_diff(diff: &'a Diff, overviews: &'a [Overview], removal: Option<String>) -> Self {
         Self {
             title: "New leftovers",
             findings: &diff.findings,
-            set_aside: &diff.set_aside,
+            totals: all_totals(&diff.findings, &diff.set_aside),
+            accepted: &diff.set_aside.accepted,
             blind_spots: &diff.blind_spots,
             overviews,
-            sections: changes(diff),
+            sections: changes(diff)
+                .into_iter()
+                .chain(removal.map(|how| ("Earlier generations", vec![how])))
+                .collect(),
+            ..Self::default()
         }
     }
 
     pub(crate) fn of_report(report: &'a Report) -> Self {
         let mut sections = vec![
             ("Stuck namespaces", report.stuck_namespaces.iter().map(how_to_free).collect()),
-            ("Baseline entries that match nothing", report.set_aside.unmatched_entries.clone()),
+            (UNMATCHED, report.set_aside.unmatched_entries.clone()),
             ("Warnings", report.warnings.iter().map(ToString::to_string).collect::<Vec<_>>()),
         ];
         sections.retain(|(_, entries)| !entries.is_empty());
         Self {
             title: "Leftovers",
             findings: &report.findings,
-            set_aside: &report.set_aside,
+            totals: all_totals(&report.findings, &report.set_aside),
+            accepted: &report.set_aside.accepted,
             blind_spots: &report.blind_spots,
             overviews: &report.overviews,
             sections,
+            ..Self::default()
         }
     }
 
-    pub(super) fn totals(&self) -> String {
-        let found =
-            if self.findings.is_empty() { "No findings".to_owned() } else { totals(self.findings.iter()) };
-        [found].into_iter().chain(set_aside(self.set_aside)).collect::<Vec<_>>().join("; ")
+    pub(crate) fn of_lint(lint: &'a Lint) -> Self {
+        let unmatched = Some(&lint.unmatched_entries).filter(|entries| !entries.is_empty());
+        Self {
+            title: "Risks of leftovers",
+            totals: advisories::totals(lint),
+            basis: Some(lint.basis),
+            advisories: lint.risks.iter().map(Advisory::of_risk).collect(),
+            accepted_risks: &lint.accepted,
+            sections: unmatched.map(|entries| (UNMATCHED, entries.clone())).into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn of_check(problems: Vec<Advisory<'a>>, blind_spots: &'a [BlindSpot]) -> Self {
+        Self {
+            title: "Before the install",
+            totals: some_or_no(problems.len(), "problem") + &with_blind_spots(blind_spots.len()),
+            advisories: problems,
+            blind_spots,
+            ..Self::default()
+        }
+    }
+
+    /// Its advisories and their totals, for a terminal.
+    pub(crate) fn advisory_lines(&self) -> Vec<Line> {
+        let listed = self.advisories.iter().flat_map(|advisory| advisory.lines().chain([Line::default()]));
+        let basis = self.basis.map(|basis| format!(" {basis}")).unwrap_or_default();
+        listed.chain([Line::plain(&format!("{}.{basis}", self.totals))]).collect()
+    }
+
+    /// The objects of its advisories, as `-o name` prints them.
+    pub(crate) fn advisory_names(&self) -> Vec<Line> {
+        self.advisories.iter().map(|advisory| Line::plain(&advisory.object.key().kubectl_name())).collect()
     }
 
     pub(super) fn groups(&self) -> Vec<Group<'a>> {
@@ -91,4 +138,9 @@ impl<'a> Page<'a> {
         };
         all.chunk_by(|a, b| are_grouped(a, b)).filter_map(group).collect()
     }
+}
+
+fn all_totals(findings: &[Finding], aside: &SetAside) -> String {
+    let found = if findings.is_empty() { "No findings".to_owned() } else { totals(findings.iter()) };
+    [found].into_iter().chain(set_aside(aside)).collect::<Vec<_>>().join("; ")
 }

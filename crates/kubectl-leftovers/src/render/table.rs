@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use jiff::civil::Date;
 use leftovers_core::{Confidence, Finding, ImpactKind, SetAside};
 
 use super::names::short_name;
@@ -115,7 +116,11 @@ pub(crate) fn set_aside(SetAside { accepted, excluded, .. }: &SetAside) -> Optio
 }
 
 pub(super) fn lapse(finding: &Finding) -> Option<String> {
-    finding.acceptance_expired.map(|day| format!("expired: the baseline accepted it until {day}"))
+    finding.acceptance_expired.map(expired)
+}
+
+pub(super) fn expired(day: Date) -> String {
+    format!("expired: the baseline accepted it until {day}")
 }
 
 /// A narrow table leaves out the kinds that most members of a group share.

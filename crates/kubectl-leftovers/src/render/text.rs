@@ -59,11 +59,15 @@ pub(crate) fn align(rows: impl IntoIterator<Item = Vec<Line>>) -> io::Result<Vec
     Ok(String::from_utf8_lossy(&bytes).lines().map(|line| Line(line.to_owned())).collect())
 }
 
-/// A command to paste into a shell.
+/// One of our commands, to paste into a shell.
 pub(crate) fn suggest(command: &str, arguments: &[Vec<String>]) -> String {
+    command_line(&format!("kubectl leftovers {command}"), arguments)
+}
+
+pub(super) fn command_line(start: &str, arguments: &[Vec<String>]) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
     let quoted = arguments.iter().flatten().map(|word| quoter.quote(word).unwrap_or_default());
-    quoted.fold(format!("kubectl leftovers {command}"), |line, word| format!("{line} {word}"))
+    quoted.fold(start.to_owned(), |line, word| format!("{line} {word}"))
 }
 
 /// `1 object`, `2 objects`.

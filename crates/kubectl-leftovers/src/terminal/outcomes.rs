@@ -34,7 +34,7 @@ impl OutcomeCounts {
     pub(crate) fn add(&mut self, outcome: &Outcome) {
         let style = match outcome.status {
             Status::Removed | Status::Emptied | Status::Patched | Status::Moved | Status::Restored => GREEN,
-            Status::Unchanged => DIM,
+            Status::Unchanged | Status::Absent => DIM,
             Status::Conflict | Status::Skipped | Status::Terminating => YELLOW,
             Status::Failed => RED,
         };

@@ -99,14 +99,12 @@ impl<'a> Writer<'a> {
         }
         if let Some(file) = &self.flags.save_plan {
             let path = file.display().to_string();
-            files::write(file, serde_saphyr::to_string(&saved)?.as_bytes())
+            files::write(file, render::yaml(&saved)?.as_bytes())
                 .with_context(|| format!("cannot write {path}"))?;
             let apply =
                 suggest("apply", &[vec![path], self.flags.write.store.to_args(), self.connection.to_args()]);
-            self.say(&format!(
-                "Saved {}, and changed nothing. To go on: {apply}",
-                count(saved.actions.len(), "action")
-            ))?;
+            let next = if saved.actions.is_empty() { String::new() } else { format!(" To go on: {apply}") };
+            self.say(&format!("Saved {}, and changed nothing.{next}", count(saved.actions.len(), "action")))?;
         }
         Ok(())
     }

@@ -227,3 +227,54 @@ fn a_child_that_is_written_meanwhile_is_moved_with_that_write_kept() {
         .exits(0);
     assert_eq!(owners(&cluster, "cm/child"), ["latecomer", "main"]);
 }
+
+#[test]
+fn with_the_kinds_of_its_children_stated_an_operators_own_rights_retire_an_owner() {
+    let cluster = with_children();
+    // These are the rights that the manual lists.
+    for arguments in [
+        "serviceaccount operator -n apps",
+        "clusterrole old --verb=list,get,delete --resource=featuretrackers",
+        "clusterrole new --verb=list --resource=kserves",
+        "clusterrole children --verb=list,get,patch --resource=configmaps,gateways",
+    ] {
+        cluster.kubectl(&format!("create {arguments}"));
+    }
+    for role in ["old", "new", "children"] {
+        cluster.kubectl(&format!(
+            "create clusterrolebinding {role} --clusterrole={role} --serviceaccount=apps:operator"
+        ));
+    }
+    let adopt = |flags: &str| {
+        cluster.run(&format!(
+            "{ADOPT} --from featuretracker --retire --as system:serviceaccount:apps:operator {flags}"
+        ))
+    };
+    adopt("--dry-run").exits(3).says("--child-kind");
+    adopt("--child-kind cm,gatewy").exits(2).warns("no kind is called gatewy");
+    adopt("--child-kind cm,secrets").exits(2).warns("cannot look for secrets");
+    assert_eq!(cluster.writes(), [""; 0]);
+
+    let run = adopt("--child-kind cm,gateway").exits(0);
+    assert!(!cluster.has("featuretracker/serving") && !run.stderr.contains("blind spot"), "{run:?}");
+    assert_eq!(owners(&cluster, "gateway/custom"), ["main"]);
+}
+
+#[test]
+fn stating_the_kinds_of_its_children_does_not_hide_a_keep_mark_on_its_namespace() {
+    let (cluster, ..) = upgraded();
+    let old = create(&cluster, "Gateway", "old");
+    cluster.apply(&[&owned_by(config_map("routes"), &old)]);
+    cluster.kubectl(
+        "create role operator -n apps --verb=list,get,patch,delete --resource=configmaps,gateways,kserves",
+    );
+    cluster.kubectl("create rolebinding operator -n apps --role=operator --user=operator");
+    let adopt = || cluster.run(&format!("{ADOPT} --from gateway/old --retire --child-kind cm --as operator"));
+    adopt().exits(3).says("namespaces");
+    assert!(cluster.has("gateway/old"));
+
+    cluster.kubectl("create clusterrole namespaces --verb=list --resource=namespaces");
+    cluster.kubectl("create clusterrolebinding namespaces --clusterrole=namespaces --user=operator");
+    adopt().exits(0);
+    assert!(!cluster.has("gateway/old") && owners(&cluster, "cm/routes") == ["main"]);
+}

@@ -1,12 +1,12 @@
 //! The README's examples, and the plugin as kubectl finds it.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
 use crate::manifests::{lease, object};
-use crate::support::{BINARY, Cluster, Home, Run};
+use crate::support::{Cluster, Home, Run};
 
 #[test]
 fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
@@ -16,8 +16,7 @@ fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
     let held = json!({"metadata": {"finalizers": ["example.com/cleanup"]}});
     cluster.apply(&[&object("v1", "Namespace", "staging", held)]);
     cluster.kubectl("delete namespace staging --wait=false");
-    let folder = cluster.0.folder();
-    symlink(BINARY, folder.join("kubectl-leftovers")).unwrap();
+    let folder = cluster.with_plugin();
     let kubectl =
         |arguments: &[&str]| Run::of(cluster.0.tool("kubectl").env("PATH", folder).args(arguments)).exits(0);
 

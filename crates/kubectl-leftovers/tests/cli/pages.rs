@@ -4,7 +4,6 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -16,7 +15,8 @@ use crate::manifests::{
     api_service, binding, cluster_role, config_map, controlled_by, dead_webhook, deployment, held_lease,
     object, orphaned, service,
 };
-use crate::support::{BINARY, CLEAN, Cluster, Home};
+use crate::operator_chart::{operator, stream};
+use crate::support::{CLEAN, Cluster, Home};
 
 /// What differs from run to run, and what the manual shows in its place.
 const VARIABLE: [(&str, &str); 10] = [
@@ -77,8 +77,7 @@ fn check_without_a_cluster(page: &str) {
 }
 
 fn check_on(cluster: &Cluster, page: &str) {
-    let folder = cluster.0.folder();
-    symlink(BINARY, folder.join("kubectl-leftovers")).unwrap();
+    let folder = cluster.with_plugin();
     check(page, |arguments| {
         let mut kubectl = cluster.0.tool("kubectl");
         kubectl.env("PATH", folder).args(arguments.split_whitespace());
@@ -103,6 +102,16 @@ fn readme() {
     cluster.kubectl("delete namespace staging --wait=false");
     cluster.wait("namespace/staging --for=condition=NamespaceDeletionDiscoveryFailure");
     check_on(&cluster, "../README");
+}
+
+#[test]
+fn authors() {
+    let cluster = Cluster::start();
+    cluster.write("operator.yaml", stream(&operator()));
+    let page = fs::read_to_string(path_of("authors")).unwrap();
+    cluster.shell(page.lines().find(|line| line.starts_with("kubectl leftovers hook")).unwrap()).exits(0);
+    cluster.apply(&[&operator()[0], &dead_webhook("policy", "deployments")]);
+    check_on(&cluster, "authors");
 }
 
 #[test]

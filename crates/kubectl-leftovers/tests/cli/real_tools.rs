@@ -77,6 +77,26 @@ fn old_generations_go_by_the_command_that_scan_offers_with_no_secret_shown() {
 }
 
 #[test]
+fn diff_offers_the_command_for_what_it_calls_duplicated() {
+    let cluster = Cluster::start();
+    let generations = || cluster.kubectl("get configmaps,secrets -n apps -o name").lines().count();
+    release(&cluster, 1);
+    let before = generations();
+    cluster.run("snapshot before.gz").exits(0);
+    release(&cluster, 2);
+    wait_until("the old Pod is gone", || Ok(cluster.scan("").verdicts().len() == 4)).unwrap();
+
+    let diff = cluster.run("diff before.gz -o json").json();
+    assert!(diff["duplicated"].as_array().unwrap().iter().all(|twin| twin["command"].is_string()), "{diff}");
+    cluster.run(CLEAN).exits(0).says("Nothing to remove");
+    let printed = cluster.run("diff before.gz").stdout;
+    let offer =
+        printed.lines().find_map(|line| line.strip_prefix("To remove 4 earlier generations")).unwrap();
+    cluster.shell(&format!("{} --yes --settle 0s", offer.split_once(": ").unwrap().1)).exits(0);
+    assert_eq!(generations(), before);
+}
+
+#[test]
 fn secrets_are_listed_by_metadata_alone() {
     let cluster = Cluster::start();
     let mut accepted = Vec::new();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::manifests::{config_map, deployment, held_lease, labelled, lease, object};
 use crate::support::Cluster;
 
-fn annotated(mut object: Value, holder: &str) -> Value {
+pub(crate) fn annotated(mut object: Value, holder: &str) -> Value {
     object["metadata"]["annotations"]["control-plane.alpha.kubernetes.io/leader"] =
         lease("", holder)["spec"].to_string().into();
     object
@@ -167,4 +167,46 @@ fn a_lock_stays_if_its_holder_cannot_be_looked_for_everywhere() {
     cluster.kubectl("create rolebinding hook --role=hook --user=hook");
     cluster.run("release lease/lock --as hook").exits(3).says("cannot list resource \"pods\"");
     assert_eq!(cluster.writes(), [""; 0]);
+}
+
+#[test]
+fn a_lock_of_two_objects_is_released_by_the_name_of_its_workload() {
+    let cluster = Cluster::start();
+    let holder = "operator-5c9d8879fd-7xk2p_1";
+    cluster.apply(&[
+        &held_lease("lock", holder, 3600),
+        &annotated(object("v1", "ConfigMap", "lock", json!({})), holder),
+    ]);
+    let release = |holder: &str| {
+        cluster.run(&format!("release lease/lock cm/apps/lock -n apps --holder {holder}")).exits(0)
+    };
+    for other in ["operator-0", "sts/operator", "deploy/oper"] {
+        release(other).says(&format!("{other} does not hold it; {holder} does"));
+    }
+    assert_eq!(cluster.writes(), [""; 0]);
+    release("deploy/operator").says("removed Lease apps/lock").says("removed ConfigMap apps/lock");
+}
+
+#[test]
+fn one_that_cannot_be_released_keeps_no_other() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&lease("lock", "gone-0"), &annotated(config_map("lock"), "gone-0")]);
+    cluster.grant("hook", &["get", "list", "delete"], "configmaps", &[]);
+    cluster
+        .run("release cm/lock lease/lock -n apps --holder gone-0 --as hook")
+        .fails_with(&["ConfigMap apps/lock"]);
+    assert!(!cluster.has("lease/lock"));
+}
+
+#[test]
+fn a_lock_that_does_not_exist_gets_a_warning_with_near_names() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&lease("my-operator-leader", "gone-0"), &annotated(config_map("old-lock"), "gone-0")]);
+    for (arguments, meant) in [
+        ("lease/my-operator -n apps", "lease/apps/my-operator-leader"),
+        ("lease/my-operator-leader", "lease/apps/my-operator-leader"),
+        ("lease/old-lock -n apps", "configmap/apps/old-lock"),
+    ] {
+        cluster.run(&format!("release {arguments}")).exits(0).warns(&format!("did you mean {meant}?"));
+    }
 }

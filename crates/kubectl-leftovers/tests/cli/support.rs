@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use leftovers_testbed::{Fault, Request, Testbed, wait_until};
@@ -174,6 +176,35 @@ impl Cluster {
         });
         assert!(change.is_none(), "the moment never came: {run:?}");
         run
+    }
+
+    pub(crate) fn helm(&self, arguments: &str) -> Run {
+        Run::of(self.0.tool("helm").args(arguments.split_whitespace()))
+    }
+
+    /// A folder in which kubectl finds the plugin.
+    pub(crate) fn with_plugin(&self) -> &Path {
+        let plugin = self.0.folder().join("kubectl-leftovers");
+        if !plugin.exists() {
+            symlink(BINARY, plugin).unwrap();
+        }
+        self.0.folder()
+    }
+
+    /// Bash, with the plugin, kubectl and Helm on its path.
+    pub(crate) fn bash(&self) -> Command {
+        let (folder, kubectl) = (self.with_plugin(), self.0.tool("kubectl"));
+        let tools = Path::new(kubectl.get_program()).parent().unwrap();
+        let mut bash = self.0.command("bash");
+        bash.env(
+            "PATH",
+            format!("{}:{}:{}", folder.display(), tools.display(), std::env::var("PATH").unwrap()),
+        );
+        bash
+    }
+
+    pub(crate) fn shell(&self, line: &str) -> Run {
+        Run::of(self.bash().args(["-o", "pipefail", "-c", line]))
     }
 
     pub(crate) fn scan(&self, flags: &str) -> Run {

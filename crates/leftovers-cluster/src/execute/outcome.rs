@@ -42,6 +42,8 @@ pub enum Status {
     Restored,
     /// It was as wanted already.
     Unchanged,
+    /// There was no such lock to release.
+    Absent,
     /// It was written to after it was judged.
     Conflict,
     /// Another safeguard held it back.
@@ -59,7 +61,7 @@ impl Status {
             Self::Patched => "patched",
             Self::Moved => "moved",
             Self::Restored => "restored",
-            Self::Unchanged => "unchanged",
+            Self::Unchanged | Self::Absent => "unchanged",
             Self::Conflict | Self::Skipped => "skipped",
             Self::Terminating => "terminating",
             Self::Failed => "failed",
@@ -69,7 +71,13 @@ impl Status {
     pub fn is_done(self) -> bool {
         matches!(
             self,
-            Self::Removed | Self::Emptied | Self::Patched | Self::Moved | Self::Restored | Self::Unchanged
+            Self::Removed
+                | Self::Emptied
+                | Self::Patched
+                | Self::Moved
+                | Self::Restored
+                | Self::Unchanged
+                | Self::Absent
         )
     }
 }

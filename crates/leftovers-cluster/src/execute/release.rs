@@ -4,18 +4,22 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use kube::api::ListParams;
-use leftovers_core::kinds::{ENDPOINTS, GroupKind, NODE, POD, Resource, api_version, known_resources};
+use leftovers_core::kinds::{
+    CONFIG_MAP, ENDPOINTS, GroupKind, LEASE, NODE, POD, Resource, api_version, known_resources,
+};
 use leftovers_core::{
     Access, Catalog, Change, HeldLock, Inventory, Json, Location, ObjectKey, PodQuery, Record, Release,
     ReleaseStep, SavedObject,
 };
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::outcome::{Outcome, Status};
 use crate::client::{ApiError, Call, Cluster, Collection, parse, server_time};
 use crate::read::list::Detail;
 
 const PAUSE: Duration = Duration::from_millis(250);
+/// For each list that serves only a warning.
+const SEARCH: Duration = Duration::from_secs(2);
 
 struct Releaser<'a> {
     cluster: &'a Cluster,
@@ -29,7 +33,7 @@ struct Releaser<'a> {
 }
 
 impl Cluster {
-    /// With a `holder`, only if that Pod holds it. With none, as soon as its holder is proven gone.
+    /// With a `holder`, only if that Pod or workload holds it. With none, as soon as its holder is proven gone.
     pub async fn release(
         &self,
         resource: &Resource,
@@ -71,6 +75,31 @@ impl Cluster {
         }
         waiting.ok_or(ApiError::TimedOut(timeout))
     }
+
+    /// The locks that may have been meant, as far as the caller may list them and that is quick.
+    pub async fn locks_near(&self, resource: &Resource, namespace: &str) -> Vec<ObjectKey> {
+        let list = async |resource: &Resource, namespace: &str| {
+            let reduce = |version: &str, object, _: Option<&_>| {
+                let record = Record::new(&resource.kind, version, &object);
+                (resource.kind != CONFIG_MAP || record.is_lock()).then(|| record.key.clone())
+            };
+            let listed =
+                timeout(SEARCH, self.list(resource, namespace, Detail::Evidence, reduce)).await.ok()?.ok()?;
+            Some(listed.items.into_iter().flatten().collect::<Vec<_>>())
+        };
+        let mut found = Vec::new();
+        if let Some(leases) = known(&LEASE) {
+            found = match list(&leases, "").await {
+                Some(everywhere) => everywhere,
+                None => list(&leases, namespace).await.unwrap_or_default(),
+            };
+        }
+        if let Some(others) = if resource.kind == LEASE { known(&CONFIG_MAP) } else { Some(resource.clone()) }
+        {
+            found.extend(list(&others, namespace).await.unwrap_or_default());
+        }
+        found
+    }
 }
 
 impl Releaser<'_> {
@@ -80,7 +109,7 @@ impl Releaser<'_> {
         let end = |status, note: &str| Ok(ControlFlow::Break(Outcome::new(key.clone(), status, note)));
         let elapsed = self.started.elapsed();
         let answer = match self.cluster.send(Call::get(&self.location)).await {
-            Err(ApiError::NoSuchObject(_)) => return end(Status::Unchanged, "it does not exist"),
+            Err(ApiError::NoSuchObject(_)) => return end(Status::Absent, "it does not exist"),
             answer => answer?,
         };
         let copy = SavedObject::new(self.location.plural.clone(), parse(answer.body())?);
@@ -123,7 +152,8 @@ impl Releaser<'_> {
         let own_namespace = self.location.key.namespace.as_str();
         if let Some(name) = self.holder {
             let call = Collection::new("v1", "pods", own_namespace).get(name);
-            let pod = if held.goes_by_ip() { self.cluster.find(call).await? } else { None };
+            let pod =
+                if held.goes_by_ip() && !name.contains('/') { self.cluster.find(call).await? } else { None };
             return Ok((pod.iter().map(Record::of).collect(), Access::Skipped));
         }
         let (mut pods, mut access) = (Vec::new(), Access::Read);

@@ -59,8 +59,7 @@ impl<'a> Analysis<'a> {
         let dead = discovery.iter().filter(|cause| cause.remedy.is_proven());
         writes.extend(dead.filter_map(|cause| graph.write(cause.record, "DELETE", "")));
 
-        let mut causes = self.failing_webhooks(&writes, reported);
-        causes.extend(self.denying_policies(&writes));
+        let mut causes = self.refusing_admission(&writes, reported);
         causes.extend(discovery);
         causes.extend(self.failing_conversions(terminating));
         causes.extend(awaited.iter().flat_map(|record| self.finalizers_of(record)));
@@ -71,6 +70,11 @@ impl<'a> Analysis<'a> {
         };
         causes.extend(reported.iter().map(quote));
         causes
+    }
+
+    /// The webhooks and policies that refuse any of `writes`, or that a message in `reported` quotes.
+    pub(crate) fn refusing_admission(&self, writes: &[Needed], reported: &[String]) -> Vec<Cause<'a>> {
+        self.failing_webhooks(writes, reported).into_iter().chain(self.denying_policies(writes)).collect()
     }
 
     fn failing_api_services(&self) -> Vec<Cause<'a>> {

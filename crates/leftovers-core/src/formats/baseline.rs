@@ -30,7 +30,7 @@ enum Kind {
 struct Entry {
     /// `*` matches any text in any of its parts.
     object: ObjectPath,
-    /// Accepts only a finding of this rule. Without it, the entry also accepts an addition in `diff`.
+    /// Accepts only a finding of this rule, or a risk of this check of `lint`. Without it, the entry also accepts an addition in `diff`.
     #[serde(skip_serializing_if = "Option::is_none")]
     rule: Option<String>,
     /// For people, such as a ticket.

@@ -8,7 +8,9 @@ use serde_json::Value;
 use crate::analysis::Settings;
 use crate::inventory::{Access, Catalog, Inventory};
 use crate::model::kinds::{CRD, GroupKind, NAMESPACE, Resource, known_resources, split_api_version};
-use crate::model::{Json, Record};
+use crate::model::record::facts::Facts;
+use crate::model::record::olm;
+use crate::model::{Json, NotAnObject, Record};
 
 /// Files say nothing about the kinds that they lack: those are unknown, not absent.
 #[derive(Debug)]
@@ -18,16 +20,14 @@ pub struct Dump<'a> {
     /// Each kind that the files hold, or hold an empty typed list of, with one of its versions.
     seen: BTreeMap<GroupKind, String>,
     is_gathered: bool,
+    has_typed_list: bool,
     defined: Vec<Resource>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("not a Kubernetes object: it has no {0}")]
-pub struct NotAnObject(&'static str);
-
 impl<'a> Dump<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, records: Vec::new(), seen: BTreeMap::new(), is_gathered: false, defined: Vec::new() }
+        let (records, seen, defined) = Default::default();
+        Self { settings, records, seen, is_gathered: false, has_typed_list: false, defined }
     }
 
     /// Says that some of the files were gathered namespace by namespace, perhaps not from all.
@@ -51,6 +51,7 @@ impl<'a> Dump<'a> {
         match kind.strip_suffix("List").filter(|_| !named) {
             Some("") => document["items"].items().iter().try_for_each(|item| self.add(item)),
             Some(kind) => {
+                self.has_typed_list = true;
                 self.seen.insert(GroupKind::new(group, kind), version.to_owned());
                 document["items"].items().iter().try_for_each(|item| self.add_as(api_version, kind, item))
             }
@@ -67,10 +68,28 @@ impl<'a> Dump<'a> {
             return;
         }
         if kind == CRD {
-            self.defined.push(defined_by(&object["spec"]));
+            self.defined.push(Resource::defined_by(&object["spec"]));
         }
         self.records.push(Record::for_rules(&kind, version, object, self.settings, self.records.last()));
         self.seen.insert(kind, version.to_owned());
+    }
+
+    /// Whether it has objects, and no sign that they came from a server.
+    pub fn holds_only_manifests(&self) -> bool {
+        let was_served = |record: &Record| {
+            !record.uid.is_empty() || !record.resource_version.is_empty() || record.last_activity().is_some()
+        };
+        !(self.is_gathered
+            || self.has_typed_list
+            || self.records.is_empty()
+            || self.records.iter().any(was_served))
+    }
+
+    /// Whether it has a workload, a CRD or an OLM bundle, as the manifests of an install do.
+    pub fn holds_an_install(&self) -> bool {
+        self.records.iter().any(|record| {
+            matches!(record.facts, Facts::Workload(_) | Facts::Crd(_)) || olm::is_csv(&record.key)
+        })
     }
 
     /// `now` is when the files were written.
@@ -107,17 +126,5 @@ impl<'a> Dump<'a> {
             catalog.insert(resource.clone(), access(&resource));
         }
         Inventory::new(now, catalog, self.records)
-    }
-}
-
-fn defined_by(spec: &Value) -> Resource {
-    let names = &spec["names"];
-    let served = spec["versions"].items().iter().filter(|version| version["served"] == true);
-    Resource {
-        kind: GroupKind::new(spec["group"].text(), names["kind"].text()),
-        plural: names["plural"].text().to_owned(),
-        namespaced: spec["scope"] == "Namespaced",
-        versions: served.map(|version| version["name"].text().to_owned()).collect(),
-        short_names: names["shortNames"].texts().into_iter().map(String::from).collect(),
     }
 }

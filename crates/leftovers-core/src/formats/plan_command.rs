@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::path::ObjectPath;
 use crate::analysis::Scope;
 use crate::analysis::verdict::Confidence;
+use crate::model::kinds::GroupKind;
 use crate::model::{ObjectRef, Selector};
 use crate::plan::adopt::Adoption;
 use crate::plan::clean::Selection;
@@ -42,6 +43,9 @@ pub(super) enum CommandFile {
     Adopt {
         from: Vec<ObjectRef>,
         to: ObjectRef,
+        /// Each as `Kind.group`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        child_kinds: Vec<String>,
         #[serde(default, skip_serializing_if = "Not::not")]
         controller: bool,
         #[serde(default, skip_serializing_if = "Not::not")]
@@ -127,8 +131,9 @@ impl From<Command> for CommandFile {
                 };
                 Self::Uninstall { name, subject, delete_data, drop_finalizers }
             }
-            Command::Adopt { adoption: Adoption { from, to, controller, .. }, retire } => {
-                Self::Adopt { from, to, controller, retire }
+            Command::Adopt { adoption: Adoption { from, to, controller, child_kinds, .. }, retire } => {
+                let child_kinds = child_kinds.iter().map(ToString::to_string).collect();
+                Self::Adopt { from, to, child_kinds, controller, retire }
             }
             Command::Unstick { unstick: Unstick { object, drop_finalizers, delete_data }, timeout } => {
                 let timeout_seconds = timeout.as_secs().try_into().unwrap_or(u32::MAX);
@@ -163,10 +168,11 @@ impl From<CommandFile> for Command {
                     Uninstall { subject, unfinished: HashSet::new(), delete_data, drop_finalizers };
                 Self::Uninstall { uninstall, name }
             }
-            CommandFile::Adopt { from, to, controller, retire } => Self::Adopt {
-                adoption: Adoption { from, to, controller, dry_run_errors: HashMap::new() },
-                retire,
-            },
+            CommandFile::Adopt { from, to, child_kinds, controller, retire } => {
+                let child_kinds = child_kinds.iter().map(|kind| GroupKind::parse(kind)).collect();
+                let adoption = Adoption { from, to, controller, child_kinds, dry_run_errors: HashMap::new() };
+                Self::Adopt { adoption, retire }
+            }
             CommandFile::Unstick { object, timeout_seconds, delete_data, drop_finalizers } => Self::Unstick {
                 unstick: Unstick { object, drop_finalizers, delete_data },
                 timeout: std::time::Duration::from_secs(timeout_seconds.into()),

@@ -1,4 +1,4 @@
-//! A write that a terminating object waits for.
+//! A write that a deletion or an install waits for.
 
 use crate::model::Record;
 use crate::model::record::matcher::Write;
@@ -6,13 +6,21 @@ use crate::model::record::matcher::Write;
 /// It has to pass admission.
 #[derive(Clone, Copy)]
 pub(crate) struct Needed<'a> {
-    pub(crate) object: &'a Record,
+    /// For people, such as `deleting`.
+    verb: &'static str,
+    object: &'a Record,
     pub(crate) write: Write<'a>,
+}
+
+impl<'a> Needed<'a> {
+    /// `None` for admission's own configuration, which is exempt from it.
+    pub(crate) fn new(verb: &'static str, object: &'a Record, write: Write<'a>) -> Option<Self> {
+        (write.resource.kind.group != "admissionregistration.k8s.io").then_some(Self { verb, object, write })
+    }
 }
 
 impl std::fmt::Display for Needed<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let verb = if self.write.operation == "DELETE" { "deleting" } else { "finalizing" };
-        write!(f, "{verb} {}", self.object.key)
+        write!(f, "{} {}", self.verb, self.object.key)
     }
 }

@@ -76,7 +76,7 @@ impl<'a> Graph<'a> {
         awaited.iter().flat_map(writes).collect()
     }
 
-    /// `None` for admission's own configuration, which is exempt from it.
+    /// `None` if admission is not asked about it.
     pub(crate) fn write(
         &self,
         object: &'a Record,
@@ -97,6 +97,6 @@ impl<'a> Graph<'a> {
             labels: &object.labels,
             namespace_labels: namespace.map(|namespace| &namespace.labels),
         };
-        (resource.kind.group != "admissionregistration.k8s.io").then_some(Needed { object, write })
+        Needed::new(if operation == "DELETE" { "deleting" } else { "finalizing" }, object, write)
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::model::Record;
 use crate::model::kinds::{
     BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, ENDPOINTS, EXTENSION_POINTS, GroupKind, INGRESS, NAMESPACE, POD,
-    ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME, WORKLOADS,
+    ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME, WORKLOADS, split_api_version,
 };
 
 /// A kind, or a whole API group, that may have objects which could not be read.
@@ -21,6 +21,13 @@ pub struct BlindSpot {
 impl BlindSpot {
     pub fn new(resource: String, reason: String) -> Self {
         Self { resource, reason, kind: None }
+    }
+
+    /// Whether it is this kind, or a version of its API group.
+    pub(crate) fn covers(&self, kind: &GroupKind) -> bool {
+        self.kind
+            .as_ref()
+            .map_or_else(|| split_api_version(&self.resource).0 == kind.group, |own| own == kind)
     }
 
     /// Whether the unread kind could hold a user of the object, or a keep mark for it.

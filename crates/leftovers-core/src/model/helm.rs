@@ -15,6 +15,7 @@ use super::key::ObjectKey;
 use super::kinds::SECRET;
 
 pub(crate) const FAILED: &str = "failed";
+pub(crate) const UNINSTALLED: &str = "uninstalled";
 pub(crate) const UNINSTALLING: &str = "uninstalling";
 
 /// `helm history` shows it.

@@ -4,6 +4,10 @@ use compact_str::CompactString;
 use jiff::Timestamp;
 use serde_json::Value;
 
+#[derive(Debug, thiserror::Error)]
+#[error("not a Kubernetes object: it has no {0}")]
+pub struct NotAnObject(pub(crate) &'static str);
+
 pub trait Json {
     fn text(&self) -> &str;
     fn items(&self) -> &[Value];

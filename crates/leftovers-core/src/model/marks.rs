@@ -27,6 +27,12 @@ pub(crate) const INSTANCE: &str = "app.kubernetes.io/instance";
 /// The annotation on what Helm makes outside a release's manifest, and so never uninstalls.
 pub(crate) const HELM_HOOK: &str = "helm.sh/hook";
 
+/// Argo CD's annotation to the same end.
+pub(crate) const ARGO_CD_HOOK: &str = "argocd.argoproj.io/hook";
+
+/// The label, with its value, without which Helm adopts no object.
+pub(crate) const MANAGED_BY_HELM: (&str, &str) = ("app.kubernetes.io/managed-by", "Helm");
+
 /// The restore that set it may not have reached the object's owner or backend yet.
 pub(crate) const VELERO_RESTORED: &str = "velero.io/restore-name";
 

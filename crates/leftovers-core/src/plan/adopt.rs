@@ -10,8 +10,9 @@ use super::gate::request::{Request, Waiver};
 use super::{LeftOut, Plan};
 use crate::analysis::Analysis;
 use crate::graph::Propagation;
-use crate::model::kinds::{CRD, NAMESPACE};
-use crate::model::{ObjectRef, OwnerReference, Record, keep};
+use crate::inventory::{BlindSpot, Inventory};
+use crate::model::kinds::{CRD, GroupKind, NAMESPACE};
+use crate::model::{ObjectKey, ObjectRef, OwnerReference, Record, keep};
 
 #[derive(Clone, Debug)]
 pub struct Adoption {
@@ -19,6 +20,8 @@ pub struct Adoption {
     pub to: ObjectRef,
     /// Makes the new owner each child's controller.
     pub controller: bool,
+    /// If any are given, the caller vouches that the old owners have no children of other kinds.
+    pub child_kinds: Vec<GroupKind>,
     /// By a child's UID: why the server would refuse to change it.
     pub dry_run_errors: HashMap<String, String>,
 }
@@ -154,8 +157,13 @@ impl Adoption {
         let objection = |old: &Record| {
             if let Some(child) = a_child_of.get(&old.uid) {
                 Some(format!("it owns {}", child.key))
-            } else if let Some(spot) = inventory.blind_spots().first() {
-                Some(format!("it may own {}, which were not read", spot.resource))
+            } else if let Some(spot) = self.hiding_children(inventory, &old.key).next() {
+                let advice = if self.child_kinds.is_empty() {
+                    "; --child-kind says which kinds it can own"
+                } else {
+                    ""
+                };
+                Some(format!("it may own {}, which were not read{advice}", spot.resource))
             } else {
                 old.is_any(&[&NAMESPACE, &CRD]).then(|| "all that it holds would go with it".to_owned())
             }
@@ -165,7 +173,9 @@ impl Adoption {
         let (mut plan, mut requests) = (Plan::new(inventory), Vec::new());
         for old in &self.from {
             let record = inventory.by_uid(&old.uid);
-            match record.map_or_else(|| inventory.why_unknown(&[&old.key().kind]), objection) {
+            match record
+                .map_or_else(|| inventory.why_unknown_in(&old.namespace, &[&old.key().kind]), objection)
+            {
                 Some(why) => plan.left_out.push(left_out(old.clone(), &why)),
                 // An old owner is named by --from, and often belongs to an operator that stays.
                 None => requests.extend(
@@ -175,10 +185,37 @@ impl Adoption {
             }
         }
         let is_old_owner = |record: &Record| self.from.iter().any(|old| old.uid == record.uid);
-        let admission = Gate::new(analysis, &is_old_owner).admit(requests);
+        let blind_spots = self.blind_spots(inventory);
+        let admission = Gate::new(analysis, &is_old_owner).with_blind_spots(&blind_spots).admit(requests);
         plan.left_out.extend(admission.refused().map(|(old, obstacle)| left_out(old.into(), obstacle)));
         plan.actions.extend(admission.clearances().map(Action::from));
         plan
+    }
+
+    /// Those that matter. An unread Namespace may have a keep mark, whatever the children are.
+    pub fn blind_spots(&self, inventory: &Inventory) -> Vec<BlindSpot> {
+        let matters = |spot: &&BlindSpot| {
+            self.child_kinds.is_empty()
+                || self.from.iter().any(|old| {
+                    (spot.kind.as_ref() == Some(&NAMESPACE) && !old.namespace.is_empty())
+                        || self.hiding_children(inventory, &old.key()).any(|hiding| hiding == *spot)
+                })
+        };
+        inventory.blind_spots().iter().filter(matters).cloned().collect()
+    }
+
+    /// The children of a namespaced owner are all in its namespace.
+    fn hiding_children<'a>(
+        &self,
+        inventory: &'a Inventory,
+        old: &ObjectKey,
+    ) -> impl Iterator<Item = &'a BlindSpot> {
+        let is_unread = |kind: &&GroupKind| inventory.why_unknown_in(&old.namespace, &[kind]).is_some();
+        let unread: Vec<_> = self.child_kinds.iter().filter(is_unread).collect();
+        inventory
+            .blind_spots()
+            .iter()
+            .filter(move |spot| self.child_kinds.is_empty() || unread.iter().any(|kind| spot.covers(kind)))
     }
 
     /// Forgets the old owners that a plan left out.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::model::kinds::{ENDPOINTS, LEASE};
 use crate::model::marks::{DECLARED, LEADER_ANNOTATION};
 use crate::model::record::facts::{Address, Facts};
-use crate::model::record::holder::{is_identity_of, is_named_like_a_pod, possible_pod_names};
+use crate::model::record::holder::{is_claimed_by, is_named_like_a_pod, possible_pod_names};
 use crate::model::record::lock::lock_fields;
 use crate::model::{Json, ObjectKey, Record};
 
@@ -63,13 +63,26 @@ impl HeldLock {
             || matches!(&self.holder, Holder::Identity(identity) if is_named_like_a_pod(identity))
     }
 
+    /// `pod` may also name a workload. `ips` are those of the Pod.
     pub fn is_held_by(&self, pod: &str, ips: &[IpAddr]) -> bool {
         match &self.holder {
-            Holder::Identity(identity) => is_identity_of(identity, pod),
+            Holder::Identity(identity) => is_claimed_by(identity, pod),
             Holder::Addresses(all) => all.iter().all(|address| match &address.pod {
-                Some(target) => target.name == pod,
+                Some(target) => is_claimed_by(&target.name, pod),
                 None => address.ip.is_some_and(|ip| ips.contains(&ip)),
             }),
+        }
+    }
+
+    /// Who holds it, for people.
+    pub(crate) fn describe_holder(&self) -> String {
+        let describe = |address: &Address| {
+            address.pod.as_ref().map(|pod| pod.name.to_string()).or(address.ip.map(|ip| ip.to_string()))
+        };
+        match &self.holder {
+            Holder::Identity(identity) if identity.is_empty() => "nobody".to_owned(),
+            Holder::Identity(identity) => identity.clone(),
+            Holder::Addresses(all) => all.iter().filter_map(describe).collect::<Vec<_>>().join(" with "),
         }
     }
 

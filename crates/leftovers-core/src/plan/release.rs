@@ -33,7 +33,7 @@ const MARGIN: Duration = Duration::from_secs(2);
 const ROUNDING: Duration = Duration::from_secs(1);
 
 pub struct Release {
-    /// The caller vouches that this Pod has stopped leading.
+    /// The caller vouches that this Pod, or this workload, has stopped leading.
     holder: Option<String>,
     timeout: Duration,
     seen: Option<Seen>,
@@ -77,7 +77,10 @@ impl Release {
     /// Service and the Nodes. `elapsed` is the time since the first look.
     pub fn next(&mut self, held: &HeldLock, inventory: &Inventory, elapsed: Duration) -> ReleaseStep {
         if let Some(pod) = self.holder.as_deref().filter(|pod| !held.is_held_by(pod, &pod_ips(inventory))) {
-            return ReleaseStep::Unchanged(format!("{pod} does not hold it"));
+            return ReleaseStep::Unchanged(format!(
+                "{pod} does not hold it; {} does",
+                held.describe_holder()
+            ));
         }
         let settings = Settings::default();
         let analysis = Analysis::new(inventory, &settings);

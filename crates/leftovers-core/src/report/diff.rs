@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::findings::Finding;
 use super::set_aside::SetAside;
 use crate::analysis::guards::exemptions::{Exemption, inherent_exemption};
+use crate::analysis::verdict::Confidence;
 use crate::analysis::{Analysis, Judgement, Scope};
 use crate::inventory::BlindSpot;
 use crate::model::kinds::GroupKind;
@@ -37,15 +38,27 @@ pub struct Diff {
 pub struct Duplicate {
     pub object: ObjectRef,
     pub of: ObjectRef,
+    /// What removes the earlier generation, if that is a finding which no baseline accepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// Of that finding.
+    #[serde(skip)]
+    pub confidence: Option<Confidence>,
 }
 
 impl Diff {
     pub fn between(before: &Analysis, after: &Analysis, scope: &Scope) -> Self {
         let added = only_in(after, before, scope);
-        let survivors = durable_records(after).filter(|record| has_durable(before, record));
-        let families: HashMap<_, _> = survivors.map(|record| (family(record), record)).collect();
+        let mut survivors: Vec<_> =
+            durable_records(after).filter(|record| has_durable(before, record)).collect();
+        // The newest of each family is the one that the addition replaces.
+        survivors.sort_by_key(|record| record.created);
+        let families: HashMap<_, _> = survivors.into_iter().map(|record| (family(record), record)).collect();
         let duplicate = |new: &&Record| {
-            Some(Duplicate { object: (*new).into(), of: (*families.get(&family(new))?).into() })
+            let old = *families.get(&family(new))?;
+            let finding = after.judgements.get(old).filter(|_| after.accepting(old).is_none());
+            let confidence = finding.map(Judgement::confidence);
+            Some(Duplicate { object: (*new).into(), of: old.into(), command: None, confidence })
         };
 
         let everything = Scope::default();

@@ -10,6 +10,7 @@ use crate::analysis::rules::Rule;
 use crate::analysis::verdict::Confidence;
 use crate::analysis::{Analysis, Scope};
 use crate::model::{ObjectRef, Record};
+use crate::prevention::lint::risk::LintCheck;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,7 +78,9 @@ impl Analysis<'_> {
             spots.iter().any(|spot| spot.kind.as_ref().is_none_or(|kind| pattern.covers(kind)))
                 || unread.any(|kind| pattern.covers(kind) && inventory.why_unknown(&[kind]).is_some())
         };
-        let entries = baseline.entries().iter().enumerate();
+        // Only `lint` can tell whether its own entries are needed.
+        let is_for_lint = |entry: &BaselineEntry| entry.rule.as_deref().is_some_and(LintCheck::exists);
+        let entries = baseline.entries().iter().enumerate().filter(|(_, entry)| !is_for_lint(entry));
         let mut unmatched: BTreeSet<_> =
             entries.filter(|(_, entry)| !may_be_hidden(&entry.object)).map(|(index, _)| index).collect();
         // A finding can also be missing because of a blind spot, or because of the rules that were chosen.

@@ -5,6 +5,7 @@ mod fixture;
 mod footprints;
 mod gate;
 mod installations;
+mod linting;
 mod opt_in;
 mod patches;
 mod plans;

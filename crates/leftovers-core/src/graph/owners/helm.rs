@@ -8,11 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::inventory::Inventory;
 use crate::model::Record;
-use crate::model::helm::{UNINSTALLING, is_under_way};
+use crate::model::helm::{UNINSTALLED, UNINSTALLING, is_under_way};
 use crate::model::kinds::CONFIGS;
 
-pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
-pub(super) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+pub(crate) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+pub(crate) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 /// Helm's own `--timeout` is five minutes by default.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_hours(1);
@@ -58,7 +58,7 @@ pub(crate) fn stuck_from(record: &Record) -> Option<Timestamp> {
 pub(crate) fn is_installed(record: &Record, now: Timestamp) -> bool {
     match status(record) {
         UNINSTALLING => stuck_from(record).is_none_or(|time| now < time),
-        status => status != "uninstalled",
+        status => status != UNINSTALLED,
     }
 }
 

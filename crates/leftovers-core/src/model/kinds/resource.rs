@@ -1,9 +1,11 @@
 //! How the server offers a kind.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::group_kind::{GroupKind, KNOWN, KnownKind};
 use super::groups::qualified;
+use crate::model::json::Json;
 
 /// A kind as the server offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +22,19 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// By the `spec` of a CustomResourceDefinition.
+    pub(crate) fn defined_by(spec: &Value) -> Self {
+        let names = &spec["names"];
+        let served = spec["versions"].items().iter().filter(|version| version["served"] == true);
+        Self {
+            kind: GroupKind::new(spec["group"].text(), names["kind"].text()),
+            plural: names["plural"].text().to_owned(),
+            namespaced: spec["scope"] == "Namespaced",
+            versions: served.map(|version| version["name"].text().to_owned()).collect(),
+            short_names: names["shortNames"].texts().into_iter().map(String::from).collect(),
+        }
+    }
+
     /// `plural.group`, as RBAC errors spell it.
     pub fn name(&self) -> String {
         qualified(&self.plural, &self.kind.group)

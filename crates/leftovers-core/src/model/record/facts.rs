@@ -83,6 +83,8 @@ pub(crate) struct Crd {
     /// The server says that it serves the kind.
     pub(crate) established: bool,
     pub(crate) stored_version: Option<CompactString>,
+    /// The versions in which etcd may still hold an instance.
+    pub(crate) ever_stored: Vec<CompactString>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -255,6 +257,7 @@ impl Crd {
                 .iter()
                 .find(is_stored)
                 .map(|version| version["name"].text().into()),
+            ever_stored: status["storedVersions"].texts(),
             established: has_condition(status, "Established")
                 && spec["versions"].items().iter().any(|version| version["served"] == true),
             defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),

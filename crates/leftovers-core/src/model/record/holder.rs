@@ -1,5 +1,10 @@
 //! What the identity of a lock's holder tells about its Pod and its workload.
 
+use crate::model::kinds::{GroupKind, POD, STATEFUL_SET, known_resources};
+
+/// Of a generated name, less its random end.
+const LONGEST_STEM: usize = 58;
+
 /// Libraries put a Pod's name first and add what they like: `POD_UUID`, `POD-external-x`, `ns/POD`.
 pub(crate) fn possible_pod_names(holder: &str) -> impl Iterator<Item = &str> {
     holder
@@ -43,6 +48,43 @@ pub(crate) fn is_identity_of(holder: &str, pod: &str) -> bool {
             || suffix.starts_with("-external-")
             || (ends_like_a_deployments && suffix.starts_with(['-', '.']))
     })
+}
+
+/// Whether `holder` is surely a Pod that `claimed` names: itself, or its workload as `KIND/NAME`. A Deployment needs no
+/// kind, since nothing else names its Pods that way.
+pub(crate) fn is_claimed_by(holder: &str, claimed: &str) -> bool {
+    let (kind, name) = claimed.split_once('/').unwrap_or(("deployment", claimed));
+    let resource = known_resources().into_iter().find(|resource| resource.answers_to(kind));
+    let is_its_pod =
+        |pod: &str| resource.as_ref().is_some_and(|resource| is_named_by(pod, &resource.kind, name));
+    is_identity_of(holder, claimed)
+        || possible_pod_names(holder).any(|pod| is_identity_of(holder, pod) && is_its_pod(pod))
+}
+
+fn is_named_by(pod: &str, kind: &GroupKind, name: &str) -> bool {
+    if *kind == POD {
+        return pod == name;
+    }
+    if *kind == STATEFUL_SET {
+        return pod
+            .rsplit_once('-')
+            .is_some_and(|(own, ordinal)| own == name && ordinal.parse::<u32>().is_ok());
+    }
+    let Some((stem, random)) = pod.len().checked_sub(5).and_then(|at| pod.split_at_checked(at)) else {
+        return false;
+    };
+    // Kubernetes cuts a long stem short, to make room for the five random characters.
+    let is_cut = stem.len() == LONGEST_STEM;
+    let rest = stem.strip_prefix(&format!("{name}-")).or((is_cut && name.starts_with(stem)).then_some(""));
+    let is_hash = |text: &str| match text.strip_suffix('-') {
+        Some(hash) => (6..=10).contains(&hash.len()) && is_generated(hash),
+        None => is_cut && text.len() <= 10 && is_generated(text),
+    };
+    match &*kind.kind {
+        "Deployment" => is_generated(random) && rest.is_some_and(is_hash),
+        "DaemonSet" | "Job" | "ReplicaSet" => is_generated(random) && rest == Some(""),
+        _ => false,
+    }
 }
 
 fn host_of(holder: &str) -> &str {
@@ -97,6 +139,31 @@ mod tests {
         assert!(is_identity_of("manager-1_7f3a", "manager-1"));
         assert!(is_identity_of("web-5c9d8879fd-7xk2p-leader", "web-5c9d8879fd-7xk2p"));
         assert!(!is_identity_of("manager-10", "manager-1") && !is_identity_of("manager-1-0", "manager-1"));
+    }
+
+    #[test]
+    fn a_workload_claims_its_own_pods_and_no_others() {
+        let long = "data-science-pipelines-operator-controller-manager";
+        for (holder, claimed) in [
+            ("web-5c9d8879fd-7xk2p_1f", "deploy/web"),
+            ("web-5c9d8879fd-7xk2p-external-web", "web"),
+            (&format!("{long}-5c9d8877xk2p_1f"), &format!("deployment.apps/{long}")),
+            ("db-10_1f", "sts/db"),
+            ("agent-7xk2p", "ds/agent"),
+            ("db-1", "pod/db-1"),
+        ] {
+            assert!(is_claimed_by(holder, claimed), "{claimed}");
+        }
+        for (holder, claimed) in [
+            ("web-api-5c9d8879fd-7xk2p_1f", "deploy/web"),
+            ("web-5c9d8879fd-7xk2p", "sts/web"),
+            ("web-5c9d8879fd-7xk2p", "deplyo/web"),
+            ("db-1-0", "sts/db"),
+            ("db-1", "db"),
+            ("db-1", "deploy/db"),
+        ] {
+            assert!(!is_claimed_by(holder, claimed), "{claimed}");
+        }
     }
 
     #[test]

@@ -215,6 +215,10 @@ impl Record {
         self.deleted.is_some()
     }
 
+    pub fn is_lock(&self) -> bool {
+        self.lock.is_some()
+    }
+
     pub fn has_owner_reference(&self) -> bool {
         !self.owner_references.is_empty()
     }

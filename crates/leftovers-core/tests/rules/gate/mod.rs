@@ -224,6 +224,7 @@ fn in_an_adoption() {
         let (inventory, settings) = (fixture.inventory(), Settings::default());
         let object = |place| inventory.get(&key(&model.uid(place))).map(Into::into);
         let adoption = Adoption {
+            child_kinds: Vec::new(),
             from: vec![object(old)?],
             to: object(new)?,
             controller: false,

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Snapshot, upgrade, diff and summary. action.yml describes the GATE_ variables.
+set -euo pipefail
+
+fail() {
+  echo "::error::$1"
+  echo "**The upgrade gate did not finish:** $1" >> "$GITHUB_STEP_SUMMARY"
+  exit 2
+}
+
+# Exit codes 1 and 3 come with a whole result.
+has_result() {
+  "$@" || [[ $? == [13] ]]
+}
+
+[[ -n $GATE_UPGRADE ]] || fail "the input upgrade is empty"
+[[ $GATE_WAIT =~ ^[0-9]+$ ]] || fail "the input wait is no number of seconds"
+
+# A snapshot holds whole ConfigMaps, so it does not outlast this step.
+snapshots=$(mktemp -d "$RUNNER_TEMP/snapshots.XXXXXX")
+trap 'rm -rf "$snapshots"' EXIT
+before=$snapshots/before.gz
+config=(${GATE_CONFIG:+--config "$GATE_CONFIG"})
+flags=(--fail-on "$GATE_FAIL_ON" "${config[@]}")
+flags+=(${GATE_BASELINE:+--baseline "$GATE_BASELINE"} ${GATE_NAMESPACE:+--namespace "$GATE_NAMESPACE"})
+
+has_result kubectl-leftovers snapshot "$before" "${config[@]}" || fail "no snapshot could be taken"
+# A mistake in an input must show before anything is upgraded.
+if ! has_result kubectl-leftovers diff "$before" "$before" "${flags[@]}" > "$snapshots/trial" 2>&1; then
+  cat "$snapshots/trial" >&2
+  fail "an input is wrong"
+fi
+
+bash -euo pipefail -c "$GATE_UPGRADE" || fail "the upgrade failed"
+sleep "$GATE_WAIT"
+
+after=$snapshots/after.gz
+has_result kubectl-leftovers snapshot "$after" "${config[@]}" || fail "no second snapshot could be taken"
+compare=(kubectl-leftovers diff "$before" "$after" "${flags[@]}")
+report=$(mktemp -d "$RUNNER_TEMP/report.XXXXXX")/diff.json
+has_result "${compare[@]}" --output json > "$report" 2> /dev/null
+has_result "${compare[@]}" --output markdown >> "$GITHUB_STEP_SUMMARY" 2> /dev/null
+echo "report=$report" >> "$GITHUB_OUTPUT"
+
+# The runner would obey a name from the cluster that looked like one of its commands.
+token=${snapshots##*.}$RANDOM$RANDOM
+echo "::stop-commands::$token"
+status=0
+"${compare[@]}" 2>&1 || status=$?
+echo "::$token::"
+exit "$status"

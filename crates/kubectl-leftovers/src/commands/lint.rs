@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use jiff::Timestamp;
+use leftovers_core::{Catalog, Lint};
+
+use crate::args::ConfigFlags;
+use crate::exit::Exit;
+use crate::input::{BaselineFlags, read_manifests};
+use crate::render::{Format, Page};
+use crate::terminal;
+
+#[derive(Args)]
+pub(crate) struct LintCommand {
+    /// Rendered manifests: YAML or JSON files, folders, an OLM bundle, or - for standard input
+    #[arg(short, long, value_name = "PATH", num_args = 1.., required = true)]
+    filename: Vec<PathBuf>,
+    /// The namespace of those that name none [default: the one that the others name]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
+    output: Format,
+    /// Exit with 1 if there is a risk
+    #[arg(long, value_enum, value_name = "LEVEL")]
+    fail_on: Option<FailOnRisk>,
+    #[command(flatten)]
+    baseline: BaselineFlags,
+    #[command(flatten)]
+    config: ConfigFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOnRisk {
+    Risk,
+}
+
+impl LintCommand {
+    pub(super) fn run(self) -> Result<Exit> {
+        let baseline = self.baseline.add_to(self.config.settings()?)?.baseline;
+        let documents = read_manifests(&self.filename)?;
+        let namespace =
+            self.namespace.as_deref().or(documents.likely_namespace()).unwrap_or("default").to_owned();
+        let manifests = documents.into_manifests(&namespace, &Catalog::default());
+        let lint = Lint::of(&manifests, &baseline, Timestamp::now());
+        for entry in &lint.unmatched_entries {
+            terminal::warn(&format!("the baseline's entry {entry} matches no risk"));
+        }
+        terminal::print_advisories(self.output, &lint, &Page::of_lint(&lint))?;
+        Ok(if self.fail_on.is_some() && !lint.risks.is_empty() { Exit::Findings } else { Exit::Done })
+    }
+}

@@ -1,0 +1,58 @@
+//! The command that cures a problem.
+
+use leftovers_core::{Cure, ObjectKey};
+use serde_json::json;
+
+use super::names::{flag_args, target_args};
+use super::text::{command_line, suggest};
+
+/// `connection` is as kubectl takes it, and `configuration` is for our own commands alone.
+pub(crate) fn remedy(
+    cure: &Cure,
+    object: &ObjectKey,
+    connection: &[String],
+    configuration: &[String],
+) -> String {
+    let ours =
+        |command, key| suggest(command, &[target_args(key), configuration.to_vec(), connection.to_vec()]);
+    let kubectl = |words: &[&str], more: Vec<String>| {
+        command_line("kubectl", &[words.iter().map(ToString::to_string).collect(), more, connection.to_vec()])
+    };
+    let patch = |flags: &[&str], patch: String| {
+        let flags = flags.iter().map(ToString::to_string).collect();
+        kubectl(
+            &["patch"],
+            [target_args(object), flags, flag_args("--type", ["merge"]), flag_args("-p", [patch])].concat(),
+        )
+    };
+    match cure {
+        Cure::Clean => ours("clean", object),
+        Cure::Unstick => ours("unstick", object),
+        Cure::Explain(key) => ours("explain", key),
+        Cure::HandOver(marks) => patch(&[], marks.to_string()),
+        Cure::Helm { verb, release } => {
+            let namespace = flag_args("-n", [&object.namespace]);
+            command_line(&format!("helm {verb}"), &[vec![release.clone()], namespace, for_helm(connection)])
+        }
+        Cure::Migrate { kept, has_instances } => {
+            let read = kubectl(&["get", &object.name, "-A", "-o", "json"], Vec::new());
+            let rewrite = has_instances
+                .then(|| format!("{read} | {} && ", kubectl(&["replace", "-f", "-"], Vec::new())));
+            let status = json!({"status": {"storedVersions": [kept]}});
+            rewrite.unwrap_or_default() + &patch(&["--subresource", "status"], status.to_string())
+        }
+        Cure::CreateNamespace => kubectl(&["create", "namespace", &object.name], Vec::new()),
+        Cure::ListKinds => kubectl(&["api-resources", "--api-group", &object.kind.group], Vec::new()),
+    }
+}
+
+/// Helm refuses `--cluster` and `--user`, which is better than reaching another cluster without them.
+fn for_helm(connection: &[String]) -> Vec<String> {
+    let rename = |word: &String| match word.as_str() {
+        "--context" => "--kube-context".to_owned(),
+        "--as" => "--kube-as-user".to_owned(),
+        "--as-group" => "--kube-as-group".to_owned(),
+        _ => word.clone(),
+    };
+    connection.iter().map(rename).collect()
+}
