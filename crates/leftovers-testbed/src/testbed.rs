@@ -58,6 +58,11 @@ impl Testbed {
         Ok(Self { plane, folder, audit_start, is_reusable: false })
     }
 
+    /// Ends its servers, which dropping it may keep for another test.
+    pub fn stop(mut self) {
+        self.is_reusable = false;
+    }
+
     /// Kills the API server, calls `meanwhile`, and starts it again.
     pub fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
         self.plane.restart_api_server(meanwhile)

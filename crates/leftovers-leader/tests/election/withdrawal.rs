@@ -107,7 +107,7 @@ async fn declared_endpoints_are_emptied(testbed: &Testbed, election: Election) -
 async fn the_server_goes_away(testbed: Testbed, election: Election) -> Result<()> {
     let ending = election
         .withdrawal_timeout(Duration::from_secs(1))
-        .run(pending(), async |leadership| publish(&leadership).await.map(|()| drop(testbed)));
+        .run(pending(), async |leadership| publish(&leadership).await.map(|()| testbed.stop()));
     let Err(error) = ending.await else { bail!("it claimed to have withdrawn") };
     let expected = "could not withdraw ConfigMap default/leader, Lease example within 1s: Connection refused";
     ensure!(error.to_string().starts_with(expected), "{error}");
