@@ -1,21 +1,28 @@
 //! The GitHub Action, whose script is run as the runner would run it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use leftovers_testbed::{actionlint, output_of};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
+use tempfile::NamedTempFile;
 
 use crate::manifests::{config_map, orphaned};
 use crate::support::{Cluster, Run};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
+fn folder() -> PathBuf {
+    Path::new(ROOT).join(".github/actions/upgrade-gate")
+}
+
+fn action() -> Value {
+    serde_saphyr::from_str(&std::fs::read_to_string(folder().join("action.yml")).unwrap()).unwrap()
+}
+
 /// The action's last step, with its own variables and defaults.
 fn gate(cluster: &Cluster, inputs: &[(&str, &str)]) -> Run {
-    let folder = Path::new(ROOT).join(".github/actions/upgrade-gate");
-    let action: Value =
-        serde_saphyr::from_str(&std::fs::read_to_string(folder.join("action.yml")).unwrap()).unwrap();
+    let action = action();
     let step = action["runs"]["steps"].as_array().unwrap().last().unwrap();
     let mut bash = cluster.bash();
     for (variable, expression) in step["env"].as_object().unwrap() {
@@ -25,16 +32,32 @@ fn gate(cluster: &Cluster, inputs: &[(&str, &str)]) -> Run {
         bash.env(variable, given.or(action["inputs"][input]["default"].as_str()).unwrap());
     }
     cluster.write("summary", "");
-    bash.env("GITHUB_ACTION_PATH", folder).env("RUNNER_TEMP", cluster.0.folder());
+    bash.env("GITHUB_ACTION_PATH", folder()).env("RUNNER_TEMP", cluster.0.folder());
     bash.env("GITHUB_STEP_SUMMARY", "summary").env("GITHUB_OUTPUT", "outputs");
     Run::of(bash.args(["-eo", "pipefail", "-c", step["run"].as_str().unwrap()]))
 }
 
+/// actionlint reads an action's metadata but not its steps, so those are also given to it as a workflow's.
 #[test]
 fn the_workflows_and_the_action_pass_actionlint() {
+    let action = action();
+    let inputs: Map<_, _> = action["inputs"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|name| (name.clone(), json!({"type": "string"})))
+        .collect();
+    let job = json!({"runs-on": "ubuntu-24.04", "steps": action["runs"]["steps"]});
+    let steps = NamedTempFile::new().unwrap();
+    serde_json::to_writer(
+        &steps,
+        &json!({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"gate": job}}),
+    )
+    .unwrap();
+
     // The other linters would make the result depend on what this machine has.
     let flags = ["-shellcheck=", "-pyflakes=", ".github/workflows/ci.yaml"];
-    output_of(Command::new(actionlint().unwrap()).args(flags).current_dir(ROOT)).unwrap();
+    output_of(Command::new(actionlint().unwrap()).args(flags).arg(steps.path()).current_dir(ROOT)).unwrap();
 }
 
 #[test]
