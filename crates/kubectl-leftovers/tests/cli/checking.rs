@@ -179,7 +179,8 @@ fn a_terminating_crd() {
         found["problems"][0]["remedy"],
         "kubectl leftovers unstick customresourcedefinition/widgets.example.com"
     );
-    install(&cluster).exits(1).warns("terminating");
+    // Older servers let a server-side apply make an instance, which then goes with its CRD.
+    cluster.helm("upgrade --install shop chart -n apps --server-side=false").exits(1).warns("terminating");
 
     cluster.run("unstick crd/widgets.example.com --yes --settle 0s").exits(0);
     check(&cluster, "").exits(1).says("nothing serves Widget");
