@@ -46,7 +46,7 @@ impl Format {
     /// `None` unless it is JSON or YAML.
     pub(crate) fn serialized(self, data: &impl Serialize) -> Result<Option<String>> {
         Ok(match self {
-            Self::Json => Some(serde_json::to_string_pretty(data)? + "\n"),
+            Self::Json => Some(json(data)?),
             Self::Yaml => Some(yaml(data)?),
             _ => None,
         })
@@ -61,6 +61,10 @@ impl Format {
             Self::Html => html(page)?,
         }))
     }
+}
+
+pub(crate) fn json(data: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(data)? + "\n")
 }
 
 /// A sentence stays on one line, so that a change to it is one line of a diff.

@@ -23,7 +23,7 @@ mod tree;
 pub(crate) use advisories::Advisory;
 pub(crate) use error::error_line;
 pub(crate) use explanation::explanation;
-pub(crate) use format::{Format, yaml};
+pub(crate) use format::{Format, json, yaml};
 pub(crate) use html::html;
 pub(crate) use markdown::plan_as_markdown;
 pub(crate) use names::{flag_args, target_args};

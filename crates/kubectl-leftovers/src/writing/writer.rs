@@ -99,8 +99,9 @@ impl<'a> Writer<'a> {
         }
         if let Some(file) = &self.flags.save_plan {
             let path = file.display().to_string();
-            files::write(file, render::yaml(&saved)?.as_bytes())
-                .with_context(|| format!("cannot write {path}"))?;
+            let is_json = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+            let text = if is_json { render::json(&saved)? } else { render::yaml(&saved)? };
+            files::write(file, text.as_bytes()).with_context(|| format!("cannot write {path}"))?;
             let apply =
                 suggest("apply", &[vec![path], self.flags.write.store.to_args(), self.connection.to_args()]);
             let next = if saved.actions.is_empty() { String::new() } else { format!(" To go on: {apply}") };

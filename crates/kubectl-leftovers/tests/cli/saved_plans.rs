@@ -44,6 +44,8 @@ fn a_reader_saves_a_stable_plan_with_no_content_which_is_applied_once() {
     );
     assert_eq!(cluster.run(&format!("{command} --dry-run -o yaml")).exits(0).stdout, text);
     assert_eq!(cluster.run("apply plan.yaml --dry-run -o json").exits(0).json(), plan);
+    cluster.run(&format!("{command} --save-plan plan.json")).exits(0);
+    assert_eq!(serde_json::from_str::<Value>(&cluster.read("plan.json")).unwrap(), plan);
     cluster.run(&format!("{command} --dry-run -o markdown")).says("- **delete** `Secret apps/login`");
     cluster.run("clean --yes -o json").fails_with(&["needs --dry-run or --save-plan"]);
     cluster.run("apply plan.yaml").fails_with(&["pass --yes"]);
