@@ -115,7 +115,7 @@ impl PartialOrd for GroupKind {
 
 impl Hash for GroupKind {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.kind.hash(state);
+        KindNames::hash(self, state);
     }
 }
 
@@ -197,3 +197,18 @@ pub(crate) static CONFIGS: [&GroupKind; 2] = [&CONFIG_MAP, &SECRET];
 /// The kinds that the API server calls out to. A dead one blocks other requests.
 pub(crate) static EXTENSION_POINTS: [&GroupKind; 3] =
     [&API_SERVICE, &MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];
+
+#[cfg(test)]
+mod tests {
+    use std::hash::{BuildHasher, RandomState};
+
+    use super::*;
+
+    /// Many groups define a `Cluster`, and a table of kinds that collide takes quadratic time.
+    #[test]
+    fn kinds_of_one_name_in_two_groups_hash_apart() {
+        let hasher = RandomState::new();
+        let hash = |group| hasher.hash_one(GroupKind::new(group, "Cluster"));
+        assert_ne!(hash("one.example"), hash("two.example"));
+    }
+}
