@@ -20,31 +20,47 @@ impl Token {
 /// The words that could be part of a name, which has no capitals. That leaves next to nothing of base64.
 /// Dots separate words too, so that `name.yaml` and `name.namespace.svc` mention `name`.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    let mut start = 0;
-    let pieces = text.as_bytes().split(|byte| !IS_IN_WORDS[usize::from(*byte)]);
-    pieces
-        .flat_map(move |piece| {
-            let (word, before) =
-                (text.get(start..start + piece.len()), text.as_bytes()[..start.min(text.len())].last());
-            start += piece.len() + 1;
+    let (bytes, mut end, mut unescaped) = (text.as_bytes(), 0, None);
+    let class = |byte: &u8| CLASSES[usize::from(*byte)];
+    let trimmed = |word| Some(str::trim_matches(word, '-')).filter(|word| !word.is_empty());
+    std::iter::from_fn(move || {
+        loop {
+            if unescaped.is_some() {
+                return unescaped.take();
+            }
+            let start = end + bytes[end..].iter().position(|byte| class(byte) != 0)?;
+            let mut seen = 0;
+            end = start
+                + bytes[start..].iter().map(class).take_while(|c| *c != 0).inspect(|c| seen |= c).count();
             // After an escape (`\nname`, `%2Fname`) the word may begin a little later.
-            let unescaped = match before {
-                Some(b'\\') => word.and_then(|word| word.get(1..)),
-                Some(b'%') => word.and_then(|word| word.get(2..)),
+            let later = match bytes[..start].last() {
+                Some(b'\\') => text.get(start + 1..end),
+                Some(b'%') => text.get(start + 2..end),
                 _ => None,
             };
-            word.into_iter().chain(unescaped)
-        })
-        .filter(|word| !word.bytes().any(|byte| byte.is_ascii_uppercase()))
-        .map(|word| word.trim_matches('-'))
-        .filter(|word| !word.is_empty())
+            unescaped =
+                later.filter(|word| !word.bytes().any(|byte| byte.is_ascii_uppercase())).and_then(trimmed);
+            if seen & CAPITAL == 0
+                && let Some(word) = trimmed(&text[start..end])
+            {
+                return Some(word);
+            }
+        }
+    })
 }
 
-/// By byte. A table has no branches to mispredict on random text.
-const IS_IN_WORDS: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0_u8);
+const IN_WORDS: u8 = 1;
+const CAPITAL: u8 = 2;
+
+/// By byte, and zero for a separator. A table has no branches to mispredict on random text.
+const CLASSES: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0_u8);
     while byte.is_ascii() {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'-';
+        table[byte as usize] = match byte {
+            b'A'..=b'Z' => IN_WORDS | CAPITAL,
+            b'a'..=b'z' | b'0'..=b'9' | b'-' => IN_WORDS,
+            _ => 0,
+        };
         byte += 1;
     }
     table
