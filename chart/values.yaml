@@ -15,8 +15,8 @@ config: {}
 # Accepted findings: `--set-file baseline=FILE`, or the content of such a file, as in `baseline: {accepted: [...]}`.
 baseline:
 extraArgs: []
-# Further rights in clean mode, for what config.removeUnattended covers: delete on those kinds, and get on them
-# and on all that they take along.
+# Further rights, in either mode. Calico's API server wants get on tiers.projectcalico.org before it lists policies.
+# What config.removeUnattended covers needs delete on those kinds, and get on them and on all that they take along.
 extraRules: []
 notifications:
   # A Secret in the release's namespace whose key `url` is a Slack-compatible webhook.

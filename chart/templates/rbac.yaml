@@ -26,9 +26,9 @@ rules:
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [get, delete]
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- end }}
   {{- range .Values.extraRules }}
   - {{ toJson . }}
-  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
