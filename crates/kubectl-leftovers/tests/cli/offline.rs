@@ -269,7 +269,6 @@ fn a_common_mistake_gets_one_line_of_advice() {
     ]);
     for (arguments, said) in [
         ("scan", ["cannot load the kubeconfig", "pass --kubeconfig"]),
-        ("scan --kubeconfig failing", ["login is over", "log in again"]),
         ("scan --kubeconfig garbled", ["printed no credentials", "log in again"]),
         ("scan --kubeconfig absent", ["cannot be started", "install it"]),
         ("scan --min-aeg 1h", ["--min-aeg", "--min-age"]),
@@ -280,4 +279,6 @@ fn a_common_mistake_gets_one_line_of_advice() {
     ] {
         assert!(!home.run(arguments).fails_with(&said).stderr.contains("hunter2"));
     }
+    let failed = home.run("scan --kubeconfig failing").exits(2).warns("login is over").warns("log in again");
+    assert!(!failed.stderr.contains("hunter2"));
 }

@@ -21,6 +21,12 @@ pub enum ApiError {
     #[error("{0}")]
     Unreachable(String),
     #[error("{0}")]
+    Proxy(String),
+    #[error("no trusted connection: {0}")]
+    Untrusted(String),
+    #[error("the TLS handshake failed: {0}")]
+    Handshake(String),
+    #[error("{0}")]
     Credentials(String),
     #[error("no answer within {0:?}")]
     TimedOut(Duration),
@@ -31,6 +37,16 @@ pub enum ApiError {
     Unexpected(&'static str),
 }
 
+/// With the cause and a way round.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CredentialError(pub(super) String);
+
+/// The proxy was not reached, or did not let us through.
+#[derive(Debug, thiserror::Error)]
+#[error("the proxy {0} gave no connection ({1})")]
+pub(super) struct ProxyError(pub(super) String, pub(super) String);
+
 impl ApiError {
     /// What to do about it.
     pub fn advice(&self) -> Option<&'static str> {
@@ -39,6 +55,15 @@ impl ApiError {
                 Some("your credentials have expired or are wrong, so log in again")
             }
             Self::Unreachable(_) => Some("check that the cluster is up, or choose another with --context"),
+            Self::Proxy(_) => {
+                Some("check the proxy's address and password, or exempt the server in NO_PROXY")
+            }
+            Self::Untrusted(_) => Some(
+                "check the kubeconfig's certificate-authority and tls-server-name, or go through `kubectl proxy`",
+            ),
+            Self::Handshake(_) => {
+                Some("check the server's address and your client certificate, or go through `kubectl proxy`")
+            }
             Self::TimedOut(_) => Some("check that the cluster is up, or raise --request-timeout"),
             _ => None,
         }
@@ -55,7 +80,10 @@ impl ApiError {
     pub(crate) fn is_transient(&self) -> bool {
         let is_transient = matches!(
             self,
-            Self::Unreachable(_) | Self::CutShort | Self::Refused { code: 429 | 500..=504, .. }
+            Self::Unreachable(_)
+                | Self::Proxy(_)
+                | Self::CutShort
+                | Self::Refused { code: 429 | 500..=504, .. }
         );
         is_transient && !self.says(ServerMessage::ConversionFailed)
     }
@@ -77,28 +105,32 @@ impl ApiError {
     }
 
     pub(crate) fn unreachable(error: &(dyn Error + 'static)) -> Self {
-        if let Some(failure) = plugin_failure(error) {
-            return Self::Credentials(failure);
-        }
-        let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-        Self::Unreachable(root.to_string())
+        let causes = || std::iter::successors(Some(error), |error| cause_of(*error));
+        causes()
+            .find_map(Self::on_our_side)
+            .unwrap_or_else(|| Self::Unreachable(causes().last().unwrap_or(error).to_string()))
+    }
+
+    /// A failure for which the cluster is not to blame.
+    fn on_our_side(error: &(dyn Error + 'static)) -> Option<Self> {
+        Some(match error.downcast_ref() {
+            Some(rustls::Error::InvalidCertificate(_)) => Self::Untrusted(error.to_string()),
+            Some(_) => Self::Handshake(error.to_string()),
+            None if error.is::<ProxyError>() => Self::Proxy(error.to_string()),
+            None if error.is::<CredentialError>() => Self::Credentials(error.to_string()),
+            // Its own words quote what a command printed, which may be a token.
+            None if error.is::<AuthError>() => {
+                Self::Credentials("the kubeconfig's auth-provider gave no token; log in again".to_owned())
+            }
+            None => return None,
+        })
     }
 }
 
-/// In our own words, since kube's quote what the plugin printed, which may be a token.
-pub(super) fn plugin_failure(error: &(dyn Error + 'static)) -> Option<String> {
-    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
-    let cause = match causes.find_map(|cause| cause.downcast_ref())? {
-        AuthError::AuthExecStart(error) => format!("cannot be started ({error})"),
-        AuthError::AuthExecRun { out, .. } => {
-            let complaint =
-                String::from_utf8_lossy(&out.stderr).lines().next().map(|line| format!(": {line}"));
-            format!("failed ({}{})", out.status, complaint.unwrap_or_default())
-        }
-        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => "printed no credentials".to_owned(),
-        _ => return None,
-    };
-    Some(format!(
-        "the kubeconfig's credential plugin {cause}; install it or log in again, until kubectl works"
-    ))
+/// The `source` of an I/O error skips the error that it wraps.
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref().and_then(std::io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
+    }
 }

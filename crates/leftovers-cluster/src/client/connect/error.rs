@@ -1,0 +1,36 @@
+//! Why there is no connection. No message quotes a kubeconfig or a plugin's answer, which hold credentials.
+
+use std::path::PathBuf;
+
+use kube::config::InClusterError;
+
+use crate::client::error::CredentialError;
+use crate::files::DocumentError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("the kubeconfig is not valid ({}); `kubectl config view` says where", .0.display())]
+    Malformed(PathBuf),
+    #[error("cannot load the kubeconfig {}: {cause}; pass --kubeconfig or set KUBECONFIG", path.display())]
+    Unreadable { path: PathBuf, cause: DocumentError },
+    #[error("cannot load the kubeconfig, since there is none at {0}; pass --kubeconfig or set KUBECONFIG")]
+    NoKubeconfig(String),
+    #[error("the kubeconfig has no {entry} named {name}{nearest}; `kubectl config get-{entry}s` lists them")]
+    NoSuchEntry { entry: &'static str, name: String, nearest: String },
+    #[error("the kubeconfig has no current context; pass --context, or run `kubectl config use-context`")]
+    NoContext,
+    #[error("the kubeconfig names no server for this context; pass --cluster or --server")]
+    NoServer,
+    #[error("cannot use {what}: {why}")]
+    Unusable { what: &'static str, why: String },
+    #[error("cannot use the Pod's credentials")]
+    InCluster(#[from] InClusterError),
+    #[error(transparent)]
+    Credentials(#[from] CredentialError),
+}
+
+impl ConnectError {
+    pub(super) fn unusable<E: ToString>(what: &'static str) -> impl Fn(E) -> Self {
+        move |why| Self::Unusable { what, why: why.to_string() }
+    }
+}
