@@ -26,6 +26,10 @@ struct Cli {
 const EXIT_CODES: &str =
     "Exit codes: 0 done; 1 --fail-on matched, or check found a problem; 2 error or refusal; 3 incomplete.";
 
+/// Those of kubectl's flags that take no word after them.
+const WITHOUT_VALUE: [&str; 5] =
+    ["-A", "--all-namespaces", "--dry-run", "--insecure-skip-tls-verify", "--no-headers"];
+
 /// The definition of the command line.
 pub fn command() -> clap::Command {
     Cli::command()
@@ -51,8 +55,11 @@ async fn dispatch() -> anyhow::Result<Exit> {
     if words.next().as_deref() == Some("__complete") {
         return complete::complete(command(), words.collect());
     }
-    match Cli::try_parse_from(command_first(std::env::args_os().collect())) {
-        Ok(cli) => Box::pin(cli.command.run(&cli.connection, command)).await,
+    match Cli::try_parse_from(command_first(with_levels(std::env::args_os().collect()))) {
+        Ok(cli) => {
+            terminal::set_verbose(cli.connection.verbosity > 0);
+            Box::pin(cli.command.run(&cli.connection, command)).await
+        }
         Err(help)
             if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
         {
@@ -62,12 +69,23 @@ async fn dispatch() -> anyhow::Result<Exit> {
     }
 }
 
-/// kubectl takes `-n apps get` as well as `get -n apps`. Of the flags that may come first, only `-A` has no value.
+/// kubectl's `-v` needs a level. Ours may stand alone, and must not then take the next word for one.
+fn with_levels(mut words: Vec<OsString>) -> Vec<OsString> {
+    for at in 0..words.len() {
+        let has_level = words.get(at + 1).is_some_and(|next| next.to_string_lossy().parse::<u8>().is_ok());
+        if !has_level && (words[at] == "-v" || words[at] == "--v") {
+            words[at].push("=1");
+        }
+    }
+    words
+}
+
+/// kubectl takes `-n apps get` as well as `get -n apps`.
 fn command_first(mut words: Vec<OsString>) -> Vec<OsString> {
     let mut at = 1;
     while let Some(flag) = words.get(at).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
         let is_whole = flag.contains('=')
-            || ["-A", "--all-namespaces"].contains(&flag)
+            || WITHOUT_VALUE.contains(&flag)
             || (flag.len() > 2 && !flag.starts_with("--"));
         at += if is_whole { 1 } else { 2 };
     }

@@ -13,7 +13,7 @@ pub use leftovers_core::{ClusterIdentity as Identity, SavedObject};
 
 pub use backup::{Backup, BackupError, Store};
 pub use client::{ApiError, Cluster, ConnectError, Connection, ServerMessage};
-pub use execute::{Outcome, PlannedRestore, Run, RunError, RunEvent, Status};
+pub use execute::{DryRunAnswer, Outcome, PlannedRestore, Run, RunError, RunEvent, Status};
 pub use read::collect::Progress;
 pub use read::watch::WatchCache;
 

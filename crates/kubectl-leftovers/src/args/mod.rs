@@ -2,6 +2,7 @@
 
 mod connection;
 mod duration;
+mod output;
 mod rules;
 mod scope;
 mod store;
@@ -9,6 +10,7 @@ pub(crate) mod target;
 
 pub(crate) use connection::ConnectionFlags;
 pub(crate) use duration::parse_duration;
+pub(crate) use output::OutputFlags;
 pub(crate) use rules::{ConfigFlags, FailOn, RuleFlags, Threshold, parse_config};
 pub(crate) use scope::{NamespaceFlags, ScopeFlags};
 pub(crate) use store::StoreFlags;

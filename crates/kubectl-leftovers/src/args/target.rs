@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use leftovers_core::kinds::{GroupKind, NAMESPACE, Resource, known_resources};
-use leftovers_core::{Inventory, Record};
+use leftovers_core::{Inventory, ObjectKey, Record};
 
 use super::scope::NamespaceFlags;
 
@@ -22,7 +22,7 @@ impl FromStr for Target {
             Some((kind, name)) if !kind.is_empty() && !name.is_empty() && !name.contains('/') => {
                 Ok(Self { kind: kind.to_owned(), name: name.to_owned() })
             }
-            _ => Err("write KIND/NAME, such as cm/settings, and give its namespace with -n"),
+            _ => Err("write KIND/NAME or KIND NAME, such as cm/settings, and give its namespace with -n"),
         }
     }
 }
@@ -33,9 +33,54 @@ impl std::fmt::Display for Target {
     }
 }
 
+/// `KIND NAME…` becomes `KIND/NAME…`. Any other words stay as they are.
+pub(crate) fn with_slashes(words: &[String]) -> Vec<String> {
+    match words {
+        [kind, names @ ..] if !names.is_empty() && words.iter().all(|word| !word.contains('/')) => {
+            names.iter().map(|name| format!("{kind}/{name}")).collect()
+        }
+        _ => words.to_vec(),
+    }
+}
+
+/// Likewise, for a command that takes one.
+pub(crate) fn only_one(words: &[String]) -> Result<String> {
+    match <[String; 1]>::try_from(with_slashes(words)) {
+        Ok([only]) => Ok(only),
+        Err(_) => bail!("name one object, as KIND/NAME or KIND NAME"),
+    }
+}
+
 impl Target {
-    pub(crate) fn names_a_namespace(&self) -> bool {
-        known_resources().iter().any(|resource| resource.kind == NAMESPACE && resource.answers_to(&self.kind))
+    pub(crate) fn all(words: &[String]) -> Result<Vec<Self>> {
+        with_slashes(words).iter().map(|word| Self::one(std::slice::from_ref(word))).collect()
+    }
+
+    pub(crate) fn one(words: &[String]) -> Result<Self> {
+        let word = only_one(words)?;
+        word.parse().map_err(|advice| anyhow!("{word}: {advice}"))
+    }
+
+    /// Where to list the kinds that may not be listed everywhere: a Namespace is itself the place.
+    pub(crate) fn fallback_namespace<'a>(&'a self, flags: &'a NamespaceFlags) -> Option<&'a str> {
+        let is_one =
+            known_resources().iter().any(|known| known.kind == NAMESPACE && known.answers_to(&self.kind));
+        if is_one { Some(&self.name) } else { flags.namespace.as_deref() }
+    }
+
+    /// The only object of this name that was read, in a kind that may have been read in part.
+    pub(crate) fn only_one_read<'a>(
+        &self,
+        inventory: &'a Inventory,
+        namespace: Option<&str>,
+    ) -> Option<&'a Record> {
+        let is_meant = |record: &&Record| {
+            let ObjectKey { name, namespace: own, .. } = &record.key;
+            *name == self.name && (own.is_empty() || namespace.is_none_or(|wanted| own == wanted))
+        };
+        let kinds = inventory.catalog().resolve(&self.kind);
+        let mut found = kinds.iter().flat_map(|resource| inventory.of_kind(&resource.kind)).filter(is_meant);
+        found.next().filter(|_| found.next().is_none())
     }
 
     /// The one object meant: in the given namespace, else in the default one, or with `-A` in any.

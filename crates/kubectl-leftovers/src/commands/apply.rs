@@ -49,7 +49,7 @@ impl Apply {
             |object: &ObjectRef| inventory.get(&object.key()).is_some_and(|found| found.uid == object.uid);
         let awaits = matches!(&command, Command::Unstick { unstick, .. } if exists(&unstick.object));
         let exit = if holding > 0 || awaits {
-            carry_out(&writer, inventory, &settings, command).await?
+            Box::pin(carry_out(&writer, inventory, &settings, command)).await?
         } else {
             writer.publish(&Plan::default(), command, &inventory, &settings)?;
             writer.say("Nothing to do.")?;
@@ -98,7 +98,7 @@ async fn carry_out(
         Command::Clean(selection) => {
             // What the file lists and the gate refuses has been shown as skipped.
             let plan = Plan { left_out: Vec::new(), ..Analysis::new(&inventory, settings).plan(&selection) };
-            writer.show(plans::cleaning(&plan)?)?;
+            writer.show(plans::cleaning(&plan))?;
             clean::carry_out(writer, inventory, settings, &selection, plan).await
         }
         Command::Uninstall { uninstall, name } => {

@@ -47,7 +47,11 @@ impl BaselineCommand {
         let file = if is_new { BaselineFile::default() } else { BaselineFile::read(&self.file, &settings)? };
         settings.baseline = file.baseline.clone();
         settings.history = self.history.read(connection).await?;
-        let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
+        let inventory = self
+            .source
+            .read(connection, self.scope.namespace.namespace.as_deref(), &settings)
+            .await?
+            .inventory;
         let today = TimeZone::UTC.to_datetime(inventory.now()).date();
         ensure!(
             self.until.is_none_or(|until| until >= today),

@@ -6,10 +6,10 @@ use clap::builder::NonEmptyStringValueParser;
 use leftovers_core::{Analysis, BlindSpot, InstallCheck, ManifestRef, Problem};
 use serde::Serialize;
 
-use crate::args::{ConfigFlags, ConnectionFlags};
+use crate::args::{ConfigFlags, ConnectionFlags, OutputFlags};
 use crate::exit::Exit;
 use crate::input::{read_cluster, read_manifests};
-use crate::render::{Advisory, Format, Page, remedy};
+use crate::render::{Advisory, Page, remedy};
 use crate::terminal;
 
 #[derive(Args)]
@@ -23,9 +23,8 @@ pub(crate) struct Check {
     /// The namespace of the release, and of the manifests that name none [default: the context's]
     #[arg(short, long, value_parser = NonEmptyStringValueParser::new())]
     namespace: Option<String>,
-    /// The format of the result
-    #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
-    output: Format,
+    #[command(flatten)]
+    output: OutputFlags,
     #[command(flatten)]
     config: ConfigFlags,
 }
@@ -83,7 +82,7 @@ impl Check {
             Document { api_version: "leftovers/v1", kind: "Check", problems, blind_spots: &blind_spots };
         let listed =
             problems.iter().map(|entry| Advisory::of_problem(&entry.object, &entry.message, &entry.remedy));
-        terminal::print_advisories(self.output, &document, &Page::of_check(listed.collect(), &blind_spots))?;
+        self.output.print_advisories(&document, &Page::of_check(listed.collect(), &blind_spots))?;
         Ok(if problems.is_empty() { Exit::done_if(blind_spots.is_empty()) } else { Exit::Findings })
     }
 }

@@ -17,7 +17,7 @@ use crate::writing::{RunFlags, Writer};
 pub(crate) struct Clean {
     /// Only these findings, however sure they are
     #[arg(value_name = "KIND/NAME")]
-    targets: Vec<Target>,
+    targets: Vec<String>,
     /// Pick among the findings, one installation at a time
     #[arg(short, long, conflicts_with = "targets")]
     interactive: bool,
@@ -46,6 +46,7 @@ pub(crate) struct Clean {
 impl Clean {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         ensure!(!self.interactive || terminal::can_ask(), "-i needs a terminal");
+        let targets = Target::all(&self.targets)?;
         let (mut settings, mut scope) =
             (self.baseline.add_to(self.rules.settings()?)?, self.scope.scope(&self.owner)?);
         let mut writer = Writer::open(&self.run, connection).await?;
@@ -54,8 +55,7 @@ impl Clean {
         let find = |target: &Target| {
             target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())
         };
-        let named =
-            self.targets.iter().map(|target| Ok(find(target)?.key.clone())).collect::<Result<Vec<_>>>()?;
+        let named = targets.iter().map(|target| Ok(find(target)?.key.clone())).collect::<Result<Vec<_>>>()?;
         // The namespace has served to find them, and must not now hide a cluster-scoped one.
         scope.namespace.take_if(|_| !named.is_empty());
         let usual = if self.interactive { Threshold::Likely } else { Threshold::Certain };
@@ -73,7 +73,7 @@ impl Clean {
         let (plan, notes) = (analysis.plan(&selection), notes(&analysis, &selection));
         drop(analysis);
         ensure_all_are_findings(&selection.named, &plan, connection)?;
-        writer.show(plans::cleaning(&plan)?.into_iter().chain(notes))?;
+        writer.show(plans::cleaning(&plan).into_iter().chain(notes))?;
         carry_out(&writer, inventory, &settings, &selection, plan).await
     }
 }

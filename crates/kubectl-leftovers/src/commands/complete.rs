@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Arg;
+use clap::builder::PossibleValue;
 
 use crate::exit::Exit;
 use crate::render::Line;
@@ -16,8 +17,9 @@ pub(crate) fn complete(mut root: clap::Command, mut words: Vec<String>) -> Resul
         let long = argument.get_long().map(|long| format!("--{long}"));
         long.into_iter().chain(argument.get_short().map(|short| format!("-{short}")))
     };
-    let values =
-        |argument: &Arg| argument.get_possible_values().into_iter().map(|value| value.get_name().to_owned());
+    // What follows an equals sign is a placeholder.
+    let start = |value: PossibleValue| value.get_name().split_inclusive('=').take(1).collect::<String>();
+    let values = |argument: &Arg| argument.get_possible_values().into_iter().map(start);
     let arguments = || command.get_arguments().filter(|argument| !argument.is_hide_set());
     let awaiting = arguments()
         .find(|a| a.get_action().takes_values() && flags(a).any(|flag| words.last() == Some(&flag)));

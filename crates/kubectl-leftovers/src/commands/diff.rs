@@ -5,22 +5,22 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff, Duplicate};
 
-use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags};
+use crate::args::{ConnectionFlags, FailOn, OutputFlags, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, read_cluster, read_files, remember};
 use crate::render::advice::{self, Invocation};
-use crate::render::{self, BOLD, Format, Line, Page, count, flag_args, table};
+use crate::render::{self, BOLD, Format, FormatParser, Line, Page, count, flag_args, table};
 use crate::terminal;
 
 #[derive(Args)]
+#[command(mut_arg("format", OutputFlags::taking(FormatParser::WITHOUT_NAME)))]
 pub(crate) struct DiffCommand {
     /// A snapshot
     before: PathBuf,
-    /// A later snapshot [default: the live cluster]
+    /// A later snapshot or dump [default: the live cluster]
     after: Option<PathBuf>,
-    /// The format of the result
-    #[arg(short, long, value_parser = Format::parser_without_name(), default_value = "table", value_name = "FORMAT")]
-    output: Format,
+    #[command(flatten)]
+    output: OutputFlags,
     /// Exit with 1 if a new finding is at least this sure, or blocks anything; `added` also fails on any added object
     #[arg(long, value_enum, value_name = "LEVEL")]
     fail_on: Option<FailOnChange>,
@@ -45,9 +45,12 @@ impl DiffCommand {
         let (settings, scope) =
             (self.baseline.add_to(self.rules.settings_ignoring_age()?)?, self.scope.scope(&[])?);
         let before = read_files(slice::from_ref(&self.before), &settings)?;
-        let after = match &self.after {
-            Some(path) => read_files(slice::from_ref(path), &settings)?,
-            None => read_cluster(&connection.open().await?, &settings).await?,
+        let after = if let Some(path) = &self.after {
+            read_files(slice::from_ref(path), &settings)?
+        } else {
+            let mut cluster = connection.open().await?;
+            cluster.prefer_namespace(scope.namespace.as_deref());
+            read_cluster(&cluster, &settings).await?
         };
         if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
             terminal::warn("the two readings are of different clusters");
@@ -62,7 +65,7 @@ impl DiffCommand {
         let mut diff = Diff::between(&earlier, &later, &scope);
         drop(earlier);
         let mut overviews = Vec::new();
-        if self.output == Format::Html {
+        if self.output.format == Format::Html {
             later.add_links(&mut diff.findings);
             overviews.push(later.overview());
         }
@@ -77,6 +80,9 @@ impl DiffCommand {
         let page = Page::of_diff(&diff, &overviews, invocation.remove_earlier(&diff.duplicated));
         match self.output.document(&diff, &page)? {
             Some(document) => terminal::print_document(&document)?,
+            None if self.output.wants_bare_rows() => {
+                terminal::print(render::align_whole(diff.findings.iter().map(table::cells)))?;
+            }
             None => self.print_table(&diff, &invocation)?,
         }
         let fails = self.fail_on.is_some_and(|level| match level {
@@ -108,7 +114,7 @@ impl DiffCommand {
             let entries = entries.iter().map(|entry| Line::plain(entry).indented());
             terminal::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
         }
-        terminal::print(table::report(&diff.findings, self.output == Format::Wide)?)?;
+        terminal::print(table::report(&diff.findings, self.output.is_wide()))?;
         let totals = format!(
             "{} added, {} removed, {} duplicated.",
             diff.added.len(),

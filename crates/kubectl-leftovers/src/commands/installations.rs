@@ -6,22 +6,22 @@ use leftovers_core::{
     Analysis, InstallationList, InstallationSummary, Inventory, NoInstallation, Scope, Settings, State,
 };
 
-use crate::args::{ConfigFlags, ConnectionFlags, NamespaceFlags};
+use crate::args::{ConfigFlags, ConnectionFlags, NamespaceFlags, OutputFlags};
 use crate::exit::Exit;
 use crate::input::{Fleet, HistoryFlags, SourceFlags};
-use crate::render::{BOLD, Format, Line, fleet, installations};
+use crate::render::{BOLD, Format, FormatParser, Line, align_whole, fleet, installations};
 use crate::terminal;
 
 #[derive(Args)]
+#[command(mut_arg("format", OutputFlags::taking(FormatParser::WITHOUT_REPORTS)))]
 pub(crate) struct Installations {
     /// Only this one, as a tree with the evidence
     name: Option<String>,
     /// Only those in this state; repeatable
     #[arg(long, value_enum, value_delimiter = ',')]
     state: Vec<StateName>,
-    /// The format of the list
-    #[arg(short, long, value_parser = Format::parser_without_reports(), default_value = "table", value_name = "FORMAT")]
-    output: Format,
+    #[command(flatten)]
+    output: OutputFlags,
     /// Read the cluster of every context in the kubeconfig, side by side
     #[arg(long, conflicts_with_all = ["filename", "demo"])]
     all_contexts: bool,
@@ -63,12 +63,12 @@ impl Installations {
         if let Some(contexts) = contexts {
             return self.run_on_fleet(contexts, connection, &settings, name.as_deref());
         }
-        let inventory = self.source.read(connection, &self.namespace, &settings).await?.inventory;
+        let namespace = self.namespace.namespace.as_deref();
+        let inventory = self.source.read(connection, namespace, &settings).await?.inventory;
         terminal::warn_of_blind_spots(inventory.blind_spots());
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
 
-        let (analysis, namespace) =
-            (Analysis::new(&inventory, &settings), self.namespace.namespace.as_deref());
+        let analysis = Analysis::new(&inventory, &settings);
         let name = name.map(|name| analysis.find_installation(&name, namespace)).transpose()?;
         let list = self.list(&analysis, name.as_ref().map(std::slice::from_ref));
         if list.installations.is_empty() {
@@ -79,7 +79,7 @@ impl Installations {
         }
         match self.output.serialized(&list)? {
             Some(document) => terminal::print_document(&document)?,
-            None => terminal::print(self.lines(&list, &analysis, name.is_some())?)?,
+            None => terminal::print(self.lines(&list, &analysis, name.is_some()))?,
         }
         Ok(Exit::done_if(list.blind_spots.is_empty()))
     }
@@ -127,44 +127,53 @@ impl Installations {
         }
         match self.output.serialized(&fleet)? {
             Some(document) => terminal::print_document(&document)?,
-            None => terminal::print(self.fleet_lines(&fleet, name.is_some())?)?,
+            None => terminal::print(self.fleet_lines(&fleet, name.is_some()))?,
         }
         Ok(Exit::done_if(blind_spots.is_empty()))
     }
 
-    fn fleet_lines(&self, fleet: &Fleet<InstallationList>, is_named: bool) -> Result<Vec<Line>> {
+    fn fleet_lines(&self, fleet: &Fleet<InstallationList>, is_named: bool) -> Vec<Line> {
+        if self.output.wants_bare_rows() {
+            return align_whole(fleet.reports().flat_map(|(context, list)| {
+                let rows = installations::rows(&list.installations, list.time, self.output.is_wide());
+                rows.into_iter().map(|row| [vec![Line::plain(context)], row].concat())
+            }));
+        }
         let mut lines = Vec::new();
         for (context, list) in fleet.reports().filter(|(_, list)| !list.installations.is_empty()) {
             let entries = &list.installations;
-            if self.output == Format::Name {
+            if self.output.format == Format::Name {
                 lines.extend(
                     entries.iter().map(|entry| Line::plain(&format!("{context} {}", entry.summary.name))),
                 );
-            } else if !is_named || self.output == Format::Wide {
+            } else if !is_named || self.output.is_wide() {
                 lines.push(Line::styled(BOLD, &format!("Context {context}")));
-                lines.extend(installations::table(entries, list.time, self.output == Format::Wide)?);
+                lines.extend(installations::table(entries, list.time, self.output.is_wide()));
                 lines.push(Line::default());
             }
         }
-        if self.output != Format::Name {
+        if self.output.format != Format::Name {
             lines.extend(if is_named {
                 fleet::one_installation(fleet.answers())
             } else {
                 fleet::installations(fleet.answers())
-            }?);
+            });
         }
-        Ok(lines)
+        lines
     }
 
-    fn lines(&self, list: &InstallationList, analysis: &Analysis, is_named: bool) -> Result<Vec<Line>> {
-        let (entries, wide) = (&list.installations, self.output == Format::Wide);
-        if self.output == Format::Name {
-            return Ok(entries.iter().map(|entry| Line::plain(&entry.summary.name)).collect());
+    fn lines(&self, list: &InstallationList, analysis: &Analysis, is_named: bool) -> Vec<Line> {
+        let (entries, wide) = (&list.installations, self.output.is_wide());
+        if self.output.format == Format::Name {
+            return entries.iter().map(|entry| Line::plain(&entry.summary.name)).collect();
+        }
+        if self.output.wants_bare_rows() {
+            return align_whole(installations::rows(entries, list.time, wide));
         }
         if entries.is_empty() {
-            return Ok(vec![Line::plain("No installations found.")]);
+            return vec![Line::plain("No installations found.")];
         }
-        let mut lines = installations::table(entries, list.time, wide && !is_named)?;
+        let mut lines = installations::table(entries, list.time, wide && !is_named);
         for entry in entries.iter().filter(|_| is_named) {
             lines.extend(installations::details(
                 entry,
@@ -172,6 +181,6 @@ impl Installations {
                 wide,
             ));
         }
-        Ok(lines)
+        lines
     }
 }

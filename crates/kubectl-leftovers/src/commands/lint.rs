@@ -5,10 +5,10 @@ use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use leftovers_core::{Catalog, Lint};
 
-use crate::args::ConfigFlags;
+use crate::args::{ConfigFlags, OutputFlags};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, read_manifests};
-use crate::render::{Format, Page};
+use crate::render::Page;
 use crate::terminal;
 
 #[derive(Args)]
@@ -19,9 +19,8 @@ pub(crate) struct LintCommand {
     /// The namespace of those that name none [default: the one that the others name]
     #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     namespace: Option<String>,
-    /// The format of the result
-    #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
-    output: Format,
+    #[command(flatten)]
+    output: OutputFlags,
     /// Exit with 1 if there is a risk
     #[arg(long, value_enum, value_name = "LEVEL")]
     fail_on: Option<FailOnRisk>,
@@ -47,7 +46,7 @@ impl LintCommand {
         for entry in &lint.unmatched_entries {
             terminal::warn(&format!("the baseline's entry {entry} matches no risk"));
         }
-        terminal::print_advisories(self.output, &lint, &Page::of_lint(&lint))?;
+        self.output.print_advisories(&lint, &Page::of_lint(&lint))?;
         Ok(if self.fail_on.is_some() && !lint.risks.is_empty() { Exit::Findings } else { Exit::Done })
     }
 }

@@ -21,6 +21,7 @@ mod scan;
 mod snapshot;
 mod uninstall;
 mod unstick;
+mod version;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -70,6 +71,8 @@ pub(crate) enum Command {
     Rules(rules::Rules),
     /// Print a completion script for a shell, or for kubectl
     Completion(completion::Completion),
+    /// Print the version; needs no cluster
+    Version(version::Version),
 }
 
 impl Command {
@@ -100,6 +103,7 @@ impl Command {
             Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),
             Self::Completion(completion) => completion.run(definition()),
+            Self::Version(version) => version.run(),
         }
     }
 }

@@ -9,6 +9,7 @@ use leftovers_cluster::{Cluster, Status};
 use leftovers_core::kinds::known_resources;
 use leftovers_core::{ObjectKey, did_you_mean, lock_named};
 
+use crate::args::target::with_slashes;
 use crate::args::{ConnectionFlags, parse_duration};
 use crate::exit::Exit;
 use crate::terminal::{self, OutcomeCounts};
@@ -33,8 +34,9 @@ pub(crate) struct ReleaseCommand {
 impl ReleaseCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let keys_in = |namespace: &str| {
-            let keys =
-                self.targets.iter().map(|target| lock_named(target, namespace).map_err(anyhow::Error::msg));
+            let keys = with_slashes(&self.targets)
+                .into_iter()
+                .map(|target| lock_named(&target, namespace).map_err(anyhow::Error::msg));
             keys.collect::<Result<BTreeSet<_>>>()
         };
         // A mistake is reported even where there is no cluster.

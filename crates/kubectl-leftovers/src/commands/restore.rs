@@ -20,7 +20,7 @@ pub(crate) struct Restore {
     id: String,
     /// Only these objects
     #[arg(value_name = "KIND/NAME")]
-    targets: Vec<Target>,
+    targets: Vec<String>,
     /// Restore a backup that was made of another cluster, or that was edited
     #[arg(long)]
     force: bool,
@@ -32,20 +32,20 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let scope = self.scope.scope(&[])?;
-        let (cluster, store) = self.write.open(connection, !self.write.dry_run).await?;
+        let (targets, scope) = (Target::all(&self.targets)?, self.scope.scope(&[])?);
+        let (cluster, store) = self.write.open(connection, !self.write.is_dry_run()).await?;
         let identity = cluster.identity().await.with_context(|| cannot_read(&cluster))?;
         let backup = self.choose_backup(&store, &identity).await?;
-        let objects = self.choose_objects(backup.objects.clone(), &scope)?;
+        let objects = Self::choose_objects(backup.objects.clone(), &targets, &scope)?;
         let others = [store.later_copies_of_owners(&backup).await?, backup.objects].concat();
 
         let planned = cluster.plan_restore(identity, &objects, &others).await;
         let mut planned = planned.with_context(|| cannot_read(&cluster))?;
-        if self.write.dry_run {
+        if self.write.is_dry_run() {
             planned.dry_run_on_server().await;
         }
         terminal::print(plans::restoration(&planned.plan, &backup.id, objects.len()))?;
-        if self.write.dry_run {
+        if self.write.is_dry_run() {
             terminal::print([Line::plain("Dry run: nothing was changed.")])?;
             return Ok(Exit::done_if(planned.plan.left_out.is_empty()));
         }
@@ -85,7 +85,11 @@ impl Restore {
         Ok(backup)
     }
 
-    fn choose_objects(&self, mut objects: Vec<SavedObject>, scope: &Scope) -> Result<Vec<SavedObject>> {
+    fn choose_objects(
+        mut objects: Vec<SavedObject>,
+        targets: &[Target],
+        scope: &Scope,
+    ) -> Result<Vec<SavedObject>> {
         let known = known_resources();
         let is_named = |target: &Target, object: &SavedObject| {
             let saved = object.resource();
@@ -94,13 +98,13 @@ impl Restore {
         };
         objects.retain(|object| {
             let namespace = object.key().namespace;
-            let named = self.targets.iter().any(|target| is_named(target, object));
+            let named = targets.iter().any(|target| is_named(target, object));
             let in_namespace = scope.namespace.as_ref().is_none_or(|wanted| *wanted == namespace);
-            (named || self.targets.is_empty())
+            (named || targets.is_empty())
                 && (in_namespace || (named && namespace.is_empty()))
                 && object.matches(&scope.selector)
         });
-        for target in &self.targets {
+        for target in targets {
             ensure!(
                 objects.iter().any(|object| is_named(target, object)),
                 "the backup does not hold {target}"

@@ -4,18 +4,17 @@ use anyhow::Result;
 use clap::Args;
 use leftovers_core::{Analysis, Finding, Inventory, Report};
 
-use crate::args::{ConnectionFlags, FailOn, RuleFlags, ScopeFlags, Threshold};
+use crate::args::{ConnectionFlags, FailOn, OutputFlags, RuleFlags, ScopeFlags, Threshold};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, Fleet, HistoryFlags, SourceFlags};
 use crate::render::advice::{self, Invocation};
-use crate::render::{BOLD, Format, Line, Page, flag_args, fleet, suggest, table};
+use crate::render::{BOLD, Format, Line, Page, align_whole, flag_args, fleet, suggest, table};
 use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Scan {
-    /// The format of the report
-    #[arg(short, long, value_enum, default_value_t = Format::Table, value_name = "FORMAT")]
-    output: Format,
+    #[command(flatten)]
+    output: OutputFlags,
     /// Exit with 1 if a finding is at least this sure, or if one blocks anything
     #[arg(long, value_enum, value_name = "LEVEL")]
     fail_on: Option<FailOn>,
@@ -61,7 +60,7 @@ impl Scan {
                 stuck.command =
                     suggest("unstick", &[vec![format!("ns/{}", stuck.name)], self.common_args(connection)]);
             }
-            if self.output == Format::Html {
+            if self.output.format == Format::Html {
                 analysis.add_links(&mut report.findings);
                 report.overviews.push(analysis.overview());
             }
@@ -78,16 +77,22 @@ impl Scan {
             )?;
             return self.show_fleet(&fleet, connection);
         }
-        let inventory = self.source.read(connection, &self.scope.namespace, &settings).await?.inventory;
+        let inventory = self.source.read(connection, scope.namespace.as_deref(), &settings).await?.inventory;
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
-        self.show(&judge(&inventory, connection), connection)
+        let report = judge(&inventory, connection);
+        // The process is about to end, which frees it much sooner.
+        std::mem::forget(inventory);
+        self.show(&report, connection)
     }
 
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
         warn_of(report);
         match self.output.document(report, &Page::of_report(report))? {
             Some(document) => terminal::print_document(&document)?,
-            None if self.output == Format::Name => print_names("", report)?,
+            None if self.output.format == Format::Name => print_names("", report)?,
+            None if self.output.wants_bare_rows() => {
+                terminal::print(align_whole(report.findings.iter().map(table::cells)))?;
+            }
             None => self.print_table(report, connection)?,
         }
         Ok(self.exit(report))
@@ -103,10 +108,19 @@ impl Scan {
         warn_of(&merged);
         match self.output.document(fleet, &Page::of_report(&merged))? {
             Some(document) => terminal::print_document(&document)?,
-            None if self.output == Format::Name => {
+            None if self.output.format == Format::Name => {
                 fleet
                     .reports()
                     .try_for_each(|(context, report)| print_names(&format!("{context} "), report))?;
+            }
+            None if self.output.wants_bare_rows() => {
+                let rows = fleet.reports().flat_map(|(context, report)| {
+                    report
+                        .findings
+                        .iter()
+                        .map(|found| [vec![Line::plain(context)], table::cells(found)].concat())
+                });
+                terminal::print(align_whole(rows))?;
             }
             None => {
                 for (context, report) in fleet.reports() {
@@ -114,14 +128,14 @@ impl Scan {
                     self.print_table(report, &connection.in_context(context))?;
                     terminal::print([Line::default()])?;
                 }
-                terminal::print(fleet::findings(fleet.answers())?)?;
+                terminal::print(fleet::findings(fleet.answers()))?;
             }
         }
         Ok(self.exit(&merged))
     }
 
     fn print_table(&self, report: &Report, connection: &ConnectionFlags) -> io::Result<()> {
-        terminal::print(table::report(&report.findings, self.output == Format::Wide)?)?;
+        terminal::print(table::report(&report.findings, self.output.is_wide()))?;
         let invocation = Invocation {
             source: self.source.to_args(),
             scope: Some([self.scope.to_args(), flag_args("--owner", &self.owner)].concat()),

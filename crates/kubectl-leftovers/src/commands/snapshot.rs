@@ -15,6 +15,9 @@ use crate::terminal::{self, ProgressBar};
 pub(crate) struct SnapshotCommand {
     /// Where to write it, or - for standard output; an existing file is replaced
     file: PathBuf,
+    /// Where to list the kinds that you may not list everywhere [default: the context's]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
     #[command(flatten)]
     config: ConfigFlags,
 }
@@ -26,7 +29,8 @@ impl SnapshotCommand {
             !is_piped || !io::stdout().is_terminal(),
             "a snapshot is compressed; redirect it, or name a file"
         );
-        let (settings, cluster) = (self.config.settings()?, connection.open().await?);
+        let (settings, mut cluster) = (self.config.settings()?, connection.open().await?);
+        cluster.prefer_namespace(self.namespace.as_deref());
         let (snapshot, inventory) = {
             let bar = ProgressBar::start();
             cluster
@@ -38,6 +42,7 @@ impl SnapshotCommand {
         let saved =
             |place| Line::plain(&format!("Saved {} to {place}.", count(inventory.records().len(), "object")));
         terminal::warn_of_blind_spots(inventory.blind_spots());
+        terminal::warn_of_deep_objects(inventory.catalog());
         if is_piped {
             let mut stdout = io::stdout();
             stdout.write_all(&compressed).and_then(|()| stdout.flush())?;

@@ -22,7 +22,7 @@ const HELM: &str = "helm";
 pub(crate) struct UninstallCommand {
     /// An installation, a Helm release, or a workload, Namespace or ClusterServiceVersion; or else choose objects with -l
     #[arg(value_name = "NAME|helm/RELEASE|KIND/NAME")]
-    target: Option<String>,
+    target: Vec<String>,
     /// Also remove its CRDs, their instances, its volumes and load balancers, and its Namespace
     #[arg(long)]
     delete_data: bool,
@@ -51,15 +51,19 @@ struct Choice {
 impl UninstallCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (mut settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
+        let text = (!self.target.is_empty()).then(|| target::only_one(&self.target)).transpose()?;
+        let object = text.as_ref().and_then(|text| text.parse::<Target>().ok());
+        let namespace = object.as_ref().and_then(|object| object.fallback_namespace(&self.scope.namespace));
         let mut writer = Writer::open(&self.run, connection).await?;
-        let inventory = writer.read(scope.namespace.as_deref(), &self.snapshots, &mut settings).await?;
+        let inventory =
+            writer.read(namespace.or(scope.namespace.as_deref()), &self.snapshots, &mut settings).await?;
 
         let analysis = Analysis::new(&inventory, &settings);
-        let Choice { subject, name, not_found } = self.choose(&analysis, &scope, &writer)?;
+        let Choice { subject, name, not_found } = self.choose(text.as_ref(), &analysis, &scope, &writer)?;
         let earlier = unfinished(&writer, &inventory, &name).await;
         match (&earlier, not_found) {
             (None, Some(error)) => return Err(error),
-            (None, None) if self.target.is_none() => terminal::warn_of_mismatches(&scope, &analysis),
+            (None, None) if text.is_none() => terminal::warn_of_mismatches(&scope, &analysis),
             _ => {}
         }
         let uninstall = Uninstall {
@@ -73,8 +77,14 @@ impl UninstallCommand {
         carry_out(&writer, inventory, &settings, &uninstall, name, &footprint).await
     }
 
-    fn choose(&self, analysis: &Analysis, scope: &Scope, writer: &Writer) -> Result<Choice> {
-        let Some(text) = &self.target else {
+    fn choose(
+        &self,
+        text: Option<&String>,
+        analysis: &Analysis,
+        scope: &Scope,
+        writer: &Writer,
+    ) -> Result<Choice> {
+        let Some(text) = text else {
             return Ok(Choice {
                 subject: Subject::Matching(scope.clone()),
                 name: self.scope.to_args().join(" "),
@@ -118,7 +128,8 @@ impl UninstallCommand {
         let (key, not_found) = match target.find(inventory, flags, default_namespace) {
             Ok(record) => (record.key.clone(), None),
             Err(missing) => {
-                let Some(resource) = target::resolve_if_installed(inventory, &target.kind, "")? else {
+                let searched = flags.searched(default_namespace);
+                let Some(resource) = target::resolve_if_installed(inventory, &target.kind, searched)? else {
                     bail!(missing)
                 };
                 let namespace = if resource.namespaced {

@@ -16,8 +16,8 @@ use crate::writing::{RunFlags, Writer};
 #[derive(Args)]
 pub(crate) struct UnstickCommand {
     /// What is stuck, such as ns/shop or Widget.example.com/main
-    #[arg(value_name = "KIND/NAME")]
-    target: Target,
+    #[arg(value_name = "KIND/NAME", required = true)]
+    target: Vec<String>,
     /// Also lift the finalizers whose controller exists; what they would clean up stays behind
     #[arg(long)]
     drop_finalizers: bool,
@@ -39,13 +39,12 @@ pub(crate) struct UnstickCommand {
 
 impl UnstickCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let mut settings = self.rules.settings_ignoring_age()?;
+        let (target, mut settings) = (Target::one(&self.target)?, self.rules.settings_ignoring_age()?);
         let mut writer = Writer::open(&self.run, connection).await?;
-        let itself = Some(self.target.name.as_str()).filter(|_| self.target.names_a_namespace());
-        let namespace = itself.or(self.namespace.namespace.as_deref());
+        let namespace = target.fallback_namespace(&self.namespace);
         let inventory = writer.read(namespace, &self.snapshots, &mut settings).await?;
 
-        let record = self.target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
+        let record = target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
         ensure!(record.is_terminating(), "{} is not terminating, so nothing was changed", record.key);
         let unstick = Unstick {
             object: record.into(),

@@ -142,6 +142,7 @@ fn read_one<T>(
         let mut cluster = connection.open().await?;
         cluster.prefer_namespace(namespace);
         let inventory = cluster.read(settings, |_| {}).await.with_context(|| cannot_read(&cluster))?;
+        terminal::warn_of_deep_objects(inventory.catalog());
         Ok(judge(&inventory, connection))
     })
 }

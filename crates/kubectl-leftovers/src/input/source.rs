@@ -8,9 +8,9 @@ use leftovers_cluster::Cluster;
 use leftovers_core::{Inventory, Settings, Snapshot};
 
 use super::files::read_files;
-use crate::args::{ConnectionFlags, NamespaceFlags};
+use crate::args::ConnectionFlags;
 use crate::render::flag_args;
-use crate::terminal::ProgressBar;
+use crate::terminal::{self, ProgressBar};
 
 /// Made by `cargo xtask demo`.
 const DEMO: &str = include_str!("../../demo.json");
@@ -18,7 +18,7 @@ const DEMO: &str = include_str!("../../demo.json");
 #[derive(Args)]
 #[command(next_help_heading = "Without a cluster")]
 pub(crate) struct SourceFlags {
-    /// Read a snapshot, or kubectl dumps: YAML or JSON files, folders, or - for standard input
+    /// Read a snapshot, kubectl dumps or a support bundle: files, folders, archives, or - for standard input
     #[arg(short, long, value_name = "PATH", num_args = 1..)]
     filename: Vec<PathBuf>,
     /// Read a small built-in recording of a cluster
@@ -36,12 +36,12 @@ impl SourceFlags {
     pub(crate) async fn read(
         &self,
         connection: &ConnectionFlags,
-        namespace: &NamespaceFlags,
+        namespace: Option<&str>,
         settings: &Settings,
     ) -> Result<Reading> {
         if self.is_live() {
             let mut cluster = connection.open().await?;
-            cluster.prefer_namespace(namespace.namespace.as_deref());
+            cluster.prefer_namespace(namespace);
             let inventory = read_cluster(&cluster, settings).await?;
             return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
         }
@@ -87,7 +87,11 @@ impl SourceFlags {
 
 pub(crate) async fn read_cluster(cluster: &Cluster, settings: &Settings) -> Result<Inventory> {
     let bar = ProgressBar::start();
-    cluster.read(settings, |progress| bar.show(progress)).await.with_context(|| cannot_read(cluster))
+    let inventory = cluster.read(settings, |progress| bar.show(progress)).await;
+    drop(bar);
+    let inventory = inventory.with_context(|| cannot_read(cluster))?;
+    terminal::warn_of_deep_objects(inventory.catalog());
+    Ok(inventory)
 }
 
 pub(crate) fn cannot_read(cluster: &Cluster) -> String {

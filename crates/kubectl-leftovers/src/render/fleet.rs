@@ -1,16 +1,15 @@
 //! The tables that end a fleet's report, with a row a cluster.
 
-use std::io;
-
 use leftovers_core::{BlindSpot, Confidence, InstallationList, Report, State};
 
+use super::columns::align;
 use super::style::{DIM, RED};
-use super::text::{Line, align, count};
+use super::text::{Line, count};
 
 /// A context, with its report or why there is none.
 type Answer<'a, T> = (&'a str, Result<&'a T, &'a str>);
 
-pub(crate) fn findings<'a>(answers: impl Iterator<Item = Answer<'a, Report>>) -> io::Result<Vec<Line>> {
+pub(crate) fn findings<'a>(answers: impl Iterator<Item = Answer<'a, Report>>) -> Vec<Line> {
     table(&["CERTAIN", "LIKELY", "BLOCKING", "ACCEPTED"], answers, |report| {
         let with = |confidence| report.findings.iter().filter(|found| found.confidence == confidence).count();
         let blocking = report.findings.iter().filter(|found| found.blocks()).count();
@@ -21,9 +20,7 @@ pub(crate) fn findings<'a>(answers: impl Iterator<Item = Answer<'a, Report>>) ->
 }
 
 /// How many are in each state.
-pub(crate) fn installations<'a>(
-    answers: impl Iterator<Item = Answer<'a, InstallationList>>,
-) -> io::Result<Vec<Line>> {
+pub(crate) fn installations<'a>(answers: impl Iterator<Item = Answer<'a, InstallationList>>) -> Vec<Line> {
     table(&["RUNNING", "STOPPED", "REMOVED", "UNKNOWN"], answers, |list| {
         let with = |state| list.installations.iter().filter(|entry| entry.summary.state == state).count();
         let states = [State::Running, State::Stopped, State::Removed, State::Unknown];
@@ -32,9 +29,7 @@ pub(crate) fn installations<'a>(
 }
 
 /// For lists of the installations that answer to one name.
-pub(crate) fn one_installation<'a>(
-    answers: impl Iterator<Item = Answer<'a, InstallationList>>,
-) -> io::Result<Vec<Line>> {
+pub(crate) fn one_installation<'a>(answers: impl Iterator<Item = Answer<'a, InstallationList>>) -> Vec<Line> {
     table(&["STATE", "VERSION", "NAMESPACES", "OBJECTS"], answers, |list| {
         let summaries = || list.installations.iter().map(|entry| &entry.summary);
         let join = |texts: Vec<String>| texts.join(",");
@@ -55,7 +50,7 @@ fn table<'a, T: 'a>(
     titles: &[&str],
     answers: impl Iterator<Item = Answer<'a, T>>,
     cells: impl Fn(&'a T) -> (Vec<String>, &'a [BlindSpot]),
-) -> io::Result<Vec<Line>> {
+) -> Vec<Line> {
     let answers: Vec<_> = answers.collect();
     let row = |(context, answer): &Answer<'a, T>| {
         let (mut cells, reading) = match answer.map(&cells) {
@@ -70,5 +65,5 @@ fn table<'a, T: 'a>(
     let header = ["CONTEXT"].iter().chain(titles).chain(&["READING"]).map(|title| Line::styled(DIM, title));
     let read = answers.iter().filter(|(_, answer)| answer.is_ok()).count();
     let summary = Line::plain(&format!("Read {read} of {}.", count(answers.len(), "context")));
-    Ok([vec![summary], align([header.collect()].into_iter().chain(answers.iter().map(row)))?].concat())
+    [vec![summary], align([header.collect()].into_iter().chain(answers.iter().map(row)))].concat()
 }

@@ -1,16 +1,20 @@
 //! The values of `--output`.
 
-use anyhow::Result;
-use clap::ValueEnum;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde::Serialize;
+use std::ffi::OsStr;
 
+use anyhow::Result;
+use clap::builder::{PossibleValue, PossibleValuesParser, StringValueParser, TypedValueParser};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::custom_columns::CustomColumns;
 use super::html::html;
+use super::jsonpath::Template;
 use super::junit::junit;
 use super::markdown::markdown;
 use super::page::Page;
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Format {
     Table,
     Wide,
@@ -20,47 +24,111 @@ pub(crate) enum Format {
     Junit,
     Markdown,
     Html,
+    JsonPath(Template),
+    CustomColumns(CustomColumns),
+}
+
+const NAMED: [(&str, Format); 8] = [
+    ("table", Format::Table),
+    ("wide", Format::Wide),
+    ("json", Format::Json),
+    ("yaml", Format::Yaml),
+    ("name", Format::Name),
+    ("junit", Format::Junit),
+    ("markdown", Format::Markdown),
+    ("html", Format::Html),
+];
+
+/// It takes every format but those that it holds.
+#[derive(Clone)]
+pub(crate) struct FormatParser(&'static [&'static str]);
+
+impl FormatParser {
+    pub(crate) const ALL: Self = Self(&[]);
+    /// For a result that is more than a list of objects.
+    pub(crate) const WITHOUT_NAME: Self = Self(&["name"]);
+    /// For a result that holds no findings.
+    pub(crate) const WITHOUT_REPORTS: Self = Self(&["junit", "markdown", "html"]);
+    pub(crate) const FOR_ONE_OBJECT: Self = Self(&["wide", "name", "junit", "markdown", "html"]);
+    pub(crate) const FOR_PLANS: Self = Self(&["table", "wide", "name", "junit", "html"]);
+
+    fn values(&self) -> impl Iterator<Item = &'static str> {
+        let names = NAMED.iter().map(|(name, _)| *name).filter(|name| !self.0.contains(name));
+        names.chain(["jsonpath=TEMPLATE", "custom-columns=SPEC"])
+    }
+}
+
+impl TypedValueParser for FormatParser {
+    type Value = Format;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<Format, clap::Error> {
+        let parse = |text: String| match text.split_once('=') {
+            Some(("jsonpath", template)) => template.parse().map(Format::JsonPath),
+            Some(("custom-columns", spec)) => spec.parse().map(Format::CustomColumns),
+            _ => {
+                let named = NAMED.into_iter().find(|(name, _)| *name == text);
+                named.map(|(_, format)| format).ok_or_else(|| "it is no format".to_owned())
+            }
+        };
+        if !["jsonpath=", "custom-columns="].iter().any(|start| value.to_string_lossy().starts_with(start)) {
+            PossibleValuesParser::new(self.values()).parse_ref(command, arg, value)?;
+        }
+        StringValueParser::new().try_map(parse).parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.values().map(PossibleValue::new)))
+    }
 }
 
 impl Format {
-    /// For a result that is more than a list of objects.
-    pub(crate) fn parser_without_name() -> impl TypedValueParser<Value = Self> {
-        Self::parser_without(&[Self::Name])
-    }
-
-    /// For a result that holds no findings.
-    pub(crate) fn parser_without_reports() -> impl TypedValueParser<Value = Self> {
-        Self::parser_without(&[Self::Junit, Self::Markdown, Self::Html])
-    }
-
-    pub(crate) fn parser_for_plans() -> impl TypedValueParser<Value = Self> {
-        Self::parser_without(&[Self::Table, Self::Wide, Self::Name, Self::Junit, Self::Html])
-    }
-
-    fn parser_without(unfit: &'static [Self]) -> impl TypedValueParser<Value = Self> {
-        let formats = Self::value_variants().iter().filter(|format| !unfit.contains(format));
-        PossibleValuesParser::new(formats.filter_map(Self::to_possible_value))
-            .try_map(|name| Self::from_str(&name, false))
-    }
-
-    /// `None` unless it is JSON or YAML.
-    pub(crate) fn serialized(self, data: &impl Serialize) -> Result<Option<String>> {
-        Ok(match self {
-            Self::Json => Some(json(data)?),
-            Self::Yaml => Some(yaml(data)?),
-            _ => None,
-        })
-    }
-
-    /// The whole text, or `None` for the formats that a command prints line by line. JSON and YAML show `data`.
-    pub(crate) fn document(self, data: &impl Serialize, page: &Page) -> Result<Option<String>> {
+    /// `None` unless it shows the data: JSON, YAML, or a query of them.
+    pub(crate) fn serialized(&self, data: &impl Serialize, has_headers: bool) -> Result<Option<String>> {
         Ok(Some(match self {
-            Self::Table | Self::Wide | Self::Name | Self::Json | Self::Yaml => return self.serialized(data),
+            Self::Json => json(data)?,
+            Self::Yaml => yaml(data)?,
+            Self::JsonPath(template) => template.fill(&with_items(data)?),
+            Self::CustomColumns(columns) => columns.table(&with_items(data)?, has_headers),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// `None` unless it is made from a page.
+    pub(crate) fn report(&self, page: &Page) -> Result<Option<String>> {
+        Ok(Some(match self {
             Self::Junit => junit(page)?,
             Self::Markdown => markdown(page),
             Self::Html => html(page)?,
+            _ => return Ok(None),
         }))
     }
+}
+
+/// The document, whose main list also goes by kubectl's name for one. That of a fleet spans its clusters.
+fn with_items(data: &impl Serialize) -> Result<Value> {
+    const LISTS: [&str; 7] =
+        ["findings", "installations", "risks", "problems", "actions", "backups", "rules"];
+    let list = |document: &Value| LISTS.iter().find_map(|name| document[name].as_array().cloned());
+    let of_member = |member: &Value| {
+        let mut items = list(&member["report"]).unwrap_or_default();
+        for fields in items.iter_mut().filter_map(Value::as_object_mut) {
+            fields.insert("context".to_owned(), member["context"].clone());
+        }
+        items
+    };
+    let mut document = serde_json::to_value(data)?;
+    let of_fleet =
+        document["clusters"].as_array().map(|members| members.iter().flat_map(of_member).collect());
+    let is_a_list = document["kind"] != "Explanation";
+    if let Some(items) = of_fleet.or_else(|| list(&document)).filter(|_| is_a_list) {
+        document["items"] = items.into();
+    }
+    Ok(document)
 }
 
 pub(crate) fn json(data: &impl Serialize) -> Result<String> {

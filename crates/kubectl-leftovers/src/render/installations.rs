@@ -1,20 +1,26 @@
 //! Installations as a table, and one of them as a tree.
 
 use std::collections::BTreeMap;
-use std::io;
 
 use jiff::Timestamp;
 use leftovers_core::{Branch, InstallationEntry, State};
 
+use super::columns::align;
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW};
-use super::text::{Line, align, count};
+use super::text::{Line, count};
 use super::tree::tree;
 
 /// A wide one adds why each is removed or unknown.
-pub(crate) fn table(entries: &[InstallationEntry], now: Timestamp, wide: bool) -> io::Result<Vec<Line>> {
+pub(crate) fn table(entries: &[InstallationEntry], now: Timestamp, wide: bool) -> Vec<Line> {
     let titles = ["NAME", "STATE", "METHOD", "VERSION", "NAMESPACES", "OBJECTS", "DEPENDENTS", "AGE"]
         .into_iter()
         .chain(wide.then_some("WHY"));
+    align(
+        [titles.map(|title| Line::styled(DIM, title)).collect()].into_iter().chain(rows(entries, now, wide)),
+    )
+}
+
+pub(crate) fn rows(entries: &[InstallationEntry], now: Timestamp, wide: bool) -> Vec<Vec<Line>> {
     let cell = |text: &str| Line::plain(if text.is_empty() { "-" } else { text });
     let row = |InstallationEntry { summary, objects, dependents }: &InstallationEntry| {
         let cells = [
@@ -29,7 +35,7 @@ pub(crate) fn table(entries: &[InstallationEntry], now: Timestamp, wide: bool) -
         ];
         cells.into_iter().chain(wide.then(|| cell(summary.reason.as_deref().unwrap_or_default()))).collect()
     };
-    align([titles.map(|title| Line::styled(DIM, title)).collect()].into_iter().chain(entries.iter().map(row)))
+    entries.iter().map(row).collect()
 }
 
 /// What stands under its row: its members with their evidence, and its dependents, by kind unless `wide`.

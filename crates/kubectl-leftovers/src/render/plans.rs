@@ -1,7 +1,6 @@
 //! Plans, as they are shown before anything is changed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io;
 
 use leftovers_core::kinds::NAMESPACE;
 use leftovers_core::{
@@ -50,7 +49,7 @@ fn row(action: &Action) -> Option<Row<'_>> {
 }
 
 /// Actions of `clean`, for a person to choose among.
-pub(crate) fn with_evidence(actions: &[&Action]) -> io::Result<Vec<Line>> {
+pub(crate) fn with_evidence(actions: &[&Action]) -> Vec<Line> {
     let rows = actions.iter().filter_map(|action| row(action));
     table::table(
         rows.map(|row| Row { details: [table::evidence(row.finding), row.details].concat(), ..row })
@@ -58,14 +57,14 @@ pub(crate) fn with_evidence(actions: &[&Action]) -> io::Result<Vec<Line>> {
     )
 }
 
-pub(crate) fn cleaning(plan: &Plan) -> io::Result<Vec<Line>> {
+pub(crate) fn cleaning(plan: &Plan) -> Vec<Line> {
     let rows = plan.actions.iter().filter_map(row);
     let heading = (!plan.actions.is_empty()).then(|| title(&extent(plan).to_lowercase(), plan));
-    Ok(heading
+    heading
         .into_iter()
-        .chain(table::table(rows.collect())?)
+        .chain(table::table(rows.collect()))
         .chain(left_out("Left out", &plan.left_out))
-        .collect())
+        .collect()
 }
 
 pub(crate) fn unsticking(UnstickPlan { plan, staying, .. }: &UnstickPlan, target: &ObjectRef) -> Vec<Line> {

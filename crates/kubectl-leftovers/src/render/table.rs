@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 
 use jiff::civil::Date;
 use leftovers_core::{Confidence, Finding, ImpactKind, SetAside};
 
+use super::columns::{fit, room};
 use super::names::short_name;
 use super::style::{BOLD, DIM, RED, YELLOW};
-use super::text::{Line, align, count};
+use super::text::{Line, count};
 
 /// A narrow table lists this much of a cascade.
 const CASCADE_SHOWN: usize = 5;
@@ -21,7 +21,7 @@ pub(crate) struct Row<'a> {
 }
 
 /// A wide one adds the evidence and the doubts.
-pub(crate) fn report(findings: &[Finding], wide: bool) -> io::Result<Vec<Line>> {
+pub(crate) fn report(findings: &[Finding], wide: bool) -> Vec<Line> {
     let row = |finding| {
         let reasons = if wide { [evidence(finding), doubts(finding)].concat() } else { Vec::new() };
         Row { finding, details: [impact(finding, wide), reasons, cascade(finding, wide)].concat() }
@@ -29,31 +29,36 @@ pub(crate) fn report(findings: &[Finding], wide: bool) -> io::Result<Vec<Line>> 
     table(findings.iter().map(row).collect())
 }
 
-pub(crate) fn table(mut rows: Vec<Row>) -> io::Result<Vec<Line>> {
+pub(crate) fn table(mut rows: Vec<Row>) -> Vec<Line> {
     if rows.is_empty() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     rows.sort_by_key(|row| place(row.finding));
     let header =
         ["CONFIDENCE", "RULE", "NAMESPACE", "OBJECT", "WHY"].map(|title| Line::styled(DIM, title)).to_vec();
     let mut aligned =
-        align([header].into_iter().chain(rows.iter().map(|row| cells(row.finding))))?.into_iter();
+        fit([header].into_iter().chain(rows.iter().map(|row| cells(row.finding))), room(2)).into_iter();
+    let for_details = room(6);
 
-    let mut lines: Vec<_> = aligned.next().map(Line::indented).into_iter().collect();
+    let mut lines: Vec<_> = aligned.next().into_iter().flatten().map(Line::indented).collect();
     for group in rows.chunk_by(|a, b| are_grouped(a.finding, b.finding)) {
         let name = group.first().map(|row| row.finding.owner.as_str()).unwrap_or_default();
         lines.push(
             Line::styled(BOLD, name)
                 .then(&format!(": {}", group_totals(group.iter().map(|row| row.finding)))),
         );
-        for (row, line) in group.iter().zip(aligned.by_ref()) {
-            lines.push(line.indented());
-            lines.extend(lapse(row.finding).map(|lapse| Line::styled(YELLOW, &lapse).indented().indented()));
-            lines.extend(row.details.iter().map(|detail| detail.clone().indented().indented()));
+        for (row, own) in group.iter().zip(aligned.by_ref()) {
+            lines.extend(own.into_iter().map(Line::indented));
+            let lapse = lapse(row.finding).map(|lapse| Line::styled(YELLOW, &lapse));
+            for detail in lapse.into_iter().chain(row.details.iter().cloned()) {
+                let mut parts =
+                    detail.wrapped(for_details).into_iter().map(|part| part.indented().indented());
+                lines.extend(parts.next().into_iter().chain(parts.map(Line::indented)));
+            }
         }
     }
     lines.push(Line::default());
-    Ok(lines)
+    lines
 }
 
 /// Where a finding stands in any list.
@@ -77,7 +82,7 @@ pub(super) fn group_totals<'a>(findings: impl Iterator<Item = &'a Finding> + Clo
     }
 }
 
-fn cells(finding: &Finding) -> Vec<Line> {
+pub(crate) fn cells(finding: &Finding) -> Vec<Line> {
     let namespace = Some(finding.object.namespace.as_str()).filter(|name| !name.is_empty());
     vec![
         confidence(finding.confidence),

@@ -1,10 +1,9 @@
 //! Text that is safe to show: whatever a cluster sends stays text in a terminal, and in a shell.
 
 use std::fmt;
-use std::io::{self, Write};
 
 use anstyle::Style;
-use tabwriter::TabWriter;
+use console::measure_text_width;
 
 /// One line, in which the only control codes are our own styles.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +30,35 @@ impl Line {
     pub(crate) fn indented(self) -> Self {
         Self(format!("  {self}"))
     }
+
+    pub(super) fn width(&self) -> usize {
+        measure_text_width(&self.0)
+    }
+
+    /// Each cell but the last is padded to its width.
+    pub(super) fn side_by_side<'a>(cells: impl Iterator<Item = (&'a Self, usize)>) -> Self {
+        let (mut line, mut padding) = (String::new(), 0);
+        for (cell, width) in cells {
+            line.extend(std::iter::repeat_n(" ", padding).chain([cell.0.as_str()]));
+            padding = width.saturating_sub(cell.width());
+        }
+        Self(line)
+    }
+
+    /// Broken between words.
+    pub(super) fn wrapped(self, room: usize) -> Vec<Self> {
+        if self.0.len() <= room {
+            return vec![self];
+        }
+        let mut lines = Vec::<Self>::new();
+        for word in self.0.split(' ') {
+            match lines.last_mut() {
+                Some(line) if line.width() + measure_text_width(word) < room => line.0.extend([" ", word]),
+                _ => lines.push(Self(word.to_owned())),
+            }
+        }
+        lines
+    }
 }
 
 impl fmt::Display for Line {
@@ -47,16 +75,6 @@ pub(crate) fn visible(text: &str) -> String {
         if c.is_control() || reorders { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
-}
-
-/// One line for each row, with the cells in columns.
-pub(crate) fn align(rows: impl IntoIterator<Item = Vec<Line>>) -> io::Result<Vec<Line>> {
-    let mut columns = TabWriter::new(Vec::new()).ansi(true);
-    for row in rows {
-        writeln!(columns, "{}", row.into_iter().map(|cell| cell.0).collect::<Vec<_>>().join("\t"))?;
-    }
-    let bytes = columns.into_inner().map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(String::from_utf8_lossy(&bytes).lines().map(|line| Line(line.to_owned())).collect())
 }
 
 /// One of our commands, to paste into a shell.

@@ -35,7 +35,7 @@ pub(crate) fn pick(plan: &Plan) -> Result<HashSet<String>> {
     }
     let mut picked = HashSet::new();
     for (number, (name, actions)) in (1..).zip(&groups) {
-        plans::with_evidence(actions)?.iter().for_each(print_to_stderr);
+        plans::with_evidence(actions).iter().for_each(print_to_stderr);
         let answer =
             ask(&format!("({number}/{}) Pick {} of {name}?", groups.len(), count(actions.len(), "finding")))?;
         for action in actions {

@@ -2,9 +2,7 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
-
-use crate::render::{self, Format, Line, Page, RED, YELLOW};
+use crate::render::{self, Line, RED, YELLOW};
 
 pub(crate) fn print(lines: impl IntoIterator<Item = Line>) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
@@ -13,15 +11,6 @@ pub(crate) fn print(lines: impl IntoIterator<Item = Line>) -> io::Result<()> {
 
 pub(crate) fn print_document(text: &str) -> io::Result<()> {
     io::stdout().write_all(text.as_bytes())
-}
-
-/// The result of `lint` or `check`. JSON and YAML show `data`.
-pub(crate) fn print_advisories(format: Format, data: &impl Serialize, page: &Page) -> anyhow::Result<()> {
-    Ok(match format.document(data, page)? {
-        Some(document) => print_document(&document),
-        None if format == Format::Name => print(page.advisory_names()),
-        None => print(page.advisory_lines()),
-    }?)
 }
 
 /// For use once the cluster is being changed: a closed pipe must not stop a run halfway.

@@ -1,24 +1,62 @@
 //! Warnings that several commands give.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use leftovers_cluster::ServerMessage;
-use leftovers_core::{Analysis, BlindSpot, Scope, SetAside, Warning};
+use leftovers_core::{Analysis, BlindSpot, Catalog, Scope, SetAside, Warning};
 
 use super::streams::warn;
 
-/// Blind spots with one reason, such as the kinds that a dump lacks, share a line.
+/// More blind spots than this are counted, and not listed.
+const MOST_NAMED: usize = 8;
+const PARTLY_READ: &str = "read only in ";
+const FORBIDDEN: &str = "listing them is forbidden";
+
+static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn set_verbose(is_verbose: bool) {
+    IS_VERBOSE.store(is_verbose, Ordering::Relaxed);
+}
+
+/// Blind spots with one reason, such as the kinds that a dump lacks, share a line. Many share a single one.
 pub(crate) fn warn_of_blind_spots(spots: &[BlindSpot]) {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     let is_refusal = |spot: &BlindSpot| ServerMessage::Forbidden.is_in(&spot.reason);
     let has_many_refusals = spots.iter().filter(|spot| is_refusal(spot)).count() > 1;
     for spot in spots {
-        let reason =
-            if has_many_refusals && is_refusal(spot) { "listing them is forbidden" } else { &spot.reason };
+        let reason = if has_many_refusals && is_refusal(spot) { FORBIDDEN } else { &spot.reason };
         by_reason.entry(reason).or_default().push(spot.resource.as_str());
     }
-    for (reason, resources) in by_reason {
-        warn(&format!("blind spot: {}: {reason}", resources.join(", ")));
+    if spots.len() <= MOST_NAMED || IS_VERBOSE.load(Ordering::Relaxed) {
+        for (reason, resources) in by_reason {
+            warn(&format!("blind spot: {}: {reason}", resources.join(", ")));
+        }
+        return;
+    }
+    let partial: Vec<_> =
+        by_reason.keys().copied().filter(|reason| reason.starts_with(PARTLY_READ)).collect();
+    if partial.len() > 1 {
+        let resources = partial.iter().filter_map(|reason| by_reason.remove(reason)).flatten().collect();
+        by_reason.insert("read only in some namespaces", resources);
+    }
+    let summary = |(reason, resources): (&&str, &Vec<&str>)| match &resources[..] {
+        [_] | [_, _] => format!("{}: {reason}", resources.join(", ")),
+        _ => format!("{} kinds: {reason}", resources.len()),
+    };
+    let summaries: Vec<_> = by_reason.iter().map(summary).collect();
+    // Pods are refused outright only if the namespace that was tried instead is not the user's either.
+    let sees_no_namespace = spots.iter().any(|spot| spot.resource == "pods" && is_refusal(spot));
+    let advice =
+        if sees_no_namespace { " If your rights are in one namespace, pass it with -n." } else { "" };
+    warn(&format!("blind spot: {}. -v lists them.{advice}", summaries.join("; ")));
+}
+
+pub(crate) fn warn_of_deep_objects(catalog: &Catalog) {
+    for object in catalog.too_deep() {
+        warn(&format!(
+            "{object} is nested too deep to be backed up; its innermost part was read as plain text"
+        ));
     }
 }
 

@@ -4,20 +4,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use leftovers_cluster::{Cluster, Store};
 use leftovers_core::ClusterIdentity;
 
 use crate::args::{ConnectionFlags, StoreFlags, parse_duration};
-use crate::render::Format;
+use crate::render::{Format, FormatParser};
 use crate::terminal::{self, Declined};
 
 #[derive(Args)]
 #[command(next_help_heading = "Writing")]
 pub(crate) struct WriteFlags {
-    /// Show the plan, and change nothing
-    #[arg(long)]
-    pub(crate) dry_run: bool,
+    /// Show the plan, and change nothing; with =server, also ask the server whether it would allow each action
+    #[arg(long, value_enum, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_missing_value = "client")]
+    pub(super) dry_run: Option<DryRun>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -25,7 +25,18 @@ pub(crate) struct WriteFlags {
     pub(crate) store: StoreFlags,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum DryRun {
+    Client,
+    Server,
+    None,
+}
+
 impl WriteFlags {
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.dry_run.is_some_and(|place| place != DryRun::None)
+    }
+
     /// Refuses before the cluster is read, so that a script learns of its mistake at once.
     pub(crate) async fn open(&self, connection: &ConnectionFlags, writes: bool) -> Result<(Cluster, Store)> {
         if writes {
@@ -54,7 +65,7 @@ pub(crate) struct RunFlags {
     #[arg(long, value_name = "FILE")]
     pub(super) save_plan: Option<PathBuf>,
     /// Print the plan in this format; needs --dry-run or --save-plan
-    #[arg(short, long, value_parser = Format::parser_for_plans(), value_name = "FORMAT")]
+    #[arg(short, long, value_parser = FormatParser::FOR_PLANS, value_name = "FORMAT")]
     pub(super) output: Option<Format>,
     /// Refuse a plan that removes more objects than this, cascades included
     #[arg(long, value_name = "N")]
@@ -68,7 +79,7 @@ pub(crate) struct RunFlags {
 
 impl RunFlags {
     pub(crate) fn writes(&self) -> bool {
-        !self.write.dry_run && self.save_plan.is_none()
+        !self.write.is_dry_run() && self.save_plan.is_none()
     }
 
     /// Someone else may carry the plan out, so the caller's own rights to write say nothing.

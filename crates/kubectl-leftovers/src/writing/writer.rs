@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::io;
 
 use anyhow::{Context, Result, ensure};
-use leftovers_cluster::{Cluster, Run, RunError, Store, files};
+use leftovers_cluster::{Cluster, DryRunAnswer, Run, RunError, Store, files};
 use leftovers_core::{Action, Analysis, Catalog, Command, Inventory, LeftOut, Plan, SavedPlan, Settings};
 
-use super::flags::RunFlags;
+use super::flags::{DryRun, RunFlags};
 use super::progress::RunProgress;
 use crate::args::ConnectionFlags;
 use crate::input::{SnapshotFlags, read_cluster};
@@ -92,9 +92,9 @@ impl<'a> Writer<'a> {
             self.snapshots.clone(),
             &self.skipped,
         );
-        if let Some(format) = self.flags.output {
+        if let Some(format) = &self.flags.output {
             terminal::print_document(
-                &format.serialized(&saved)?.unwrap_or_else(|| render::plan_as_markdown(&saved)),
+                &format.serialized(&saved, true)?.unwrap_or_else(|| render::plan_as_markdown(&saved)),
             )?;
         }
         if let Some(file) = &self.flags.save_plan {
@@ -112,6 +112,9 @@ impl<'a> Writer<'a> {
 
     /// Asks about a plan that has been published. Returns whether to go ahead.
     pub(crate) async fn approves(&self, plan: &Plan, catalog: &Catalog, proposal: &str) -> Result<bool> {
+        if self.flags.write.dry_run == Some(DryRun::Server) {
+            self.ask_the_server(plan, catalog).await?;
+        }
         if self.flags.is_for_others() {
             return Ok(false);
         }
@@ -129,6 +132,23 @@ impl<'a> Writer<'a> {
             self.say("Dry run: nothing was changed.")?;
         }
         Ok(self.flags.writes())
+    }
+
+    async fn ask_the_server(&self, plan: &Plan, catalog: &Catalog) -> Result<()> {
+        let mut refused = 0;
+        for (object, answer) in self.cluster.dry_run(catalog, plan).await {
+            match answer {
+                DryRunAnswer::Allowed => {}
+                DryRunAnswer::Untried(why) => terminal::warn(&format!("{object} was not tried: {why}")),
+                DryRunAnswer::Refused(why) => {
+                    terminal::warn(&format!("{object} would be refused: {why}"));
+                    refused += 1;
+                }
+            }
+        }
+        let all = count(plan.actions.len(), "action");
+        ensure!(refused == 0, "the server would refuse {refused} of {all}; nothing was changed");
+        Ok(())
     }
 
     /// Returns whether every action was carried out. `verb` begins the closing line.

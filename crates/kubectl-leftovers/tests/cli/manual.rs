@@ -49,7 +49,7 @@ fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
     let complete = |words: &[&str]| kubectl(&[&["__complete", "leftovers"], words].concat()).stdout;
     assert_eq!(complete(&["re"]), "release\nrestore\n:4\n");
     assert_eq!(complete(&["scan", "--fail"]), "--fail-on\n:4\n");
-    assert_eq!(complete(&["scan", "-o", "j"]), "json\njunit\n:4\n");
+    assert_eq!(complete(&["scan", "-o", "j"]), "json\njunit\njsonpath=\n:4\n");
 }
 
 #[test]

@@ -116,9 +116,9 @@ fn rights_in_one_namespace_give_a_scan_of_it() {
 
     let scan = || cluster.scan("-n apps --as tenant");
     wait_until("the lock runs out", || Ok(scan().verdicts().len() > 1)).unwrap();
-    let run = scan().exits(3).warns("read only in the namespace apps").warns("nodes");
+    let run = scan().exits(3).warns("read only in the namespace apps").warns("forbidden");
     assert_eq!(run.verdicts(), ["configmap/left likely", "lease/abandoned likely"]);
-    assert_eq!(run.stderr.lines().count(), 2, "{}", run.stderr);
+    assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
     cluster.run("explain cm/left -n apps --as tenant").exits(0).says("were not read");
     cluster.run(&format!("{CLEAN} -n apps --as tenant")).exits(0).says("Nothing to remove");
     cluster.run(&format!("{CLEAN} -n apps --as tenant cm/left")).exits(0).says("Removed 1 of 1");

@@ -8,6 +8,7 @@
 mod act;
 mod adopt;
 mod apply;
+mod dry_run;
 mod events;
 mod fetch;
 mod outcome;
@@ -20,6 +21,7 @@ mod uninstall;
 mod unstick;
 mod wait;
 
+pub use dry_run::DryRunAnswer;
 pub use outcome::{Outcome, RunEvent, Status};
 pub use restore::PlannedRestore;
 pub use run::{Run, RunError};

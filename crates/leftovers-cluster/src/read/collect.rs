@@ -1,13 +1,17 @@
 //! Reading every kind, cluster-wide and in pages, into an inventory.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use leftovers_core::kinds::{CONFIG_MAP, CRD, DEPLOYMENT, GroupKind, POD, REPLICA_SET, SECRET};
-use leftovers_core::{Access, Analysis, Catalog, Inventory, ObjectKey, Record, Settings, Snapshot};
+use leftovers_core::{Access, Analysis, Catalog, Inventory, Json, ObjectKey, Record, Settings, Snapshot};
 use serde_json::Value;
 
 use super::discovery::Served;
 use super::list::Detail;
+use crate::client::wire::TOO_DEEP;
 use crate::client::{ApiError, CONCURRENCY, Cluster, Collection};
 
 /// As a rule the largest kinds. They start first, so that none of them runs alone at the end.
@@ -42,7 +46,7 @@ impl Cluster {
             Record::for_rules(kind, version, &object, settings, previous).or_equal_in(known)
         };
         let (now, catalog, records) =
-            self.list_all(|kind| Detail::for_rules(settings, kind), reduce, progress).await?;
+            self.list_all(settings, |kind| Detail::for_rules(settings, kind), reduce, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
         self.verify_secrets(&mut inventory, settings).await;
         Ok(inventory)
@@ -58,7 +62,7 @@ impl Cluster {
         let reduce = |kind: &_, version: &_, object, _: Option<&_>| {
             serde_json::value::to_raw_value(&redact(kind, version, object))
         };
-        let (now, catalog, objects) = self.list_all(|_| Detail::Whole, reduce, progress).await?;
+        let (now, catalog, objects) = self.list_all(settings, |_| Detail::Whole, reduce, progress).await?;
         let unstorable = ApiError::Unexpected("an object that can be stored");
         let objects = objects.into_iter().collect::<Result<_, _>>().map_err(|_| unstorable.clone())?;
         let mut snapshot = Snapshot::new(now, catalog, objects).of_cluster(self.endpoint.clone());
@@ -71,6 +75,7 @@ impl Cluster {
     /// Reduces each object as it arrives, given what the one before it became.
     async fn list_all<T>(
         &self,
+        settings: &Settings,
         detail: impl Fn(&GroupKind) -> Detail,
         reduce: impl Fn(&GroupKind, &str, Value, Option<&T>) -> T,
         progress: impl Fn(Progress),
@@ -80,11 +85,17 @@ impl Cluster {
         discovery.kinds.sort_by_key(|served| rank(served).unwrap_or(BULKY.len()));
         let kinds = discovery.kinds.len();
         let mut catalog = Catalog::discovered(discovery.unavailable);
-        let mut reduced = Vec::new();
+        let (mut reduced, too_deep) = (Vec::new(), Mutex::new(BTreeSet::new()));
 
         let list = async |served: Served| {
-            let (wanted, resource) = (served.holds_evidence(), served.resource);
-            let reduce = |version: &str, object, previous: Option<&T>| {
+            let (wanted, resource) = (served.holds_evidence(settings), served.resource);
+            let reduce = |version: &str, object: Value, previous: Option<&T>| {
+                if object.get(TOO_DEEP).is_some() {
+                    let [namespace, name] =
+                        ["namespace", "name"].map(|field| object["metadata"][field].text());
+                    let key = ObjectKey::new(&resource.kind, namespace, name);
+                    too_deep.lock().unwrap_or_else(PoisonError::into_inner).insert(key);
+                }
                 reduce(&resource.kind, version, object, previous)
             };
             let list_in = |namespace| self.list(&resource, namespace, detail(&resource.kind), reduce);
@@ -107,6 +118,9 @@ impl Cluster {
             reduced.extend(found);
             catalog.insert(resource, access);
             progress(Progress { kinds_read: index + 1, kinds, objects: reduced.len() });
+        }
+        for key in too_deep.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            catalog.note_too_deep(key.clone());
         }
         Ok((discovery.now, catalog, reduced))
     }

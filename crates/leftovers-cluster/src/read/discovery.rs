@@ -197,8 +197,8 @@ impl Discovery {
 }
 
 impl Served {
-    pub(crate) fn holds_evidence(&self) -> bool {
-        self.listable && !self.resource.kind.is_ephemeral()
+    pub(crate) fn holds_evidence(&self, settings: &leftovers_core::Settings) -> bool {
+        self.listable && !settings.stores_nothing(&self.resource.kind)
     }
 
     fn new(group: &str, version: &str, entry: Entry) -> Self {

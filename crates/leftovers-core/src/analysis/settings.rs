@@ -44,6 +44,7 @@ pub struct Config {
     pub(crate) conventions: Vec<Convention>,
     pub(crate) custom_rules: Vec<CustomRule>,
     pub(crate) unattended_rules: Vec<UnattendedRule>,
+    pub(crate) stores_nothing: Vec<KindPattern>,
 }
 
 /// Lets the controller remove what one rule of policy finds among some kinds.
@@ -86,6 +87,11 @@ impl Settings {
     /// Whether a custom rule looks at objects of this kind, which must then be kept whole.
     pub fn reads_whole(&self, kind: &GroupKind) -> bool {
         self.config.custom_rules.iter().any(|rule| rule.covers(kind))
+    }
+
+    /// Whether a kind need not be listed, since no evidence lies in it.
+    pub fn stores_nothing(&self, kind: &GroupKind) -> bool {
+        kind.is_ephemeral() || self.config.stores_nothing.iter().any(|pattern| pattern.covers(kind))
     }
 
     pub fn has_custom_rules(&self) -> bool {

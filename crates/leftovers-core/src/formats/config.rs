@@ -17,7 +17,7 @@ use crate::analysis::rules::Rule;
 use crate::analysis::rules::custom::CustomRule;
 use crate::analysis::settings::UnattendedRule;
 use crate::model::Selector;
-use crate::model::kinds::KindPattern;
+use crate::model::kinds::{GroupKind, KindPattern};
 
 /// The configuration of leftovers.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -37,6 +37,9 @@ struct ConfigFile {
     custom_rules: Vec<CheckedRule>,
     /// What the controller may remove though it is only likely.
     remove_unattended: Vec<UnattendedRuleFile>,
+    /// Kinds of aggregated APIs that only compute their answers, each as `Kind.group`. They are not listed.
+    #[schemars(with = "Vec<String>")]
+    stores_nothing: Vec<ComputedKind>,
 }
 
 /// Objects that are never reported or removed. They still count as users and owners.
@@ -120,6 +123,22 @@ impl TryFrom<String> for NamePattern {
     }
 }
 
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct ComputedKind(KindPattern);
+
+impl TryFrom<String> for ComputedKind {
+    type Error = String;
+
+    // Unread Pods that were no blind spot would make every ConfigMap look unused.
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if !GroupKind::parse(&text).is_custom() {
+            return Err(format!("`{text}` is no kind of an aggregated API; write Kind.group"));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
 impl From<ConfigFile> for Config {
     fn from(file: ConfigFile) -> Self {
         let ConfigFile {
@@ -129,6 +148,7 @@ impl From<ConfigFile> for Config {
             conventions,
             custom_rules,
             remove_unattended,
+            stores_nothing,
         } = file;
         let patterns = |all: Vec<NamePattern>| all.into_iter().map(|pattern| pattern.0).collect();
         let unattended =
@@ -144,6 +164,7 @@ impl From<ConfigFile> for Config {
             conventions: conventions.into_iter().map(|checked| checked.0).collect(),
             custom_rules: custom_rules.into_iter().map(|checked| checked.0).collect(),
             unattended_rules: remove_unattended.into_iter().map(unattended).collect(),
+            stores_nothing: stores_nothing.into_iter().map(|kind| kind.0).collect(),
         }
     }
 }

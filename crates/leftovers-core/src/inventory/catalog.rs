@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::model::ObjectKey;
 use crate::model::kinds::{GroupKind, Resource};
 
 /// The kinds of a cluster, as discovery and listing found them.
@@ -12,6 +13,7 @@ pub struct Catalog {
     pub(crate) unavailable: Vec<(String, String)>,
     /// Only then does a kind that is not listed count as absent.
     pub(crate) complete: bool,
+    too_deep: Vec<ObjectKey>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -29,11 +31,20 @@ pub enum Access {
 impl Catalog {
     /// A catalog that will list every kind that the server serves.
     pub fn discovered(unavailable: Vec<(String, String)>) -> Self {
-        Self { kinds: BTreeMap::new(), unavailable, complete: true }
+        Self { kinds: BTreeMap::new(), unavailable, complete: true, too_deep: Vec::new() }
     }
 
     pub fn insert(&mut self, resource: Resource, access: Access) {
         self.kinds.insert(resource.kind.clone(), (resource, access));
+    }
+
+    /// Notes an object whose innermost part was read as text. What that mentions still counts.
+    pub fn note_too_deep(&mut self, object: ObjectKey) {
+        self.too_deep.push(object);
+    }
+
+    pub fn too_deep(&self) -> &[ObjectKey] {
+        &self.too_deep
     }
 
     pub(crate) fn is_complete(&self) -> bool {

@@ -12,6 +12,11 @@ impl Inventory {
     pub(super) fn find_blind_spots(&self) -> Vec<BlindSpot> {
         let kinds = self.catalog.kinds.values().filter_map(|(resource, access)| {
             let reason = match access {
+                _ if resource.kind.is_ephemeral() => return None,
+                Access::Skipped if self.definition(&resource.kind).is_some() => {
+                    "it was not listed, but its CRD shows that it stores objects; take it out of storesNothing"
+                        .to_owned()
+                }
                 Access::Unreadable(reason) => reason.clone(),
                 Access::Within(namespaces) => match namespaces.first().filter(|_| namespaces.len() == 1) {
                     Some(only) => format!("read only in the namespace {only}"),

@@ -1,6 +1,7 @@
 //! Why one object is, or is not, a leftover.
 
 use jiff::Timestamp;
+use serde::{Serialize, Serializer};
 
 use super::findings::Finding;
 use crate::analysis::rules::Rule;
@@ -14,8 +15,10 @@ use crate::inventory::Lookup;
 use crate::model::record::seconds::Seconds;
 use crate::model::{ObjectKey, Record};
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Explanation {
+    #[serde(skip)]
     pub object: ObjectKey,
     pub finding: Option<Finding>,
     /// The exemption that covers it, or what each rule that looked at it found.
@@ -29,7 +32,8 @@ pub struct Explanation {
     pub blockers: Vec<Blocker>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Termination {
     pub since: Timestamp,
     /// It will not go by itself, or has had longer than the minimum age to.
@@ -39,11 +43,18 @@ pub struct Termination {
 }
 
 /// Something that keeps a terminating object from going.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Blocker {
     pub why: String,
     /// The object that `unstick` removes or patches to end it, if there is one.
+    #[serde(serialize_with = "as_kubectl_names_it")]
     pub removable: Option<ObjectKey>,
+}
+
+#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
+fn as_kubectl_names_it<S: Serializer>(key: &Option<ObjectKey>, serializer: S) -> Result<S::Ok, S::Error> {
+    let named = |key: &ObjectKey| serde_json::json!({"name": key.kubectl_name(), "namespace": key.namespace});
+    key.as_ref().map(named).serialize(serializer)
 }
 
 impl<'a> Analysis<'a> {

@@ -10,6 +10,7 @@ mod schema;
 use serde_json::Value;
 
 pub(crate) use error::DecodeError;
+pub(crate) use json::TOO_DEEP;
 pub(crate) use message::Message;
 pub(crate) use protobuf::{PROTOBUF, schema_of};
 

@@ -168,8 +168,9 @@ impl WatchCache {
         for served in kinds {
             let kind = served.resource.kind.clone();
             if !self.followed.contains_key(&kind) {
-                self.state.add_kind(served.resource.clone(), served.holds_evidence());
-                let watch = served.holds_evidence().then(|| self.start(&served));
+                let is_wanted = served.holds_evidence(&self.source.settings);
+                self.state.add_kind(served.resource.clone(), is_wanted);
+                let watch = is_wanted.then(|| self.start(&served));
                 self.followed.insert(kind, (served, watch));
             }
         }

@@ -61,8 +61,14 @@ impl GroupKind {
 
     /// Whether objects of this kind are short-lived or computed on request, so that no evidence lies in them.
     pub fn is_ephemeral(&self) -> bool {
-        let core = self.group.is_empty() && matches!(self.kind.as_str(), "Event" | "ComponentStatus");
-        core || self.group == "events.k8s.io" || stores_nothing(&self.group)
+        match (self.group.as_str(), self.kind.as_str()) {
+            ("", "Event" | "ComponentStatus")
+            | ("events.k8s.io", _)
+            // OpenShift shows its image streams and RBAC a second time as these, with the same UIDs.
+            | ("image.openshift.io", "ImageStreamTag" | "ImageTag")
+            | ("authorization.openshift.io", "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding") => true,
+            (group, _) => stores_nothing(group),
+        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 /// Whether an aggregated group only computes its answers.
 pub(crate) fn stores_nothing(group: &str) -> bool {
-    group.ends_with("metrics.k8s.io") || group == "packages.operators.coreos.com"
+    group.ends_with("metrics.k8s.io")
+        || matches!(group, "packages.operators.coreos.com" | "project.openshift.io")
 }
 
 /// `(group, version)`; the core group is empty.
