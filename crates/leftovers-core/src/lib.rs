@@ -21,7 +21,7 @@ pub use analysis::rules::Rule;
 pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
 pub use analysis::{Analysis, Config, Scope, Settings, Warning};
-pub use formats::{Dump, Reduced, SavedPlan, Snapshot};
+pub use formats::{Dump, Layout, Place, Reduced, SavedPlan, Snapshot};
 pub use graph::Propagation;
 pub use installations::{History, State};
 pub use inventory::{Access, BlindSpot, Catalog, Inventory};

@@ -1,61 +1,128 @@
-//! An inventory from a snapshot, or from what kubectl and must-gather write.
+//! An inventory from a snapshot, from what kubectl writes, or from a support bundle.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{BufRead, BufReader, Cursor};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use leftovers_cluster::files;
-use leftovers_core::{Dump, Inventory, Reduced, Settings, Snapshot};
+use leftovers_cluster::files::{self, Archive, Seekable};
+use leftovers_core::{Dump, Inventory, Layout, Place, Reduced, Settings, Snapshot};
 use serde::Deserialize;
-use serde_json::Value;
-use walkdir::WalkDir;
 
+use super::bundle::{Bundle, warn_of_empty_file};
+use super::paths::{open, with_slashes};
 use crate::terminal;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// The folders in which must-gather keeps objects. Those beside them hold other things.
-const GATHERED: [&str; 2] = ["cluster-scoped-resources", "namespaces"];
+/// An artifact store wraps what it is given, which may be an archive itself.
+const MOST_WRAPPINGS: usize = 2;
 const FOR_MANIFESTS: &str = "none has a uid. `kubectl leftovers lint -f` says what manifests will leave, and \
                              `kubectl leftovers check -f` whether they will install";
 
+struct Reader<'a> {
+    settings: &'a Settings,
+    dump: Dump<'a>,
+    /// The date of the newest file.
+    written: Option<Timestamp>,
+    snapshot: Option<Inventory>,
+}
+
 pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inventory> {
-    let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
-    let mut dump = Dump::new(settings);
-    if files.iter().any(|file| is_gathered(file)) {
-        dump.note_gathering();
-    }
-    let mut newest = None;
-    for path in &files {
-        let mut read = || {
-            let (mut content, written) = open(path)?;
-            newest = newest.max(Some(written));
-            let snapshot = if content.fill_buf()?.starts_with(&GZIP_MAGIC) {
-                read_snapshot(content, settings)
-            } else {
-                let documents = files::parse_all(&files::read_text(content)?)?;
-                match &documents[..] {
-                    // Browsers and artifact stores unpack what they download.
-                    [(_, only)] if Snapshot::is_one(only) => Snapshot::deserialize(only)
-                        .and_then(|snapshot: Snapshot| snapshot.inventory(settings)),
-                    _ => return add_documents(documents, path, &mut dump).map(|()| None),
-                }
-            };
-            ensure!(files.len() == 1, "a snapshot is a whole cluster, so it cannot be read with other files");
-            snapshot.map(Some).context("cannot be read as a snapshot")
-        };
-        if let Some(snapshot) = read().with_context(|| path.display().to_string())? {
+    let mut reader = Reader { settings, dump: Dump::new(settings), written: None, snapshot: None };
+    for path in paths {
+        reader.add_path(path).with_context(|| path.display().to_string())?;
+        if let Some(snapshot) = reader.snapshot.take() {
+            let path = path.display();
+            ensure!(
+                paths.len() == 1,
+                "{path}: a snapshot is a whole cluster, so it cannot be read with other files"
+            );
             return Ok(snapshot);
         }
     }
+    let Reader { dump, written, .. } = reader;
     if dump.holds_only_manifests() {
         ensure!(!dump.holds_an_install(), "these are manifests, and no dump of a cluster: {FOR_MANIFESTS}");
         // A few objects may have been cut from a dump by hand.
         terminal::warn(&format!("these may be manifests, and no dump of a cluster: {FOR_MANIFESTS}"));
     }
-    // Judged by today's clock, every lock in yesterday's dump would have expired.
-    Ok(dump.into_inventory(newest.unwrap_or_else(Timestamp::now)))
+    let now = dump.time(written.unwrap_or_else(Timestamp::now));
+    Ok(dump.into_inventory(now))
+}
+
+impl Reader<'_> {
+    fn add_path(&mut self, path: &Path) -> Result<()> {
+        if path.is_dir() {
+            let mut folder = Bundle::folder(path)?;
+            if let Bundle::Folder(files) = &folder
+                && let [only] = &files[..]
+            {
+                return self.add_path(only).with_context(|| only.display().to_string());
+            }
+            let (layout, _) = folder.layout()?;
+            return self.add_bundle(path, folder, &layout, None);
+        }
+        let (mut content, written) = open(path)?;
+        for _ in 0..=MOST_WRAPPINGS {
+            let Some(archive) = Archive::of(&mut content)? else { break };
+            let mut bundle = Bundle::Archive(archive, content);
+            match bundle.layout()? {
+                (layout, 1) if !layout.is_a_bundle() => {
+                    content = Box::new(Cursor::new(bundle.first_file()?.unwrap_or_default()));
+                }
+                (layout, _) => return self.add_bundle(path, bundle, &layout, Some(written)),
+            }
+        }
+        self.written = self.written.max(Some(written));
+        self.add_file(path, content)
+    }
+
+    fn add_bundle(
+        &mut self,
+        path: &Path,
+        mut bundle: Bundle,
+        layout: &Layout,
+        written: Option<Timestamp>,
+    ) -> Result<()> {
+        let tally = bundle.add_to(&mut self.dump, layout)?;
+        tally.warn(path);
+        self.written = self.written.max(tally.written.or(written));
+        Ok(())
+    }
+
+    /// It was named, so any fault in it is an error.
+    fn add_file(&mut self, path: &Path, content: Box<dyn Seekable>) -> Result<()> {
+        const NO_SNAPSHOT: &str = "cannot be read as a snapshot";
+        let mut content = BufReader::new(content);
+        if content.fill_buf()?.starts_with(&GZIP_MAGIC) {
+            self.snapshot = Some(read_snapshot(content, self.settings).context(NO_SNAPSHOT)?);
+            return Ok(());
+        }
+        let mut documents = files::parse_all(&files::read_text(content)?)?;
+        // Browsers and artifact stores unpack what they download.
+        if let [(_, only)] = &documents[..]
+            && Snapshot::is_one(only)
+        {
+            let snapshot = Snapshot::deserialize(only).and_then(|it: Snapshot| it.inventory(self.settings));
+            self.snapshot = Some(snapshot.context(NO_SNAPSHOT)?);
+            return Ok(());
+        }
+        documents.retain(|(_, document)| !document.is_null());
+        if documents.is_empty() {
+            warn_of_empty_file(&path.to_string_lossy());
+        }
+        // One that is picked from a bundle holds no more than it does there.
+        let (mut layout, name) = (Layout::default(), with_slashes(path));
+        layout.note_path(&name);
+        if layout.is_a_bundle() {
+            self.dump.note_bundle(&layout);
+        }
+        let place = layout.place(&name).unwrap_or(Place::PLAIN);
+        for (line, document) in &documents {
+            self.dump.add_at(&place, document).with_context(|| format!("line {line}"))?;
+        }
+        Ok(())
+    }
 }
 
 fn read_snapshot(gzip: impl BufRead, settings: &Settings) -> serde_json::Result<Inventory> {
@@ -64,57 +131,4 @@ fn read_snapshot(gzip: impl BufRead, settings: &Settings) -> serde_json::Result<
     } else {
         files::parse_compressed(gzip).map(Snapshot::<Reduced>::into_inventory)
     }
-}
-
-pub(super) fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let is_dump = |file: &Path| {
-        file.extension().is_some_and(|found| {
-            ["json", "yaml", "yml"].iter().any(|known| found.eq_ignore_ascii_case(known))
-        })
-    };
-    let entries =
-        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
-    let mut files = entries.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| is_dump(file) && file.is_file());
-    if files.iter().any(|file| is_gathered(file)) {
-        files.retain(|file| is_gathered(file));
-    }
-    ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
-    Ok(files)
-}
-
-fn is_gathered(file: &Path) -> bool {
-    let is_root =
-        |folder: &Path| ["timestamp", GATHERED[0]].iter().any(|sign| folder.with_file_name(sign).exists());
-    file.ancestors()
-        .skip(1)
-        .any(|folder| GATHERED.iter().any(|name| folder.ends_with(name)) && is_root(folder))
-}
-
-/// With the time when it was written.
-pub(super) fn open(path: &Path) -> Result<(Box<dyn BufRead>, Timestamp)> {
-    if path == Path::new("-") {
-        return Ok((Box::new(io::stdin().lock()), Timestamp::now()));
-    }
-    let file = File::open(path)?;
-    files::check_size(&file)?;
-    let written = file.metadata()?.modified()?.try_into()?;
-    Ok((Box::new(BufReader::new(file)), written))
-}
-
-fn add_documents(mut documents: Vec<(u64, Value)>, path: &Path, dump: &mut Dump) -> Result<()> {
-    documents.retain(|(_, document)| !document.is_null());
-    if documents.is_empty() {
-        terminal::warn(&format!("{} is empty; did the command that wrote it fail?", path.display()));
-    }
-    for (line, document) in &documents {
-        dump.add(document).with_context(|| format!("line {line}"))?;
-    }
-    Ok(())
 }

@@ -1,12 +1,13 @@
 //! Rendered manifests, from files, folders or standard input.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use leftovers_cluster::files;
 use leftovers_core::{Documents, Origin};
 
-use super::files::{files_at, open};
+use super::paths::{files_under, open};
 
 /// `helm template` writes this before each file of a chart.
 const SOURCE: &str = "# Source: ";
@@ -32,6 +33,18 @@ pub(crate) fn read_manifests(paths: &[PathBuf]) -> Result<Documents> {
     // A gate must not pass because the command before the pipe failed.
     ensure!(!documents.is_empty(), "-f gave no manifest; did the command that renders them fail?");
     Ok(documents)
+}
+
+fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_known =
+        |found: &OsStr| ["json", "yaml", "yml"].iter().any(|known| found.eq_ignore_ascii_case(known));
+    let mut files = files_under(path)?;
+    files.retain(|file| file.extension().is_some_and(is_known));
+    ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
+    Ok(files)
 }
 
 fn ensure_rendered(file: &Path) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Where an inventory comes from: a cluster, a fleet of them, files, or the demo. And what it is judged with.
 
 mod baseline;
+mod bundle;
 mod files;
 mod fleet;
 mod history;
 mod manifests;
+mod paths;
 mod source;
 
 pub(crate) use baseline::{BaselineFile, BaselineFlags};

@@ -11,7 +11,8 @@ use super::error::DocumentError;
 /// Every document of a YAML stream, or every value of a JSON one, with the line on which it begins.
 pub fn parse_all(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
     let text = &*without_logs(text);
-    let is_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    let start = text.trim_start_matches(|c: char| c == '[' || c.is_whitespace());
+    let is_json = start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
     if is_json && !text.contains("\n---") {
         return parse_json(text);
     }

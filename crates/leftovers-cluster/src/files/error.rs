@@ -9,6 +9,10 @@ pub enum DocumentError {
     Read(#[from] io::Error),
     #[error("it is larger than 2 GiB")]
     TooLarge,
+    #[error("it holds more than 16 GiB, or more than a million files")]
+    ArchiveTooLarge,
+    #[error("the archive is damaged or cut short ({0})")]
+    Archive(String),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error("{0}")]

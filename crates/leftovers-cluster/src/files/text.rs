@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::error::DocumentError;
 
 /// Far above a dump of the largest cluster that Kubernetes supports, kind by kind.
-const MOST_BYTES: u64 = 2 << 30;
+pub(super) const MOST_BYTES: u64 = 2 << 30;
 
 /// UTF-8, or whatever a byte-order mark announces.
 pub fn read_text(source: impl Read) -> Result<String, DocumentError> {
@@ -23,6 +23,13 @@ pub fn read_text(source: impl Read) -> Result<String, DocumentError> {
 pub fn read_file(file: File) -> Result<String, DocumentError> {
     check_size(&file)?;
     read_text(file)
+}
+
+/// All of a pipe, or of a file in an archive.
+pub fn read_bytes(source: impl Read) -> Result<Vec<u8>, DocumentError> {
+    let (mut limited, mut bytes) = (source.take(MOST_BYTES + 1), Vec::new());
+    limited.read_to_end(&mut bytes)?;
+    if limited.limit() == 0 { Err(DocumentError::TooLarge) } else { Ok(bytes) }
 }
 
 pub fn check_size(file: &File) -> Result<(), DocumentError> {

@@ -10,6 +10,6 @@ mod plan_command;
 mod snapshot;
 mod version;
 
-pub use dump::Dump;
+pub use dump::{Dump, Layout, Place};
 pub use plan::SavedPlan;
 pub use snapshot::{Reduced, Snapshot};

@@ -218,6 +218,7 @@ impl Inventory {
         kinds.iter().find_map(|kind| match self.catalog.kinds.get(kind) {
             Some((_, Access::Read)) => None,
             Some((_, Access::Within(namespaces))) if namespaces.contains(namespace) => None,
+            Some((_, Access::Within(_))) if self.is_absent_from_files(namespace) => None,
             Some((resource, _)) => Some(format!("{} were not read", resource.name())),
             None if self.catalog.unavailable.iter().any(|(group, _)| *group == kind.group) => {
                 Some(format!("the API group {} is unavailable", kind.group))
@@ -226,6 +227,14 @@ impl Inventory {
             None if self.catalog.complete && self.definition(kind).is_none() => None,
             None => Some(format!("objects of kind {kind} were not read")),
         })
+    }
+
+    /// Whether a dump lists every namespace, and this is not among them, so that nothing can be in it.
+    fn is_absent_from_files(&self, namespace: &str) -> bool {
+        !self.catalog.complete
+            && !namespace.is_empty()
+            && matches!(self.catalog.kinds.get(&NAMESPACE), Some((_, Access::Read)))
+            && self.get(&ObjectKey::new(&NAMESPACE, "", namespace)).is_none()
     }
 
     /// The version in which a custom kind is stored, if its definition was read and serves it.

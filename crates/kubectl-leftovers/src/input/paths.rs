@@ -1,0 +1,43 @@
+//! From the paths on the command line to files.
+
+use std::fs::File;
+use std::io::{self, Cursor};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use leftovers_cluster::files::{self, Seekable};
+use walkdir::{DirEntry, WalkDir};
+
+/// By name, less the hidden ones.
+pub(super) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_visible =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let entries =
+        WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let mut files = entries.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.is_file());
+    Ok(files)
+}
+
+/// It is absolute, since a layout may begin above the folder that was named.
+pub(super) fn with_slashes(path: &Path) -> String {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    absolute.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// With the time when it was written. A pipe is read into memory, so that it can be read twice.
+pub(super) fn open(path: &Path) -> Result<(Box<dyn Seekable>, Timestamp)> {
+    let piped = if path == Path::new("-") {
+        files::read_bytes(io::stdin().lock())?
+    } else {
+        let file = File::open(path)?;
+        files::check_size(&file)?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() {
+            return Ok((Box::new(file), metadata.modified()?.try_into()?));
+        }
+        files::read_bytes(file)?
+    };
+    Ok((Box::new(Cursor::new(piped)), Timestamp::now()))
+}
