@@ -47,7 +47,11 @@ impl Bundle {
         match self {
             Self::Folder(paths) => {
                 for path in paths {
-                    let written = path.metadata()?.modified()?.try_into().ok();
+                    let written = path
+                        .metadata()
+                        .and_then(|file| file.modified())
+                        .ok()
+                        .and_then(|at| at.try_into().ok());
                     let text = &mut || files::read_file(std::fs::File::open(&*path)?);
                     visit(Member { path: &with_slashes(path), written, text });
                 }

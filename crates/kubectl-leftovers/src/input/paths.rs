@@ -9,14 +9,20 @@ use jiff::Timestamp;
 use leftovers_cluster::files::{self, Seekable};
 use walkdir::{DirEntry, WalkDir};
 
-/// By name, less the hidden ones.
+/// By name, less the hidden ones. A link that leads nowhere, as to a log that was removed, fails only if it is read.
 pub(super) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_visible =
         |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let entries =
         WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
-    let mut files = entries.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| file.is_file());
+    let path = |entry: walkdir::Result<DirEntry>| match entry {
+        Ok(entry) => Ok(entry.into_path()),
+        Err(error) => {
+            error.path().filter(|link| link.is_symlink() && !link.exists()).map(Path::to_owned).ok_or(error)
+        }
+    };
+    let mut files = entries.map(path).collect::<Result<Vec<_>, _>>()?;
+    files.retain(|file| file.is_file() || !file.exists());
     Ok(files)
 }
 
