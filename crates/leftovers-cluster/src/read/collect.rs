@@ -82,7 +82,10 @@ impl Cluster {
     ) -> Result<(Timestamp, Catalog, Vec<T>), ApiError> {
         let mut discovery = self.discover().await?;
         let rank = |served: &Served| BULKY.iter().position(|kind| **kind == served.resource.kind);
-        discovery.kinds.sort_by_key(|served| rank(served).unwrap_or(BULKY.len()));
+        // Custom kinds come as JSON, which takes the server longer than the built-in kinds that are left.
+        discovery
+            .kinds
+            .sort_by_key(|served| (rank(served).unwrap_or(BULKY.len()), !served.resource.kind.is_custom()));
         let kinds = discovery.kinds.len();
         let mut catalog = Catalog::discovered(discovery.unavailable);
         let (mut reduced, too_deep) = (Vec::new(), Mutex::new(BTreeSet::new()));
