@@ -100,6 +100,11 @@ fn a_dry_run_on_the_server_meets_admission_and_changes_nothing() {
     clean("--dry-run=server").exits(0).says("Dry run");
     assert_eq!(cluster.writes().len(), 2, "a deletion says in its body that it is a dry run");
 
+    cluster.0.create_namespace("shop").unwrap();
+    cluster.run("uninstall ns shop --delete-data --dry-run=server").exits(0).says("Dry run");
+    assert!(cluster.writes().last().unwrap().contains("/namespaces/shop"));
+    assert_eq!(cluster.get("ns/shop").unwrap()["status"]["phase"], "Active");
+
     cluster.apply(&[&dead_webhook("gate", "configmaps")]);
     leftovers_testbed::wait_until("the webhook acts", || Ok(clean("--dry-run=server").code == 2)).unwrap();
     clean("--dry-run=server").warns("ConfigMap apps/left would be refused").warns("refuse 2 of 2 actions");

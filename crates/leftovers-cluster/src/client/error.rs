@@ -95,6 +95,9 @@ impl ApiError {
 
     pub(super) fn from_response(response: &Response<Vec<u8>>) -> Self {
         let code = response.status();
+        if response.body().starts_with(b"Client sent an HTTP request to an HTTPS server") {
+            return Self::Handshake("the server wants https://".to_owned());
+        }
         let status = wire::status(response.body());
         let message = status["message"].as_str().map_or_else(|| format!("HTTP {code}"), str::to_owned);
         if code == 404 && !status["details"]["name"].text().is_empty() {

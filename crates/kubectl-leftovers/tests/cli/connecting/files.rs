@@ -23,6 +23,12 @@ fn kubeconfigs_and_flags_are_read_as_kubectl_reads_them() {
     setup.both_fail("--tls-server-name other.example", &[], &["no trusted connection", "tls-server-name"]);
     setup.ours(&format!("{OURS} -v6"), &[]).exits(0).warns(&format!("GET {server}/api/v1/")).warns("200 OK");
 
+    setup.both_fail(
+        &format!("--server {}", server.replace("https://", "")),
+        &[],
+        &["the server wants https://"],
+    );
+
     let without_file = [("KUBECONFIG", "missing")];
     setup.both_work(
         &format!("-s {server} --token {token} --certificate-authority {authority}"),
