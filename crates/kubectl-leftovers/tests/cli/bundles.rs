@@ -175,10 +175,11 @@ fn a_troubleshoot_bundle_is_read_with_the_kinds_that_its_paths_give() {
         ("cluster-resources/leases/apps.json", json!(locks().map(untyped))),
         ("cluster-resources/custom-resources/widgets.example.com/apps.yaml", json!(widget)),
     ]);
+    std::os::unix::fs::symlink("removed.log", home.0.path().join("bundle/web.log")).unwrap();
     let run = home
         .run("scan -o json -f bundle")
         .exits(3)
-        .warns("read 7 files, and skipped 3 files with no objects\n");
+        .warns("read 7 files, and skipped 4 files with no objects\n");
     assert_eq!(found(&run), EXPECTED);
     home.run("explain widget/main -f bundle").exits(0);
 }
