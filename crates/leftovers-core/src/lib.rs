@@ -39,7 +39,7 @@ pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, 
 pub use plan::saved::action::SavedAction;
 pub use plan::saved::command::Command;
 pub use plan::saved::recheck::Recheck;
-pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy};
+pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy, RESET_BREAKER};
 pub use plan::uninstall::{Footprint, Refusal, Schedule, Subject, Uninstall};
 pub use plan::unstick::{Unstick, UnstickPlan};
 pub use plan::{Action, Change, DropFinalizers, LeftOut, Plan};

@@ -9,12 +9,15 @@ use super::action::Action;
 use super::clean::Selection;
 use super::{LeftOut, Plan};
 use crate::analysis::Analysis;
+use crate::inventory::Inventory;
 use crate::model::kinds::NAMESPACE;
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, ObjectRef, Record};
 
 /// The breaker counts the removals of this long.
 const BREAKER_WINDOW: SignedDuration = SignedDuration::from_hours(1);
+/// A change of this annotation on the controller's Lease resets the breaker.
+pub const RESET_BREAKER: &str = "leftovers/reset-breaker";
 /// An object that stays after an attempt waits twice as long before each next one, within these bounds.
 const RETRY_PAUSES: [SignedDuration; 2] = [SignedDuration::from_secs(5), SignedDuration::from_hours(24)];
 
@@ -70,7 +73,17 @@ pub struct CleanupScheduler {
     past: BTreeMap<String, PastRun>,
     /// The IDs of our own runs none of whose objects came back, by the last review. Only a backup remembers that.
     dispensable: HashSet<String>,
-    tripped: bool,
+    breaker: Breaker,
+}
+
+#[derive(Default)]
+struct Breaker {
+    is_tripped: bool,
+    lease: Option<ObjectKey>,
+    /// The value of [`RESET_BREAKER`] when the Lease was last seen, which is empty if it had none.
+    last_request: Option<String>,
+    /// The IDs of the runs before the last reset. Somebody has looked at those, so they no longer count.
+    forgiven: HashSet<String>,
 }
 
 struct Countdown {
@@ -95,13 +108,36 @@ impl CleanupScheduler {
             held,
             past,
             dispensable,
-            tripped: false,
+            breaker: Breaker::default(),
+        }
+    }
+
+    /// Lets [`RESET_BREAKER`] on this Lease reset the breaker.
+    #[must_use]
+    pub fn with_lease(mut self, lease: ObjectKey) -> Self {
+        self.breaker.lease = Some(lease);
+        self
+    }
+
+    pub fn is_tripped(&self) -> bool {
+        self.breaker.is_tripped
+    }
+
+    /// A value that was there when this leader began is no request.
+    fn reset_if_asked(&mut self, inventory: &Inventory) {
+        let Some(lease) = self.breaker.lease.as_ref().and_then(|key| inventory.get(key)) else { return };
+        let request = lease.annotations.get(RESET_BREAKER).unwrap_or_default();
+        let earlier = self.breaker.last_request.replace(request.to_owned());
+        if self.is_tripped() && !request.is_empty() && earlier.is_some_and(|earlier| earlier != request) {
+            self.breaker.is_tripped = false;
+            self.breaker.forgiven = self.past.keys().cloned().collect();
         }
     }
 
     /// Must see every evaluation: a finding that lapses in one, or whose object changes, starts over.
     pub fn review(&mut self, analysis: &Analysis) {
         let inventory = analysis.inventory();
+        self.reset_if_asked(inventory);
         let fails_closed = |object: &&ObjectRef| {
             let facts = inventory.get(&object.key()).map(|record| &record.facts);
             matches!(facts, Some(Facts::Backends(backends)) if backends.fails_closed())
@@ -163,7 +199,7 @@ impl CleanupScheduler {
         let mut plan = self.plan.clone();
         self.leave_out_what_came_back(&mut plan);
         let planned: HashSet<_> = plan.actions.iter().map(|action| &action.object.uid).collect();
-        self.countdowns.retain(|uid, _| planned.contains(uid) && !self.tripped);
+        self.countdowns.retain(|uid, _| planned.contains(uid) && !self.breaker.is_tripped);
 
         let mut held = std::mem::take(&mut plan.left_out);
         let known =
@@ -172,8 +208,11 @@ impl CleanupScheduler {
         if !held.is_empty() {
             return NextStep::ReportOnly(held);
         }
+        if self.is_tripped() {
+            return self.discard_or_wait(now);
+        }
         let step =
-            if self.tripped { None } else { self.warn(&plan, now).or_else(|| self.remove(&plan, now)) };
+            self.trip(&plan, now).or_else(|| self.warn(&plan, now)).or_else(|| self.remove(&plan, now));
         step.unwrap_or_else(|| self.discard_or_wait(now))
     }
 
@@ -212,11 +251,6 @@ impl CleanupScheduler {
         if plan.actions.is_empty() {
             return None;
         }
-        let total = self.total_with(planned, now);
-        if self.policy.max_deletions.is_some_and(|limit| total > limit) {
-            self.tripped = true;
-            return Some(NextStep::StopAtLimit(total));
-        }
         for action in &plan.actions {
             if let Some(countdown) = self.countdowns.get_mut(&action.object.uid) {
                 countdown.due = after(now, countdown.pause);
@@ -226,12 +260,19 @@ impl CleanupScheduler {
         Some(NextStep::Remove(plan))
     }
 
-    /// Those that still wait count too, so that a flood trips the breaker before its first object goes.
-    fn total_with(&self, planned: &Plan, now: Timestamp) -> usize {
-        let recent = self.past.values().filter(|run| run.unattended && after(run.time, BREAKER_WINDOW) > now);
-        let removed = recent.flat_map(|run| &run.objects).map(|(_, uid)| uid);
+    /// Those that still wait count too, so that a flood trips the breaker before any of it is announced.
+    fn trip(&mut self, planned: &Plan, now: Timestamp) -> Option<NextStep> {
+        let limit = self.policy.max_deletions.filter(|_| !planned.actions.is_empty())?;
+        let counts = |run: &&PastRun| {
+            run.unattended
+                && after(run.time, BREAKER_WINDOW) > now
+                && !self.breaker.forgiven.contains(&run.id)
+        };
+        let removed = self.past.values().filter(counts).flat_map(|run| &run.objects).map(|(_, uid)| uid);
         let planned = planned.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
-        removed.chain(planned).collect::<HashSet<_>>().len()
+        let total = removed.chain(planned).collect::<HashSet<_>>().len();
+        self.breaker.is_tripped = total > limit;
+        self.is_tripped().then_some(NextStep::StopAtLimit(total))
     }
 
     fn discard_or_wait(&mut self, now: Timestamp) -> NextStep {

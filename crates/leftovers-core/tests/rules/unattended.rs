@@ -79,13 +79,34 @@ fn an_object_that_stays_is_tried_ever_less_often() {
 }
 
 #[test]
-fn the_breaker_trips_for_good_on_past_plus_waiting_removals() {
+fn the_breaker_trips_before_any_warning_and_stays_so() {
     let mut scheduler = CleanupScheduler::new(Policy { max_deletions: Some(2), ..policy() });
     scheduler.remember(past("recent", "ConfigMap/apps/gone", true));
     let (one, two) = (Fixture::parse(ORPHAN), Fixture::parse(&[ORPHAN, SECOND].concat()));
     assert_eq!(steps(&mut scheduler, &one, 0), ["warn a"]);
-    assert_eq!(steps(&mut scheduler, &two, 10), ["warn b", "trip 3"]);
+    assert_eq!(steps(&mut scheduler, &two, 10), ["trip 3"]);
     assert_eq!(steps(&mut scheduler, &one, 200), NONE);
+}
+
+#[test]
+fn only_a_new_request_on_the_lease_resets_the_breaker() {
+    let with = |objects: &[&str], request: &str| {
+        let lease = format!(
+            "- {{object: Lease/home/leftovers, annotations: {{leftovers/reset-breaker: '{request}'}}}}\n"
+        );
+        Fixture::parse(&(objects.concat() + &lease))
+    };
+    let mut scheduler = CleanupScheduler::new(Policy { max_deletions: Some(1), ..policy() })
+        .with_lease(key("Lease/home/leftovers"));
+    scheduler.remember(past("recent", "ConfigMap/apps/gone", true));
+    assert_eq!(steps(&mut scheduler, &Fixture::parse(ORPHAN), 0), ["trip 2"]);
+    assert_eq!(steps(&mut scheduler, &with(&[ORPHAN], "old"), 1), NONE);
+    assert_eq!(steps(&mut scheduler, &Fixture::parse(ORPHAN), 2), NONE);
+    assert_eq!(steps(&mut scheduler, &with(&[ORPHAN], "old"), 3), NONE);
+    assert_eq!(steps(&mut scheduler, &with(&[ORPHAN, SECOND], "too soon"), 4), ["trip 2"]);
+    assert_eq!(steps(&mut scheduler, &with(&[ORPHAN], "too soon"), 5), NONE);
+    assert_eq!(steps(&mut scheduler, &with(&[ORPHAN], "new"), 6), ["warn a"]);
+    assert_eq!(steps(&mut scheduler, &with(&[ORPHAN], "new"), 16), ["remove a"]);
 }
 
 #[test]
@@ -94,8 +115,7 @@ fn a_short_retention_does_not_shorten_the_breakers_hour() {
     let mut scheduler = CleanupScheduler::new(Policy { max_deletions: Some(1), retention, ..policy() });
     scheduler.remember(past("recent", "ConfigMap/apps/gone", true));
     let cluster = Fixture::parse(ORPHAN);
-    assert_eq!(steps(&mut scheduler, &cluster, 20), ["warn a"]);
-    assert_eq!(steps(&mut scheduler, &cluster, 30), ["trip 2"]);
+    assert_eq!(steps(&mut scheduler, &cluster, 20), ["trip 2"]);
     assert_eq!(steps(&mut scheduler, &cluster, 59), ["discard recent"]);
 }
 
