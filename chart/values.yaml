@@ -25,10 +25,12 @@ notifications:
   clusterName: ""
 
 image:
-  # No image is published: build the Dockerfile, push it, and name it here.
+  # Name the image of a release here, or one that you built. See docs/controller.md.
   repository: leftovers
   # The default is the chart's appVersion.
   tag: ""
+  # sha256:…, which pins the image whatever the tag says.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -39,6 +41,8 @@ resources:
   requests: {cpu: 50m, memory: 64Mi}
   limits: {memory: 512Mi}
 podAnnotations: {}
+# The chart's own labels win over these.
+podLabels: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
@@ -51,3 +55,7 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
+# A ConfigMap with dashboard.json, labelled for the sidecar of Grafana's chart.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

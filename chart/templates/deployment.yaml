@@ -10,7 +10,9 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "leftovers.labels" . | nindent 8 }}
+        {{- range $name, $value := merge (include "leftovers.labels" . | fromYaml) (.Values.podLabels | default dict) }}
+        {{ quote $name }}: {{ toString $value | quote }}
+        {{- end }}
       annotations:
         # The configuration is read once, so a change of it must replace the Pods.
         checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
@@ -27,7 +29,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: controller
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - controller

@@ -34,6 +34,33 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: More objects were to be removed than maxDeletions allows, so cleaning has stopped.
+            description: >-
+              Look at the findings, then run
+              `kubectl annotate lease leftovers -n {{ .Release.Namespace }} --overwrite leftovers/reset-breaker=$(date +%s)`.
+        - alert: LeftoversBlockRequests
+          expr: max(leftovers_findings_by_impact{{ trimSuffix "}" $own }},impact="blocks-requests"}) > 0
+          for: 15m
+          labels: {severity: critical}
+          annotations:
+            summary: A leftover makes the API server refuse requests. `kubectl leftovers scan` lists it first.
+        - alert: LeftoversBlockWork
+          expr: max by (impact) (leftovers_findings_by_impact{{ trimSuffix "}" $own }},impact=~"blocks-(deletion|scheduling)"}) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: A leftover holds up a deletion or a Pod. `kubectl leftovers scan` lists it first.
+        - alert: LeftoversNamespaceStuck
+          expr: time() - min by (namespace) (leftovers_stuck_namespace_since_timestamp_seconds{{ $own }}) > 1800
+          labels: {severity: warning}
+          annotations:
+            summary: A namespace has been terminating for half an hour.
+            description: "`kubectl leftovers unstick ns/{{ "{{ $labels.namespace }}" }} --dry-run` says why."
+        - alert: LeftoversNoGoodSweep
+          expr: absent(time() - max(leftovers_last_good_sweep_timestamp_seconds{{ $own }}) < 1800)
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The whole cluster has not been judged for an hour. The controller is down, or cannot read some kinds.
         - alert: LeftoversBlindSpots
           expr: max(leftovers_blind_spots{{ $own }}) > 0
           for: 30m

@@ -100,7 +100,8 @@ impl ControllerCommand {
             };
             Some(Cleaning {
                 policy,
-                store: Store::in_namespace(cluster.clone(), backups),
+                store: Store::in_namespace(cluster.clone(), backups.clone()),
+                backup_namespace: backups,
                 namespace,
                 pod: flags.pod,
             })

@@ -1,5 +1,7 @@
 //! The leader's work: doing what its scheduler says.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -8,6 +10,7 @@ use leftovers_core::{Action, CleanupScheduler, NextStep, Plan};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
+use super::removal::Removal;
 use super::{Cleaning, Controller};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
@@ -21,6 +24,9 @@ impl Controller {
 
         self.read_history(&cleaning.store).await;
         while !self.stop.is_cancelled() {
+            if self.with_scheduler(|scheduler| scheduler.is_tripped()) == Some(false) {
+                self.telemetry.not_tripped();
+            }
             match self.with_scheduler(|scheduler| scheduler.next(now())).unwrap_or(NextStep::Wait(None)) {
                 NextStep::ReportOnly(held) => self.telemetry.holding(&held),
                 NextStep::Warn(actions) => drop(self.stop.run_until_cancelled(self.warn(&actions)).await),
@@ -30,7 +36,7 @@ impl Controller {
                     drop(guard);
                     self.read_history(&cleaning.store).await;
                 }
-                NextStep::StopAtLimit(total) => self.telemetry.tripped(total),
+                NextStep::StopAtLimit(total) => self.telemetry.tripped(total, &cleaning.reset_command()),
                 NextStep::Discard(id) => match cleaning.store.discard(&id).await {
                     Ok(()) => tracing::info!(backup = id, "discarded an old backup"),
                     Err(error) => self.telemetry.failed("cannot discard an old backup", error),
@@ -70,10 +76,25 @@ impl Controller {
     }
 
     /// The grace period has served as the time to settle. The second reading still goes to the server.
-    async fn remove(&self, plan: Plan, Cleaning { store, policy, .. }: &Cleaning) {
+    async fn remove(&self, plan: Plan, Cleaning { store, policy, backup_namespace, .. }: &Cleaning) {
+        let actions: HashMap<_, _> =
+            plan.actions.iter().map(|action| (action.object.key(), action)).collect();
+        let (backup, events) = (RefCell::new(None), RefCell::new(Vec::new()));
         let on_event = |event| match event {
-            RunEvent::Saved(id) => tracing::info!(backup = id, "saved a backup"),
-            RunEvent::Outcome(outcome) => self.telemetry.acted(&outcome),
+            RunEvent::Saved(id) => {
+                tracing::info!(backup = id, "saved a backup");
+                backup.replace(Some(id));
+            }
+            RunEvent::Outcome(outcome) => {
+                let Some(action) = actions.get(&outcome.object) else {
+                    return self.telemetry.noted(&outcome);
+                };
+                let removal = Removal::new(action, outcome, backup.borrow().clone(), backup_namespace);
+                self.telemetry.acted(&removal);
+                if removal.took_effect() {
+                    events.borrow_mut().push((&action.object, format!("leftovers: {removal}")));
+                }
+            }
             RunEvent::Settling(_)
             | RunEvent::Reading(_)
             | RunEvent::Waiting(..)
@@ -82,9 +103,12 @@ impl Controller {
         };
         let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &on_event);
         let known = self.with_scheduler(|scheduler| scheduler.records()).unwrap_or_default();
-        match run.unattended(&known).until(self.stop.clone()).clean(plan, &policy.selection).await {
+        match run.unattended(&known).until(self.stop.clone()).clean(plan.clone(), &policy.selection).await {
             Err(error) if !self.stop.is_cancelled() => self.telemetry.failed("nothing was removed", error),
             _ => {}
+        }
+        for (object, error) in self.options.cluster.record_removals(events.take()).await {
+            self.telemetry.failed(&format!("cannot record an Event on {object}"), error);
         }
     }
 

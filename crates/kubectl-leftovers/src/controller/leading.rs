@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use leftovers_core::CleanupScheduler;
+use leftovers_core::kinds;
+use leftovers_core::{CleanupScheduler, ObjectKey, RESET_BREAKER};
 use leftovers_leader::{Election, Error, workload_of};
 use tokio::sync::Mutex;
 
@@ -13,6 +14,20 @@ const LEASE: &str = "leftovers";
 /// An API server that has only just started refuses everything, until it has read the roles.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 const LASTING_REFUSAL: Duration = Duration::from_secs(15);
+
+impl Cleaning {
+    fn scheduler(&self) -> CleanupScheduler {
+        let lease = ObjectKey::new(&kinds::LEASE, &self.namespace, LEASE);
+        CleanupScheduler::new(self.policy.clone()).with_lease(lease)
+    }
+
+    pub(super) fn reset_command(&self) -> String {
+        format!(
+            "kubectl annotate lease {LEASE} -n {} --overwrite {RESET_BREAKER}=$(date +%s)",
+            self.namespace
+        )
+    }
+}
 
 impl Controller {
     /// Returns once it is asked to stop, or if the server keeps refusing it the Lease.
@@ -34,7 +49,7 @@ impl Controller {
                 drop(acting.lock().await);
             };
             let term = async |_| {
-                self.scheduler.replace(Some(CleanupScheduler::new(cleaning.policy.clone())));
+                self.scheduler.replace(Some(cleaning.scheduler()));
                 self.telemetry.leading(true);
                 self.clean(cleaning, &acting).await;
             };

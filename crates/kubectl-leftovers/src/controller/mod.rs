@@ -4,6 +4,7 @@ mod cleaner;
 mod leading;
 mod metrics;
 mod notifier;
+mod removal;
 mod server;
 mod telemetry;
 
@@ -19,9 +20,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::input::cannot_read;
 use crate::signal;
+use metrics::Census;
 pub(crate) use notifier::Webhook;
 use telemetry::Telemetry;
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// However short the grace period, a kind that offers no watch is listed no more often than this.
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
 
@@ -39,6 +42,7 @@ pub(crate) struct Options {
 pub(crate) struct Cleaning {
     pub(crate) policy: Policy,
     pub(crate) store: Store,
+    pub(crate) backup_namespace: String,
     /// Of the Lease.
     pub(crate) namespace: String,
     pub(crate) pod: Option<String>,
@@ -58,8 +62,10 @@ struct Controller {
 /// Returns after SIGTERM or SIGINT.
 pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()> {
     telemetry::start_logging();
+    let mode = if options.cleaning.is_some() { "clean" } else { "report" };
+    tracing::info!(version = VERSION, mode, server = options.cluster.server(), "starting");
     let controller = Controller {
-        telemetry: Arc::new(Telemetry::new(webhook, options.cleaning.is_none())),
+        telemetry: Arc::new(Telemetry::new(webhook, mode, options.cleaning.is_none())),
         scheduler: RefCell::new(None),
         review_wanted: Notify::new(),
         reviewed: Notify::new(),
@@ -93,7 +99,7 @@ impl Controller {
         let mut cache = opening.await.with_context(|| cannot_read(cluster))?;
         loop {
             let began = Instant::now();
-            let (report, objects) = cache
+            let (report, census) = cache
                 .evaluate(|analysis| {
                     self.scheduler.borrow_mut().iter_mut().for_each(|scheduler| scheduler.review(analysis));
                     if self.telemetry.report().is_none() {
@@ -106,10 +112,10 @@ impl Controller {
                         analysis.add_links(&mut report.findings);
                         report.overviews.push(analysis.overview());
                     }
-                    (report, analysis.inventory().records().len())
+                    (report, Census::of(analysis.inventory()))
                 })
                 .await;
-            self.telemetry.evaluated(report, objects, began.elapsed());
+            self.telemetry.evaluated(report, &census, began.elapsed());
             self.reviewed.notify_one();
             tokio::select! {
                 () = cache.changed() => {}

@@ -111,19 +111,31 @@ fn deliver(webhook: &Webhook, items: &Receiver<Item>, errors: &Counter) {
         let mut batch: Vec<_> = [first].into_iter().chain(items.try_iter()).collect();
         // A flood of findings must not crowd out a removal.
         batch.sort_by_key(|item| matches!(item, Item::Finding(_)));
+        let actions = batch.iter().filter(|item| matches!(item, Item::Action(_))).count();
         let lines = batch.iter().filter_map(|item| match item {
             Item::Action(line) | Item::Finding(line) => Some(line.as_str()),
             Item::Flush { .. } => None,
         });
-        let body = message(&webhook.cluster, lines.collect()).to_string();
-        let cause = match agent.post(&webhook.url).content_type("application/json").send(body) {
-            Ok(answer) if answer.status().is_success() => continue,
-            Ok(answer) => format!("HTTP {}", answer.status()),
-            Err(error) => error.to_string().replace(&webhook.url.to_string(), "its URL"),
-        };
-        errors.inc();
-        tracing::error!(cause, "cannot notify");
+        for (number, lines) in split(&lines.collect::<Vec<_>>(), actions).enumerate() {
+            if number > 0 {
+                thread::sleep(BATCH_DELAY);
+            }
+            let body = message(&webhook.cluster, lines.to_vec()).to_string();
+            let cause = match agent.post(&webhook.url).content_type("application/json").send(body) {
+                Ok(answer) if answer.status().is_success() => continue,
+                Ok(answer) => format!("HTTP {}", answer.status()),
+                Err(error) => error.to_string().replace(&webhook.url.to_string(), "its URL"),
+            };
+            errors.inc();
+            tracing::error!(cause, "cannot notify");
+        }
     }
+}
+
+/// Into as many messages as the first lines, which are `actions`, need. Only findings are ever cut short.
+fn split<'a>(lines: &'a [&'a str], actions: usize) -> impl Iterator<Item = &'a [&'a str]> {
+    let (full, last) = lines.split_at(actions.saturating_sub(1) / LINES_A_MESSAGE * LINES_A_MESSAGE);
+    full.chunks(LINES_A_MESSAGE).chain([last])
 }
 
 fn message(cluster: &str, lines: Vec<&str>) -> Value {
@@ -141,4 +153,19 @@ fn escaped(text: &str) -> String {
     let replacements =
         [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@\u{2060}"), ("](", "]\u{2060}(")];
     replacements.iter().fold(visible(text), |text, (active, escaped)| text.replace(active, escaped))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_action_is_posted_however_many_there_are() {
+        let sizes =
+            |lines: usize, actions| split(&vec![""; lines], actions).map(<[_]>::len).collect::<Vec<_>>();
+        assert_eq!(
+            [sizes(100, 0), sizes(30, 30), sizes(31, 31), sizes(100, 61)],
+            [vec![100], vec![30], vec![30, 1], vec![30, 30, 40]]
+        );
+    }
 }

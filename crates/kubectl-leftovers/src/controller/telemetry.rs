@@ -12,8 +12,9 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use super::metrics::Metrics;
+use super::metrics::{Census, Metrics};
 use super::notifier::{Notifier, Webhook};
+use super::removal::{Removal, reason_of, rule_of};
 
 /// One JSON object a line, on stderr.
 pub(super) fn start_logging() {
@@ -33,8 +34,8 @@ pub(super) struct Telemetry {
 }
 
 impl Telemetry {
-    pub(super) fn new(webhook: Option<Webhook>, always_notifies: bool) -> Self {
-        let metrics = Metrics::new();
+    pub(super) fn new(webhook: Option<Webhook>, mode: &str, always_notifies: bool) -> Self {
+        let metrics = Metrics::new(mode);
         let notifier = webhook.map(|webhook| Notifier::start(webhook, metrics.errors.clone()));
         Self { metrics, notifier, always_notifies, report: Mutex::new(None) }
     }
@@ -62,11 +63,11 @@ impl Telemetry {
         self.metrics.encode()
     }
 
-    pub(super) fn evaluated(&self, report: Report, objects: usize, took: Duration) {
+    pub(super) fn evaluated(&self, report: Report, census: &Census, took: Duration) {
         let earlier = self.report();
         log_changes(earlier.as_deref(), &report);
         if earlier.is_none() {
-            info!(objects, findings = report.findings.len(), "finished the first sweep");
+            info!(objects = census.objects, findings = report.findings.len(), "finished the first sweep");
         }
         if let Some(notifier) =
             self.notifier.as_ref().filter(|_| self.always_notifies || self.metrics.leader.get() == 1)
@@ -74,7 +75,7 @@ impl Telemetry {
             notifier.send_new_findings(&report);
         }
         let mut current = self.lock();
-        self.metrics.evaluated(&report, objects, took);
+        self.metrics.evaluated(&report, census, took);
         *current = Some(Arc::new(report));
     }
 
@@ -97,31 +98,50 @@ impl Telemetry {
     }
 
     pub(super) fn warned(&self, actions: &[Action], grace: Duration) {
-        self.metrics.count_actions("warned", actions.len());
-        for Action { object, .. } in actions {
-            info!(%object, grace_seconds = grace.as_secs(), "will remove");
+        for action in actions {
+            let (object, rule, reason) = (&action.object, rule_of(action), reason_of(action));
+            self.metrics.count_action_of(&rule, "warned");
+            info!(%object, uid = object.uid, rule, reason, grace_seconds = grace.as_secs(), "will remove");
+            self.notify([format!("will remove {object} in {}s ({rule}: {reason})", grace.as_secs())]);
         }
-        self.notify(
-            actions.iter().map(|action| format!("will remove {} in {}s", action.object, grace.as_secs())),
-        );
     }
 
-    pub(super) fn acted(&self, Outcome { object, status, notes }: &Outcome) {
+    pub(super) fn acted(&self, removal: &Removal) {
+        let (Outcome { object, status, notes }, rule) = (&removal.outcome, removal.rule());
+        self.metrics.count_action_of(&rule, status.name());
+        info!(
+            %object,
+            outcome = status.name(),
+            uid = removal.action.object.uid,
+            rule,
+            reason = removal.reason(),
+            backup = removal.backup,
+            undo = removal.undo(),
+            notes = notes.join("; "),
+            "acted"
+        );
+        self.notify([removal.to_string()]);
+    }
+
+    /// For an object that the run touched on the way to another.
+    pub(super) fn noted(&self, Outcome { object, status, notes }: &Outcome) {
         self.metrics.count_actions(status.name(), 1);
         info!(%object, outcome = status.name(), notes = notes.join("; "), "acted");
-        let notes = notes.iter().fold(String::new(), |all, note| all + "; " + note);
-        self.notify([format!("{} {object}{notes}", status.name())]);
     }
 
-    pub(super) fn tripped(&self, total: usize) {
+    pub(super) fn tripped(&self, total: usize, reset: &str) {
         self.metrics.breaker_tripped.set(1);
         self.notify([format!(
-            "stopped cleaning: {total} removals within an hour are more than --max-deletions"
+            "stopped cleaning: {total} removals within an hour are more than --max-deletions. To go on: {reset}"
         )]);
-        error!(
-            removals_within_an_hour = total,
-            "over --max-deletions, so cleaning has stopped until a restart"
-        );
+        error!(removals_within_an_hour = total, reset, "over --max-deletions, so cleaning has stopped");
+    }
+
+    pub(super) fn not_tripped(&self) {
+        if self.metrics.breaker_tripped.set(0) == 1 {
+            self.notify(["the breaker was reset".to_owned()]);
+            info!("the breaker was reset");
+        }
     }
 
     pub(super) fn failed(&self, what: &str, cause: impl Into<anyhow::Error>) {
@@ -135,6 +155,12 @@ fn log_changes(earlier: Option<&Report>, later: &Report) {
     let known: HashMap<_, _> = known.map(|finding| (&finding.object.uid, finding.confidence)).collect();
     for finding in later.findings.iter().filter(|f| known.get(&f.object.uid) != Some(&f.confidence)) {
         info!(object = %finding.object, rule = %finding.rule, confidence = %finding.confidence, summary = finding.summary, "found");
+    }
+    let current: HashSet<_> = later.findings.iter().map(|finding| &finding.object.uid).collect();
+    for finding in
+        earlier.iter().flat_map(|report| &report.findings).filter(|f| !current.contains(&f.object.uid))
+    {
+        info!(object = %finding.object, uid = finding.object.uid, rule = %finding.rule, "no longer a finding");
     }
     for spot in later.blind_spots.iter().filter(|spot| earlier.is_none_or(|e| !e.blind_spots.contains(spot)))
     {

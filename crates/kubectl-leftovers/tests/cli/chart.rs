@@ -40,24 +40,34 @@ impl<'a> Release<'a> {
     }
 
     pub(crate) fn run_with(&self, nth_pod: usize, environment: &[(&str, &OsStr)]) -> Replica {
-        let (testbed, mut pod) = (&self.cluster.0, Value::Null);
+        let (testbed, (name, arguments)) = (&self.cluster.0, self.pod(nth_pod));
+        self.mount_config(testbed.folder());
+        let mut command = testbed.command(BINARY);
+        command.args(arguments.iter().map(|argument| argument.replace("/etc/leftovers/", "")));
+        Replica::start(command.envs(environment.iter().copied()), testbed.folder().join(name))
+    }
+
+    /// Its name and its arguments, except that it listens on loopback.
+    pub(crate) fn pod(&self, nth: usize) -> (String, Vec<String>) {
+        let mut pod = Value::Null;
         wait_until("the Pod is admitted", || {
-            pod = testbed.get("pods -n ops")?.unwrap_or_default()["items"][nth_pod].clone();
+            pod = self.cluster.0.get("pods -n ops")?.unwrap_or_default()["items"][nth].clone();
             Ok(!pod.is_null())
         })
         .unwrap();
-        let config = testbed.get("configmap/leftovers -n ops").unwrap().unwrap();
-        for (name, content) in config["data"].as_object().unwrap() {
-            self.cluster.write(name, content.as_str().unwrap());
-        }
-
         let name = pod["metadata"]["name"].as_str().unwrap();
         let arguments = pod["spec"]["containers"][0]["args"].as_array().unwrap().iter().map(|argument| {
             let argument = argument.as_str().unwrap().replace("$(POD_NAME)", name);
-            argument.replace("/etc/leftovers/", "").replace("--listen=:8080", "--listen=127.0.0.1:0")
+            argument.replace("--listen=:8080", "--listen=127.0.0.1:0")
         });
-        let mut command = testbed.command(BINARY);
-        Replica::start(command.args(arguments).envs(environment.iter().copied()), testbed.folder().join(name))
+        (name.to_owned(), arguments.collect())
+    }
+
+    pub(crate) fn mount_config(&self, folder: &Path) {
+        let config = self.cluster.0.get("configmap/leftovers -n ops").unwrap().unwrap();
+        for (name, content) in config["data"].as_object().unwrap() {
+            fs::write(folder.join(name), content.as_str().unwrap()).unwrap();
+        }
     }
 
     pub(crate) fn allows(&self, what: &str) -> bool {

@@ -10,7 +10,7 @@ use crate::situations::{OLM, csv, labelled_for};
 use crate::support::{Cluster, signal};
 
 /// An orphan whose owner no test ever makes.
-fn lasting_orphan(name: &str) -> Value {
+pub(crate) fn lasting_orphan(name: &str) -> Value {
     let mut lasting_orphan = config_map(name);
     lasting_orphan["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/long-gone".into();
     lasting_orphan
@@ -45,30 +45,6 @@ fn report_mode_only_reads() {
     assert!(page.contains("ConfigMap apps/old") && page.contains('✕'), "{page}");
     assert!(replica.get("/healthz").is_some());
     assert_eq!(cluster.writes(), [""; 0]);
-}
-
-#[test]
-fn the_charts_alerts_name_only_metrics_that_exist() {
-    let cluster = Cluster::start();
-    for kind in ["ServiceMonitor", "PrometheusRule"] {
-        cluster.0.define("monitoring.coreos.com/v1", kind).unwrap();
-    }
-    cluster.apply(&[&lasting_orphan("old")]);
-    let release = Release::install(
-        &cluster,
-        "{serviceMonitor: {enabled: true, labels: {team: a}}, alerts: {enabled: true}}",
-    );
-    let monitor = cluster.0.get("servicemonitor/leftovers -n ops").unwrap().unwrap();
-    assert_eq!(monitor["metadata"]["labels"]["team"], "a");
-
-    let rules = cluster.kubectl("get prometheusrule/leftovers -n ops -o jsonpath={..expr}");
-    let exposed = release.run(0).get("/metrics").unwrap();
-    let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
-    let alerted: Vec<_> = words.filter(|word| word.starts_with("leftovers_")).collect();
-    assert!(
-        alerted.len() >= 4 && alerted.iter().all(|name| exposed.contains(&format!("\n{name}"))),
-        "{rules}"
-    );
 }
 
 #[test]
@@ -199,7 +175,7 @@ fn an_api_service_outlives_an_upgrade_but_not_its_operator() {
 }
 
 #[test]
-fn a_flood_trips_the_breaker_before_its_first_object_goes() {
+fn a_flood_trips_the_breaker_before_any_warning_and_an_annotation_resets_it() {
     let cluster = Cluster::start();
     cluster.apply(&[&deployment("operator", &[]), &lasting_orphan("earlier")]);
     cluster.apply(&["flood-1", "flood-2", "flood-3"].map(|name| orphaned(config_map(name))).each_ref());
@@ -207,8 +183,18 @@ fn a_flood_trips_the_breaker_before_its_first_object_goes() {
     replica.wait("the earlier one is removed", || replica.actions("removed") == 1);
 
     cluster.kubectl("delete -n apps deployment/operator");
-    replica.wait("the breaker trips", || replica.metric("breaker_tripped") == 1);
+    let stopped = "over --max-deletions, so cleaning has stopped";
+    replica.await_log(stopped, "");
+    assert_eq!((replica.metric("breaker_tripped"), replica.actions("warned")), (1, 1));
     assert_eq!(deletions(&cluster), ["earlier"]);
+
+    let reset = replica.logged(stopped, "")[0]["reset"].as_str().unwrap().replace("$(date +%s)", "1");
+    cluster.kubectl(reset.strip_prefix("kubectl ").unwrap());
+    replica.wait("the flood is removed", || replica.actions("removed") == 4);
+    assert_eq!(
+        (replica.metric("breaker_tripped"), replica.logged("the breaker was reset", "").len()),
+        (0, 1)
+    );
 }
 
 #[test]

@@ -1,15 +1,11 @@
 //! Hints, expiry, users' own rules, notifications and fleets.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
-use std::thread;
-
 use serde_json::{Value, json};
 
 use crate::chart::Release;
 use crate::manifests::{config_map, deployment, object, orphaned};
 use crate::support::{CLEAN, Cluster};
+use crate::webhook;
 
 #[test]
 fn exactly_the_idle_objects_get_a_hint() {
@@ -46,26 +42,6 @@ fn exactly_the_idle_objects_get_a_hint() {
         .says("Removed 2 of 2.");
 }
 
-/// Refuses its first message, and keeps the text of the others.
-fn start_webhook() -> (String, Arc<Mutex<String>>) {
-    let (listener, heard) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<String>>::default());
-    let (url, texts) = (format!("http://{}/hooks/s3cr3t", listener.local_addr().unwrap()), heard.clone());
-    thread::spawn(move || {
-        for (number, mut client) in listener.incoming().flatten().enumerate() {
-            let mut reader = BufReader::new(&client);
-            let head: Vec<_> =
-                reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let length =
-                head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
-            let message: Value = serde_json::from_reader(reader.take(length)).unwrap();
-            texts.lock().unwrap().extend(message["text"].as_str().filter(|_| number > 0));
-            let code = if number == 0 { 500 } else { 200 };
-            write!(client, "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").unwrap();
-        }
-    });
-    (url, heard)
-}
-
 #[test]
 fn a_webhook_hears_of_a_removal_as_inert_text() {
     let cluster = Cluster::start();
@@ -73,7 +49,7 @@ fn a_webhook_hears_of_a_removal_as_inert_text() {
     let values =
         "{mode: clean, grace: 1s, minAge: 0s, notifications: {secretName: slack, clusterName: staging}}";
     let release = Release::install(&cluster, values);
-    let (url, heard) = start_webhook();
+    let (url, heard) = webhook::start(None);
     let replica = release
         .run_with(0, &[("KUBECONFIG", release.kubeconfig.as_ref()), ("LEFTOVERS_NOTIFY_URL", url.as_ref())]);
     replica.await_log("cannot notify", "HTTP 500");
@@ -86,6 +62,10 @@ fn a_webhook_hears_of_a_removal_as_inert_text() {
     let text = heard.lock().unwrap().clone();
     assert!(
         text.contains("leftovers in staging") && text.contains("will remove ConfigMap apps/hostile"),
+        "{text}"
+    );
+    assert!(
+        text.contains("(missing-owner: ") && text.contains(". To undo: kubectl leftovers restore "),
         "{text}"
     );
     assert!(text.contains("&lt;!channel&gt;") && !text.contains("@all"), "{text}");

@@ -56,7 +56,7 @@ fn the_workflows_and_the_action_pass_actionlint() {
     .unwrap();
 
     // The other linters would make the result depend on what this machine has.
-    let flags = ["-shellcheck=", "-pyflakes=", ".github/workflows/ci.yaml"];
+    let flags = ["-shellcheck=", "-pyflakes=", ".github/workflows/ci.yaml", ".github/workflows/release.yaml"];
     output_of(Command::new(actionlint().unwrap()).args(flags).arg(steps.path()).current_dir(ROOT)).unwrap();
 }
 

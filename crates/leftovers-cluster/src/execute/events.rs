@@ -1,4 +1,4 @@
-//! Warning of a removal, by an Event on the object.
+//! Events on an object, before and after its removal.
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
@@ -14,6 +14,23 @@ impl Cluster {
         &self,
         warnings: impl IntoIterator<Item = (&'a ObjectRef, String)>,
     ) -> Vec<(&'a ObjectRef, ApiError)> {
+        self.record_events("Warning", "RemovalScheduled", warnings).await
+    }
+
+    /// As [`Self::announce`], for objects that have been removed.
+    pub async fn record_removals<'a>(
+        &self,
+        messages: impl IntoIterator<Item = (&'a ObjectRef, String)>,
+    ) -> Vec<(&'a ObjectRef, ApiError)> {
+        self.record_events("Normal", "Removed", messages).await
+    }
+
+    async fn record_events<'a>(
+        &self,
+        severity: &str,
+        reason: &str,
+        messages: impl IntoIterator<Item = (&'a ObjectRef, String)>,
+    ) -> Vec<(&'a ObjectRef, ApiError)> {
         let record = async |(object, message): (&'a ObjectRef, String)| {
             let now = Some(Time(Timestamp::now()));
             let event = Event {
@@ -22,8 +39,8 @@ impl Cluster {
                     ..ObjectMeta::default()
                 },
                 involved_object: reference_to(object),
-                type_: Some("Warning".to_owned()),
-                reason: Some("RemovalScheduled".to_owned()),
+                type_: Some(severity.to_owned()),
+                reason: Some(reason.to_owned()),
                 message: Some(message),
                 source: Some(EventSource { component: Some("leftovers".to_owned()), host: None }),
                 first_timestamp: now.clone(),
@@ -36,7 +53,7 @@ impl Cluster {
             let call = Collection::new("v1", "events", namespace).create(&event, WriteMode::Real);
             self.send(call).await.err().map(|error| (object, error))
         };
-        let failures = stream::iter(warnings).map(record).buffer_unordered(CONCURRENCY);
+        let failures = stream::iter(messages).map(record).buffer_unordered(CONCURRENCY);
         failures.filter_map(std::future::ready).collect().await
     }
 }
