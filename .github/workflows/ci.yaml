@@ -54,13 +54,10 @@ jobs:
         env:
           REPORT: ${{ steps.gate.outputs.report }}
 
-  dist:
+  image:
     if: github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
       - run: rustup default 1.95
-      - run: cargo xtask dist
-      - uses: actions/upload-artifact@v4
-        with:
-          path: target/dist
+      - run: sudo --preserve-env=HOME env "PATH=$PATH" cargo xtask image-test

@@ -17,11 +17,14 @@ use repository::in_repository;
 const USAGE: &str = "usage: cargo xtask TASK
   bench [PART...]  measure time and memory
   demo             record the cluster of scan --demo
-  dist [BASE_URL]  build the release archive and its krew manifest
+  dist [BASE_URL]  build the archive, the image, their checksums and the krew manifest
   docs             write the generated pages of the manual
   faults [N]       inject every fault at every request, or N for each command
   handovers        hand leadership over 100 times
+  image            write the controller's image as an OCI archive
+  image-test       run that image on a control plane; needs skopeo and root
   protobuf         write the table by which protobuf is decoded
+  release URL DIR  as dist, for the binaries in DIR/OS-ARCH
   static FILE      build the static binary";
 
 fn main() -> Result<()> {
@@ -35,6 +38,11 @@ fn main() -> Result<()> {
         ["faults"] => faults("all"),
         ["faults", number] => faults(number),
         ["handovers"] => test("election", "never_have_two_leaders", &[("HANDOVERS", "100")]),
+        ["image"] => dist::build_image().map(drop),
+        ["image-test"] => {
+            test("cli", "image::", &[("LEFTOVERS_IMAGE", &dist::build_image()?.to_string_lossy())])
+        }
+        ["release", base_url, folder] => dist::release(base_url, Path::new(folder)),
         ["protobuf"] => protobuf::write(),
         ["static", file] => dist::build_binary(Path::new(file)),
         _ => bail!(USAGE),
@@ -51,7 +59,16 @@ fn faults(number: &str) -> Result<()> {
 /// Runs tests one by one, at the length that the variables set.
 fn test(target: &str, filter: &str, variables: &[(&str, &str)]) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--test", target, filter, "--", "--test-threads=1", "--nocapture"]);
+    cargo.args([
+        "test",
+        "--test",
+        target,
+        filter,
+        "--",
+        "--test-threads=1",
+        "--nocapture",
+        "--include-ignored",
+    ]);
     cargo.envs(variables.iter().copied()).current_dir(in_repository(""));
     ensure!(cargo.status()?.success(), "the tests failed");
     Ok(())
