@@ -99,7 +99,7 @@ impl Controller {
         let mut cache = opening.await.with_context(|| cannot_read(cluster))?;
         loop {
             let began = Instant::now();
-            let (report, census) = cache
+            cache
                 .evaluate(|analysis| {
                     self.scheduler.borrow_mut().iter_mut().for_each(|scheduler| scheduler.review(analysis));
                     if self.telemetry.report().is_none() {
@@ -112,10 +112,9 @@ impl Controller {
                         analysis.add_links(&mut report.findings);
                         report.overviews.push(analysis.overview());
                     }
-                    (report, Census::of(analysis.inventory()))
+                    self.telemetry.evaluated(report, &Census::of(analysis.inventory()), began.elapsed());
                 })
                 .await;
-            self.telemetry.evaluated(report, &census, began.elapsed());
             self.reviewed.notify_one();
             tokio::select! {
                 () = cache.changed() => {}

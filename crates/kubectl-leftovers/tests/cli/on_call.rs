@@ -44,7 +44,7 @@ fn a_removal_says_why_and_how_to_undo_it_and_the_metrics_say_what_hurts() {
     held["metadata"]["finalizers"] = json!(["example.com/cleanup"]);
     let mut odd = lasting_orphan("odd");
     odd["metadata"]["annotations"]["leftovers/owner"] = "Deployment.apps/apps/a\"b\\c".into();
-    odd["metadata"]["finalizers"] = json!(["example.com/cleanup"]);
+    odd["metadata"]["annotations"]["helm.sh/resource-policy"] = "keep".into();
     let namespace = object("v1", "Namespace", "leaving", json!({}));
     cluster.apply(&[&namespace, &held, &odd, &lasting_orphan("old"), &dead_webhook("gate", "limitranges")]);
     cluster.kubectl("delete namespace leaving --wait=false");

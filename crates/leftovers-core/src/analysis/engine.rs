@@ -16,8 +16,8 @@ use super::rules::definition::{AppliesTo, Basis, Checker, Phase};
 use super::scope::Scope;
 use super::settings::Settings;
 use super::verdict::{Confidence, NoVerdict, Origin, Reason};
+use crate::graph::Graph;
 use crate::graph::owners::helm;
-use crate::graph::{Graph, Propagation};
 use crate::installations::Installations;
 use crate::inventory::Inventory;
 use crate::model::kinds::{CONFIGS, KindPattern, SECRET};
@@ -308,7 +308,8 @@ impl<'a> Analysis<'a> {
         let with_cascade = |judgement: &Judgement<'a>| {
             let is_finding = |other: &Record| self.judgements.removal(other).is_some();
             self.graph
-                .cascade(judgement.record, Propagation::Background, is_finding)
+                .cascade_of_finding(judgement.record, is_finding)
+                .records
                 .into_iter()
                 .chain([judgement.record])
         };

@@ -26,7 +26,7 @@ use crate::inventory::Inventory;
 use crate::model::{Position, Record};
 pub use children::Propagation;
 use edges::Edges;
-pub(crate) use mentions::Mentions;
+pub(crate) use mentions::{Mentions, NameIndex};
 pub(crate) use needed::Needed;
 use owners::{Convention, Owner, Owners};
 pub(crate) use pod_index::PodIndex;

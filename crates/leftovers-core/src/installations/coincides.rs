@@ -21,6 +21,8 @@ const MARGIN: u64 = 5;
 
 /// How long an install may pause, as it does while its CRDs are established.
 const LONGEST_PAUSE: u64 = 60;
+/// Two objects that were made more seconds apart than this say nothing of each other.
+pub(crate) const LONGEST_COINCIDENCE: u64 = LONGEST_PAUSE + MARGIN;
 
 impl<'a> Search<'_, 'a> {
     pub(super) fn note_creation(&mut self, id: InstallationId, record: &Record) {

@@ -31,6 +31,7 @@ mod words;
 mod workloads;
 
 pub(crate) use anchor::{Anchor, Sign};
+pub(crate) use coincides::LONGEST_COINCIDENCE;
 pub(crate) use evidence::Evidence;
 pub(crate) use finalizers::Finalizing;
 pub(crate) use found::Installations;

@@ -24,5 +24,9 @@ pub(crate) fn is_foreign_key(key: &str) -> bool {
 }
 
 pub(crate) fn is_synced_copy(record: &Record) -> bool {
-    record.marks().any(|(key, _)| SYNCED_PREFIXES.iter().any(|prefix| key.starts_with(prefix)))
+    record.marks().any(|(key, _)| is_sync_key(key))
+}
+
+pub(crate) fn is_sync_key(key: &str) -> bool {
+    SYNCED_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }

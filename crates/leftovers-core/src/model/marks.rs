@@ -21,6 +21,9 @@ pub(crate) const EXPIRY_ANNOTATIONS: [&str; 2] = ["janitor/ttl", "janitor/expire
 /// The label, with its value, on Helm's record of a release.
 pub(crate) const HELM_RECORD: (&str, &str) = ("owner", "helm");
 
+/// The label on the ConfigMap in which kapp records an app.
+pub(crate) const KAPP_APP: &str = "kapp.k14s.io/is-app";
+
 /// Charts set this label to the name of their release.
 pub(crate) const INSTANCE: &str = "app.kubernetes.io/instance";
 

@@ -12,7 +12,7 @@ use crate::analysis::impact::Impact;
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Doubt, Fix};
 use crate::analysis::{Analysis, Judgement, Scope, Warning};
-use crate::graph::Propagation;
+
 use crate::inventory::BlindSpot;
 use crate::model::kinds::NAMESPACE;
 use crate::model::{ObjectRef, Patch, Record};
@@ -144,7 +144,7 @@ impl<'a> Analysis<'a> {
         let cascade = if keeps_object {
             Vec::new()
         } else {
-            self.graph().cascade(record, Propagation::Background, is_finding)
+            self.graph().cascade_of_finding(record, is_finding).records
         };
         let patch = match &verdict.fix {
             Fix::Delete | Fix::DeleteDespiteOwner => None,

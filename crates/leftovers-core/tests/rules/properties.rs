@@ -10,7 +10,7 @@ use proptest::test_runner::RngSeed;
 use crate::fixture::{Fixture, settings};
 use crate::plans::selection;
 
-fn clusters() -> impl Strategy<Value = Fixture> {
+pub(crate) fn clusters() -> impl Strategy<Value = Fixture> {
     let fixtures = Fixture::all();
     (select(fixtures.clone()), select(fixtures)).prop_flat_map(|(mut mixed, other)| {
         mixed.resources.extend(other.resources);

@@ -47,3 +47,25 @@ fn describe(finding: &Finding) -> Vec<String> {
     let impact = finding.impact.iter().map(|impact| format!("  {}: {}", impact.kind, impact.message));
     [title].into_iter().chain(impact).chain(evidence).chain(doubts).collect()
 }
+
+fn chain_of_locks(length: usize, last: &str) -> Fixture {
+    let spec = "{holderIdentity: gone-5c9d8879fd-7xk2p, leaseDurationSeconds: 15, renewTime: '2020-01-01T00:00:00Z'}";
+    let link = |number: usize| {
+        let owners =
+            number.checked_sub(1).map(|owner| format!("Lease/apps/link-{owner:02}")).unwrap_or_default();
+        let more = if number + 1 == length { last } else { "" };
+        format!("- {{object: Lease/apps/link-{number:02}, owners: [{owners}], spec: {spec}, {more}}}\n")
+    };
+    Fixture::parse(&(0..length).map(link).collect::<String>())
+}
+
+#[test]
+fn a_chain_of_findings_lists_a_bounded_cascade_and_a_doubt_at_its_end_reaches_every_link() {
+    let findings = chain_of_locks(30, "").report(&settings()).findings;
+    assert_eq!(findings.len(), 30);
+    assert!(findings.iter().all(|finding| finding.doubts.is_empty() && finding.cascade.len() <= 8));
+
+    let findings =
+        chain_of_locks(30, "annotations: {helm.sh/resource-policy: keep}").report(&settings()).findings;
+    assert_eq!(findings.iter().filter(|finding| !finding.doubts.is_empty()).count(), 30);
+}

@@ -59,7 +59,7 @@ impl Source {
     /// It ends only with an error.
     fn list_and_watch(&self, resource: &Resource) -> impl Stream<Item = Result<Update, ApiError>> {
         try_stream! {
-            let Listed { items, version, mut resource_version } = self.list(resource).await?;
+            let Listed { items, version, mut resource_version, .. } = self.list(resource).await?;
             yield Update::Listed(items);
             loop {
                 let began = Instant::now();

@@ -22,10 +22,12 @@ use follow::{Source, Update};
 use state::State;
 
 /// Changes that come this close together are judged together.
-const DEBOUNCE: Duration = Duration::from_millis(200);
-/// While only locks are renewed, it sleeps for `IDLE_SLEEP` whenever no update has come for `IDLE_AFTER`.
+const DEBOUNCE: Duration = Duration::from_millis(50);
+/// The cluster is judged at least this often, whatever has changed.
+const SWEEP_PERIOD: Duration = Duration::from_mins(10);
+/// While no change affects a verdict, it sleeps for `IDLE_SLEEP` whenever no update has come for `IDLE_AFTER`.
 const IDLE_AFTER: Duration = Duration::from_millis(1);
-const IDLE_SLEEP: Duration = Duration::from_millis(400);
+const IDLE_SLEEP: Duration = Duration::from_millis(200);
 const LISTS_AT_ONCE: usize = 4;
 /// Discovery lags behind a change of the APIs, an aggregated one by up to a minute. So it is asked again after
 /// pauses that double from the first of these to the second.
@@ -44,6 +46,7 @@ pub struct WatchCache {
     next_recheck_time: Option<Timestamp>,
     /// Judging may take a third of the time at most, however busy the cluster is.
     earliest_evaluation: Instant,
+    next_sweep: Instant,
     /// UID and resourceVersion of each Secret that could not be verified, so that it is asked for once.
     unverifiable: HashSet<(String, String)>,
 }
@@ -61,6 +64,7 @@ impl WatchCache {
             skew: SignedDuration::ZERO,
             next_recheck_time: None,
             earliest_evaluation: Instant::now(),
+            next_sweep: Instant::now(),
             unverifiable: HashSet::new(),
         };
         cache.follow(discovery);
@@ -72,16 +76,16 @@ impl WatchCache {
 
     /// Returns once a verdict may have changed, by a change in the cluster or by the clock. It is cancel safe.
     pub async fn changed(&mut self) {
-        while !self.state.is_dirty {
+        while !self.state.is_dirty && Instant::now() < self.next_sweep {
             let next =
                 [self.state.inventory.next_lock_expiry(), self.next_recheck_time].into_iter().flatten().min();
             let wait = next.map_or(Ok(NO_DEADLINE), |time| time.duration_since(self.now()).try_into());
             let Ok(wait) = wait else { break };
             // A lock that is renewed meanwhile puts the time off, which the next turn finds out.
-            let deadline = Instant::now() + wait.min(NO_DEADLINE);
+            let deadline = self.next_sweep.min(Instant::now() + wait.min(NO_DEADLINE));
             while !self.state.is_dirty && self.step(deadline).await {
                 while !self.state.is_dirty && self.step(Instant::now() + IDLE_AFTER).await {}
-                // Waking for each renewal would cost far more than reading it. They wait in the socket meanwhile.
+                // Waking for each update would cost far more than reading it. They wait in the socket meanwhile.
                 if !self.state.is_dirty {
                     sleep(IDLE_SLEEP).await;
                 }
@@ -105,7 +109,9 @@ impl WatchCache {
             if untried.is_empty() {
                 self.next_recheck_time = analysis.next_recheck_time();
                 let judgement = judge(&analysis);
+                self.state.dependencies = Some(analysis.dependencies());
                 self.earliest_evaluation = Instant::now() + began.elapsed() * 2;
+                self.next_sweep = Instant::now() + SWEEP_PERIOD;
                 return judgement;
             }
             drop(analysis);
@@ -136,7 +142,7 @@ impl WatchCache {
                     let soon = Instant::now() + REDISCOVERY[0];
                     self.rediscovery = Some((self.rediscovery.map_or(soon, |(time, _)| time.min(soon)), REDISCOVERY[0]));
                 }
-                self.state.take(&kind, update);
+                self.state.take(&kind, update, &self.source.settings);
             }
         }
         true

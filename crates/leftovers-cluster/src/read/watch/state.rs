@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use leftovers_core::kinds::{GroupKind, Resource};
-use leftovers_core::{Access, Catalog, Inventory, ObjectKey, Record};
+use leftovers_core::{Access, Catalog, Dependencies, Inventory, ObjectKey, Record, Settings};
 
 use super::follow::Update;
 
@@ -18,6 +18,9 @@ pub(super) struct State {
     listed: HashMap<GroupKind, Vec<Record>>,
     /// Since the kind was listed. `None` is a deletion.
     changed: HashMap<ObjectKey, Option<Record>>,
+    /// Of the verdicts on `inventory`. Until there are some, every change counts.
+    pub(super) dependencies: Option<Dependencies>,
+    /// Whether any of the changes can affect a verdict. The others wait for one that does.
     pub(super) is_dirty: bool,
 }
 
@@ -25,7 +28,7 @@ impl State {
     pub(super) fn new() -> Self {
         let (kinds, unavailable, listed, changed) = Default::default();
         let inventory = Inventory::new(Timestamp::UNIX_EPOCH, Catalog::default(), Vec::new());
-        Self { inventory, kinds, unavailable, listed, changed, is_dirty: true }
+        Self { inventory, kinds, unavailable, listed, changed, dependencies: None, is_dirty: true }
     }
 
     pub(super) fn has_synced(&self) -> bool {
@@ -47,7 +50,7 @@ impl State {
         self.unavailable = unavailable;
     }
 
-    pub(super) fn take(&mut self, kind: &GroupKind, update: Update) {
+    pub(super) fn take(&mut self, kind: &GroupKind, update: Update, settings: &Settings) {
         let Some((_, access)) = self.kinds.get_mut(kind) else { return };
         match update {
             Update::Listed(records) => {
@@ -64,16 +67,25 @@ impl State {
                 let is_current = !self.listed.contains_key(kind) && !self.changed.contains_key(&record.key);
                 let news = if is_current { self.inventory.absorb_renewal(record) } else { Some(record) };
                 if let Some(record) = news {
-                    self.change(record.key.clone(), Some(record));
+                    self.change(record.key.clone(), Some(record), settings);
                 }
             }
-            Update::Deleted(key) => self.change(key, None),
+            Update::Deleted(key) => self.change(key, None, settings),
         }
     }
 
-    fn change(&mut self, key: ObjectKey, record: Option<Record>) {
-        self.changed.insert(key, record);
-        self.is_dirty = true;
+    fn change(&mut self, key: ObjectKey, record: Option<Record>, settings: &Settings) {
+        let has_changed = |other: &ObjectKey| self.changed.contains_key(other);
+        self.is_dirty = self.is_dirty
+            || self.dependencies.as_ref().is_none_or(|dependencies| {
+                dependencies.are_affected_by((&key, record.as_ref()), &self.inventory, settings, &has_changed)
+            });
+        // What has come and gone leaves no trace, however many there are.
+        if record.is_none() && !self.is_dirty && self.inventory.get(&key).is_none() {
+            self.changed.remove(&key);
+        } else {
+            self.changed.insert(key, record);
+        }
     }
 
     fn replace(&mut self, kind: &GroupKind, records: Vec<Record>) {
@@ -102,7 +114,7 @@ impl State {
             |record| listed.contains_key(&record.key.kind) || is_changed(record),
             fresh.chain(applied),
         );
-        self.is_dirty = false;
+        (self.dependencies, self.is_dirty) = (None, false);
     }
 }
 
@@ -122,7 +134,7 @@ mod tests {
     fn after(updates: impl IntoIterator<Item = Update>) -> Option<Vec<String>> {
         let mut state = State::new();
         state.add_kind(known_resources().into_iter().find(|known| known.kind == CONFIG_MAP).unwrap(), true);
-        updates.into_iter().for_each(|update| state.take(&CONFIG_MAP, update));
+        updates.into_iter().for_each(|update| state.take(&CONFIG_MAP, update, &Settings::default()));
         state.apply(Timestamp::UNIX_EPOCH);
         let names = state.inventory.records().iter().map(|record| record.key.name.to_string());
         state.inventory.why_unknown(&[&CONFIG_MAP]).is_none().then(|| names.collect())

@@ -16,25 +16,37 @@ const USERS_NAMED: usize = 3;
 /// The verdicts of one reading, in key order.
 type Verdicts<'v> = BTreeMap<Position, &'v mut Verdict>;
 
+/// Why a finding can be certain only if another object is sure to go.
+#[derive(Clone, Copy)]
+enum Condition<'a> {
+    /// That object uses the finding, or a part of its cascade.
+    Use(User<'a>, &'a Record),
+    /// That object is a finding, and its cascade is the rest of this one's.
+    Nested(&'a Record),
+}
+
+/// By that other object.
+type Conditions<'a> = HashMap<Position, Vec<(Position, Condition<'a>)>>;
+
 /// What is not certain stays, and so does all that it uses, and all that this uses in turn.
-fn downgrade_what_stays_in_use(users: &BTreeMap<Position, Vec<(User, &Record)>>, mut verdicts: Verdicts) {
-    let mut relies_on = HashMap::<Position, Vec<_>>::new();
-    for (&position, users) in users {
-        for (user, used) in users {
-            relies_on.entry(user.record.position).or_default().push((position, *user, *used));
-        }
-    }
+fn downgrade_what_stays_in_use(mut relies_on: Conditions, mut verdicts: Verdicts) {
     let stays = |position: &Position| !verdicts.get(position).is_some_and(|verdict| verdict.is_certain());
     let mut staying: Vec<Position> = relies_on.keys().copied().filter(stays).collect();
     staying.sort_unstable_by(|a, b| b.cmp(a));
 
     while let Some(user_id) = staying.pop() {
-        for (position, user, used) in relies_on.remove(&user_id).unwrap_or_default() {
+        for (position, condition) in relies_on.remove(&user_id).unwrap_or_default() {
             let Some(verdict) = verdicts.get_mut(&position) else { continue };
             if verdict.is_certain() {
                 staying.push(position);
             }
-            let doubt = use_as_doubt(user, used, position);
+            let doubt = match condition {
+                Condition::Use(user, used) => use_as_doubt(user, used, position),
+                Condition::Nested(finding) => Doubt::new(
+                    Reason::NoProof,
+                    format!("it would take {} along, which is not certain", finding.key),
+                ),
+            };
             if verdict.doubts.iter().filter(|known| known.reason == doubt.reason).count() < USERS_NAMED {
                 verdict.doubts.push(doubt);
             }
@@ -55,16 +67,22 @@ impl<'a> Guards<'_, 'a> {
     /// Adds the doubts about each object, its cascade and its users.
     pub(crate) fn downgrade<'v>(&self, verdicts: impl Iterator<Item = (&'a Record, &'v mut Verdict)>) {
         let mut verdicts: Verdicts = verdicts.map(|(record, verdict)| (record.position, verdict)).collect();
-        let (mut users, mut doubts) = (BTreeMap::new(), Vec::new());
+        let (mut conditions, mut doubts) = (Conditions::new(), Vec::new());
         for &position in verdicts.keys() {
             let record = self.graph.inventory.record(position);
             let is_finding = |other: &Record| verdicts.contains_key(&other.position);
-            let cascade = self.graph.cascade(record, Propagation::Background, is_finding);
-            doubts.push([self.doubts(record), self.doubts_about_cascade(&cascade)].concat());
-            users.insert(position, self.outside_users(record, &cascade));
+            let cascade = self.graph.cascade_of_finding(record, is_finding);
+            doubts.push([self.doubts(record), self.doubts_about_cascade(&cascade.records)].concat());
+            let uses = self.outside_users(record, &cascade.records).into_iter();
+            let uses = uses.map(|(user, used)| (user.record, Condition::Use(user, used)));
+            let nested =
+                cascade.continued_by.into_iter().map(|finding| (finding, Condition::Nested(finding)));
+            for (other, condition) in uses.chain(nested) {
+                conditions.entry(other.position).or_default().push((position, condition));
+            }
         }
         verdicts.values_mut().zip(doubts).for_each(|(verdict, doubts)| verdict.doubts.extend(doubts));
-        downgrade_what_stays_in_use(&users, verdicts);
+        downgrade_what_stays_in_use(conditions, verdicts);
     }
 
     /// The doubts about an opt-in finding. That its children are in use is none: they are meant to go with it.
@@ -138,7 +156,7 @@ impl<'a> Guards<'_, 'a> {
 
     /// `(user, used)` for the object and its cascade, leaving out users that are sure to go with it.
     fn outside_users(&self, record: &'a Record, cascade: &[&'a Record]) -> Vec<(User<'a>, &'a Record)> {
-        let going = self.graph.will_go(&[(record, Propagation::Background)]);
+        let going = self.graph.will_go_among(record, cascade);
         let all = [record].into_iter().chain(cascade.iter().copied());
         all.flat_map(|used| self.graph.users(used).map(move |user| (user, used)))
             .filter(|(user, _)| self.counts(*user) && !going.contains(&user.record.position))

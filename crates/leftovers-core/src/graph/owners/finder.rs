@@ -10,6 +10,7 @@ use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{
     CONFIG_MAP, CONFIGS, DAEMON_SET, DEPLOYMENT, GroupKind, KindNames, Resource, STATEFUL_SET,
 };
+use crate::model::marks::KAPP_APP;
 use crate::model::record::olm;
 use crate::model::record::tokens::{Token, words};
 use crate::model::{ObjectKey, Record};
@@ -39,7 +40,7 @@ impl<'a> OwnerFinder<'a> {
             helm_releases: HelmReleases::new(inventory),
             apply_sets: staying(inventory).filter_map(apply_set).collect(),
             kapp_apps: staying(inventory)
-                .filter(|record| record.labels.has("kapp.k14s.io/is-app"))
+                .filter(|record| record.labels.has(KAPP_APP))
                 .flat_map(|app| app.references.tokens.iter().map(move |token| (token, app)))
                 .collect(),
             by_name: OnceCell::new(),

@@ -1,0 +1,158 @@
+//! Working out the dependencies of an analysis.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use super::{Dependencies, Role};
+use crate::analysis::rules::definition::Phase;
+use crate::analysis::{Analysis, Scope};
+use crate::graph::{NameIndex, Propagation};
+use crate::installations::State;
+use crate::model::kinds::{CONFIGS, CRD, NAMESPACE};
+use crate::model::marks::KAPP_APP;
+use crate::model::record::facts::Facts;
+use crate::model::record::holder::possible_pod_names;
+use crate::model::record::suffix;
+use crate::model::record::tokens::{Token, words};
+use crate::model::record::usage::Usage;
+use crate::model::{ObjectKey, Record};
+
+impl<'a> Analysis<'a> {
+    pub fn dependencies(&self) -> Dependencies {
+        let (inventory, graph) = (self.inventory(), self.graph());
+        let is_of_admission = |record: &Record| {
+            matches!(record.facts, Facts::Backends(_) | Facts::Policy(_) | Facts::PolicyBinding(_))
+        };
+        let mut dependencies = Dependencies {
+            roles: vec![Role::Bystander; inventory.records().len()],
+            conventions: graph.owners.conventions.clone(),
+            configs: NameIndex::new(inventory, &CONFIGS),
+            searched_words: HashSet::default(),
+            judged_words: HashSet::default(),
+            referenced_names: HashSet::default(),
+            holders: BTreeSet::new(),
+            addresses: HashSet::default(),
+            judged_namespaces: HashSet::default(),
+            creation_times: BTreeSet::new(),
+            has_admission_finding: self.judgements.iter().any(|judgement| is_of_admission(judgement.record)),
+            has_parameter_selectors: false,
+            has_opt_in_rules: !self.settings.running(Phase::OptIn).is_empty(),
+        };
+        self.note_judged(&mut dependencies);
+        self.note_cited(&mut dependencies);
+        for record in inventory.records() {
+            self.note_references(record, &mut dependencies);
+        }
+        dependencies
+    }
+
+    /// The findings, what is being deleted, what remains of installations, and all that would go along with these.
+    fn note_judged(&self, dependencies: &mut Dependencies) {
+        let (inventory, installations) = (self.inventory(), &self.installations);
+        let has_ended = |id| matches!(installations.get(id).state, State::Removed | State::Unknown);
+        let is_remnant = |record: &Record| installations.of(record).any(has_ended);
+        let roots = inventory.records().iter().filter(|record| {
+            self.judgements.get(record).is_some() || record.is_terminating() || is_remnant(record)
+        });
+        let roots: Vec<_> = roots.map(|record| (record, Propagation::Background)).collect();
+
+        for record in self.graph().all_below(&roots) {
+            dependencies.roles[record.position.index()] = Role::Judged;
+            for user in self.graph().users(record) {
+                dependencies.cite(user.record);
+            }
+            dependencies.judged_words.extend(record.references.tokens.iter());
+            if record.is(&NAMESPACE) {
+                dependencies.judged_namespaces.insert(Token::of(&record.key.name));
+            } else if is_remnant(record) {
+                dependencies.judged_namespaces.insert(Token::of(&record.key.namespace));
+            }
+            let reach = if installations.of(record).next().is_some() { "" } else { &record.key.namespace };
+            dependencies.creation_times.extend(record.created.map(|time| (Token::of(reach), time.count())));
+        }
+        let ended = installations.ids().filter(|id| has_ended(*id));
+        let homes = ended.flat_map(|id| &installations.get(id).anchors).map(|anchor| anchor.namespace);
+        dependencies.judged_namespaces.extend(homes.map(Token::of));
+        // When a definition was made decides whose it is.
+        let defined = inventory.of_kind(&CRD).iter().filter_map(|crd| crd.created);
+        dependencies.creation_times.extend(defined.map(|time| (Token::of(""), time.count())));
+    }
+
+    /// Findings name objects in sentences, so their text is the one complete list.
+    fn note_cited(&self, dependencies: &mut Dependencies) {
+        let findings =
+            self.in_scope(&Scope::default()).map(|judgement| self.finding(judgement)).collect::<Vec<_>>();
+        let mut names = HashSet::default();
+        for finding in findings {
+            let text = serde_json::to_string(&finding).unwrap_or_default();
+            let pieces =
+                text.split([' ', '"', ',', ';', '(', ')']).map(|piece| piece.trim_end_matches([':', '.']));
+            let split = pieces.map(|piece| piece.split_once('/').unwrap_or(("", piece)));
+            names.extend(split.map(|(namespace, name)| (Token::of(namespace), Token::of(name))));
+        }
+        for record in self.inventory().records() {
+            let ObjectKey { namespace, name, .. } = &record.key;
+            if names.contains(&(Token::of(namespace), Token::of(name))) {
+                dependencies.cite(record);
+            }
+        }
+        // An entry of a baseline is reported when it matches nothing, and says whether its object is gone.
+        let entries = self.settings.baseline.entries().iter();
+        dependencies.referenced_names.extend(entries.map(|entry| Token::of(&entry.object.written.name)));
+    }
+
+    /// What an object has made the rules look for.
+    fn note_references(&self, record: &'a Record, dependencies: &mut Dependencies) {
+        let is_ledger = record.is_helm_record() || record.labels.has(KAPP_APP);
+        if is_ledger || record.is_lock() || record.body.is_some() {
+            dependencies.roles[record.position.index()] = Role::Judged;
+        }
+        for owner in self.graph().owners(record) {
+            dependencies.referenced_names.insert(Token::of(&owner.name));
+            owner.record().into_iter().for_each(|found| dependencies.cite(found));
+        }
+        let needed = match record.usage.as_deref() {
+            Some(Usage::Needs(keys)) => keys.as_slice(),
+            _ => &[],
+        };
+        let referenced = record.references.typed.iter().chain(needed).map(|key| key.name.as_str());
+        let family = suffix::base(&record.key.name).filter(|_| record.is_any(&CONFIGS));
+        dependencies.referenced_names.extend(referenced.chain(family).map(Token::of));
+        if let Some(lock) = &record.lock {
+            dependencies.holders.extend(possible_pod_names(&lock.holder).map(str::to_owned));
+        }
+        match &record.facts {
+            Facts::Class { controller } => {
+                dependencies.searched_words.extend(words(controller).map(Token::of));
+            }
+            Facts::Node(node) => {
+                dependencies
+                    .searched_words
+                    .extend(node.taints.iter().flat_map(|key| words(key)).map(Token::of));
+            }
+            Facts::Applied(objects) => {
+                dependencies
+                    .referenced_names
+                    .extend(objects.iter().map(|object| Token::of(&object.key.name)));
+            }
+            Facts::PolicyBinding(binding) => {
+                dependencies.has_parameter_selectors |= binding.parameters.is_some();
+            }
+            Facts::Endpoints(endpoints) if !super::updates::follows_a_selector(self.inventory(), record) => {
+                for address in &endpoints.addresses {
+                    dependencies.addresses.extend(address.ip);
+                    dependencies.referenced_names.extend(address.pod.iter().map(|pod| Token::of(&pod.name)));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Dependencies {
+    fn cite(&mut self, record: &Record) {
+        let role = &mut self.roles[record.position.index()];
+        *role = Role::Cited.max(*role);
+    }
+}
