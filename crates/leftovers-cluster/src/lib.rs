@@ -15,6 +15,8 @@ pub use backup::{Backup, BackupError, Store};
 pub use client::{ApiError, Cluster, ConnectError, Connection, ServerMessage};
 pub use execute::{DryRunAnswer, Outcome, PlannedRestore, Run, RunError, RunEvent, Status};
 pub use read::collect::Progress;
+pub use read::metadata_first::Purpose;
+pub use read::snapshot::SpooledObjects;
 pub use read::watch::WatchCache;
 
 #[expect(deprecated, reason = "this is what keeps them working")]

@@ -53,7 +53,7 @@ impl Adopt {
         let (settings, scope) = (self.config.settings()?, self.scope.scope(&[])?);
         let mut writer = Writer::open(&self.run, connection).await?;
         writer.cluster.prefer_namespace(scope.namespace.as_deref());
-        let inventory = read_cluster(&writer.cluster, &settings).await?;
+        let inventory = read_cluster(&writer.cluster, None, &settings).await?;
         let analysis = Analysis::new(&inventory, &settings);
         terminal::warn_of_mismatches(&scope, &analysis);
         let adoption = self.adoption(&inventory, &scope, writer.cluster.default_namespace())?;

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
+use leftovers_cluster::Purpose;
 use leftovers_core::{Analysis, BlindSpot, InstallCheck, ManifestRef, Problem};
 use serde::Serialize;
 
@@ -51,8 +52,16 @@ impl Check {
         let (settings, documents) = (self.config.settings()?, read_manifests(&self.filename)?);
         let mut cluster = connection.open().await?;
         cluster.prefer_namespace(self.namespace.as_deref());
-        let inventory = read_cluster(&cluster, &settings).await?;
         let namespace = self.namespace.as_deref().unwrap_or(cluster.default_namespace());
+        let needs_bodies = |analysis: &Analysis, deferred: &_| {
+            let manifests = documents.clone().into_manifests(namespace, analysis.inventory().catalog());
+            analysis.install_check_needs_bodies(
+                &manifests,
+                self.release.as_deref().or(manifests.release()),
+                deferred,
+            )
+        };
+        let inventory = read_cluster(&cluster, Some(Purpose::Other(&needs_bodies)), &settings).await?;
         let rendered_for =
             documents.likely_namespace().filter(|other| *other != namespace).map(str::to_owned);
         let manifests = documents.into_manifests(namespace, inventory.catalog());

@@ -50,7 +50,7 @@ impl DiffCommand {
         } else {
             let mut cluster = connection.open().await?;
             cluster.prefer_namespace(scope.namespace.as_deref());
-            read_cluster(&cluster, &settings).await?
+            read_cluster(&cluster, None, &settings).await?
         };
         if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
             terminal::warn("the two readings are of different clusters");

@@ -2,6 +2,7 @@ use std::io;
 
 use anyhow::Result;
 use clap::Args;
+use leftovers_cluster::Purpose;
 use leftovers_core::{Analysis, Finding, Inventory, Report};
 
 use crate::args::{ConnectionFlags, FailOn, OutputFlags, RuleFlags, ScopeFlags, Threshold};
@@ -77,7 +78,10 @@ impl Scan {
             )?;
             return self.show_fleet(&fleet, connection);
         }
-        let inventory = self.source.read(connection, scope.namespace.as_deref(), &settings).await?.inventory;
+        // The page also shows the members of every installation.
+        let purpose = (self.output.format != Format::Html).then_some(Purpose::Findings);
+        let inventory =
+            self.source.read_for(purpose, connection, scope.namespace.as_deref(), &settings).await?.inventory;
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
         let report = judge(&inventory, connection);
         // The process is about to end, which frees it much sooner.

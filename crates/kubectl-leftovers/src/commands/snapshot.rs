@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -34,22 +34,21 @@ impl SnapshotCommand {
         let (snapshot, inventory) = {
             let bar = ProgressBar::start();
             cluster
-                .snapshot(&settings, |progress| bar.show(progress))
+                .spooled_snapshot(&settings, |progress| bar.show(progress))
                 .await
                 .with_context(|| cannot_read(&cluster))?
         };
-        let compressed = files::compress(&serde_json::to_vec(&snapshot)?)?;
+
         let saved =
             |place| Line::plain(&format!("Saved {} to {place}.", count(inventory.records().len(), "object")));
         terminal::warn_of_blind_spots(inventory.blind_spots());
         terminal::warn_of_deep_objects(inventory.catalog());
         if is_piped {
-            let mut stdout = io::stdout();
-            stdout.write_all(&compressed).and_then(|()| stdout.flush())?;
+            files::write_compressed(io::stdout().lock(), &snapshot)?;
             terminal::print_to_stderr(&saved("standard output".to_owned()));
         } else {
             let path = self.file.display();
-            files::write_privately(&self.file, &compressed)
+            files::write_privately_with(&self.file, |file| files::write_compressed(file, &snapshot))
                 .with_context(|| format!("cannot write {path}"))?;
             terminal::print([saved(path.to_string())])?;
         }

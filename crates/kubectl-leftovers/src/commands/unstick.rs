@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use leftovers_cluster::Run;
+use leftovers_cluster::{Purpose, Run};
 use leftovers_core::{Analysis, Command, Inventory, Settings, Unstick};
 
 use crate::args::target::Target;
@@ -42,7 +42,8 @@ impl UnstickCommand {
         let (target, mut settings) = (Target::one(&self.target)?, self.rules.settings_ignoring_age()?);
         let mut writer = Writer::open(&self.run, connection).await?;
         let namespace = target.fallback_namespace(&self.namespace);
-        let inventory = writer.read(namespace, &self.snapshots, &mut settings).await?;
+        let purpose = Purpose::Other(&|analysis, deferred| analysis.unsticking_needs_bodies(deferred));
+        let inventory = writer.read_for(Some(purpose), namespace, &self.snapshots, &mut settings).await?;
 
         let record = target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
         ensure!(record.is_terminating(), "{} is not terminating, so nothing was changed", record.key);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use leftovers_cluster::Cluster;
+use leftovers_cluster::{Cluster, Purpose};
 use leftovers_core::{Inventory, Settings, Snapshot};
 
 use super::files::read_files;
@@ -39,10 +39,20 @@ impl SourceFlags {
         namespace: Option<&str>,
         settings: &Settings,
     ) -> Result<Reading> {
+        self.read_for(None, connection, namespace, settings).await
+    }
+
+    pub(crate) async fn read_for(
+        &self,
+        purpose: Option<Purpose<'_>>,
+        connection: &ConnectionFlags,
+        namespace: Option<&str>,
+        settings: &Settings,
+    ) -> Result<Reading> {
         if self.is_live() {
             let mut cluster = connection.open().await?;
             cluster.prefer_namespace(namespace);
-            let inventory = read_cluster(&cluster, settings).await?;
+            let inventory = read_cluster(&cluster, purpose, settings).await?;
             return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
         }
         let inventory = if self.demo {
@@ -85,9 +95,18 @@ impl SourceFlags {
     }
 }
 
-pub(crate) async fn read_cluster(cluster: &Cluster, settings: &Settings) -> Result<Inventory> {
+/// With no `purpose`, it reads every body.
+pub(crate) async fn read_cluster(
+    cluster: &Cluster,
+    purpose: Option<Purpose<'_>>,
+    settings: &Settings,
+) -> Result<Inventory> {
     let bar = ProgressBar::start();
-    let inventory = cluster.read(settings, |progress| bar.show(progress)).await;
+    let show = |progress| bar.show(progress);
+    let inventory = match purpose {
+        Some(purpose) => cluster.read_for(purpose, settings, show).await,
+        None => cluster.read(settings, show).await,
+    };
     drop(bar);
     let inventory = inventory.with_context(|| cannot_read(cluster))?;
     terminal::warn_of_deep_objects(inventory.catalog());

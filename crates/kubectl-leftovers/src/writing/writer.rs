@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io;
 
 use anyhow::{Context, Result, ensure};
-use leftovers_cluster::{Cluster, DryRunAnswer, Run, RunError, Store, files};
+use leftovers_cluster::{Cluster, DryRunAnswer, Purpose, Run, RunError, Store, files};
 use leftovers_core::{Action, Analysis, Catalog, Command, Inventory, LeftOut, Plan, SavedPlan, Settings};
 
 use super::flags::{DryRun, RunFlags};
@@ -46,10 +46,21 @@ impl<'a> Writer<'a> {
         snapshots: &SnapshotFlags,
         settings: &mut Settings,
     ) -> Result<Inventory> {
+        self.read_for(None, namespace, snapshots, settings).await
+    }
+
+    /// The second reading is whole, whatever the `purpose` of the first.
+    pub(crate) async fn read_for(
+        &mut self,
+        purpose: Option<Purpose<'_>>,
+        namespace: Option<&str>,
+        snapshots: &SnapshotFlags,
+        settings: &mut Settings,
+    ) -> Result<Inventory> {
         settings.history = snapshots.with_backups(Some(&self.store)).await?;
         self.snapshots = snapshots.paths();
         self.cluster.prefer_namespace(namespace);
-        let inventory = read_cluster(&self.cluster, settings).await?;
+        let inventory = read_cluster(&self.cluster, purpose, settings).await?;
         terminal::warn_of_blind_spots(inventory.blind_spots());
         snapshots.warn_if_unused(&settings.history, &inventory);
         Ok(inventory)

@@ -4,6 +4,7 @@
 mod adopting;
 mod baselines;
 mod blind_spots;
+mod bulk;
 mod bundles;
 mod bystanders;
 mod chart;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::error::DocumentError;
@@ -26,4 +27,11 @@ pub fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(bytes)?;
     gzip.finish()
+}
+
+/// Compresses as it serializes, so the text is never in memory.
+pub fn write_compressed(output: impl Write, document: &impl Serialize) -> io::Result<()> {
+    let mut text = io::BufWriter::new(flate2::write::GzEncoder::new(output, flate2::Compression::default()));
+    serde_json::to_writer(&mut text, document)?;
+    text.into_inner()?.finish()?.flush()
 }

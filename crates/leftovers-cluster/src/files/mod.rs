@@ -10,6 +10,6 @@ mod write;
 pub use archive::{Archive, ArchivedFile, Seekable};
 pub use documents::{parse_all, parse_one};
 pub use error::DocumentError;
-pub use gzip::{compress, decompress, parse_compressed};
+pub use gzip::{compress, decompress, parse_compressed, write_compressed};
 pub use text::{check_size, read_bytes, read_file, read_text};
-pub use write::{write, write_privately};
+pub use write::{write, write_privately, write_privately_with};

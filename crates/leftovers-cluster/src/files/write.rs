@@ -6,7 +6,15 @@ use std::path::Path;
 
 /// With mode 0600, for a file that may hold Secrets.
 pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    replace(path, bytes, None)
+    write_privately_with(path, |file| file.write_all(bytes))
+}
+
+/// Likewise, for what is too large to be held in memory.
+pub fn write_privately_with(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    replace(path, fill, None)
 }
 
 /// For a file to commit. One that exists keeps its permissions.
@@ -15,14 +23,22 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let usual = Some(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     #[cfg(not(unix))]
     let usual = None;
-    replace(path, bytes, fs::metadata(path).map(|found| found.permissions()).ok().or(usual))
+    replace(
+        path,
+        |file| file.write_all(bytes),
+        fs::metadata(path).map(|found| found.permissions()).ok().or(usual),
+    )
 }
 
 /// Synced to disk, and under its name only once it is complete. A symlink is followed, and a pipe or a device is
 /// written to.
-fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+fn replace(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    permissions: Option<Permissions>,
+) -> io::Result<()> {
     match fs::metadata(path) {
-        Ok(found) if !found.is_file() => return File::options().write(true).open(path)?.write_all(bytes),
+        Ok(found) if !found.is_file() => return fill(&mut File::options().write(true).open(path)?),
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
         _ => {}
     }
@@ -38,7 +54,7 @@ fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::R
         builder.permissions(permissions);
     }
     let mut file = builder.tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    fill(&mut file)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }

@@ -5,8 +5,8 @@ use std::sync::{Mutex, PoisonError};
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use leftovers_core::kinds::{CONFIG_MAP, CRD, DEPLOYMENT, GroupKind, POD, REPLICA_SET, SECRET};
-use leftovers_core::{Access, Analysis, Catalog, Inventory, Json, ObjectKey, Record, Settings, Snapshot};
+use leftovers_core::kinds::{CONFIG_MAP, CRD, DEPLOYMENT, GroupKind, POD, REPLICA_SET, Resource, SECRET};
+use leftovers_core::{Access, Analysis, Catalog, Inventory, Json, ObjectKey, Record, Settings};
 use serde_json::Value;
 
 use super::discovery::Served;
@@ -23,6 +23,27 @@ pub struct Progress {
     pub kinds_read: usize,
     pub kinds: usize,
     pub objects: usize,
+}
+
+/// The objects of one kind, as far as they could be listed.
+pub(super) struct KindList<T> {
+    access: Access,
+    pub(super) items: Vec<T>,
+    too_deep: BTreeSet<ObjectKey>,
+    pub(super) was_given_up: bool,
+}
+
+impl<T> KindList<T> {
+    fn empty(access: Access) -> Self {
+        Self { access, items: Vec::new(), too_deep: BTreeSet::new(), was_given_up: false }
+    }
+
+    /// Tells the catalog how much of the kind was seen, and gives the objects.
+    pub(super) fn enter(self, resource: Resource, catalog: &mut Catalog) -> Vec<T> {
+        catalog.insert(resource, self.access);
+        self.too_deep.into_iter().for_each(|key| catalog.note_too_deep(key));
+        self.items
+    }
 }
 
 impl Cluster {
@@ -45,39 +66,20 @@ impl Cluster {
         let reduce = |kind: &_, version: &_, object, previous: Option<&_>| {
             Record::for_rules(kind, version, &object, settings, previous).or_equal_in(known)
         };
-        let (now, catalog, records) =
-            self.list_all(settings, |kind| Detail::for_rules(settings, kind), reduce, progress).await?;
+        let list = async |resource: &Resource| {
+            self.list_kind(resource, Detail::for_rules(settings, &resource.kind), reduce).await
+        };
+        let (now, catalog, records) = self.list_all(settings, list, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
         self.verify_secrets(&mut inventory, settings).await;
         Ok(inventory)
     }
 
-    /// The same reading, in a form that can be stored, and the inventory that it gives.
-    pub async fn snapshot(
+    /// Runs `list` for every kind that holds evidence.
+    pub(super) async fn list_all<T>(
         &self,
         settings: &Settings,
-        progress: impl Fn(Progress),
-    ) -> Result<(Snapshot, Inventory), ApiError> {
-        let redact = Snapshot::redactor(settings);
-        let reduce = |kind: &_, version: &_, object, _: Option<&_>| {
-            serde_json::value::to_raw_value(&redact(kind, version, object))
-        };
-        let (now, catalog, objects) = self.list_all(settings, |_| Detail::Whole, reduce, progress).await?;
-        let unstorable = ApiError::Unexpected("an object that can be stored");
-        let objects = objects.into_iter().collect::<Result<_, _>>().map_err(|_| unstorable.clone())?;
-        let mut snapshot = Snapshot::new(now, catalog, objects).of_cluster(self.endpoint.clone());
-        let mut inventory = snapshot.inventory(settings).map_err(|_| unstorable)?;
-        self.verify_secrets(&mut inventory, settings).await;
-        snapshot.note_verified_secrets(&inventory);
-        Ok((snapshot.of_cluster(inventory.cluster()), inventory))
-    }
-
-    /// Reduces each object as it arrives, given what the one before it became.
-    async fn list_all<T>(
-        &self,
-        settings: &Settings,
-        detail: impl Fn(&GroupKind) -> Detail,
-        reduce: impl Fn(&GroupKind, &str, Value, Option<&T>) -> T,
+        list: impl AsyncFn(&Resource) -> KindList<T>,
         progress: impl Fn(Progress),
     ) -> Result<(Timestamp, Catalog, Vec<T>), ApiError> {
         let mut discovery = self.discover().await?;
@@ -87,48 +89,57 @@ impl Cluster {
             .kinds
             .sort_by_key(|served| (rank(served).unwrap_or(BULKY.len()), !served.resource.kind.is_custom()));
         let kinds = discovery.kinds.len();
-        let mut catalog = Catalog::discovered(discovery.unavailable);
-        let (mut reduced, too_deep) = (Vec::new(), Mutex::new(BTreeSet::new()));
-
+        let (mut catalog, mut reduced) = (Catalog::discovered(discovery.unavailable), Vec::new());
         let list = async |served: Served| {
-            let (wanted, resource) = (served.holds_evidence(settings), served.resource);
-            let reduce = |version: &str, object: Value, previous: Option<&T>| {
-                if object.get(TOO_DEEP).is_some() {
-                    let [namespace, name] =
-                        ["namespace", "name"].map(|field| object["metadata"][field].text());
-                    let key = ObjectKey::new(&resource.kind, namespace, name);
-                    too_deep.lock().unwrap_or_else(PoisonError::into_inner).insert(key);
-                }
-                reduce(&resource.kind, version, object, previous)
+            let listed = if served.holds_evidence(settings) {
+                list(&served.resource).await
+            } else {
+                KindList::empty(Access::Skipped)
             };
-            let list_in = |namespace| self.list(&resource, namespace, detail(&resource.kind), reduce);
-            let listed = match if wanted { Some(list_in("").await) } else { None } {
-                None => (Access::Skipped, Vec::new()),
-                Some(Ok(found)) => (Access::Read, found.items),
-                Some(Err(error))
-                    if error.has_code(403)
-                        && resource.namespaced
-                        && let Ok(found) = list_in(&self.fallback_namespace).await =>
-                {
-                    (Access::Within([self.fallback_namespace.clone()].into()), found.items)
-                }
-                Some(Err(error)) => (Access::Unreadable(error.to_string()), Vec::new()),
-            };
-            (resource, listed)
+            (served.resource, listed)
         };
         let mut lists = stream::iter(discovery.kinds).map(list).buffer_unordered(CONCURRENCY).enumerate();
-        while let Some((index, (resource, (access, found)))) = lists.next().await {
-            reduced.extend(found);
-            catalog.insert(resource, access);
+        while let Some((index, (resource, listed))) = lists.next().await {
+            reduced.extend(listed.enter(resource, &mut catalog));
             progress(Progress { kinds_read: index + 1, kinds, objects: reduced.len() });
-        }
-        for key in too_deep.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            catalog.note_too_deep(key.clone());
         }
         Ok((discovery.now, catalog, reduced))
     }
 
-    async fn verify_secrets(&self, inventory: &mut Inventory, settings: &Settings) {
+    /// Everywhere, or else in the one namespace that may be allowed. It reduces each object as it arrives, given what
+    /// the one before it became.
+    pub(super) async fn list_kind<T>(
+        &self,
+        resource: &Resource,
+        detail: Detail,
+        reduce: impl Fn(&GroupKind, &str, Value, Option<&T>) -> T,
+    ) -> KindList<T> {
+        let too_deep = Mutex::new(BTreeSet::new());
+        let reduce = |version: &str, object: Value, previous: Option<&T>| {
+            if object.get(TOO_DEEP).is_some() {
+                let [namespace, name] = ["namespace", "name"].map(|field| object["metadata"][field].text());
+                let key = ObjectKey::new(&resource.kind, namespace, name);
+                too_deep.lock().unwrap_or_else(PoisonError::into_inner).insert(key);
+            }
+            reduce(&resource.kind, version, object, previous)
+        };
+        let list_in = |namespace| self.list(resource, namespace, detail, reduce);
+        let (access, found) = match list_in("").await {
+            Ok(found) => (Access::Read, found),
+            Err(error)
+                if error.has_code(403)
+                    && resource.namespaced
+                    && let Ok(found) = list_in(&self.fallback_namespace).await =>
+            {
+                (Access::Within([self.fallback_namespace.clone()].into()), found)
+            }
+            Err(error) => return KindList::empty(Access::Unreadable(error.to_string())),
+        };
+        let too_deep = too_deep.into_inner().unwrap_or_else(PoisonError::into_inner);
+        KindList { access, items: found.items, too_deep, was_given_up: found.was_given_up }
+    }
+
+    pub(super) async fn verify_secrets(&self, inventory: &mut Inventory, settings: &Settings) {
         if !inventory.has_unchecked_secrets() {
             return;
         }

@@ -17,6 +17,10 @@ const PAGE_BYTES: usize = 16 << 20;
 /// Of a Secret, the server loads far more than the metadata that it sends.
 const MOST_SECRETS: usize = 1000;
 
+/// A first page of this many objects shows whether a kind's bodies are worth leaving unread, as they are above this size.
+const SAMPLE_SIZE: usize = 20;
+const BULKY_BYTES: usize = 8 << 10;
+
 const COMPACT_METADATA_ONLY: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,\
                                      application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const COMPACT: &str = "application/vnd.kubernetes.protobuf,application/json";
@@ -26,6 +30,9 @@ const COMPACT: &str = "application/vnd.kubernetes.protobuf,application/json";
 pub(crate) enum Detail {
     /// What a record is made from. Protobuf cannot tell a field that is empty from one that is absent.
     Evidence,
+    /// The same, but the list is given up if the objects are many and large.
+    EvidenceUnlessBulky,
+    Metadata,
     Whole,
 }
 
@@ -46,6 +53,8 @@ pub(crate) struct Listed<T> {
     /// The API version, and the resourceVersion from which a watch can go on.
     pub(crate) version: String,
     pub(crate) resource_version: String,
+    /// With [`Detail::EvidenceUnlessBulky`]: these are only the first few.
+    pub(crate) was_given_up: bool,
 }
 
 impl Cluster {
@@ -86,10 +95,12 @@ impl Cluster {
             Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
         let is_secret = resource.kind == SECRET;
         let mut schema = wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence);
-        let (mut params, mut reduced) = (page_of(PAGE_SIZES[0]), Vec::new());
+        let mut is_sample = detail == Detail::EvidenceUnlessBulky;
+        let (mut params, mut reduced) =
+            (page_of(if is_sample { SAMPLE_SIZE } else { PAGE_SIZES[0] }), Vec::new());
         loop {
             let call = collection.list(&params);
-            let call = match (is_secret, schema) {
+            let call = match (is_secret || detail == Detail::Metadata, schema) {
                 (true, Some(_)) => call.accepting(COMPACT_METADATA_ONLY),
                 (true, None) => call.accepting(METADATA_ONLY),
                 (false, Some(_)) => call.accepting(COMPACT),
@@ -102,14 +113,16 @@ impl Cluster {
             };
             let fitting = (PAGE_BYTES * page.items.len()).checked_div(page.bytes).unwrap_or_default();
             let size = fitting.clamp(PAGE_SIZES[0], if is_secret { MOST_SECRETS } else { PAGE_SIZES[1] });
+            let is_bulky = std::mem::take(&mut is_sample) && page.bytes > BULKY_BYTES * page.items.len();
             reduced.extend(page.items);
             let [next, resource_version] =
                 ["continue", "resourceVersion"].map(|field| page.metadata[field].text());
-            if next.is_empty() {
+            if next.is_empty() || is_bulky {
                 return Ok(Listed {
                     items: reduced,
                     version: version.to_owned(),
                     resource_version: resource_version.to_owned(),
+                    was_given_up: !next.is_empty(),
                 });
             }
             params = page_of(size).continue_token(next);

@@ -3,4 +3,6 @@
 pub(crate) mod collect;
 pub(crate) mod discovery;
 pub(crate) mod list;
+pub(crate) mod metadata_first;
+pub(crate) mod snapshot;
 pub(crate) mod watch;

@@ -1,6 +1,8 @@
 //! From an inventory to verdicts: rules give them, and guards weaken them.
 
+mod bodies;
 mod context;
+mod dependencies;
 mod engine;
 mod grouping;
 pub(crate) mod guards;
@@ -13,6 +15,8 @@ mod sparing;
 pub(crate) mod stuck;
 pub(crate) mod verdict;
 
+pub use bodies::has_generations;
+pub use dependencies::Dependencies;
 pub use engine::Analysis;
 pub(crate) use judgement::Judgement;
 pub use judgement::Warning;

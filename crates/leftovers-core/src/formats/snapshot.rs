@@ -107,6 +107,13 @@ impl Snapshot {
         Self { cluster, ..self }
     }
 
+    /// With other `objects`, which must serialize as a list of those from [`Self::redactor`].
+    pub fn with_objects<Objects>(self, objects: Objects) -> Snapshot<Objects> {
+        let Self { api_version, kind, format, taken, cluster, kinds, unavailable, generated_secrets, .. } =
+            self;
+        Snapshot { api_version, kind, format, taken, cluster, kinds, unavailable, generated_secrets, objects }
+    }
+
     pub fn is_one(document: &Value) -> bool {
         document["apiVersion"] == API_VERSION && document["kind"] == KIND
     }

@@ -28,7 +28,7 @@ pub enum Origin {
 }
 
 /// Documents, before it is known which namespace they go to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Documents(Vec<(Value, Origin)>);
 
 /// They may hold Secret values, so there is no `Debug`.

@@ -1,6 +1,8 @@
 //! The rules, guards and plans on fixtures. Behaviour against Kubernetes is tested in `kubectl-leftovers`.
 #![cfg(test)]
 
+mod bodies;
+mod changes;
 mod fixture;
 mod footprints;
 mod gate;

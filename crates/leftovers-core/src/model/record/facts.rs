@@ -197,6 +197,17 @@ impl Facts {
         }
     }
 
+    /// Whether [`Self::read`] takes more than the metadata from a custom kind.
+    pub(crate) fn reads_custom_body(kind: &GroupKind) -> bool {
+        matches!(
+            (kind.group.as_str(), kind.kind.as_str()),
+            (_, "GatewayClass")
+                | (olm::GROUP, _)
+                | ("argoproj.io", "Application")
+                | ("kustomize.toolkit.fluxcd.io", "Kustomization")
+        )
+    }
+
     /// The objects that these facts show to be in use. Endpoints do not use their Service.
     pub(crate) fn uses(&self) -> Vec<&ObjectKey> {
         match self {

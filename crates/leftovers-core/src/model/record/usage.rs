@@ -72,6 +72,14 @@ impl Usage {
         }
     }
 
+    /// Whether [`Self::read`] takes anything from a custom kind.
+    pub(crate) fn reads_custom_body(kind: &GroupKind) -> bool {
+        matches!(
+            (kind.group.as_str(), kind.kind.as_str()),
+            ("autoscaling.k8s.io", "VerticalPodAutoscaler") | ("keda.sh", "ScaledObject")
+        )
+    }
+
     fn scaling(autoscaler: &ObjectKey, target: &Value, default: Option<&GroupKind>) -> Option<Self> {
         let group = target["apiVersion"].as_str().map(|version| split_api_version(version).0);
         let group = group.or(default.map(|default| default.group.as_str()))?;

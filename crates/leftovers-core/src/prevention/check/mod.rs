@@ -7,7 +7,7 @@ mod install;
 mod namespaces;
 pub(crate) mod problem;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::manifests::Manifests;
 use crate::analysis::Analysis;
@@ -42,6 +42,19 @@ impl Analysis<'_> {
         let spots = self.inventory().blind_spots().iter();
         let blind_spots = spots.filter(|spot| could_hide_a_problem(spot, &install)).cloned().collect();
         InstallCheck { problems, warnings: helm::warnings(&install), blind_spots }
+    }
+
+    /// Whether the answer could differ with the bodies of the `deferred` kinds. Only the cure of a problem rests on a verdict.
+    pub fn install_check_needs_bodies(
+        &self,
+        manifests: &Manifests,
+        release: Option<&str>,
+        deferred: &BTreeSet<GroupKind>,
+    ) -> bool {
+        let problems = self.check_install(manifests, release).problems;
+        let existing: Vec<_> =
+            problems.iter().filter_map(|problem| self.inventory().get(&problem.object.key())).collect();
+        self.verdicts_need_bodies(&existing, deferred)
     }
 }
 

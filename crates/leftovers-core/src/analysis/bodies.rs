@@ -1,0 +1,106 @@
+//! When the bodies of custom resources need not be read.
+//!
+//! All that a rule takes from such a body is which other objects it uses. So the metadata is enough unless a verdict
+//! could turn on one more user.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use super::rules::definition::Phase;
+use super::stuck::Remedy;
+use super::{Analysis, Scope, Settings};
+use crate::graph::Propagation;
+use crate::installations::{Installation, Sign, State};
+use crate::model::kinds::{CLAIM, CONFIG_MAP, ENDPOINTS, GroupKind, SECRET, SERVICE_ACCOUNT};
+use crate::model::record::facts::Facts;
+use crate::model::record::suffix;
+use crate::model::record::usage::Usage;
+use crate::model::{ObjectKey, Record};
+
+/// Whether the body of a custom resource could be found to use it.
+fn is_usable(record: &Record) -> bool {
+    record.is_any(&[&CLAIM, &CONFIG_MAP, &ENDPOINTS, &SECRET, &SERVICE_ACCOUNT])
+        || record.key.kind.kind == "PriorityClass"
+}
+
+impl Settings {
+    /// Whether a kind may be listed as metadata, until an [`Analysis`] says that its bodies are needed.
+    pub fn may_defer_bodies(&self, kind: &GroupKind) -> bool {
+        let is_read_for_itself =
+            Facts::reads_custom_body(kind) || Usage::reads_custom_body(kind) || self.reads_whole(kind);
+        let has_opt_in_rules = self.running(Phase::OptIn).iter().any(|rule| !rule.is_custom());
+        kind.is_custom() && !is_read_for_itself && !has_opt_in_rules
+    }
+}
+
+/// Whether a generated ConfigMap or Secret has more than one generation. Their users decide which is current, so the
+/// findings are then sure to need the bodies.
+pub fn has_generations(configs: &[Record]) -> bool {
+    let mut families = HashSet::default();
+    !configs.iter().all(|config| {
+        let ObjectKey { namespace, name, .. } = &config.key;
+        families.insert((namespace, suffix::base(name).unwrap_or(name)))
+    })
+}
+
+impl<'a> Analysis<'a> {
+    /// Whether the report could differ if the bodies of the `deferred` kinds had been read.
+    pub fn findings_need_bodies(&self, deferred: &BTreeSet<GroupKind>) -> bool {
+        let (inventory, installations) = (self.inventory(), &self.installations);
+        let judged: Vec<_> = self.judgements.iter().map(|judgement| judgement.record).collect();
+        // What is left of an installation includes what its own instances use.
+        let has_remains = |installation: &Installation| installation.state == State::Removed;
+        [&CONFIG_MAP, &SECRET].into_iter().any(|kind| has_generations(inventory.of_kind(kind)))
+            || (installations.ids().any(|id| has_remains(installations.get(id)))
+                && self.has_member_among(deferred))
+            || self.has_idle_account()
+            || self.count_excluded(&Scope::default()) > 0
+            || self.verdicts_need_bodies(&judged, deferred)
+    }
+
+    /// Whether what holds the terminating objects, or what may be done about it, could differ.
+    pub fn unsticking_needs_bodies(&self, deferred: &BTreeSet<GroupKind>) -> bool {
+        let terminating = self.inventory().records().iter().filter(|record| record.is_terminating());
+        // Lifting a finalizer asks nothing about users. Deleting what is in the way does.
+        let causes = terminating.flat_map(|record| self.causes(record));
+        let deleted = causes.filter(|cause| cause.remedy == Remedy::Delete);
+        let deleted: Vec<_> = deleted.map(|cause| cause.record).collect();
+        self.has_idle_account() || self.verdicts_need_bodies(&deleted, deferred)
+    }
+
+    /// Whether the verdicts on these objects could differ.
+    pub(crate) fn verdicts_need_bodies(
+        &self,
+        records: &[&'a Record],
+        deferred: &BTreeSet<GroupKind>,
+    ) -> bool {
+        let installations = &self.installations;
+        let deletions: Vec<_> = records.iter().map(|record| (*record, Propagation::Background)).collect();
+        !records.is_empty()
+            && (self.graph().all_below(&deletions).into_iter().any(is_usable)
+                || records.iter().any(|record| installations.rests_on_coincidence(record).is_some())
+                || self.has_idle_account()
+                || self.has_member_among(deferred))
+    }
+
+    /// What an instance uses joins its installation, and when that was made then speaks for other objects.
+    fn has_member_among(&self, kinds: &BTreeSet<GroupKind>) -> bool {
+        let mut instances = kinds.iter().flat_map(|kind| self.inventory().of_kind(kind));
+        instances.any(|instance| self.installations.of(instance).next().is_some())
+    }
+
+    /// Whether an installation is known by, or taken to have left, an account that nothing seems to run as.
+    fn has_idle_account(&self) -> bool {
+        let installations = &self.installations;
+        let is_idle = |id| !installations.get(id).is_living();
+        let is_known_by_one =
+            |id| installations.get(id).anchors.iter().any(|anchor| anchor.sign == Sign::IdleAccount);
+        installations.ids().any(is_known_by_one)
+            || self
+                .inventory()
+                .of_kind(&SERVICE_ACCOUNT)
+                .iter()
+                .any(|account| installations.of(account).any(is_idle))
+    }
+}
