@@ -8,12 +8,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
 
-use leftovers_testbed::Fault;
+use leftovers_testbed::{Fault, wait_until};
 use serde_json::json;
 
 use self::scenario::{Cast, SECRETS, Scenario};
 use self::trial::Trial;
-use crate::manifests::{binding, cluster_role, config_map, deployment, object, orphaned, owned_by, service};
+use crate::manifests::{
+    binding, cluster_role, config_map, dead_webhook, deployment, lease, object, orphaned, owned_by, service,
+};
 use crate::patching::{add_dead_marks, kill_an_upgrade};
 use crate::support::Cluster;
 
@@ -151,6 +153,66 @@ fn with_dead_marks() -> Scenario {
     let command =
         "clean --min-age 0s --include likely --delete-data --rule dead-mark,dead-backend,stuck-release";
     Scenario::new(cluster, command, Cast { living: patched, doomed: "", followers: "", patched })
+}
+
+/// A Widget waits for a finalizer that nobody lifts, and a dead webhook refuses the patch that would.
+fn get_stuck(cluster: &Cluster) {
+    let is_refused = || cluster.0.kubectl("label widget/waiting -n apps tried=yes --dry-run=server").is_err();
+    cluster.kubectl("delete validatingwebhookconfiguration guard --ignore-not-found");
+    wait_until("admission allows it", || Ok(!is_refused())).unwrap();
+    if !cluster.has("widget/stuck") {
+        cluster.apply(&[&finalized_widget("stuck")]);
+        cluster.kubectl("delete widget/stuck -n apps --wait=false");
+    }
+    let mut guard = dead_webhook("guard", "widgets");
+    guard["webhooks"][0]["rules"][0]["operations"] = json!(["UPDATE"]);
+    cluster.apply(&[&guard]);
+    wait_until("admission refuses it", || Ok(is_refused())).unwrap();
+}
+
+fn finalized_widget(name: &str) -> serde_json::Value {
+    object("example.com/v1", "Widget", name, json!({"metadata": {"finalizers": ["example.com/cleanup"]}}))
+}
+
+fn with_a_stuck_object() -> Scenario {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Widget").unwrap();
+    cluster.apply(&[&finalized_widget("waiting"), &dead_webhook("unrelated", "gadgets")]);
+    get_stuck(&cluster);
+    let cast = Cast {
+        living: "widgets/waiting validatingwebhookconfigurations/unrelated",
+        doomed: "widgets/stuck validatingwebhookconfigurations/guard",
+        followers: "",
+        patched: "",
+    };
+    Scenario::new(cluster, "unstick -n apps widget/stuck --timeout 10s", cast).rebuilt_by(get_stuck)
+}
+
+fn with_held_locks() -> Scenario {
+    let take_locks =
+        |cluster: &Cluster| cluster.apply(&[&lease("first", "leaving_1"), &lease("second", "leaving_1")]);
+    let cluster = Cluster::start();
+    cluster.apply(&[&lease("others", "staying_1")]);
+    take_locks(&cluster);
+    let cast =
+        Cast { living: "leases/others", doomed: "leases/first leases/second", followers: "", patched: "" };
+    let command = "release -n apps lease/first lease/others lease/second --holder leaving --timeout 3s";
+    Scenario::new(cluster, command, cast).rebuilt_by(take_locks)
+}
+
+#[test]
+fn unstick() {
+    sweep(with_a_stuck_object, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+#[test]
+fn release() {
+    sweep(with_held_locks, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+#[test]
+fn apply() {
+    sweep(|| littered().through_a_saved_plan(), Scenario::rehearse_removal, Scenario::try_removal, &[]);
 }
 
 #[test]

@@ -31,6 +31,10 @@ pub(super) struct Scenario {
     cluster: Cluster,
     command: &'static str,
     store: &'static str,
+    /// It runs before each removal, and meets no fault.
+    preparation: Option<String>,
+    /// For a command that `restore` cannot undo: it makes anew what has gone.
+    rebuild: Option<fn(&Cluster)>,
     cast: Cast,
     /// As it was at the start.
     state: Vec<Value>,
@@ -43,6 +47,7 @@ fn path_of(object: &str) -> String {
         "widgets" => "/apis/example.com/v1/namespaces/apps",
         "clusterroles" | "clusterrolebindings" => "/apis/rbac.authorization.k8s.io/v1",
         "validatingwebhookconfigurations" => "/apis/admissionregistration.k8s.io/v1",
+        "leases" => "/apis/coordination.k8s.io/v1/namespaces/apps",
         "nodes" => "/api/v1",
         _ => "/api/v1/namespaces/apps",
     };
@@ -57,6 +62,8 @@ impl Scenario {
             cluster,
             command,
             store: IN_A_FOLDER,
+            preparation: None,
+            rebuild: None,
             cast,
             state: Vec::new(),
             living_uids: Vec::new(),
@@ -68,11 +75,25 @@ impl Scenario {
         Self { store: IN_SECRETS, ..self }
     }
 
+    /// The command only saves its plan, and the faults are for `apply`.
+    pub(super) fn through_a_saved_plan(self) -> Self {
+        Self {
+            preparation: Some(format!("{} --save-plan plan.json", self.command)),
+            command: "apply plan.json",
+            ..self
+        }
+    }
+
+    pub(super) fn rebuilt_by(self, rebuild: fn(&Cluster)) -> Self {
+        Self { rebuild: Some(rebuild), ..self }
+    }
+
     /// The requests of a removal that meets no fault.
     pub(super) fn rehearse_removal(&self) -> Vec<String> {
+        self.prepare();
         let requests = self.dry_run_on_server(&self.removal());
         assert!(self.is_done() && self.is_removed(self.cast.followers));
-        self.restore_all();
+        self.reset();
         requests
     }
 
@@ -85,21 +106,41 @@ impl Scenario {
 
     /// Returns whether the trial's request came.
     pub(super) fn try_removal(&self, trial: &Trial) -> bool {
+        self.prepare();
+        let before = self.state();
         let (run, was_hit) = self.run_with(&self.removal(), trial);
         // The plan then said what it could not see, and may have left that out for good.
         let was_blind = run.stderr.contains("blind spot");
         match run.code {
             0 if !was_blind => assert!(self.is_done(), "it succeeded too soon: {run:?}"),
-            2 => assert_eq!(self.state(), self.state, "it failed after a change: {run:?}"),
+            // `release` gives each of its objects a try, whatever became of the others.
+            2 if !self.command.starts_with("release") => {
+                assert_eq!(self.state(), before, "it failed after a change: {run:?}")
+            }
             _ => {}
         }
-        if trial.runs_again {
+        // To `unstick`, an object that has gone is a name that is wrong.
+        if trial.runs_again && !(self.command.starts_with("unstick") && self.is_done()) {
             let again = self.run(&self.removal()).exits(0);
             let removed = wait_until("all is removed", || Ok(was_blind || self.is_done()));
             assert!(removed.is_ok(), "something stays after {run:?} and {again:?}");
         }
-        self.restore_all();
+        self.reset();
         was_hit
+    }
+
+    fn prepare(&self) {
+        if let Some(command) = &self.preparation {
+            self.run(command).exits(0);
+        }
+    }
+
+    fn reset(&self) {
+        let Some(rebuild) = self.rebuild else { return self.restore_all() };
+        let living = self.living_uids.len();
+        assert_eq!(self.living_uids(), self.living_uids);
+        assert_eq!(self.state()[..living], self.state[..living]);
+        rebuild(&self.cluster);
     }
 
     pub(super) fn try_restore(&self, trial: &Trial) -> bool {
@@ -114,6 +155,10 @@ impl Scenario {
     }
 
     fn removal(&self) -> String {
+        // It is for hooks, so it neither asks nor keeps a backup.
+        if self.command.starts_with("release") {
+            return self.command.to_owned();
+        }
         format!("{} --settle 0s --yes {}", self.command, self.store)
     }
 
