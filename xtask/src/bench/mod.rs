@@ -5,6 +5,7 @@ mod clean;
 mod controller;
 mod link;
 mod population;
+mod realistic;
 mod sample;
 mod scan;
 mod server;
@@ -16,7 +17,7 @@ use crate::dist;
 use sample::binary;
 use server::Server;
 
-const PARTS: [&str; 6] = ["clean", "small", "link", "large", "controller", "snapshots"];
+const PARTS: [&str; 7] = ["clean", "small", "link", "large", "controller", "realistic", "snapshots"];
 
 pub(crate) fn run(parts: &[String]) -> Result<()> {
     ensure!(parts.iter().all(|part| PARTS.contains(&part.as_str())), "the parts are {}", PARTS.join(", "));
@@ -37,6 +38,9 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         if wants("link") {
             link::measure(&server)?;
         }
+        if wants("controller") {
+            controller::measure_changes(&server)?;
+        }
         if wants("large") {
             server.grow_to(1000)?;
             scan::measure(&server, 7)?;
@@ -44,8 +48,12 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         }
         if wants("controller") {
             server.grow_to(1000)?;
+            controller::measure_changes(&server)?;
             controller::measure(&server)?;
         }
+    }
+    if wants("realistic") {
+        realistic::measure(&Server::start()?)?;
     }
     if wants("snapshots") { snapshots::measure() } else { Ok(()) }
 }

@@ -19,7 +19,7 @@ pub(super) fn object(api_version: &str, kind: &str, namespace: &str, name: &str,
 }
 
 /// A ConfigMap, named as kustomize would name it.
-fn generated(namespace: &str, base: &str, settings: &str) -> Value {
+pub(super) fn generated(namespace: &str, base: &str, settings: &str) -> Value {
     let hashed = json!({"data": {"settings": settings}, "kind": "ConfigMap", "name": ""});
     let nibbles = Sha256::digest(hashed.to_string()).into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     let suffix: String =

@@ -9,11 +9,23 @@ use super::server::Server;
 /// The path of `k8s-investigate`, to compare with.
 const PEER: &str = "BENCH_PEER";
 
+/// The arguments of curl.
+pub(super) struct Floor(Vec<String>);
+
+impl Floor {
+    pub(super) fn of(server: &Server) -> Result<Self> {
+        floor_arguments(server).map(Self)
+    }
+
+    pub(super) fn drain(&self, server: &Server) -> Result<Sample> {
+        let arguments: Vec<_> = self.0.iter().map(String::as_str).collect();
+        Sample::of(&mut server.testbed.command(TIME), "/usr/bin/curl", &arguments)
+    }
+}
+
 pub(super) fn measure(server: &Server, rounds: usize) -> Result<()> {
-    let floor = floor_arguments(server)?;
-    let floor: Vec<_> = floor.iter().map(String::as_str).collect();
-    let round =
-        || Ok((Sample::of(&mut server.testbed.command(TIME), "/usr/bin/curl", &floor)?, server.scan(&[])?));
+    let floor = Floor::of(server)?;
+    let round = || Ok((floor.drain(server)?, server.scan(&[])?));
     // The first rounds run while the built-in controllers are still at work.
     let samples: Vec<_> = std::iter::repeat_with(round).take(rounds + 3).collect::<Result<_>>()?;
     let samples = &samples[3..];

@@ -42,15 +42,17 @@ impl Server {
         let fills = stream::iter(self.namespaces..namespaces).map(fill).buffer_unordered(4);
         self.runtime.block_on(fills.try_collect::<()>())?;
         self.namespaces = namespaces;
+        self.await_pods(namespaces * PODS_A_NAMESPACE)
+    }
+
+    pub(super) fn await_pods(&self, wanted: u32) -> Result<()> {
         let pods = || -> Result<_> {
             let page: Value = serde_json::from_str(&self.testbed.kubectl("get --raw /api/v1/pods?limit=1")?)?;
             Ok(page["metadata"]["remainingItemCount"].as_u64().unwrap_or_default() + 1)
         };
-        while pods()? < u64::from(namespaces * PODS_A_NAMESPACE) {
+        while pods()? < u64::from(wanted) {
             let before = pods()?;
-            wait_until("more Pods", || {
-                Ok(before >= u64::from(namespaces * PODS_A_NAMESPACE) || pods()? > before)
-            })?;
+            wait_until("more Pods", || Ok(before >= u64::from(wanted) || pods()? > before))?;
         }
         Ok(())
     }

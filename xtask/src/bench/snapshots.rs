@@ -1,4 +1,4 @@
-//! Whether the time of a scan grows in step with the objects, on made-up snapshots of four shapes.
+//! Whether the time of a scan grows in step with the objects, on made-up snapshots of five shapes.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::population::{abandoned_lease, app, object, orphan};
 use super::sample::{Sample, TIME, allowed_mib, binary, median};
 
-/// A snapshot is many units. In a unit's text, `THIS` and `NEXT` stand for its number and the next one, and
+/// A snapshot is many units. In a unit's text, `THIS` and `NEXT` stand for its number and the next one (the last's own), and
 /// `TEAM` for a number that eight units share.
 struct Shape {
     name: &'static str,
@@ -21,7 +21,7 @@ struct Shape {
     planted: u32,
 }
 
-fn shapes() -> [Shape; 4] {
+fn shapes() -> [Shape; 5] {
     let apps = |home: &str| {
         let settings =
             object("v1", "ConfigMap", home, "app-THIS.example.com", json!({"data": {"see": "example.com"}}));
@@ -35,10 +35,14 @@ fn shapes() -> [Shape; 4] {
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "child-NEXT", "uid": "NEXT-1"});
     let child =
         object("v1", "ConfigMap", "chain", "child-THIS", json!({"metadata": {"ownerReferences": [owner]}}));
+
+    let mut nested = abandoned_lease("chain", "planted-THIS");
+    nested["metadata"]["ownerReferences"] = json!([{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "name": "planted-NEXT", "uid": "NEXT-0"}]);
     [
         Shape { name: "many namespaces", unit: apps("team-TEAM"), planted: 1 },
         Shape { name: "one namespace", unit: apps("team"), planted: 1 },
         Shape { name: "long chains", unit: vec![link, child], planted: 1 },
+        Shape { name: "findings that own each other", unit: vec![nested], planted: 1 },
         Shape {
             name: "operators",
             unit: [operator("runningTHIS", true), operator("plantedTHIS", false)].concat(),
@@ -133,7 +137,7 @@ fn write(path: &Path, shape: &Shape, units: u32) -> Result<()> {
         "kinds": {kinds}, "unavailable": [], "generatedSecrets": {{}}, "objects": ["#
     )?;
     for number in 0..units {
-        let numbers = [("THIS", number), ("NEXT", number + 1), ("TEAM", number / 8)];
+        let numbers = [("THIS", number), ("NEXT", (number + 1).min(units - 1)), ("TEAM", number / 8)];
         let filled =
             numbers.iter().fold(unit.clone(), |text, (word, number)| text.replace(word, &number.to_string()));
         write!(text, "{filled}{}", if number + 1 == units { "]}" } else { "," })?;
