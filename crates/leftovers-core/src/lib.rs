@@ -20,7 +20,7 @@ pub use analysis::impact::{Impact, ImpactKind};
 pub use analysis::rules::Rule;
 pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
-pub use analysis::{Analysis, Config, Dependencies, Scope, Settings, Warning, has_generations};
+pub use analysis::{Analysis, Config, Dependencies, Scope, Settings, Warning, are_generations};
 pub use formats::{Dump, Layout, Place, Reduced, SavedPlan, Snapshot};
 pub use graph::Propagation;
 pub use installations::{History, State};

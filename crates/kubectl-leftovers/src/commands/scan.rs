@@ -53,17 +53,20 @@ impl Scan {
                 let cluster = is_fleet.then(|| format!("{}: ", inventory.cluster()));
                 terminal::warn(&(cluster.unwrap_or_default() + &mismatch));
             }
-            let mut report = analysis.report(&scope);
+            let mut report = if self.output.format == Format::Html {
+                let mut report = analysis.report(&scope);
+                analysis.add_links(&mut report.findings);
+                report.overviews.push(analysis.overview());
+                report
+            } else {
+                analysis.into_report(&scope)
+            };
             if let Some(threshold) = self.confidence {
                 report.findings.retain(|finding| finding.confidence >= threshold.into());
             }
             for stuck in &mut report.stuck_namespaces {
                 stuck.command =
                     suggest("unstick", &[vec![format!("ns/{}", stuck.name)], self.common_args(connection)]);
-            }
-            if self.output.format == Format::Html {
-                analysis.add_links(&mut report.findings);
-                report.overviews.push(analysis.overview());
             }
             report
         };

@@ -14,8 +14,8 @@ use crate::client::{ApiError, Call, Cluster, Collection, METADATA_ONLY, ServerMe
 /// the fewest objects, and shows how many more would make up `PAGE_BYTES`.
 const PAGE_SIZES: [usize; 2] = [500, 5000];
 const PAGE_BYTES: usize = 16 << 20;
-/// Of a Secret, the server loads far more than the metadata that it sends.
-const MOST_SECRETS: usize = 1000;
+/// The server loads far more than the metadata that it sends.
+const METADATA_PAGE_SIZE: usize = 1000;
 
 /// A first page of this many objects shows whether a kind's bodies are worth leaving unread, as they are above this size.
 const SAMPLE_SIZE: usize = 20;
@@ -93,14 +93,18 @@ impl Cluster {
     ) -> Result<Listed<T>, ApiError> {
         let collection =
             Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
-        let is_secret = resource.kind == SECRET;
+        let is_metadata = resource.kind == SECRET || detail == Detail::Metadata;
         let mut schema = wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence);
         let mut is_sample = detail == Detail::EvidenceUnlessBulky;
-        let (mut params, mut reduced) =
-            (page_of(if is_sample { SAMPLE_SIZE } else { PAGE_SIZES[0] }), Vec::new());
+        let first_size = match detail {
+            Detail::EvidenceUnlessBulky => SAMPLE_SIZE,
+            Detail::Metadata => METADATA_PAGE_SIZE,
+            Detail::Evidence | Detail::Whole => PAGE_SIZES[0],
+        };
+        let (mut params, mut reduced) = (page_of(first_size), Vec::new());
         loop {
             let call = collection.list(&params);
-            let call = match (is_secret || detail == Detail::Metadata, schema) {
+            let call = match (is_metadata, schema) {
                 (true, Some(_)) => call.accepting(COMPACT_METADATA_ONLY),
                 (true, None) => call.accepting(METADATA_ONLY),
                 (false, Some(_)) => call.accepting(COMPACT),
@@ -112,7 +116,8 @@ impl Cluster {
                 continue;
             };
             let fitting = (PAGE_BYTES * page.items.len()).checked_div(page.bytes).unwrap_or_default();
-            let size = fitting.clamp(PAGE_SIZES[0], if is_secret { MOST_SECRETS } else { PAGE_SIZES[1] });
+            let size =
+                fitting.clamp(PAGE_SIZES[0], if is_metadata { METADATA_PAGE_SIZE } else { PAGE_SIZES[1] });
             let is_bulky = std::mem::take(&mut is_sample) && page.bytes > BULKY_BYTES * page.items.len();
             reduced.extend(page.items);
             let [next, resource_version] =

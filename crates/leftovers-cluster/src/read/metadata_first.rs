@@ -1,11 +1,12 @@
 //! A reading that leaves the bodies of bulky custom resources, such as vulnerability reports, unread if it can.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use futures_util::{StreamExt, stream};
-use leftovers_core::kinds::{CONFIG_MAP, GroupKind, Resource};
-use leftovers_core::{Analysis, Inventory, Record, Settings, has_generations};
+use leftovers_core::kinds::{GroupKind, Resource};
+use leftovers_core::{Analysis, Inventory, Record, Settings, are_generations};
+use tokio_util::sync::CancellationToken;
 
 use super::collect::Progress;
 use super::list::Detail;
@@ -29,32 +30,30 @@ impl Cluster {
         settings: &Settings,
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
-        let reduce = |kind: &_, version: &_, object, previous: Option<&_>| {
-            Record::for_rules(kind, version, &object, settings, previous)
+        // ConfigMaps are listed first, and often show at once that the bodies are needed. That saves a list of metadata.
+        let (bodies_wanted, deferred) = (CancellationToken::new(), Mutex::new(BTreeSet::new()));
+        let reduce = |kind: &_, version: &_, object, previous: Option<&Record>| {
+            let record = Record::for_rules(kind, version, &object, settings, previous);
+            if matches!(purpose, Purpose::Findings)
+                && previous.is_some_and(|previous| are_generations(previous, &record))
+            {
+                bodies_wanted.cancel();
+            }
+            record
         };
-        // The ConfigMaps, which are listed first, often show that the bodies are needed. That saves a list of metadata.
-        let wants_bodies = OnceLock::new();
-        let deferred = Mutex::new(BTreeSet::new());
         let list = async |resource: &Resource| {
             let (kind, list) = (&resource.kind, |detail| self.list_kind(resource, detail, reduce));
-            if !settings.may_defer_bodies(kind) || wants_bodies.get() == Some(&true) {
-                let listed = list(Detail::for_rules(settings, kind)).await;
-                if *kind == CONFIG_MAP {
-                    wants_bodies.get_or_init(|| {
-                        matches!(purpose, Purpose::Findings) && has_generations(&listed.items)
-                    });
+            if settings.may_defer_bodies(kind) && !bodies_wanted.is_cancelled() {
+                let sample = list(Detail::EvidenceUnlessBulky).await;
+                if !sample.was_given_up {
+                    return sample;
                 }
-                return listed;
+                if let Some(metadata) = bodies_wanted.run_until_cancelled(list(Detail::Metadata)).await {
+                    deferred.lock().unwrap_or_else(PoisonError::into_inner).insert(kind.clone());
+                    return metadata;
+                }
             }
-            let sample = list(Detail::EvidenceUnlessBulky).await;
-            if !sample.was_given_up {
-                sample
-            } else if wants_bodies.get() == Some(&true) {
-                list(Detail::Evidence).await
-            } else {
-                deferred.lock().unwrap_or_else(PoisonError::into_inner).insert(kind.clone());
-                list(Detail::Metadata).await
-            }
+            list(Detail::for_rules(settings, kind)).await
         };
         let (now, catalog, records) = self.list_all(settings, list, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());

@@ -12,7 +12,7 @@ use super::stuck::Remedy;
 use super::{Analysis, Scope, Settings};
 use crate::graph::Propagation;
 use crate::installations::{Installation, Sign, State};
-use crate::model::kinds::{CLAIM, CONFIG_MAP, ENDPOINTS, GroupKind, SECRET, SERVICE_ACCOUNT};
+use crate::model::kinds::{CLAIM, CONFIG_MAP, CONFIGS, ENDPOINTS, GroupKind, SECRET, SERVICE_ACCOUNT};
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix;
 use crate::model::record::usage::Usage;
@@ -34,14 +34,15 @@ impl Settings {
     }
 }
 
-/// Whether a generated ConfigMap or Secret has more than one generation. Their users decide which is current, so the
-/// findings are then sure to need the bodies.
-pub fn has_generations(configs: &[Record]) -> bool {
-    let mut families = HashSet::default();
-    !configs.iter().all(|config| {
-        let ObjectKey { namespace, name, .. } = &config.key;
-        families.insert((namespace, suffix::base(name).unwrap_or(name)))
-    })
+/// Whether two ConfigMaps or Secrets are generations of one. Their users decide which is current, so the findings are
+/// then sure to need the bodies.
+pub fn are_generations(one: &Record, other: &Record) -> bool {
+    one.is_any(&CONFIGS) && family(one) == family(other)
+}
+
+fn family(config: &Record) -> (&GroupKind, &str, &str) {
+    let ObjectKey { kind, namespace, name } = &config.key;
+    (kind, namespace, suffix::base(name).unwrap_or(name))
 }
 
 impl<'a> Analysis<'a> {
@@ -51,7 +52,8 @@ impl<'a> Analysis<'a> {
         let judged: Vec<_> = self.judgements.iter().map(|judgement| judgement.record).collect();
         // What is left of an installation includes what its own instances use.
         let has_remains = |installation: &Installation| installation.state == State::Removed;
-        [&CONFIG_MAP, &SECRET].into_iter().any(|kind| has_generations(inventory.of_kind(kind)))
+        let mut families = HashSet::default();
+        !inventory.of_kinds(&CONFIGS).all(|config| families.insert(family(config)))
             || (installations.ids().any(|id| has_remains(installations.get(id)))
                 && self.has_member_among(deferred))
             || self.has_idle_account()

@@ -90,14 +90,11 @@ impl<'a> Analysis<'a> {
 
     fn run_direct_rules(&mut self) {
         let checkers = self.checkers(self.settings.running(Phase::Direct));
-        let found = self
-            .inventory()
-            .records()
-            .iter()
-            .filter_map(|record| self.strongest(&checkers, record))
-            .collect();
+        let mut found = Judgements::default();
+        found
+            .extend(self.inventory().records().iter().filter_map(|record| self.strongest(&checkers, record)));
         drop(checkers);
-        self.judgements.extend(found);
+        self.judgements = found;
         let removals = self.judgements.iter_mut().filter(|judgement| judgement.verdict.removes_object());
         let verdicts = removals.map(|judgement| (judgement.record, &mut judgement.verdict));
         self.settings.guards(&self.graph).downgrade(verdicts);

@@ -9,6 +9,7 @@ use super::rules::definition::Phase;
 use super::verdict::{Confidence, Verdict};
 use crate::model::{Id, ObjectRef, Record};
 
+#[derive(Clone)]
 pub(crate) struct Judgement<'a> {
     pub(crate) record: &'a Record,
     pub(crate) rule: Rule,
@@ -57,7 +58,11 @@ impl<'a> Judgements<'a> {
         self.0.values_mut().map(AsMut::as_mut)
     }
 
-    pub(super) fn extend(&mut self, judgements: Vec<Judgement<'a>>) {
+    pub(crate) fn remove(&mut self, record: &Record) -> Option<Judgement<'a>> {
+        self.0.remove(&record.id).map(|judgement| *judgement)
+    }
+
+    pub(super) fn extend(&mut self, judgements: impl IntoIterator<Item = Judgement<'a>>) {
         self.0.extend(judgements.into_iter().map(|judgement| (judgement.record.id, Box::new(judgement))));
     }
 }

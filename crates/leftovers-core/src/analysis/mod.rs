@@ -15,7 +15,7 @@ mod sparing;
 pub(crate) mod stuck;
 pub(crate) mod verdict;
 
-pub use bodies::has_generations;
+pub use bodies::are_generations;
 pub use dependencies::Dependencies;
 pub use engine::Analysis;
 pub(crate) use judgement::Judgement;

@@ -126,6 +126,8 @@ impl Verdict {
         self.evidence.extend(evidence);
         let mut seen = std::collections::HashSet::new();
         self.evidence.retain(|line| seen.insert(line.clone()));
+        self.evidence.iter_mut().for_each(String::shrink_to_fit);
+        self.evidence.shrink_to_fit();
         self
     }
 

@@ -37,7 +37,10 @@ impl NameIndex {
         let mut index = HashMap::<_, Vec<_>>::default();
         for target in inventory.of_kinds(kinds) {
             if let Some(rarest) = tokens(target).min_by_key(|token| counts.get(token)) {
-                index.entry(rarest).or_default().push((Token::of(&target.key.namespace), target.position));
+                index
+                    .entry(rarest)
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push((Token::of(&target.key.namespace), target.position));
             }
         }
         for entry in index.values_mut() {

@@ -49,6 +49,11 @@ impl Report {
             overviews: Vec::new(),
         }
     }
+
+    fn with_findings(self, mut findings: Vec<Finding>) -> Self {
+        findings.sort_by_cached_key(|finding| !finding.blocks());
+        Self { findings, ..self }
+    }
 }
 
 /// One that has been terminating for longer than the minimum age.
@@ -99,15 +104,40 @@ impl Finding {
     }
 }
 
+/// The parts of a finding that depend on more than its own verdict.
+struct Effects {
+    impact: Vec<Impact>,
+    cascade: Vec<ObjectRef>,
+    is_accepted: bool,
+}
+
 impl<'a> Analysis<'a> {
     pub fn report(&self, scope: &Scope) -> Report {
-        let unaccepted = self.in_scope(scope).filter(|judgement| self.accepting(judgement.record).is_none());
-        let mut findings: Vec<_> = unaccepted.map(|judgement| self.finding(judgement)).collect();
-        findings.sort_by_cached_key(|finding| !finding.blocks());
+        let findings = self.unaccepted(scope).map(|judgement| self.finding(judgement)).collect();
+        self.report_without_findings(scope).with_findings(findings)
+    }
+
+    /// The same report. Each verdict becomes its finding, so that a great many are not in memory twice.
+    pub fn into_report(mut self, scope: &Scope) -> Report {
+        let report = self.report_without_findings(scope);
+        let with_effects = |judgement: &Judgement<'a>| (judgement.record, self.effects(judgement));
+        let reported: Vec<_> = self.unaccepted(scope).map(with_effects).collect();
+        let mut findings = Vec::with_capacity(reported.len());
+        for (record, effects) in reported {
+            findings.extend(self.judgements.remove(record).map(|judgement| self.publish(judgement, effects)));
+        }
+        report.with_findings(findings)
+    }
+
+    fn unaccepted(&self, scope: &Scope) -> impl Iterator<Item = &Judgement<'a>> {
+        self.in_scope(scope).filter(|judgement| self.accepting(judgement.record).is_none())
+    }
+
+    fn report_without_findings(&self, scope: &Scope) -> Report {
         Report {
             set_aside: self.set_aside(scope),
             stuck_namespaces: self.stuck_namespaces(scope),
-            ..Report::new(findings, self.inventory().blind_spots().to_vec(), self.warnings(scope))
+            ..Report::new(Vec::new(), self.inventory().blind_spots().to_vec(), self.warnings(scope))
         }
     }
 
@@ -135,17 +165,28 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn finding(&self, judgement: &Judgement<'a>) -> Finding {
-        let Judgement { record, rule, verdict } = judgement;
+        self.publish(judgement.clone(), self.effects(judgement))
+    }
+
+    fn effects(&self, judgement: &Judgement<'a>) -> Effects {
+        let Judgement { record, verdict, .. } = judgement;
         // Opting in to other rules must not change what is said of this one.
         let is_finding = |other: &Record| {
             self.judgements.removal(other).is_some_and(|other| !other.is_opt_in() || judgement.is_opt_in())
         };
+        let cascade =
+            verdict.removes_object().then(|| self.graph().cascade_of_finding(record, is_finding).records);
+        Effects {
+            impact: self.impact(judgement),
+            cascade: cascade.into_iter().flatten().map(Into::into).collect(),
+            is_accepted: self.accepting(record).is_some(),
+        }
+    }
+
+    fn publish(&self, judgement: Judgement<'a>, effects: Effects) -> Finding {
+        let confidence = judgement.confidence();
+        let Judgement { record, rule, verdict } = judgement;
         let keeps_object = !verdict.removes_object();
-        let cascade = if keeps_object {
-            Vec::new()
-        } else {
-            self.graph().cascade_of_finding(record, is_finding).records
-        };
         let patch = match &verdict.fix {
             Fix::Delete | Fix::DeleteDespiteOwner => None,
             Fix::RemoveFinalizers(names) => Some(Patch::RemoveFinalizer(names.clone())),
@@ -153,19 +194,19 @@ impl<'a> Analysis<'a> {
         };
         let last_day = self.entries_for(record).filter_map(|(_, entry)| entry.until).max();
         Finding {
-            rule: *rule,
-            confidence: judgement.confidence(),
-            object: (*record).into(),
+            rule,
+            confidence,
+            object: record.into(),
             owner: self.groups.name_of(record).unwrap_or_default().to_owned(),
-            summary: verdict.summary.clone(),
-            evidence: verdict.evidence.iter().map(|message| Evidence { message: message.clone() }).collect(),
-            impact: self.impact(judgement),
+            summary: verdict.summary,
+            evidence: verdict.evidence.into_iter().map(|message| Evidence { message }).collect(),
+            impact: effects.impact,
             fix: patch.as_ref().map_or("delete", Patch::name),
             removes: patch.map(|patch| patch.removes().to_vec()).unwrap_or_default(),
             keeps_object,
-            doubts: verdict.doubts.clone(),
-            cascade: cascade.into_iter().map(Into::into).collect(),
-            acceptance_expired: last_day.filter(|_| self.accepting(record).is_none()),
+            doubts: verdict.doubts,
+            cascade: effects.cascade,
+            acceptance_expired: last_day.filter(|_| !effects.is_accepted),
             links: Vec::new(),
         }
     }

@@ -46,6 +46,12 @@ proptest! {
     }
 
     #[test]
+    fn a_report_is_the_same_if_it_uses_up_the_analysis(cluster in clusters()) {
+        let moved = Analysis::new(&cluster.inventory(), &settings()).into_report(&selection().scope);
+        prop_assert_eq!(moved, cluster.report(&settings()));
+    }
+
+    #[test]
     fn installations_have_unique_names(cluster in clusters()) {
         let listed = Analysis::new(&cluster.inventory(), &settings()).overview().installations;
         prop_assert!(listed.windows(2).all(|pair| pair[0].name < pair[1].name), "{listed:?}");

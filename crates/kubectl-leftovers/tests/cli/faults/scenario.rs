@@ -115,7 +115,7 @@ impl Scenario {
             0 if !was_blind => assert!(self.is_done(), "it succeeded too soon: {run:?}"),
             // `release` gives each of its objects a try, whatever became of the others.
             2 if !self.command.starts_with("release") => {
-                assert_eq!(self.state(), before, "it failed after a change: {run:?}")
+                assert_eq!(self.state(), before, "it failed after a change: {run:?}");
             }
             _ => {}
         }

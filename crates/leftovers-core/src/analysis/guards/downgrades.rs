@@ -78,7 +78,10 @@ impl<'a> Guards<'_, 'a> {
             let nested =
                 cascade.continued_by.into_iter().map(|finding| (finding, Condition::Nested(finding)));
             for (other, condition) in uses.chain(nested) {
-                conditions.entry(other.position).or_default().push((position, condition));
+                conditions
+                    .entry(other.position)
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push((position, condition));
             }
         }
         verdicts.values_mut().zip(doubts).for_each(|(verdict, doubts)| verdict.doubts.extend(doubts));
