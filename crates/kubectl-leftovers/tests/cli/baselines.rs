@@ -70,6 +70,15 @@ fn past_its_date_it_is_a_finding_again_until_a_new_date_is_given() {
 }
 
 #[test]
+fn an_entry_that_names_a_rule_is_said_to_have_expired() {
+    let home = home_with("- {object: '*//policy-manager', rule: dangling-binding, until: 2020-01-31}\n");
+    let report = home.run("scan --demo --baseline b.yaml -o json").exits(0).json();
+    let expired =
+        report["findings"].as_array().unwrap().iter().filter(|f| f["acceptanceExpired"] == "2020-01-31");
+    assert_eq!(expired.map(|finding| &finding["rule"]).collect::<Vec<_>>(), ["dangling-binding"]);
+}
+
+#[test]
 fn an_update_keeps_comments_and_layout_and_pruning_adds_nothing() {
     let role =
         "# Whose is it?\n- object: ClusterRole//policy-manager # ask\n  reason: |\n    Two\n    lines\n";

@@ -260,6 +260,11 @@ impl<'a> Analysis<'a> {
         self.graph.inventory
     }
 
+    /// Frees all that the verdicts were drawn from.
+    pub(crate) fn into_verdicts(self) -> (Judgements<'a>, Groups) {
+        (self.judgements, self.groups)
+    }
+
     pub(crate) fn graph(&self) -> &Graph<'a> {
         &self.graph
     }

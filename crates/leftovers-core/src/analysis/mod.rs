@@ -4,7 +4,7 @@ mod bodies;
 mod context;
 mod dependencies;
 mod engine;
-mod grouping;
+pub(crate) mod grouping;
 pub(crate) mod guards;
 pub(crate) mod impact;
 mod judgement;

@@ -8,11 +8,11 @@ use super::evidence::Evidence;
 use super::installations::Overview;
 use super::links::{self, Link};
 use super::set_aside::SetAside;
+use crate::analysis::grouping::Groups;
 use crate::analysis::impact::Impact;
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Doubt, Fix};
 use crate::analysis::{Analysis, Judgement, Scope, Warning};
-
 use crate::inventory::BlindSpot;
 use crate::model::kinds::NAMESPACE;
 use crate::model::{ObjectRef, Patch, Record};
@@ -106,9 +106,9 @@ impl Finding {
 
 /// The parts of a finding that depend on more than its own verdict.
 struct Effects {
-    impact: Vec<Impact>,
-    cascade: Vec<ObjectRef>,
-    is_accepted: bool,
+    impact: Box<[Impact]>,
+    cascade: Box<[ObjectRef]>,
+    acceptance_expired: Option<Date>,
 }
 
 impl<'a> Analysis<'a> {
@@ -118,13 +118,14 @@ impl<'a> Analysis<'a> {
     }
 
     /// The same report. Each verdict becomes its finding, so that a great many are not in memory twice.
-    pub fn into_report(mut self, scope: &Scope) -> Report {
+    pub fn into_report(self, scope: &Scope) -> Report {
         let report = self.report_without_findings(scope);
         let with_effects = |judgement: &Judgement<'a>| (judgement.record, self.effects(judgement));
         let reported: Vec<_> = self.unaccepted(scope).map(with_effects).collect();
+        let (mut judgements, groups) = self.into_verdicts();
         let mut findings = Vec::with_capacity(reported.len());
         for (record, effects) in reported {
-            findings.extend(self.judgements.remove(record).map(|judgement| self.publish(judgement, effects)));
+            findings.extend(judgements.remove(record).map(|judgement| publish(judgement, effects, &groups)));
         }
         report.with_findings(findings)
     }
@@ -165,7 +166,7 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn finding(&self, judgement: &Judgement<'a>) -> Finding {
-        self.publish(judgement.clone(), self.effects(judgement))
+        publish(judgement.clone(), self.effects(judgement), &self.groups)
     }
 
     fn effects(&self, judgement: &Judgement<'a>) -> Effects {
@@ -176,38 +177,38 @@ impl<'a> Analysis<'a> {
         };
         let cascade =
             verdict.removes_object().then(|| self.graph().cascade_of_finding(record, is_finding).records);
+        let last_day = self.entries_for(record).filter_map(|(_, entry)| entry.until).max();
         Effects {
-            impact: self.impact(judgement),
+            impact: self.impact(judgement).into(),
             cascade: cascade.into_iter().flatten().map(Into::into).collect(),
-            is_accepted: self.accepting(record).is_some(),
+            acceptance_expired: last_day.filter(|_| self.accepting(record).is_none()),
         }
     }
+}
 
-    fn publish(&self, judgement: Judgement<'a>, effects: Effects) -> Finding {
-        let confidence = judgement.confidence();
-        let Judgement { record, rule, verdict } = judgement;
-        let keeps_object = !verdict.removes_object();
-        let patch = match &verdict.fix {
-            Fix::Delete | Fix::DeleteDespiteOwner => None,
-            Fix::RemoveFinalizers(names) => Some(Patch::RemoveFinalizer(names.clone())),
-            Fix::Patch(patch) => Some(patch.clone()),
-        };
-        let last_day = self.entries_for(record).filter_map(|(_, entry)| entry.until).max();
-        Finding {
-            rule,
-            confidence,
-            object: record.into(),
-            owner: self.groups.name_of(record).unwrap_or_default().to_owned(),
-            summary: verdict.summary,
-            evidence: verdict.evidence.into_iter().map(|message| Evidence { message }).collect(),
-            impact: effects.impact,
-            fix: patch.as_ref().map_or("delete", Patch::name),
-            removes: patch.map(|patch| patch.removes().to_vec()).unwrap_or_default(),
-            keeps_object,
-            doubts: verdict.doubts,
-            cascade: effects.cascade,
-            acceptance_expired: last_day.filter(|_| !effects.is_accepted),
-            links: Vec::new(),
-        }
+fn publish(judgement: Judgement, effects: Effects, groups: &Groups) -> Finding {
+    let confidence = judgement.confidence();
+    let Judgement { record, rule, verdict } = judgement;
+    let keeps_object = !verdict.removes_object();
+    let patch = match &verdict.fix {
+        Fix::Delete | Fix::DeleteDespiteOwner => None,
+        Fix::RemoveFinalizers(names) => Some(Patch::RemoveFinalizer(names.clone())),
+        Fix::Patch(patch) => Some(patch.clone()),
+    };
+    Finding {
+        rule,
+        confidence,
+        object: record.into(),
+        owner: groups.name_of(record).unwrap_or_default().to_owned(),
+        summary: verdict.summary,
+        evidence: verdict.evidence.into_iter().map(|message| Evidence { message }).collect(),
+        impact: effects.impact.into(),
+        fix: patch.as_ref().map_or("delete", Patch::name),
+        removes: patch.map(|patch| patch.removes().to_vec()).unwrap_or_default(),
+        keeps_object,
+        doubts: verdict.doubts,
+        cascade: effects.cascade.into(),
+        acceptance_expired: effects.acceptance_expired,
+        links: Vec::new(),
     }
 }
