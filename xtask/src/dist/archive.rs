@@ -12,7 +12,7 @@ use leftovers_testbed::output_of;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::{Binary, NAME, VERSION};
+use super::binary::{Binary, NAME, VERSION};
 use crate::repository::in_repository;
 
 #[derive(Clone)]

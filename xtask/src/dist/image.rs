@@ -5,7 +5,7 @@ use pem::{EncodeConfig, LineEnding, Pem};
 use serde_json::{Value, json};
 
 use super::archive::{Entry, gzip, tar};
-use super::{Binary, NAME, VERSION, sha256};
+use super::binary::{Binary, NAME, VERSION, sha256};
 
 pub(super) const FILE: &str = "leftovers-image.tar";
 

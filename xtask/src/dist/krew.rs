@@ -1,6 +1,6 @@
 //! The manifest by which krew installs the plugin.
 
-use super::{Binary, VERSION};
+use super::binary::{Binary, VERSION};
 
 pub(super) fn head() -> String {
     format!(

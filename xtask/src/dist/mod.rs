@@ -1,93 +1,18 @@
 //! What a release publishes: an archive for each platform, an image, checksums and a krew manifest.
 
 mod archive;
+mod binary;
 mod image;
 mod krew;
 
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use leftovers_testbed::output_of;
-use sha2::{Digest, Sha256};
+use anyhow::{Context, Result};
 
 use crate::repository::in_repository;
-
-const NAME: &str = "kubectl-leftovers";
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// The program for one platform, which has Go's names.
-struct Binary {
-    os: String,
-    arch: String,
-    file: PathBuf,
-}
-
-impl Binary {
-    fn name_on(os: &str) -> String {
-        format!("{NAME}{}", if os == "windows" { ".exe" } else { "" })
-    }
-
-    fn of_this_machine() -> Result<Self> {
-        let (os, arch) = this_platform();
-        Ok(Self { os, arch, file: compile()? })
-    }
-
-    /// `folder` has a folder `OS-ARCH` for each.
-    fn all_in(folder: &Path) -> Result<Vec<Self>> {
-        let mut binaries = Vec::new();
-        for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
-            let folder = entry?.path();
-            let platform = folder.file_name().and_then(|name| name.to_str()?.split_once('-'));
-            let (os, arch) =
-                platform.with_context(|| format!("{} is not named OS-ARCH", folder.display()))?;
-            binaries.push(Self {
-                os: os.to_owned(),
-                arch: arch.to_owned(),
-                file: folder.join(Self::name_on(os)),
-            });
-        }
-        binaries.sort_by(|one, other| one.file.cmp(&other.file));
-        Ok(binaries)
-    }
-
-    fn read(&self) -> Result<Vec<u8>> {
-        fs::read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))
-    }
-}
-
-fn this_platform() -> (String, String) {
-    let arch = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
-    (std::env::consts::OS.replace("macos", "darwin"), arch)
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// On Linux it is static, so that it runs on any distribution, and in an empty image.
-fn compile() -> Result<PathBuf> {
-    let host = output_of(Command::new("rustc").args(["--print", "host-tuple"]))?;
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--release",
-        "--locked",
-        "-p",
-        NAME,
-        "--target-dir",
-        "target",
-        "--target",
-        host.trim(),
-    ]);
-    if cfg!(target_os = "linux") {
-        cargo.env("RUSTFLAGS", "-C target-feature=+crt-static");
-    }
-    ensure!(cargo.current_dir(in_repository("")).status()?.success(), "the build failed");
-    Ok(in_repository(&format!("target/{}/release/{}", host.trim(), Binary::name_on(std::env::consts::OS))))
-}
+use binary::{Binary, compile, sha256, this_platform};
 
 pub(crate) fn build_binary(destination: &Path) -> Result<()> {
     fs::copy(compile()?, destination)?;

@@ -68,7 +68,9 @@ impl Metrics {
         );
         let build: Family<Labels<2>, Gauge> =
             register(&mut registry, "build_info", "The version and the mode");
-        build.get_or_create(&[("version", super::VERSION.to_owned()), ("mode", mode.to_owned())]).set(1);
+        build
+            .get_or_create(&[("version", env!("CARGO_PKG_VERSION").to_owned()), ("mode", mode.to_owned())])
+            .set(1);
         let metrics = Self {
             findings_by_impact: register(
                 &mut registry,

@@ -7,9 +7,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
+use super::engine::Analysis;
 use super::rules::definition::Phase;
+use super::scope::Scope;
+use super::settings::Settings;
 use super::stuck::Remedy;
-use super::{Analysis, Scope, Settings};
 use crate::graph::Propagation;
 use crate::installations::{Installation, Sign, State};
 use crate::model::kinds::{CLAIM, CONFIG_MAP, CONFIGS, ENDPOINTS, GroupKind, SECRET, SERVICE_ACCOUNT};

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::{Dependencies, Role};
+use crate::analysis::engine::Analysis;
 use crate::analysis::rules::definition::Phase;
-use crate::analysis::{Analysis, Scope};
+use crate::analysis::scope::Scope;
 use crate::graph::{NameIndex, Propagation};
 use crate::installations::State;
 use crate::model::kinds::{CONFIGS, CRD, NAMESPACE};

@@ -13,7 +13,7 @@ use std::net::IpAddr;
 
 use foldhash::HashSet;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::graph::NameIndex;
 use crate::graph::owners::Convention;
 use crate::inventory::Inventory;
