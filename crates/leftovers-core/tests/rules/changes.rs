@@ -144,14 +144,17 @@ fn the_routine_of_a_busy_cluster_is_passed_over_and_news_is_not() {
 - {{object: Pod/shop/web-1-a, {pod}}}
 - {{object: Pod/shop/web-1-b, {pod}}}
 - {{object: ConfigMap/shop/settings, data: {{level: info}}}}
-- {{object: ConfigMap/shop/left, age: 9000, annotations: {{leftovers/owner: Deployment.apps/shop/gone}}}}"
+- {{object: ConfigMap/shop/left, age: 9000, annotations: {{leftovers/owner: Deployment.apps/shop/gone}}}}
+- {{object: Lease/shop/retired, spec: {{holderIdentity: retired-6d4cf56db6-x2x8q_1, leaseDurationSeconds: 15, renewTime: '2026-01-01T00:00:00Z'}}}}
+- {{object: CustomResourceDefinition//hats.example.com, spec: {{group: example.com, names: {{kind: Hat}}}}}}
+- {{object: Hat.example.com/shop/straw}}"
     ));
     let update = |entry: &str| {
         let object = Fixture::parse(&format!("- {entry}")).objects.pop().unwrap();
         (ObjectKey::of(&object), Some(object))
     };
     let mut watcher = Watcher::new(cluster);
-    assert_eq!(watcher.report.findings.len(), 1);
+    assert_eq!(watcher.report.findings.len(), 2);
 
     for routine in [
         update(
@@ -159,6 +162,7 @@ fn the_routine_of_a_busy_cluster_is_passed_over_and_news_is_not() {
         ),
         update("{object: ConfigMap/shop/scratch, age: 0, data: {n: '1'}}"),
         update(&format!("{{object: Pod/shop/web-1-c, age: 0, {pod}}}")),
+        update("{object: Hat.example.com/shop/straw, spec: {size: large}}"),
         (key("Pod/shop/web-1-a"), None),
     ] {
         assert!(!watcher.minds(&routine), "{routine:?}");

@@ -10,7 +10,7 @@ use crate::analysis::rules::definition::Phase;
 use crate::analysis::scope::Scope;
 use crate::graph::{NameIndex, Propagation};
 use crate::installations::State;
-use crate::model::kinds::{CONFIGS, CRD, NAMESPACE};
+use crate::model::kinds::{CONFIGS, CRD, NAMESPACE, WORKLOADS};
 use crate::model::marks::KAPP_APP;
 use crate::model::record::facts::Facts;
 use crate::model::record::holder::possible_pod_names;
@@ -51,8 +51,10 @@ impl<'a> Analysis<'a> {
     /// The findings, what is being deleted, what remains of installations, and all that would go along with these.
     fn note_judged(&self, dependencies: &mut Dependencies) {
         let (inventory, installations) = (self.inventory(), &self.installations);
-        let has_ended = |id| matches!(installations.get(id).state, State::Removed | State::Unknown);
-        let is_remnant = |record: &Record| installations.of(record).any(has_ended);
+        let is_removed = |id| installations.get(id).state == State::Removed;
+        let is_remnant = |record: &Record| installations.of(record).any(is_removed);
+        let inhabited = self.inhabited_namespaces();
+        let is_vacated = |namespace: &&str| !inhabited.contains(namespace);
         let roots = inventory.records().iter().filter(|record| {
             self.judgements.get(record).is_some() || record.is_terminating() || is_remnant(record)
         });
@@ -66,18 +68,29 @@ impl<'a> Analysis<'a> {
             dependencies.judged_words.extend(record.references.tokens.iter());
             if record.is(&NAMESPACE) {
                 dependencies.judged_namespaces.insert(Token::of(&record.key.name));
-            } else if is_remnant(record) {
+            } else if is_remnant(record) && is_vacated(&record.key.namespace.as_str()) {
                 dependencies.judged_namespaces.insert(Token::of(&record.key.namespace));
             }
             let reach = if installations.of(record).next().is_some() { "" } else { &record.key.namespace };
             dependencies.creation_times.extend(record.created.map(|time| (Token::of(reach), time.count())));
         }
-        let ended = installations.ids().filter(|id| has_ended(*id));
-        let homes = ended.flat_map(|id| &installations.get(id).anchors).map(|anchor| anchor.namespace);
-        dependencies.judged_namespaces.extend(homes.map(Token::of));
+        let removed = installations.ids().filter(|id| is_removed(*id));
+        let homes = removed.flat_map(|id| &installations.get(id).anchors).map(|anchor| anchor.namespace);
+        dependencies.judged_namespaces.extend(homes.filter(is_vacated).map(Token::of));
         // When a definition was made decides whose it is.
         let defined = inventory.of_kind(&CRD).iter().filter_map(|crd| crd.created);
         dependencies.creation_times.extend(defined.map(|time| (Token::of(""), time.count())));
+    }
+
+    /// Where another installation has a workload. Whatever else comes or goes there, they belong to no removed one.
+    fn inhabited_namespaces(&self) -> HashSet<&'a str> {
+        let installations = &self.installations;
+        let is_present = |id| matches!(installations.get(id).state, State::Running | State::Stopped);
+        let workloads = self.inventory().of_kinds(&WORKLOADS);
+        let own = workloads.filter(|workload| !workload.has_owner_reference() && !workload.is_instance());
+        own.filter(|workload| installations.of(workload).any(is_present))
+            .map(|workload| workload.key.namespace.as_str())
+            .collect()
     }
 
     /// Findings name objects in sentences, so their text is the one complete list.
