@@ -135,7 +135,7 @@ impl Adoption {
     ) -> Vec<OwnerReference> {
         let added = (!others.iter().any(|other| other.uid == new_owner.uid)).then(|| OwnerReference {
             kind: new_owner.key.kind.clone(),
-            version: new_owner.version.clone(),
+            version: new_owner.version.as_str().into(),
             name: new_owner.key.name.clone(),
             uid: new_owner.uid.clone(),
             controller: self.controller.then_some(true),

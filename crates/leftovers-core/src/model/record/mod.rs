@@ -84,7 +84,7 @@ pub struct Contents {
     pub resource_version: CompactString,
     /// Zero for a kind that has none.
     pub(crate) generation: u32,
-    pub(crate) version: CompactString,
+    pub(crate) version: Arc<CompactString>,
     pub(crate) created: Option<Seconds>,
     pub(crate) creator: Option<Manager>,
     /// By the server's clock, rounded down to a second.
@@ -99,8 +99,11 @@ pub struct Contents {
     pub(crate) facts: Facts,
     pub(crate) usage: Option<Box<Usage>>,
     /// The object itself, only if a user's own rule looks at its kind.
-    pub(crate) body: Option<Box<str>>,
+    pub(crate) body: Option<Arc<String>>,
 }
+
+// With its reference counts it fills a block of 320 bytes. The allocator's next size costs 61 MiB more a million objects.
+const _: () = assert!(size_of::<Contents>() <= 304);
 
 impl Record {
     /// Kind and version are passed in because the items of a list do not carry them.
@@ -119,7 +122,7 @@ impl Record {
             uid: meta["uid"].text().to_owned(),
             resource_version: meta["resourceVersion"].text().into(),
             generation: meta["generation"].as_u64().and_then(|n| n.try_into().ok()).unwrap_or_default(),
-            version: version.into(),
+            version: Arc::new(version.into()),
             created,
             creator: Manager::creator_of(object),
             last_write: writes.chain(created).max(),
@@ -188,6 +191,7 @@ impl Record {
         if let Some(previous) = previous {
             let own = self.edit();
             share(&mut own.key.kind, &previous.key.kind);
+            share(&mut own.version, &previous.version);
             share(&mut own.labels, &previous.labels);
             share(&mut own.annotations, &previous.annotations);
             share(&mut own.owner_references, &previous.owner_references);
