@@ -192,6 +192,27 @@ fn an_adoption_moves_only_the_listed_children_and_retires_only_a_childless_owner
 }
 
 #[test]
+fn a_second_apply_takes_the_role_whose_binding_the_first_removed() {
+    let cluster = Cluster::start();
+    cluster.apply(&[&cluster_role("dead"), &binding("dead", "removed")]);
+    let plan = save(&cluster, "clean --include likely --min-age 0s");
+    assert_eq!(plan["actions"][1]["rule"], "stranded");
+    drop_action(&cluster, &plan, "ClusterRole", "dead");
+    cluster.run(APPLY).exits(0).says("Removed 1 of 1.");
+    cluster.write("plan.yaml", plan.to_string());
+
+    // It is no longer only leftovers that use it.
+    let mut of_a_person = binding("dead", "removed");
+    of_a_person["metadata"]["name"] = "new".into();
+    of_a_person["subjects"] = json!([{"kind": "Group", "name": "admins"}]);
+    cluster.apply(&[&of_a_person]);
+    cluster.run(APPLY).exits(3).says("Skipped: ClusterRole dead");
+    cluster.kubectl("delete clusterrolebinding new");
+
+    cluster.run(APPLY).exits(0).says("removed ClusterRole dead");
+}
+
+#[test]
 fn a_saved_plan_frees_a_namespace() {
     let cluster = Cluster::start();
     cluster.apply(&[&object(

@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::action::{SavedAction, Verb};
 use super::command::{Command, Proposal};
+use crate::analysis::rules::Rule;
+use crate::analysis::rules::definition::Basis;
 use crate::analysis::{Analysis, Settings};
 use crate::inventory::Inventory;
 use crate::model::ObjectRef;
@@ -103,6 +105,21 @@ fn identity(action: &SavedAction) -> (&str, Verb) {
     (&action.object.uid, action.action)
 }
 
+fn has_same_grounds(listed: &SavedAction, fresh: &SavedAction) -> bool {
+    let rule_of =
+        |action: &SavedAction| Rule::ALL.iter().find(|rule| action.rule.as_deref() == Some(rule.name()));
+    let mut new_doubts = fresh.doubts.iter().filter(|doubt| !listed.doubts.contains(doubt));
+    match rule_of(listed).zip(rule_of(fresh)) {
+        // A run that stops midway can have removed an object's last user, and then only its installation speaks
+        // against it. The standing doubt of both rules is that someone may come to want it.
+        Some((was, is)) if (was.basis(), is.basis()) == (Basis::DeadUsers, Basis::RemovedInstallation) => {
+            let standing = is.standing_doubt().map(|doubt| doubt.message);
+            new_doubts.all(|doubt| Some(doubt) == standing.as_ref())
+        }
+        _ => listed.rule == fresh.rule && new_doubts.next().is_none(),
+    }
+}
+
 impl<'l> Listed<'l> {
     fn new(listed: &'l [SavedAction]) -> Self {
         let going = listed.iter().flat_map(|action| action.dependents().chain([&action.object.uid]));
@@ -135,9 +152,9 @@ impl<'l> Listed<'l> {
         let is_going = fresh.action == Verb::Delete && inventory.by_uid(&fresh.object.uid)?.is_terminating();
         let is_same_version =
             (&listed.resource_version, listed.generation) == (&fresh.resource_version, fresh.generation);
-        let is_as_shown = (&listed.object, &listed.removes, &listed.owners, &listed.rule)
-            == (&fresh.object, &fresh.removes, &fresh.owners, &fresh.rule)
-            && fresh.doubts.iter().all(|doubt| listed.doubts.contains(doubt))
+        let is_as_shown = (&listed.object, &listed.removes, &listed.owners)
+            == (&fresh.object, &fresh.removes, &fresh.owners)
+            && has_same_grounds(listed, fresh)
             && fresh.warnings.len() <= listed.warnings.len();
         // The Pods of a workload that is in use are replaced in the normal course of things.
         let is_replacement = |uid: &str| {
