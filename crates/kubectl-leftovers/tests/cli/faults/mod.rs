@@ -11,7 +11,7 @@ use std::thread;
 use leftovers_testbed::{Fault, wait_until};
 use serde_json::json;
 
-use self::scenario::{Cast, SECRETS, Scenario};
+use self::scenario::{Behaviour, Cast, SECRETS, Scenario};
 use self::trial::Trial;
 use crate::manifests::{
     binding, cluster_role, config_map, dead_webhook, deployment, lease, object, orphaned, owned_by, service,
@@ -185,7 +185,9 @@ fn with_a_stuck_object() -> Scenario {
         followers: "",
         patched: "",
     };
-    Scenario::new(cluster, "unstick -n apps widget/stuck --timeout 10s", cast).rebuilt_by(get_stuck)
+    Scenario::new(cluster, "unstick -n apps widget/stuck --timeout 10s", cast)
+        .behaving(Behaviour::NeedsItsObject)
+        .rebuilt_by(get_stuck)
 }
 
 fn with_held_locks() -> Scenario {
@@ -197,7 +199,7 @@ fn with_held_locks() -> Scenario {
     let cast =
         Cast { living: "leases/others", doomed: "leases/first leases/second", followers: "", patched: "" };
     let command = "release -n apps lease/first lease/others lease/second --holder leaving --timeout 3s";
-    Scenario::new(cluster, command, cast).rebuilt_by(take_locks)
+    Scenario::new(cluster, command, cast).behaving(Behaviour::ForHooks).rebuilt_by(take_locks)
 }
 
 #[test]

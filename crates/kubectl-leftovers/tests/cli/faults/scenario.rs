@@ -26,6 +26,16 @@ pub(super) struct Cast {
     pub(super) patched: &'static str,
 }
 
+/// How a command differs from the others that write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Behaviour {
+    Usual,
+    /// It neither asks nor keeps a backup, and gives each object a try, whatever became of the others.
+    ForHooks,
+    /// To it, an object that has gone is a name that is wrong.
+    NeedsItsObject,
+}
+
 pub(super) struct Scenario {
     proxy: Proxy,
     cluster: Cluster,
@@ -35,6 +45,8 @@ pub(super) struct Scenario {
     preparation: Option<String>,
     /// For a command that `restore` cannot undo: it makes anew what has gone.
     rebuild: Option<fn(&Cluster)>,
+    behaviour: Behaviour,
+
     cast: Cast,
     /// As it was at the start.
     state: Vec<Value>,
@@ -64,6 +76,8 @@ impl Scenario {
             store: IN_A_FOLDER,
             preparation: None,
             rebuild: None,
+            behaviour: Behaviour::Usual,
+
             cast,
             state: Vec::new(),
             living_uids: Vec::new(),
@@ -82,6 +96,10 @@ impl Scenario {
             command: "apply plan.json",
             ..self
         }
+    }
+
+    pub(super) fn behaving(self, behaviour: Behaviour) -> Self {
+        Self { behaviour, ..self }
     }
 
     pub(super) fn rebuilt_by(self, rebuild: fn(&Cluster)) -> Self {
@@ -113,14 +131,12 @@ impl Scenario {
         let was_blind = run.stderr.contains("blind spot");
         match run.code {
             0 if !was_blind => assert!(self.is_done(), "it succeeded too soon: {run:?}"),
-            // `release` gives each of its objects a try, whatever became of the others.
-            2 if !self.command.starts_with("release") => {
+            2 if self.behaviour != Behaviour::ForHooks => {
                 assert_eq!(self.state(), before, "it failed after a change: {run:?}");
             }
             _ => {}
         }
-        // To `unstick`, an object that has gone is a name that is wrong.
-        if trial.runs_again && !(self.command.starts_with("unstick") && self.is_done()) {
+        if trial.runs_again && !(self.behaviour == Behaviour::NeedsItsObject && self.is_done()) {
             let again = self.run(&self.removal()).exits(0);
             let removed = wait_until("all is removed", || Ok(was_blind || self.is_done()));
             assert!(removed.is_ok(), "something stays after {run:?} and {again:?}");
@@ -155,8 +171,7 @@ impl Scenario {
     }
 
     fn removal(&self) -> String {
-        // It is for hooks, so it neither asks nor keeps a backup.
-        if self.command.starts_with("release") {
+        if self.behaviour == Behaviour::ForHooks {
             return self.command.to_owned();
         }
         format!("{} --settle 0s --yes {}", self.command, self.store)
