@@ -16,8 +16,13 @@ use crate::repository::in_repository;
 const META: &str = "apimachinery.pkg.apis.meta.v1";
 
 /// API group, package, and kinds. A claim is not among them: its `fieldsV1` are evidence, and are skipped.
-const KINDS: [(&str, &str, &[&str]); 6] = [
+const KINDS: [(&str, &str, &[&str]); 7] = [
     ("", "api.core.v1", &["ConfigMap", "Endpoints", "Namespace", "Node", "Pod", "Service", "ServiceAccount"]),
+    (
+        "apiextensions.k8s.io",
+        "apiextensions_apiserver.pkg.apis.apiextensions.v1",
+        &["CustomResourceDefinition"],
+    ),
     ("apps", "api.apps.v1", &["ControllerRevision", "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"]),
     ("batch", "api.batch.v1", &["Job"]),
     ("coordination.k8s.io", "api.coordination.v1", &["Lease"]),
@@ -45,7 +50,7 @@ pub(crate) fn write() -> Result<()> {
     };
     let mut text = "//! Made by `cargo xtask protobuf`.\n\nuse super::message::Message;\n\
         use super::message::Shape::{Inline, List, Map, One, Skipped};\n\
-        use super::message::Type::{Boolean, Bytes, IntOrString, Integer, MicroTime, Object, Quantity, RawExtension, Text, Time};\n\n\
+        use super::message::Type::{Boolean, Bytes, Double, Flag, IntOrString, Integer, MicroTime, Object, Quantity, RawExtension, Text, Time};\n\n\
         pub(super) static KINDS: &[(&str, &str, &Message)] = &[\n    \
         (\"\", \"Secret\", &Message(&[(1, \"metadata\", One(Object(&OBJECT_META)))])),\n"
         .to_owned();
@@ -78,8 +83,10 @@ impl Generator {
         if self.messages.contains_key(&id) {
             return Ok(id);
         }
+        // A schema contains itself.
+        self.messages.insert(id.clone(), String::new());
         let wanted = format!("io.k8s.{package}.{name}");
-        let definition = self.definitions.fields().find(|(known, _)| known.eq_ignore_ascii_case(&wanted));
+        let definition = self.definitions.fields().find(|(known, _)| is_same_name(known, &wanted));
         let properties = definition
             .map(|(_, definition)| &definition["properties"])
             .or(parent)
@@ -101,11 +108,12 @@ impl Generator {
             let (options, field) = declaration.split_once(")]pub").context("a field")?;
             let (field, rust_type) = field.trim_start_matches("r#").split_once(':').context("a type")?;
             let number: u64 = options.split("tag=").last().unwrap_or_default().trim_matches('"').parse()?;
-            let named =
-                properties.fields().find(|(known, _)| known.eq_ignore_ascii_case(&field.replace('_', "")));
+            let named = properties.fields().find(|(known, _)| is_same_name(known, field));
             let (package, inner) = resolve(package, rust_type);
             let shape = match named {
                 Some(("fieldsV1", _)) => "Skipped".to_owned(),
+                // The names of a schema's fields can count as mentions, so none may appear that JSON leaves out.
+                Some(_) if name == "JsonSchemaProps" && options.starts_with("bool") => "One(Flag)".to_owned(),
                 Some(_) => self.shape(options, &package, inner)?,
                 None if is_inlined(field) => {
                     format!("Inline(&{})", self.message(&package, inner, Some(&properties))?)
@@ -125,6 +133,8 @@ impl Generator {
             ("string", _) => "Text".to_owned(),
             ("bytes", _) => "Bytes".to_owned(),
             ("bool", _) => "Boolean".to_owned(),
+            ("double", _) => "Double".to_owned(),
+            ("message", "Json") => "RawExtension".to_owned(),
             ("int32" | "int64", _) => "Integer".to_owned(),
             ("message", "Time" | "MicroTime" | "Quantity" | "IntOrString" | "RawExtension") => {
                 inner.to_owned()
@@ -137,8 +147,15 @@ impl Generator {
     }
 }
 
+/// `x-kubernetes-list-type` in JSON is `x_kubernetes_list_type` in Rust, and `$ref` is `ref`.
+fn is_same_name(one: &str, other: &str) -> bool {
+    let letters = |name: &str| name.replace(['_', '-', '$'], "").to_lowercase();
+    letters(one) == letters(other)
+}
+
 fn is_inlined(field: &str) -> bool {
-    ["ephemeral_container_common", "handler", "local_object_reference", "volume_source"].contains(&field)
+    ["ephemeral_container_common", "handler", "local_object_reference", "schema", "volume_source"]
+        .contains(&field)
 }
 
 /// The package and name of the innermost type in something like `Option<super::super::core::v1::Pod>,`.

@@ -229,6 +229,6 @@ mod tests {
         let requests = testbed.requests().unwrap();
         let first_pages =
             requests.iter().filter(|event| event["requestURI"].as_str().unwrap().ends_with("?limit=500"));
-        assert_eq!((kinds, first_pages.count()), (20, 40));
+        assert_eq!((kinds, first_pages.count()), (21, 42));
     }
 }

@@ -90,3 +90,43 @@ items:
   kind: Job
   metadata: {name: once, namespace: apps}
   spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: main, image: example.com/main:1}]}}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets, shortNames: [wg], categories: [parts]}
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig: {service: {namespace: apps, name: converter, path: /convert}}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns: [{name: size, type: number, jsonPath: .spec.labels}]
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              required: [labels]
+              x-kubernetes-validations: [{rule: self.labels > 0.0, message: see limits-guide}]
+              properties:
+                labels: {type: number, description: some prose, minimum: 0.5, nullable: true}
+                settings: {type: string, default: default-settings, enum: [default-settings, other-settings]}
+                data: {type: object, additionalProperties: true}
+                options: {type: object, additionalProperties: {type: string, pattern: ^named-here$}}
+                ports:
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}
+                volume:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  default: {configMap: {namespace: apps, name: held}}

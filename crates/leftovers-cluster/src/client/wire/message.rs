@@ -10,8 +10,11 @@ use serde_json::{Map, Value};
 
 use super::error::DecodeError;
 
-/// Each field's number, its name in JSON, and its shape, by number. No message contains itself.
+/// Each field's number, its name in JSON, and its shape, by number.
 pub(crate) struct Message(pub(super) &'static [(u64, &'static str, Shape)]);
+
+/// A CRD's schema contains itself. One that nests more messages than this is left to JSON, which has its own guard.
+const MOST_LEVELS: usize = 60;
 
 pub(super) enum Shape {
     One(Type),
@@ -28,7 +31,10 @@ pub(super) enum Type {
     Text,
     Bytes,
     Integer,
+    Double,
     Boolean,
+    /// A boolean that JSON has only if it is true.
+    Flag,
     Time,
     MicroTime,
     Quantity,
@@ -45,17 +51,25 @@ pub(super) enum Payload<'a> {
 }
 
 pub(super) fn decode(message: &Message, bytes: &[u8]) -> Result<Value, DecodeError> {
+    decode_within(MOST_LEVELS, message, bytes)
+}
+
+fn decode_within(levels: usize, message: &Message, bytes: &[u8]) -> Result<Value, DecodeError> {
     let mut object = Map::new();
     // All its bytes are here, so nothing more will complete it.
-    decode_into(&mut object, message, bytes).map_err(|_| DecodeError::Unreadable)?;
+    decode_into(&mut object, levels, message, bytes).map_err(|_| DecodeError::Unreadable)?;
     Ok(object.into())
 }
 
 fn decode_into(
     object: &mut Map<String, Value>,
+    levels: usize,
     message: &Message,
     mut bytes: &[u8],
 ) -> Result<(), DecodeError> {
+    let levels = levels.checked_sub(1).ok_or(DecodeError::Unreadable)?;
+    let value = |sort, payload| value(levels, sort, payload);
+
     while !bytes.is_empty() {
         let (number, payload) = field(&mut bytes)?;
         let known =
@@ -63,7 +77,8 @@ fn decode_into(
         match (known, payload) {
             (None, Payload::Number(_) | Payload::Bytes([]))
             | (Some((_, _, Shape::Skipped)), _)
-            | (Some((_, _, Shape::One(Type::Text))), Payload::Bytes([])) => {}
+            | (Some((_, _, Shape::One(Type::Text))), Payload::Bytes([]))
+            | (Some((_, _, Shape::One(Type::Flag))), Payload::Number(0)) => {}
             (Some((_, name, Shape::One(sort))), _) => {
                 drop(object.insert((*name).to_owned(), value(*sort, payload)?));
             }
@@ -81,22 +96,25 @@ fn decode_into(
                     entries.insert(key, value(*sort, content)?);
                 }
             }
-            (Some((_, _, Shape::Inline(inner))), Payload::Bytes(bytes)) => decode_into(object, inner, bytes)?,
+            (Some((_, _, Shape::Inline(inner))), Payload::Bytes(bytes)) => {
+                decode_into(object, levels, inner, bytes)?;
+            }
             _ => return Err(DecodeError::Unreadable),
         }
     }
     Ok(())
 }
 
-fn value(sort: Type, payload: Payload) -> Result<Value, DecodeError> {
+fn value(levels: usize, sort: Type, payload: Payload) -> Result<Value, DecodeError> {
     Ok(match (sort, payload) {
         (Type::Integer, Payload::Number(number)) => number.cast_signed().into(),
-        (Type::Boolean, Payload::Number(number)) => (number != 0).into(),
+        (Type::Double, Payload::Number(bits)) => f64::from_bits(bits).into(),
+        (Type::Boolean | Type::Flag, Payload::Number(number)) => (number != 0).into(),
         (Type::Text, Payload::Bytes(bytes)) => {
             str::from_utf8(bytes).map_err(|_| DecodeError::Unreadable)?.into()
         }
         (Type::Bytes, Payload::Bytes(bytes)) => STANDARD.encode(bytes).into(),
-        (Type::Object(message), Payload::Bytes(bytes)) => decode(message, bytes)?,
+        (Type::Object(message), Payload::Bytes(bytes)) => decode_within(levels, message, bytes)?,
         (_, Payload::Bytes(bytes)) => match (sort, first_fields(bytes)?) {
             (_, [None, None, None]) => Value::Null,
             (Type::Time, [Some(Payload::Number(seconds)), ..]) => format!("{:.0}", time(seconds, 0)?).into(),
@@ -104,8 +122,10 @@ fn value(sort: Type, payload: Payload) -> Result<Value, DecodeError> {
                 format!("{:.6}", time(seconds, nanos)?).into()
             }
             (Type::Quantity, [Some(text), ..])
-            | (Type::IntOrString, [Some(Payload::Number(1)), _, Some(text)]) => value(Type::Text, text)?,
-            (Type::IntOrString, [_, Some(number), _]) => value(Type::Integer, number)?,
+            | (Type::IntOrString, [Some(Payload::Number(1)), _, Some(text)]) => {
+                value(levels, Type::Text, text)?
+            }
+            (Type::IntOrString, [_, Some(number), _]) => value(levels, Type::Integer, number)?,
             (Type::RawExtension, [Some(Payload::Bytes(json)), ..]) => {
                 serde_json::from_slice(json).map_err(|_| DecodeError::Unreadable)?
             }
@@ -131,11 +151,12 @@ fn first_fields(mut bytes: &[u8]) -> Result<[Option<Payload<'_>>; 3], DecodeErro
     Ok(fields)
 }
 
-/// Kubernetes uses only these two wire types.
+/// Kubernetes uses only these three wire types.
 pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Payload<'a>), DecodeError> {
     let key = varint(bytes)?;
     let payload = match key & 7 {
         0 => Payload::Number(varint(bytes)?),
+        1 => Payload::Number(take(bytes, 8)?.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte))),
         2 => Payload::Bytes(length(bytes).and_then(|length| take(bytes, length))?),
         _ => return Err(DecodeError::Unreadable),
     };

@@ -138,6 +138,20 @@ mod tests {
     }
 
     #[test]
+    fn a_schema_that_nests_without_end_is_left_to_json() {
+        // Field 28 of a schema is `not`, another schema. Each length takes two bytes.
+        let wrap = |inner: Vec<u8>, _| {
+            let length = u16::try_from(inner.len()).unwrap();
+            let [low, high] = [length & 0x7f | 0x80, length >> 7].map(|part| u8::try_from(part).unwrap());
+            [vec![0xe2, 1, low, high], inner].concat()
+        };
+        let decode =
+            |levels| message::decode(&schema::JSON_SCHEMA_PROPS, &(0..levels).fold(Vec::new(), wrap));
+        assert_eq!(decode(2), Ok(json!({"not": {"not": {}}})));
+        assert_eq!(decode(4000), Err(DecodeError::Unreadable));
+    }
+
+    #[test]
     fn only_a_list_passes_for_an_empty_one() {
         assert!(decode(None, br#"{"kind": "PodList", "metadata": {}, "items": null}"#, 9).is_ok());
         assert!(decode(None, br#"{"kind": "PodList", "metadata": {}}"#, 9).is_ok());
