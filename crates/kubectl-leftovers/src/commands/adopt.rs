@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use leftovers_cluster::Run;
+use leftovers_cluster::{Purpose, Run};
 use leftovers_core::{
     Adoption, Analysis, Command, Inventory, ObjectRef, Record, Scope, Settings, did_you_mean,
 };
@@ -53,7 +53,7 @@ impl Adopt {
         let (settings, scope) = (self.config.settings()?, self.scope.scope(&[])?);
         let mut writer = Writer::open(&self.run, connection).await?;
         writer.cluster.prefer_namespace(scope.namespace.as_deref());
-        let inventory = read_cluster(&writer.cluster, None, &settings).await?;
+        let inventory = read_cluster(&writer.cluster, Purpose::Everything, &settings).await?;
         let analysis = Analysis::new(&inventory, &settings);
         terminal::warn_of_mismatches(&scope, &analysis);
         let adoption = self.adoption(&inventory, &scope, writer.cluster.default_namespace())?;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use leftovers_cluster::{Cluster, files};
+use leftovers_cluster::{Cluster, Purpose, files};
 use leftovers_core::{
     Analysis, ClusterMatch, Command, Inventory, ObjectRef, Plan, Recheck, SavedPlan, Settings,
 };
@@ -35,7 +35,7 @@ impl Apply {
         let mut command = saved.command();
         let namespace =
             saved.actions.iter().map(|action| &*action.object.namespace).find(|name| !name.is_empty());
-        let inventory = writer.read(namespace, &self.snapshots, &mut settings).await?;
+        let inventory = writer.read(Purpose::Everything, namespace, &self.snapshots, &mut settings).await?;
         if let Command::Uninstall { uninstall, name } = &mut command {
             uninstall.unfinished = uninstall::unfinished(&writer, &inventory, name).await.unwrap_or_default();
         }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use leftovers_cluster::files;
+use leftovers_cluster::{Purpose, files};
 use leftovers_core::{Analysis, Scope};
 
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
@@ -49,7 +49,7 @@ impl BaselineCommand {
         settings.history = self.history.read(connection).await?;
         let inventory = self
             .source
-            .read(connection, self.scope.namespace.namespace.as_deref(), &settings)
+            .read(Purpose::Everything, connection, self.scope.namespace.namespace.as_deref(), &settings)
             .await?
             .inventory;
         let today = TimeZone::UTC.to_datetime(inventory.now()).date();

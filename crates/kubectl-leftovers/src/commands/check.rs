@@ -61,7 +61,7 @@ impl Check {
                 deferred,
             )
         };
-        let inventory = read_cluster(&cluster, Some(Purpose::Other(&needs_bodies)), &settings).await?;
+        let inventory = read_cluster(&cluster, Purpose::Other(&needs_bodies), &settings).await?;
         let rendered_for =
             documents.likely_namespace().filter(|other| *other != namespace).map(str::to_owned);
         let manifests = documents.into_manifests(namespace, inventory.catalog());

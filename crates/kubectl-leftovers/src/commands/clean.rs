@@ -1,5 +1,6 @@
 use anyhow::{Result, ensure};
 use clap::Args;
+use leftovers_cluster::Purpose;
 use leftovers_core::{
     Analysis, Change, Command, Confidence, Inventory, ObjectKey, ObjectRef, Plan, Propagation, Selection,
     Settings,
@@ -50,7 +51,9 @@ impl Clean {
         let (mut settings, mut scope) =
             (self.baseline.add_to(self.rules.settings()?)?, self.scope.scope(&self.owner)?);
         let mut writer = Writer::open(&self.run, connection).await?;
-        let inventory = writer.read(scope.namespace.as_deref(), &self.snapshots, &mut settings).await?;
+        let inventory = writer
+            .read(Purpose::Everything, scope.namespace.as_deref(), &self.snapshots, &mut settings)
+            .await?;
 
         let find = |target: &Target| {
             target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())

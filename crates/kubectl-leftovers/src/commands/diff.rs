@@ -3,6 +3,7 @@ use std::{io, slice};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use leftovers_cluster::Purpose;
 use leftovers_core::{Analysis, ClusterMatch, Confidence, Diff, Duplicate};
 
 use crate::args::{ConnectionFlags, FailOn, OutputFlags, RuleFlags, ScopeFlags};
@@ -50,7 +51,7 @@ impl DiffCommand {
         } else {
             let mut cluster = connection.open().await?;
             cluster.prefer_namespace(scope.namespace.as_deref());
-            read_cluster(&cluster, None, &settings).await?
+            read_cluster(&cluster, Purpose::Everything, &settings).await?
         };
         if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
             terminal::warn("the two readings are of different clusters");

@@ -1,5 +1,6 @@
 use anyhow::{Context, Result};
 use clap::Args;
+use leftovers_cluster::Purpose;
 use leftovers_core::{Analysis, BlindSpot, Explanation, ObjectRef};
 use serde::Serialize;
 
@@ -44,8 +45,10 @@ impl Explain {
         let target = self.take_target()?;
         let mut settings = self.rules.settings()?;
         settings.history = self.history.read(connection).await?;
-        let reading =
-            self.source.read(connection, target.fallback_namespace(&self.namespace), &settings).await?;
+        let reading = self
+            .source
+            .read(Purpose::Everything, connection, target.fallback_namespace(&self.namespace), &settings)
+            .await?;
         let inventory = &reading.inventory;
         // Nothing is changed, so a name that only one namespace has needs no -n.
         let anywhere = NamespaceFlags { namespace: None, all_namespaces: true };

@@ -2,6 +2,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
+use leftovers_cluster::Purpose;
 use leftovers_core::{
     Analysis, InstallationList, InstallationSummary, Inventory, NoInstallation, Scope, Settings, State,
 };
@@ -64,7 +65,8 @@ impl Installations {
             return self.run_on_fleet(contexts, connection, &settings, name.as_deref());
         }
         let namespace = self.namespace.namespace.as_deref();
-        let inventory = self.source.read(connection, namespace, &settings).await?.inventory;
+        let inventory =
+            self.source.read(Purpose::Everything, connection, namespace, &settings).await?.inventory;
         terminal::warn_of_blind_spots(inventory.blind_spots());
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
 

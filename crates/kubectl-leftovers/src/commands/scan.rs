@@ -82,9 +82,10 @@ impl Scan {
             return self.show_fleet(&fleet, connection);
         }
         // The page also shows the members of every installation.
-        let purpose = (self.output.format != Format::Html).then_some(Purpose::Findings);
+        let purpose =
+            if self.output.format == Format::Html { Purpose::Everything } else { Purpose::Findings };
         let inventory =
-            self.source.read_for(purpose, connection, scope.namespace.as_deref(), &settings).await?.inventory;
+            self.source.read(purpose, connection, scope.namespace.as_deref(), &settings).await?.inventory;
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
         let report = judge(&inventory, connection);
         // The process is about to end, which frees it much sooner.

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{ArgGroup, Args};
-use leftovers_cluster::Run;
+use leftovers_cluster::{Purpose, Run};
 use leftovers_core::{
     Analysis, Command, Footprint, Inventory, NoInstallation, ObjectKey, Scope, Settings, Subject, Uninstall,
 };
@@ -55,8 +55,14 @@ impl UninstallCommand {
         let object = text.as_ref().and_then(|text| text.parse::<Target>().ok());
         let namespace = object.as_ref().and_then(|object| object.fallback_namespace(&self.scope.namespace));
         let mut writer = Writer::open(&self.run, connection).await?;
-        let inventory =
-            writer.read(namespace.or(scope.namespace.as_deref()), &self.snapshots, &mut settings).await?;
+        let inventory = writer
+            .read(
+                Purpose::Everything,
+                namespace.or(scope.namespace.as_deref()),
+                &self.snapshots,
+                &mut settings,
+            )
+            .await?;
 
         let analysis = Analysis::new(&inventory, &settings);
         let Choice { subject, name, not_found } = self.choose(text.as_ref(), &analysis, &scope, &writer)?;

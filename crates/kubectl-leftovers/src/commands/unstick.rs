@@ -43,7 +43,7 @@ impl UnstickCommand {
         let mut writer = Writer::open(&self.run, connection).await?;
         let namespace = target.fallback_namespace(&self.namespace);
         let purpose = Purpose::Other(&|analysis, deferred| analysis.unsticking_needs_bodies(deferred));
-        let inventory = writer.read_for(Some(purpose), namespace, &self.snapshots, &mut settings).await?;
+        let inventory = writer.read(purpose, namespace, &self.snapshots, &mut settings).await?;
 
         let record = target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
         ensure!(record.is_terminating(), "{} is not terminating, so nothing was changed", record.key);

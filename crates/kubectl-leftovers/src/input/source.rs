@@ -35,16 +35,7 @@ pub(crate) struct Reading {
 impl SourceFlags {
     pub(crate) async fn read(
         &self,
-        connection: &ConnectionFlags,
-        namespace: Option<&str>,
-        settings: &Settings,
-    ) -> Result<Reading> {
-        self.read_for(None, connection, namespace, settings).await
-    }
-
-    pub(crate) async fn read_for(
-        &self,
-        purpose: Option<Purpose<'_>>,
+        purpose: Purpose<'_>,
         connection: &ConnectionFlags,
         namespace: Option<&str>,
         settings: &Settings,
@@ -95,18 +86,13 @@ impl SourceFlags {
     }
 }
 
-/// With no `purpose`, it reads every body.
 pub(crate) async fn read_cluster(
     cluster: &Cluster,
-    purpose: Option<Purpose<'_>>,
+    purpose: Purpose<'_>,
     settings: &Settings,
 ) -> Result<Inventory> {
     let bar = ProgressBar::start();
-    let show = |progress| bar.show(progress);
-    let inventory = match purpose {
-        Some(purpose) => cluster.read_for(purpose, settings, show).await,
-        None => cluster.read(settings, show).await,
-    };
+    let inventory = cluster.read_for(purpose, settings, |progress| bar.show(progress)).await;
     drop(bar);
     let inventory = inventory.with_context(|| cannot_read(cluster))?;
     terminal::warn_of_deep_objects(inventory.catalog());

@@ -39,20 +39,10 @@ impl<'a> Writer<'a> {
         Ok(Self { cluster, store, flags, skipped: Vec::new(), connection, snapshots: Vec::new() })
     }
 
-    /// The first reading. It gives `settings` their history.
+    /// The first reading, which gives `settings` their history. The second is whole, whatever the `purpose` of this one.
     pub(crate) async fn read(
         &mut self,
-        namespace: Option<&str>,
-        snapshots: &SnapshotFlags,
-        settings: &mut Settings,
-    ) -> Result<Inventory> {
-        self.read_for(None, namespace, snapshots, settings).await
-    }
-
-    /// The second reading is whole, whatever the `purpose` of the first.
-    pub(crate) async fn read_for(
-        &mut self,
-        purpose: Option<Purpose<'_>>,
+        purpose: Purpose<'_>,
         namespace: Option<&str>,
         snapshots: &SnapshotFlags,
         settings: &mut Settings,

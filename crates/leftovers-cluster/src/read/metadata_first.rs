@@ -16,6 +16,8 @@ use crate::client::{ApiError, CONCURRENCY, Cluster};
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Purpose<'p> {
+    /// Anything at all, so every body is read.
+    Everything,
     /// A report of every finding.
     Findings,
     /// Something narrower. The function says whether its answer could differ with the bodies of these kinds.
@@ -32,6 +34,9 @@ impl Cluster {
     ) -> Result<Inventory, ApiError> {
         // ConfigMaps are listed first, and often show at once that the bodies are needed. That saves a list of metadata.
         let (bodies_wanted, deferred) = (CancellationToken::new(), Mutex::new(BTreeSet::new()));
+        if matches!(purpose, Purpose::Everything) {
+            bodies_wanted.cancel();
+        }
         let reduce = |kind: &_, version: &_, object, previous: Option<&Record>| {
             let record = Record::for_rules(kind, version, &object, settings, previous);
             if matches!(purpose, Purpose::Findings)
@@ -60,6 +65,7 @@ impl Cluster {
         let deferred = deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
 
         let needs_bodies = |analysis: &Analysis| match purpose {
+            Purpose::Everything => true,
             Purpose::Findings => analysis.findings_need_bodies(&deferred),
             Purpose::Other(needs_bodies) => needs_bodies(analysis, &deferred),
         };
