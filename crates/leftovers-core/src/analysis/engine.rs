@@ -193,7 +193,7 @@ impl<'a> Analysis<'a> {
         drop(checkers);
         for judgement in &found {
             if let Origin::Operator(name) = &judgement.verdict.origin {
-                self.groups.insert(judgement.record, name.clone());
+                self.groups.insert(judgement.record, name);
             }
         }
         self.judgements.extend(found);

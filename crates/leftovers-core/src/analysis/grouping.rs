@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use indexmap::IndexSet;
+
 use super::judgement::{Judgement, Judgements};
 use super::verdict::Origin;
 use crate::graph::Graph;
@@ -15,9 +17,9 @@ const PRODUCT_LABELS: [&str; 2] = ["app.kubernetes.io/part-of", "app.kubernetes.
 /// The name under which each finding is listed: its installation's, or else a guess.
 #[derive(Default)]
 pub(crate) struct Groups {
-    names: HashMap<Id, String>,
+    names: Names,
     /// The guess, where it differs. Scripts choose findings by it.
-    guesses: HashMap<Id, String>,
+    guesses: Names,
     /// The other names of each removed installation. Each of them chooses all its findings.
     aliases: HashMap<String, BTreeSet<String>>,
 }
@@ -39,10 +41,9 @@ impl Groups {
                 continue;
             };
             let installation = installations.get(id);
-            let guess = groups
-                .names
-                .insert(record.id, installation.name.clone())
-                .filter(|guess| *guess != installation.name);
+            let guess =
+                groups.names.get(record.id).filter(|guess| *guess != installation.name).map(str::to_owned);
+            groups.names.insert(record.id, &installation.name);
             if installation.state == State::Removed {
                 let aliases = groups.aliases.entry(installation.name.clone()).or_insert_with(|| {
                     let is_gone =
@@ -50,25 +51,25 @@ impl Groups {
                     installation.namespaces().into_iter().filter(is_gone).map(str::to_owned).collect()
                 });
                 aliases.extend(guess.into_iter().chain(record.is(&CRD).then(|| api_group_or_name(record))));
-            } else {
-                groups.guesses.extend(guess.map(|guess| (record.id, guess)));
+            } else if let Some(guess) = guess {
+                groups.guesses.insert(record.id, &guess);
             }
         }
         groups
     }
 
-    pub(super) fn insert(&mut self, record: &Record, name: String) {
+    pub(super) fn insert(&mut self, record: &Record, name: &str) {
         self.names.insert(record.id, name);
     }
 
     pub(crate) fn name_of(&self, record: &Record) -> Option<&str> {
-        self.names.get(&record.id).map(String::as_str)
+        self.names.get(record.id)
     }
 
     pub(super) fn has(&self, name: &str, record: &Record) -> bool {
         let is_alias = |own| self.aliases.get(own).is_some_and(|aliases| aliases.contains(name));
         self.name_of(record).is_some_and(|own| own == name || is_alias(own))
-            || self.guesses.get(&record.id).is_some_and(|guess| guess == name)
+            || self.guesses.get(record.id) == Some(name)
     }
 
     pub(crate) fn aliases_of(&self, installation: &str) -> impl Iterator<Item = &String> {
@@ -77,16 +78,34 @@ impl Groups {
 
     /// Every name that chooses a finding.
     pub(crate) fn all_names(&self) -> BTreeSet<&str> {
-        self.names
-            .values()
-            .chain(self.guesses.values())
-            .chain(self.aliases.values().flatten())
-            .map(String::as_str)
-            .collect()
+        let aliases = self.aliases.values().flatten().map(String::as_str);
+        self.names.in_use().chain(self.guesses.in_use()).chain(aliases).collect()
     }
 }
 
-fn guess_operators(graph: &Graph, judgements: &Judgements) -> HashMap<Id, String> {
+/// A name for each of some objects. A great many share a few, so each is kept once.
+#[derive(Default)]
+struct Names {
+    all: IndexSet<String>,
+    places: HashMap<Id, usize>,
+}
+
+impl Names {
+    fn insert(&mut self, id: Id, name: &str) {
+        let place = self.all.get_index_of(name).unwrap_or_else(|| self.all.insert_full(name.to_owned()).0);
+        self.places.insert(id, place);
+    }
+
+    fn get(&self, id: Id) -> Option<&str> {
+        self.places.get(&id).map(|place| self.all[*place].as_str())
+    }
+
+    fn in_use(&self) -> impl Iterator<Item = &str> {
+        self.places.values().map(|place| self.all[*place].as_str())
+    }
+}
+
+fn guess_operators(graph: &Graph, judgements: &Judgements) -> Names {
     let with_origin =
         |Judgement { record, verdict, .. }: &Judgement<'_>| best_origin(graph, record, &verdict.origin);
     let with_a_clue =
@@ -94,13 +113,13 @@ fn guess_operators(graph: &Graph, judgements: &Judgements) -> HashMap<Id, String
     let origins: Vec<_> = with_a_clue.map(|judgement| (judgement.record, with_origin(judgement))).collect();
     let by_namespace = operators_by_namespace(&origins);
 
-    let (mut names, mut parts, mut causes) = (HashMap::new(), Vec::new(), HashMap::new());
+    let (mut names, mut parts, mut causes) = (Names::default(), Vec::new(), HashMap::new());
     for (record, origin) in &origins {
         match origin {
-            Origin::Operator(name) => drop(names.insert(record.id, name.clone())),
+            Origin::Operator(name) => names.insert(record.id, name),
             Origin::Namespace(name) => {
                 let operator = by_namespace.get(name.as_str()).copied().flatten();
-                names.insert(record.id, operator.unwrap_or(name).to_owned());
+                names.insert(record.id, operator.unwrap_or(name));
             }
             Origin::Part(name) => parts.push((name.as_str(), *record)),
             Origin::SameAs(cause) => drop(causes.insert(record.id, *cause)),
@@ -110,24 +129,25 @@ fn guess_operators(graph: &Graph, judgements: &Judgements) -> HashMap<Id, String
 
     // `cert-manager-webhook` joins `cert-manager`. Sorted, a name comes before those that extend it.
     parts.sort_by_key(|(part, _)| *part);
-    let mut groups: BTreeSet<String> = names.values().cloned().collect();
+
     for (part, record) in parts {
         let mut prefixes =
             [part].into_iter().chain(part.rmatch_indices(['-', ':']).map(|(end, _)| &part[..end]));
-        let known = prefixes.find(|prefix| groups.contains(*prefix));
-        let name = known.or_else(|| product_label(record)).unwrap_or(part);
-        groups.insert(name.to_owned());
-        names.insert(record.id, name.to_owned());
+        let known = prefixes.find(|prefix| names.all.contains(*prefix));
+        names.insert(record.id, known.or_else(|| product_label(record)).unwrap_or(part));
     }
 
     for (record, _) in &origins {
         let (mut chain, mut cause) = (vec![record.id], record.id);
-        while let Some(next) = causes.get(&cause).filter(|_| !names.contains_key(&cause)) {
+        while let Some(next) = causes.get(&cause).filter(|_| names.get(cause).is_none()) {
             cause = *next;
             chain.push(cause);
         }
-        let name = names.get(&cause).cloned().or_else(|| graph.inventory.by_id(cause).map(api_group_or_name));
-        names.extend(chain.into_iter().map(|link| (link, name.clone().unwrap_or_default())));
+        let known = names.get(cause).map(str::to_owned);
+        let name = known.or_else(|| graph.inventory.by_id(cause).map(api_group_or_name)).unwrap_or_default();
+        for link in chain {
+            names.insert(link, &name);
+        }
     }
     names
 }

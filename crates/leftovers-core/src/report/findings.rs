@@ -105,6 +105,7 @@ impl Finding {
 }
 
 /// The parts of a finding that depend on more than its own verdict.
+#[derive(Default, PartialEq)]
 struct Effects {
     impact: Box<[Impact]>,
     cascade: Box<[ObjectRef]>,
@@ -120,11 +121,16 @@ impl<'a> Analysis<'a> {
     /// The same report. Each verdict becomes its finding, so that a great many are not in memory twice.
     pub fn into_report(self, scope: &Scope) -> Report {
         let report = self.report_without_findings(scope);
-        let with_effects = |judgement: &Judgement<'a>| (judgement.record, self.effects(judgement));
+        let with_effects = |judgement: &Judgement<'a>| {
+            let effects = self.effects(judgement);
+            (judgement.record, (effects != Effects::default()).then(|| Box::new(effects)))
+        };
+
         let reported: Vec<_> = self.unaccepted(scope).map(with_effects).collect();
         let (mut judgements, groups) = self.into_verdicts();
         let mut findings = Vec::with_capacity(reported.len());
         for (record, effects) in reported {
+            let effects = *effects.unwrap_or_default();
             findings.extend(judgements.remove(record).map(|judgement| publish(judgement, effects, &groups)));
         }
         report.with_findings(findings)
