@@ -95,11 +95,9 @@ impl<'a> Analysis<'a> {
 
     /// Findings name objects in sentences, so their text is the one complete list.
     fn note_cited(&self, dependencies: &mut Dependencies) {
-        let findings =
-            self.in_scope(&Scope::default()).map(|judgement| self.finding(judgement)).collect::<Vec<_>>();
         let mut names = HashSet::default();
-        for finding in findings {
-            let text = serde_json::to_string(&finding).unwrap_or_default();
+        for judgement in self.in_scope(&Scope::default()) {
+            let text = serde_json::to_string(&self.finding(judgement)).unwrap_or_default();
             let pieces =
                 text.split([' ', '"', ',', ';', '(', ')']).map(|piece| piece.trim_end_matches([':', '.']));
             let split = pieces.map(|piece| piece.split_once('/').unwrap_or(("", piece)));
