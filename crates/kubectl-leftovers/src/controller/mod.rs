@@ -24,7 +24,6 @@ use metrics::Census;
 pub(crate) use notifier::Webhook;
 use telemetry::Telemetry;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// However short the grace period, a kind that offers no watch is listed no more often than this.
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
 
@@ -63,7 +62,7 @@ struct Controller {
 pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()> {
     telemetry::start_logging();
     let mode = if options.cleaning.is_some() { "clean" } else { "report" };
-    tracing::info!(version = VERSION, mode, server = options.cluster.server(), "starting");
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), mode, server = options.cluster.server(), "starting");
     let controller = Controller {
         telemetry: Arc::new(Telemetry::new(webhook, mode, options.cleaning.is_none())),
         scheduler: RefCell::new(None),
