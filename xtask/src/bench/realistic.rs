@@ -13,7 +13,8 @@ use super::server::Server;
 
 const TEAMS: u32 = 10;
 const GENERATIONS: u32 = 500;
-const ROUNDS: usize = 5;
+/// The server collects its garbage every few rounds, which slows one by a third.
+const ROUNDS: usize = 9;
 
 pub(super) fn measure(server: &Server) -> Result<()> {
     server.testbed.define("example.com/v1", "Report")?;
@@ -56,6 +57,8 @@ pub(super) fn measure(server: &Server) -> Result<()> {
     server.send_all(&Method::DELETE, &stuck)?;
     compare("realistic, unstick", &|| run("unstick -n bulk-0 widget/planted-stuck --dry-run"))?;
     compare("realistic, check", &|| run("check -n bulk-0 -f new.json"))?;
+    let metadata = Floor::of_metadata(server)?;
+    compare("realistic, curl draining metadata alone", &|| metadata.drain(server))?;
     let snapshot = run("snapshot saved.gz")?;
     println!("realistic, snapshot: {:.1} s; {:.0} MiB", snapshot.seconds, snapshot.peak_mib);
     Ok(())
@@ -97,7 +100,11 @@ fn bulk(team: u32) -> Vec<Value> {
     for number in 0..100 {
         let flaw = |_| {
             let id = format!("CVE-2024-{}", fastrand::u16(..));
-            json!({"link": format!("https://example.com/{id}"), "id": id, "package": prose(1), "title": prose(24), "score": 7.5})
+            let fixed = format!("1.{}.{}", fastrand::u8(..), fastrand::u8(..));
+            json!({
+                "link": format!("https://example.com/{id}"), "id": id, "package": prose(1), "fixedIn": fixed,
+                "severity": "HIGH", "title": prose(15), "score": 7.5,
+            })
         };
         let spec = json!({"spec": {"flaws": (0..250).map(flaw).collect::<Vec<_>>()}});
         objects.push(object("example.com/v1", "Report", &home, &format!("image-{number}"), spec));

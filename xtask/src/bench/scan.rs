@@ -14,7 +14,12 @@ pub(super) struct Floor(Vec<String>);
 
 impl Floor {
     pub(super) fn of(server: &Server) -> Result<Self> {
-        floor_arguments(server).map(Self)
+        floor_arguments(server, |plural| plural == "secrets").map(Self)
+    }
+
+    /// The least that any reading of every kind costs.
+    pub(super) fn of_metadata(server: &Server) -> Result<Self> {
+        floor_arguments(server, |_| true).map(Self)
     }
 
     pub(super) fn drain(&self, server: &Server) -> Result<Sample> {
@@ -62,7 +67,7 @@ pub(super) fn compare_with_peer(server: &Server) -> Result<()> {
     Ok(())
 }
 
-fn floor_arguments(server: &Server) -> Result<Vec<String>> {
+fn floor_arguments(server: &Server, is_metadata: fn(&str) -> bool) -> Result<Vec<String>> {
     let config = server.kubeconfig()?;
     let (cluster, token) = (&config["clusters"][0]["cluster"], config["users"][0]["user"]["token"].text());
     let mut arguments = vec!["--parallel".to_owned(), "--parallel-max".to_owned(), "4".to_owned()];
@@ -70,7 +75,7 @@ fn floor_arguments(server: &Server) -> Result<Vec<String>> {
         let [plural, .., version, _, _] = row.split_whitespace().collect::<Vec<_>>()[..] else { continue };
         let accept = match plural {
             "events" | "componentstatuses" => continue,
-            "secrets" => ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+            _ if is_metadata(plural) => ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
             _ => ",application/json",
         };
         let request = [
