@@ -1,5 +1,6 @@
 //! What a rule concludes about one object.
 
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -95,6 +96,8 @@ pub(crate) enum Fix {
 }
 
 /// Confidence is not stored: a verdict is certain exactly when nothing casts doubt on it. A patch never is.
+///
+/// Its texts are copies, since `format!` leaves up to half of a string unused and the allocator does not take that back.
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
     pub(crate) summary: String,
@@ -105,8 +108,9 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn new(summary: impl Into<String>, origin: Origin) -> Self {
-        Self { summary: summary.into(), evidence: Vec::new(), doubts: Vec::new(), origin, fix: Fix::Delete }
+    pub(crate) fn new(summary: impl AsRef<str>, origin: Origin) -> Self {
+        let summary = summary.as_ref().to_owned();
+        Self { summary, evidence: Vec::new(), doubts: Vec::new(), origin, fix: Fix::Delete }
     }
 
     pub(crate) fn with_fix(self, fix: Fix) -> Self {
@@ -122,13 +126,11 @@ impl Verdict {
         !matches!(self.fix, Fix::Patch(_))
     }
 
-    pub(crate) fn with_evidence(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(evidence);
-        let mut seen = std::collections::HashSet::new();
-        self.evidence.retain(|line| seen.insert(line.clone()));
-        self.evidence.iter_mut().for_each(String::shrink_to_fit);
-        self.evidence.shrink_to_fit();
-        self
+    pub(crate) fn with_evidence(self, more: impl IntoIterator<Item = String>) -> Self {
+        let distinct: IndexSet<_> = self.evidence.into_iter().chain(more).collect();
+        let mut evidence = Vec::with_capacity(distinct.len());
+        evidence.extend(distinct.iter().cloned());
+        Self { evidence, ..self }
     }
 
     /// Adds what keeps the rule from proving it.
