@@ -20,7 +20,10 @@ pub use analysis::impact::{Impact, ImpactKind};
 pub use analysis::rules::Rule;
 pub use analysis::rules::definition::Basis;
 pub use analysis::verdict::{Confidence, Reason};
-pub use analysis::{Analysis, Config, Dependencies, Scope, Settings, Warning, are_generations};
+pub use analysis::{
+    Analysis, Config, DEFAULT_MIN_AGE, Dependencies, Scope, Settings, Wanted, WantedPart, Warning,
+    are_generations,
+};
 pub use formats::{Dump, Layout, Place, Reduced, SavedPlan, Snapshot};
 pub use graph::Propagation;
 pub use installations::{History, State};
@@ -39,6 +42,7 @@ pub use plan::restore::{Found, Location, Restoration, RestoreStep, SavedObject, 
 pub use plan::saved::action::SavedAction;
 pub use plan::saved::command::Command;
 pub use plan::saved::recheck::Recheck;
+pub use plan::stakes::Stakes;
 pub use plan::unattended::{CleanupScheduler, NextStep, PastRun, Policy, RESET_BREAKER};
 pub use plan::uninstall::{Footprint, Refusal, Schedule, Subject, Uninstall};
 pub use plan::unstick::{Unstick, UnstickPlan};

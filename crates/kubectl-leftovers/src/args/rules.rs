@@ -9,12 +9,10 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
 use leftovers_cluster::files;
-use leftovers_core::{Confidence, Config, Finding, Rule, Settings};
+use leftovers_core::{Confidence, Config, DEFAULT_MIN_AGE, Finding, Rule, Settings};
 
 use super::duration::parse_duration;
 use crate::render::flag_args;
-
-const DEFAULT_MIN_AGE: Duration = Duration::from_mins(10);
 
 /// Offers the built-in rules, and lets the name of a user's own pass until the configuration is read.
 #[derive(Clone)]
@@ -49,7 +47,7 @@ pub(crate) struct RuleFlags {
     /// Count only the newest N old revisions of a workload as users [default: all]
     #[arg(long, value_name = "N")]
     keep_revisions: Option<usize>,
-    /// An object written within this time is at most likely [default: 10m]
+    /// An object written within this time is at most likely [default: 10m; 0s for diff, uninstall and unstick]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     min_age: Option<Duration>,
     #[command(flatten)]
@@ -58,15 +56,17 @@ pub(crate) struct RuleFlags {
 
 impl RuleFlags {
     pub(crate) fn settings(&self) -> Result<Settings> {
-        Ok(Settings {
-            min_age: self.min_age.unwrap_or(DEFAULT_MIN_AGE).try_into()?,
-            ..self.settings_ignoring_age()?
-        })
+        self.settings_with(DEFAULT_MIN_AGE.unsigned_abs())
     }
 
-    /// For commands that look at what has only just happened.
-    pub(crate) fn settings_ignoring_age(&self) -> Result<Settings> {
+    /// For commands that look at what has only just happened. Age counts only if `--min-age` is given.
+    pub(crate) fn settings_for_recent_changes(&self) -> Result<Settings> {
+        self.settings_with(Duration::ZERO)
+    }
+
+    fn settings_with(&self, default_min_age: Duration) -> Result<Settings> {
         let settings = Settings {
+            min_age: self.min_age.unwrap_or(default_min_age).try_into()?,
             only: self.rule.clone(),
             skip: self.skip_rule.clone(),
             keep_revisions: self.keep_revisions,
@@ -76,23 +76,19 @@ impl RuleFlags {
         Ok(settings)
     }
 
+    pub(crate) fn has_min_age(&self) -> bool {
+        self.min_age.is_some()
+    }
+
     /// Those that choose among findings, which a suggestion may want to set itself.
     pub(crate) fn choice_args(&self) -> Vec<String> {
         [flag_args("--rule", &self.rule), flag_args("--keep-revisions", self.keep_revisions)].concat()
     }
 
     pub(crate) fn guard_args(&self) -> Vec<String> {
-        self.guard_args_with(self.min_age)
-    }
-
-    pub(crate) fn guard_args_without_age(&self) -> Vec<String> {
-        self.guard_args_with(None)
-    }
-
-    fn guard_args_with(&self, min_age: Option<Duration>) -> Vec<String> {
         [
             flag_args("--skip-rule", &self.skip_rule),
-            flag_args("--min-age", min_age.map(|age| format!("{}s", age.as_secs()))),
+            flag_args("--min-age", self.min_age.map(|age| format!("{}s", age.as_secs()))),
             self.config.to_args(),
         ]
         .concat()
@@ -120,7 +116,9 @@ impl ConfigFlags {
 }
 
 pub(crate) fn parse_config(text: &str) -> Result<Config> {
-    let mut config = files::parse_one::<Option<Config>>(text)?.unwrap_or_default();
+    let mut config = files::parse_one::<Option<Config>>(text)?.context(
+        "it is empty, and so would protect nothing; write {} for a configuration that changes nothing",
+    )?;
     config.source = Some(text.lines().flat_map(|line| [line, "\n"]).collect());
     Ok(config)
 }

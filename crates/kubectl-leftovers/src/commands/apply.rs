@@ -68,7 +68,14 @@ impl Apply {
 
     fn load(&self) -> Result<(SavedPlan, Settings)> {
         let saved: SavedPlan = files::parse_one(&files::read_file(File::open(&self.file)?)?)?;
-        let config = saved.config_text().map(parse_config).transpose().context("settings.config")?;
+        // A plan holds the text of its configuration, and one with no setting in it changes nothing.
+        let has_settings = |text: &&str| !matches!(files::parse_one(text), Ok(None::<serde::de::IgnoredAny>));
+        let config = saved
+            .config_text()
+            .filter(has_settings)
+            .map(parse_config)
+            .transpose()
+            .context("settings.config")?;
         let settings =
             saved.settings(config.unwrap_or_default()).map_err(anyhow::Error::msg).context("settings")?;
         Ok((saved, settings))
@@ -98,7 +105,7 @@ async fn carry_out(
         Command::Clean(selection) => {
             // What the file lists and the gate refuses has been shown as skipped.
             let plan = Plan { left_out: Vec::new(), ..Analysis::new(&inventory, settings).plan(&selection) };
-            writer.show(plans::cleaning(&plan))?;
+            writer.show(plans::cleaning(&plan, &inventory))?;
             clean::carry_out(writer, inventory, settings, &selection, plan).await
         }
         Command::Uninstall { uninstall, name } => {

@@ -2,8 +2,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use leftovers_cluster::Purpose;
 use leftovers_core::{
-    Analysis, Change, Command, Confidence, Inventory, ObjectKey, ObjectRef, Plan, Propagation, Selection,
-    Settings,
+    Action, Analysis, Change, Command, Confidence, Inventory, ObjectKey, ObjectRef, Plan, Propagation,
+    Selection, Settings,
 };
 
 use crate::args::target::Target;
@@ -76,7 +76,7 @@ impl Clean {
         let (plan, notes) = (analysis.plan(&selection), notes(&analysis, &selection));
         drop(analysis);
         ensure_all_are_findings(&selection.named, &plan, connection)?;
-        writer.show(plans::cleaning(&plan).into_iter().chain(notes))?;
+        writer.show(plans::cleaning(&plan, &inventory).into_iter().chain(notes))?;
         carry_out(&writer, inventory, &settings, &selection, plan).await
     }
 }
@@ -100,7 +100,7 @@ pub(super) async fn carry_out(
         writer.say("Nothing to remove.")?;
         return Ok(Exit::done_if(has_all_named));
     }
-    if !writer.approves(&plan, inventory.catalog(), &plans::extent(&plan)).await? {
+    if !writer.approves(&plan, inventory.catalog(), &plans::extent(&plan, &inventory)).await? {
         return Ok(Exit::done_if(has_all_named));
     }
     drop(inventory);
@@ -137,7 +137,7 @@ fn notes(analysis: &Analysis, selection: &Selection) -> Vec<Line> {
 
 fn ensure_all_are_findings(named: &[ObjectKey], plan: &Plan, connection: &ConnectionFlags) -> Result<()> {
     // An object can also be named to let it go with its owner.
-    let planned = plan.actions.iter().flat_map(|action| action.objects().chain(&action.may_cascade));
+    let planned = plan.actions.iter().flat_map(Action::objects_at_stake);
     let known: Vec<_> =
         planned.chain(plan.left_out.iter().map(|left| &left.object)).map(ObjectRef::key).collect();
     for key in named {

@@ -44,7 +44,7 @@ enum FailOnChange {
 impl DiffCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) =
-            (self.baseline.add_to(self.rules.settings_ignoring_age()?)?, self.scope.scope(&[])?);
+            (self.baseline.add_to(self.rules.settings_for_recent_changes()?)?, self.scope.scope(&[])?);
         let before = read_files(slice::from_ref(&self.before), &settings)?;
         let after = if let Some(path) = &self.after {
             read_files(slice::from_ref(path), &settings)?
@@ -100,10 +100,10 @@ impl DiffCommand {
             source: flag_args("-f", self.after.iter().map(|path| path.display())),
             scope: None,
             rule_choices: self.rules.choice_args(),
-            connection_and_guards: [self.rules.guard_args_without_age(), connection.to_args()].concat(),
+            connection_and_guards: [self.rules.guard_args(), connection.to_args()].concat(),
             only_for_clean: self.baseline.to_args(),
             only_for_explain: [
-                flag_args("--min-age", ["0s"]),
+                flag_args("--min-age", (!self.rules.has_min_age()).then_some("0s")),
                 flag_args("--snapshot", [self.before.display()]),
             ]
             .concat(),

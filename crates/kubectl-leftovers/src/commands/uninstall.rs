@@ -7,11 +7,12 @@ use leftovers_core::{
     Analysis, Command, Footprint, Inventory, NoInstallation, ObjectKey, Scope, Settings, Subject, Uninstall,
 };
 
+use crate::args::Threshold;
 use crate::args::target::{self, Target};
 use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
 use crate::exit::Exit;
 use crate::input::SnapshotFlags;
-use crate::render::{count, plans, target_args};
+use crate::render::{plans, target_args};
 use crate::terminal::{self, OutcomeCounts};
 use crate::writing::{RunFlags, Writer};
 
@@ -23,6 +24,9 @@ pub(crate) struct UninstallCommand {
     /// An installation, a Helm release, or a workload, Namespace or ClusterServiceVersion; or else choose objects with -l
     #[arg(value_name = "NAME|helm/RELEASE|KIND/NAME")]
     target: Vec<String>,
+    /// Remove the members that are at least this sure to be its own
+    #[arg(long, value_enum, value_name = "CONFIDENCE", default_value = "certain")]
+    include: Threshold,
     /// Also remove its CRDs, their instances, its volumes and load balancers, and its Namespace
     #[arg(long)]
     delete_data: bool,
@@ -50,7 +54,7 @@ struct Choice {
 
 impl UninstallCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (mut settings, scope) = (self.rules.settings_ignoring_age()?, self.scope.scope(&[])?);
+        let (mut settings, scope) = (self.rules.settings_for_recent_changes()?, self.scope.scope(&[])?);
         let text = (!self.target.is_empty()).then(|| target::only_one(&self.target)).transpose()?;
         let object = text.as_ref().and_then(|text| text.parse::<Target>().ok());
         let namespace = object.as_ref().and_then(|object| object.fallback_namespace(&self.scope.namespace));
@@ -75,6 +79,7 @@ impl UninstallCommand {
         let uninstall = Uninstall {
             subject,
             unfinished: earlier.unwrap_or_default(),
+            include_likely: matches!(self.include, Threshold::Likely),
             delete_data: self.delete_data,
             drop_finalizers: self.drop_finalizers,
         };
@@ -173,7 +178,7 @@ pub(super) async fn carry_out(
     if plan.actions.is_empty() {
         writer.show(plans::cautions(footprint))?;
     } else {
-        writer.show(plans::footprint(footprint, &plan))?;
+        writer.show(plans::footprint(footprint, &plan, &inventory))?;
         footprint.managers.iter().for_each(|warning| terminal::warn(warning));
         if let Some(trap) = footprint.traps.first() {
             bail!("{trap}, so nothing was changed. Repair the controller, or pass --drop-finalizers");
@@ -185,10 +190,7 @@ pub(super) async fn carry_out(
         writer.say("Nothing to remove.")?;
         return Ok(Exit::done_if(footprint.removes_subject));
     }
-    if !writer
-        .approves(&plan, inventory.catalog(), &format!("Remove {}", count(plan.deletions(), "object")))
-        .await?
-    {
+    if !writer.approves(&plan, inventory.catalog(), &plans::extent(&plan, &inventory)).await? {
         return Ok(Exit::done_if(footprint.removes_subject));
     }
     drop(inventory);

@@ -39,7 +39,7 @@ pub(crate) struct UnstickCommand {
 
 impl UnstickCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (target, mut settings) = (Target::one(&self.target)?, self.rules.settings_ignoring_age()?);
+        let (target, mut settings) = (Target::one(&self.target)?, self.rules.settings_for_recent_changes()?);
         let mut writer = Writer::open(&self.run, connection).await?;
         let namespace = target.fallback_namespace(&self.namespace);
         let purpose = Purpose::Other(&|analysis, deferred| analysis.unsticking_needs_bodies(deferred));

@@ -51,6 +51,7 @@ impl SourceFlags {
         } else {
             read_files(&self.filename, settings)?
         };
+        settings.check_against(&inventory).map_err(anyhow::Error::msg)?;
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
     }
 
@@ -95,6 +96,7 @@ pub(crate) async fn read_cluster(
     let inventory = cluster.read_for(purpose, settings, |progress| bar.show(progress)).await;
     drop(bar);
     let inventory = inventory.with_context(|| cannot_read(cluster))?;
+    settings.check_against(&inventory).map_err(anyhow::Error::msg)?;
     terminal::warn_of_deep_objects(inventory.catalog());
     Ok(inventory)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use leftovers_core::kinds::NAMESPACE;
 use leftovers_core::{
-    Action, Branch, Change, Footprint, LeftOut, ObjectRef, Patch, Plan, Stage, UnstickPlan,
+    Action, Branch, Change, Footprint, Inventory, LeftOut, ObjectRef, Patch, Plan, Stage, Stakes, UnstickPlan,
 };
 
 use super::style::{DIM, RED, YELLOW};
@@ -16,13 +16,44 @@ fn title(what: &str, plan: &Plan) -> Line {
     Line::plain(&format!("Plan for {}: {what}", plan.cluster))
 }
 
-/// `Remove 2 objects`, `Patch 1 object`, or both.
-pub(crate) fn extent(plan: &Plan) -> String {
+/// `Remove 2 objects`, `Patch 1 object`, or both, and then what matters most among those that go.
+pub(crate) fn extent(plan: &Plan, inventory: &Inventory) -> String {
+    let stakes = among_them(&plan.stakes(inventory));
     match (plan.deletions(), plan.actions.iter().filter(|action| action.change.is_patch()).count()) {
-        (removed, 0) => format!("Remove {}", count(removed, "object")),
+        (removed, 0) => format!("Remove {}{stakes}", count(removed, "object")),
         (0, patched) => format!("Patch {}", count(patched, "object")),
-        (removed, patched) => format!("Remove {} and patch {patched}", count(removed, "object")),
+        (removed, patched) if stakes.is_empty() => {
+            format!("Remove {} and patch {patched}", count(removed, "object"))
+        }
+        (removed, patched) => format!("Patch {} and remove {removed}{stakes}", count(patched, "object")),
     }
+}
+
+fn among_them(stakes: &Stakes) -> String {
+    let places = match stakes.namespaces_of_custom_resources {
+        0 => String::new(),
+        number => format!(" in {}", count(number, "namespace")),
+    };
+    let counts = [
+        (stakes.running_workloads, "running workload", ""),
+        (stakes.namespaces, "Namespace", ""),
+        (stakes.volumes, "volume", ""),
+        (stakes.crds, "CRD", ""),
+        (stakes.custom_resources, "custom resource", &places),
+    ];
+    let present = counts.into_iter().filter(|(number, ..)| *number > 0);
+    match &present.map(|(number, noun, place)| count(number, noun) + place).collect::<Vec<_>>()[..] {
+        [] => String::new(),
+        [only] => format!(", among them {only}"),
+        [others @ .., last] => format!(", among them {} and {last}", others.join(", ")),
+    }
+}
+
+/// The first line of a plan that removes or patches.
+fn heading(plan: &Plan, inventory: &Inventory) -> Line {
+    let mut extent = extent(plan, inventory);
+    extent.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
+    title(&extent, plan)
 }
 
 pub(crate) fn left_out<'a>(label: &'a str, objects: &'a [LeftOut]) -> impl Iterator<Item = Line> {
@@ -57,9 +88,9 @@ pub(crate) fn with_evidence(actions: &[&Action]) -> Vec<Line> {
     )
 }
 
-pub(crate) fn cleaning(plan: &Plan) -> Vec<Line> {
+pub(crate) fn cleaning(plan: &Plan, inventory: &Inventory) -> Vec<Line> {
     let rows = plan.actions.iter().filter_map(row);
-    let heading = (!plan.actions.is_empty()).then(|| title(&extent(plan).to_lowercase(), plan));
+    let heading = (!plan.actions.is_empty()).then(|| heading(plan, inventory));
     heading
         .into_iter()
         .chain(table::table(rows.collect()))
@@ -125,11 +156,11 @@ pub(crate) fn restoration(plan: &Plan, backup: &str, objects: usize) -> Vec<Line
     [title(&what, plan)].into_iter().chain(listed).chain([Line::default()]).collect()
 }
 
-pub(crate) fn footprint(footprint: &Footprint, plan: &Plan) -> Vec<Line> {
+pub(crate) fn footprint(footprint: &Footprint, plan: &Plan, inventory: &Inventory) -> Vec<Line> {
     let actions: HashMap<_, _> = plan.actions.iter().map(|action| (&action.object.uid, action)).collect();
     let is_final =
         |branch: &Branch| actions.get(&branch.object.uid).is_some_and(|action| action.irreversible.is_some());
-    let mut lines = vec![title(&format!("remove {}", count(plan.deletions(), "object")), plan)];
+    let mut lines = vec![heading(plan, inventory)];
     for (branch, line) in footprint.tree.iter().zip(tree(&footprint.tree)) {
         lines.push(if is_final(branch) { line.then_styled(RED, "; cannot be fully undone") } else { line });
     }
@@ -172,7 +203,15 @@ fn dropped_finalizers(action: &Action) -> Option<Line> {
 pub(crate) fn cautions(footprint: &Footprint) -> impl Iterator<Item = Line> {
     let warnings = footprint.warnings.iter().map(|warning| Line::styled(YELLOW, "Warning: ").then(warning));
     let traps = footprint.traps.iter().map(|trap| Line::styled(RED, "Refused: ").then(trap));
-    left_out("Kept", &footprint.kept).chain(warnings).chain(traps)
+    let advice = (!footprint.likely.is_empty()).then(|| {
+        let number = count(footprint.likely.len(), "object");
+        Line::plain(&format!("To remove the {number} marked Likely too, pass --include likely."))
+    });
+    left_out("Kept", &footprint.kept)
+        .chain(left_out("Likely", &footprint.likely))
+        .chain(advice)
+        .chain(warnings)
+        .chain(traps)
 }
 
 fn describe(stage: Stage) -> &'static str {

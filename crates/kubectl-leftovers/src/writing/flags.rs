@@ -67,7 +67,7 @@ pub(crate) struct RunFlags {
     /// Print the plan in this format; needs --dry-run or --save-plan
     #[arg(short, long, value_parser = FormatParser::FOR_PLANS, value_name = "FORMAT")]
     pub(super) output: Option<Format>,
-    /// Refuse a plan that removes more objects than this, cascades included
+    /// Refuse a plan that removes more objects than this, with all that may go along
     #[arg(long, value_name = "N")]
     pub(super) max_deletions: Option<usize>,
     /// How long to wait before reading the cluster a second time

@@ -78,10 +78,11 @@ impl<'a> Writer<'a> {
         settings: &Settings,
     ) -> Result<()> {
         if let Some(limit) = self.flags.max_deletions {
-            let deletions = plan.deletions();
+            let deletions = plan.most_deletions();
             ensure!(
                 deletions <= limit,
-                "the plan removes {deletions}, but --max-deletions is {limit}; nothing was changed"
+                "the plan removes {}{deletions}, but --max-deletions is {limit}; nothing was changed",
+                if deletions > plan.deletions() { "up to " } else { "" }
             );
         }
         if !self.flags.is_for_others() {
@@ -120,7 +121,7 @@ impl<'a> Writer<'a> {
             return Ok(false);
         }
         if let Some(backups) = &self.flags.write.store.backup_namespace {
-            let mut removed = plan.removals().flat_map(Action::objects);
+            let mut removed = plan.removals().flat_map(Action::objects_at_stake);
             let removes_backups = removed.any(|object| object.kind == "Namespace" && object.name == *backups);
             ensure!(!removes_backups, "the plan removes namespace {backups}, so it cannot hold the backup");
         }

@@ -59,7 +59,7 @@ fn an_unavailable_api_is_a_blind_spot_until_its_service_is_gone() {
     cluster.run(CLEAN).exits(0).says("Removed 1 of 1");
 
     cluster.kubectl("delete service/hats -n apps");
-    cluster.await_verdicts(&["apiservice/v1.hats.example.com certain", "configmap/settings certain"]);
+    cluster.await_verdicts(&["apiservice/v1.hats.example.com likely", "configmap/settings certain"]);
     cluster.scan("").exits(0);
 }
 

@@ -68,7 +68,8 @@ pub(crate) fn held_lease(name: &str, holder: &str, seconds: u32) -> Value {
 
 pub(crate) fn deployment(name: &str, config_maps: &[&str]) -> Value {
     let from: Vec<_> = config_maps.iter().map(|name| json!({"configMapRef": {"name": name}})).collect();
-    let pod = json!({"containers": [{"name": "main", "image": "example.com/main:1", "envFrom": from}]});
+    let pod =
+        json!({"containers": [{"name": "main", "image": format!("example.com/{name}:1"), "envFrom": from}]});
     let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod});
     object(
         "apps/v1",
@@ -105,12 +106,13 @@ pub(crate) fn dead_webhook(name: &str, resource: &str) -> Value {
     )
 }
 
+/// Only a controller needs its rights, so a binding of it shows that a workload ran.
 pub(crate) fn cluster_role(name: &str) -> Value {
     object(
         RBAC,
         "ClusterRole",
         name,
-        json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["patch"]}]}),
+        json!({"rules": [{"apiGroups": [""], "resources": ["pods", "pods/status"], "verbs": ["patch"]}]}),
     )
 }
 

@@ -139,7 +139,7 @@ fn a_dump_reads_the_same_however_it_was_saved() {
             home.command("scan -o json -f -").stdin(fs::File::open(home.0.path().join("dump")).unwrap()),
         );
         for run in [piped, home.run("scan -o json -f dump")] {
-            assert_eq!(run.exits(3).verdicts(), ["apiservice/v1.hats.example.com certain"]);
+            assert_eq!(run.exits(3).verdicts(), ["apiservice/v1.hats.example.com likely"]);
         }
     }
 }
@@ -184,7 +184,7 @@ fn a_mistake_in_the_configuration_names_its_line_before_any_cluster_is_sought() 
 fn the_documented_configuration_turns_off_what_an_empty_one_leaves_on() {
     let page = include_str!("../../../../docs/configuration.md");
     let example = page.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
-    let home = Home::with(&[("example.yaml", example.as_bytes()), ("empty.yaml", b"# nothing yet\n")]);
+    let home = Home::with(&[("example.yaml", example.as_bytes()), ("empty.yaml", b"# nothing yet\n{}")]);
     home.run("scan --demo --config empty.yaml").exits(0).says("stranded");
     assert!(!home.run("scan --demo --config example.yaml").exits(0).stdout.contains("stranded"));
 }
@@ -211,7 +211,7 @@ fn a_must_gather_says_nothing_of_the_namespaces_that_it_left_out() {
     let scan = || home.run("scan -o json -f gather").exits(3);
     assert_eq!(
         scan().warns("read only in the namespace apps").verdicts(),
-        ["apiservice/v1.apps.example.com certain"]
+        ["apiservice/v1.apps.example.com likely"]
     );
 
     let built_in =

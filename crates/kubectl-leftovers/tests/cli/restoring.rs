@@ -171,7 +171,10 @@ fn objects_that_the_server_would_refuse_as_saved_come_back() {
     let mut squatter = service("squatter");
     squatter["spec"]["clusterIP"] = cluster.get("service/web").unwrap()["spec"]["clusterIP"].clone();
 
-    cluster.run(CLEAN_ALL).exits(0).says("takes along: Secret apps/robot");
+    cluster
+        .run(&format!("{CLEAN_ALL} -n apps job/report sa/robot svc/web deploy/web"))
+        .exits(0)
+        .says("takes along: Secret apps/robot");
     wait_until("the address is free", || Ok(cluster.0.apply(&squatter.to_string()).is_ok())).unwrap();
     cluster.run("restore latest --yes").exits(0).says("its address or node port was taken");
     cluster.wait("secret/robot -n apps --for=jsonpath={.data.token}");

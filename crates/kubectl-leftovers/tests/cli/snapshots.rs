@@ -3,7 +3,9 @@
 use leftovers_cluster::files;
 use serde_json::json;
 
-use crate::manifests::{api_service, binding, cluster_role, config_map, deployment, lease, object, service};
+use crate::manifests::{
+    api_service, binding, cluster_role, config_map, deployment, labelled, lease, object, service,
+};
 use crate::real_tools::release;
 use crate::support::{Cluster, Run};
 
@@ -78,7 +80,7 @@ fn a_diff_shows_only_what_is_known_to_be_a_lasting_change() {
         &lease("lock", "laptop"),
         &secret,
         &settings,
-        &binding("old", "removed"),
+        &labelled(binding("old", "removed"), "app", "old"),
     ]);
     cluster.grant("viewer", &["get", "list"], "secrets", &[]);
     cluster.await_verdicts(&["clusterrolebinding/old certain", "lease/lock likely"]);

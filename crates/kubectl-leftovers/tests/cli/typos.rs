@@ -52,3 +52,20 @@ fn a_snapshot_named_by_a_dash_goes_to_standard_output() {
     assert!(!folder.join("-").exists());
     cluster.run("diff piped.gz --fail-on added").exits(0);
 }
+
+#[test]
+fn a_configuration_that_would_protect_nothing_is_an_error() {
+    let refused = |text: &str, cause: &str| {
+        Home::with(&[("c.yaml", text.as_bytes())])
+            .run("scan --demo --config c.yaml")
+            .fails_with(&["c.yaml", cause]);
+    };
+    refused("", "it is empty");
+    refused("\u{feff}# exclude:\r\n", "it is empty");
+    refused("exclude:\n  namespaces:\n    - vault\n      - shop\n", "indented too far");
+    refused("exclude: {namespaces: [Shop]}", "can match no namespace");
+    Home::with(&[("c.yaml", b"{}")]).run("scan --demo --config c.yaml").exits(0);
+    Home::with(&[("c.yaml", b"exclude: {names: [Policy]}")])
+        .run("scan --demo --config c.yaml")
+        .fails_with(&["write `policy`"]);
+}

@@ -28,7 +28,7 @@ fn only_what_this_run_put_back_counts_as_restored() {
     let cluster = Cluster::start();
     cluster.apply(&[&orphaned(deployment("web", &[])), &orphaned(service("web"))]);
     cluster.wait("deployment/web -n apps --for=jsonpath={.status.replicas}=1");
-    cluster.run(CLEAN_ALL).exits(0);
+    cluster.run(&format!("{CLEAN_ALL} -n apps deploy/web svc/web")).exits(0);
     cluster.run("restore latest --yes").exits(0);
     cluster.run("restore latest --yes").exits(0).says("Restored 0 of ");
 }

@@ -75,12 +75,12 @@ fn among_neighbours() -> Cluster {
 #[test]
 fn a_dry_run_says_what_is_kept() {
     let cluster = among_neighbours();
-    (cluster.run(&format!("{UNINSTALL} deploy/operator --dry-run")).exits(0))
+    let run = (cluster.run(&format!("{UNINSTALL} deploy/operator --dry-run")).exits(0))
         .says("─ ServiceAccount apps/manager")
         .says("Kept: ConfigMap apps/shared: ")
-        .says("Kept: ConfigMap apps/cluster-login: ClusterRole operator only names it")
         .says("Kept: CustomResourceDefinition widgets.example.com: deleting")
         .warns("Deployment apps/operator is managed by Flux Kustomization (fleet)");
+    assert!(!run.stdout.contains("cluster-login"), "{run:?}");
     assert_eq!(cluster.writes(), [""; 0]);
 }
 

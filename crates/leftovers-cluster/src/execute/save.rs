@@ -133,10 +133,7 @@ struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     async fn new(cluster: &'a Cluster, inventory: &'a Inventory, plan: &Plan) -> Result<Self, ApiError> {
-        let objects = plan
-            .actions
-            .iter()
-            .flat_map(|action| action.objects().chain(&action.may_cascade).chain(&action.orphans));
+        let objects = plan.actions.iter().flat_map(|action| action.objects_at_stake().chain(&action.orphans));
         let kinds: BTreeSet<_> =
             objects.map(|object| object.key().kind).filter(GroupKind::is_custom).collect();
         let resources = kinds.iter().filter_map(|kind| inventory.catalog().resource(kind));

@@ -6,13 +6,14 @@ use std::sync::{Mutex, PoisonError};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use leftovers_core::kinds::{CONFIG_MAP, CRD, DEPLOYMENT, GroupKind, POD, REPLICA_SET, Resource, SECRET};
-use leftovers_core::{Access, Analysis, Catalog, Inventory, Json, ObjectKey, Record, Settings};
+use leftovers_core::{Access, Catalog, Inventory, Json, ObjectKey, Record, Settings};
 use serde_json::Value;
 
 use super::discovery::Served;
 use super::list::Detail;
+use super::wanted::Need;
 use crate::client::wire::TOO_DEEP;
-use crate::client::{ApiError, CONCURRENCY, Cluster, Collection};
+use crate::client::{ApiError, CONCURRENCY, Cluster};
 
 /// As a rule the largest kinds. They start first, so that none of them runs alone at the end.
 static BULKY: [&GroupKind; 6] = [&POD, &CONFIG_MAP, &SECRET, &REPLICA_SET, &DEPLOYMENT, &CRD];
@@ -71,7 +72,7 @@ impl Cluster {
         };
         let (now, catalog, records) = self.list_all(settings, list, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
-        self.verify_secrets(&mut inventory, settings).await;
+        self.complete(&mut inventory, settings, Need::Plans).await;
         Ok(inventory)
     }
 
@@ -137,26 +138,5 @@ impl Cluster {
         };
         let too_deep = too_deep.into_inner().unwrap_or_else(PoisonError::into_inner);
         KindList { access, items: found.items, too_deep, was_given_up: found.was_given_up }
-    }
-
-    pub(super) async fn verify_secrets(&self, inventory: &mut Inventory, settings: &Settings) {
-        if !inventory.has_unchecked_secrets() {
-            return;
-        }
-        let keys: Vec<_> =
-            Analysis::new(inventory, settings).secrets_to_verify().map(|r| r.key.clone()).collect();
-        self.fetch_secrets(inventory, &keys).await;
-    }
-
-    /// A Secret that cannot be fetched stays unverified, and so at most likely.
-    pub(crate) async fn fetch_secrets(&self, inventory: &mut Inventory, keys: &[ObjectKey]) {
-        let fetch =
-            |key: &ObjectKey| self.object(Collection::new("v1", "secrets", &key.namespace).get(&key.name));
-        let mut secrets = stream::iter(keys).map(fetch).buffer_unordered(CONCURRENCY);
-        while let Some(answer) = secrets.next().await {
-            if let Ok(secret) = answer {
-                inventory.refine(Record::of(&secret));
-            }
-        }
     }
 }

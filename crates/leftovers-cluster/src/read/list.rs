@@ -25,7 +25,7 @@ const COMPACT_METADATA_ONLY: &str = "application/vnd.kubernetes.protobuf;as=Part
                                      application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const COMPACT: &str = "application/vnd.kubernetes.protobuf,application/json";
 
-/// How much of each object is wanted. Of a Secret, it is never more than the metadata.
+/// How much of each object is wanted. Of a Secret, it is only the metadata, unless its values are asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     /// What a record is made from. Protobuf cannot tell a field that is empty from one that is absent.
@@ -34,6 +34,8 @@ pub(crate) enum Detail {
     EvidenceUnlessBulky,
     Metadata,
     Whole,
+    /// The Opaque Secrets alone, with their values.
+    OpaqueSecrets,
 }
 
 impl Detail {
@@ -93,15 +95,16 @@ impl Cluster {
     ) -> Result<Listed<T>, ApiError> {
         let collection =
             Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
-        let is_metadata = resource.kind == SECRET || detail == Detail::Metadata;
+        let is_metadata =
+            (resource.kind == SECRET && detail != Detail::OpaqueSecrets) || detail == Detail::Metadata;
         let mut schema = wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence);
         let mut is_sample = detail == Detail::EvidenceUnlessBulky;
         let first_size = match detail {
             Detail::EvidenceUnlessBulky => SAMPLE_SIZE,
             Detail::Metadata => METADATA_PAGE_SIZE,
-            Detail::Evidence | Detail::Whole => PAGE_SIZES[0],
+            Detail::Evidence | Detail::Whole | Detail::OpaqueSecrets => PAGE_SIZES[0],
         };
-        let (mut params, mut reduced) = (page_of(first_size), Vec::new());
+        let (mut params, mut reduced) = (page_of(first_size, detail), Vec::new());
         loop {
             let call = collection.list(&params);
             let call = match (is_metadata, schema) {
@@ -130,7 +133,7 @@ impl Cluster {
                     was_given_up: !next.is_empty(),
                 });
             }
-            params = page_of(size).continue_token(next);
+            params = page_of(size, detail).continue_token(next);
         }
     }
 
@@ -166,8 +169,9 @@ impl Cluster {
     }
 }
 
-fn page_of(objects: usize) -> ListParams {
-    ListParams { limit: objects.try_into().ok(), ..ListParams::default() }
+fn page_of(objects: usize, detail: Detail) -> ListParams {
+    let field_selector = (detail == Detail::OpaqueSecrets).then(|| "type=Opaque".to_owned());
+    ListParams { field_selector, limit: objects.try_into().ok(), ..ListParams::default() }
 }
 
 #[cfg(test)]

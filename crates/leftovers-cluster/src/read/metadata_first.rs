@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::collect::Progress;
 use super::list::Detail;
+use super::wanted::Need;
 use crate::client::{ApiError, CONCURRENCY, Cluster};
 
 /// What a reading is for, which decides whether it needs those bodies.
@@ -72,7 +73,8 @@ impl Cluster {
         if !deferred.is_empty() && needs_bodies(&Analysis::new(&inventory, settings)) {
             self.read_bodies(&mut inventory, &deferred, settings).await;
         }
-        self.verify_secrets(&mut inventory, settings).await;
+        let need = if matches!(purpose, Purpose::Everything) { Need::Plans } else { Need::Findings };
+        self.complete(&mut inventory, settings, need).await;
         Ok(inventory)
     }
 

@@ -5,4 +5,5 @@ pub(crate) mod discovery;
 pub(crate) mod list;
 pub(crate) mod metadata_first;
 pub(crate) mod snapshot;
+mod wanted;
 pub(crate) mod watch;

@@ -13,6 +13,7 @@ use tempfile::SpooledTempFile;
 
 use super::collect::Progress;
 use super::list::Detail;
+use super::wanted::Need;
 use crate::client::{ApiError, Cluster};
 
 /// A small cluster needs no temporary file.
@@ -78,9 +79,9 @@ impl Cluster {
         (records, objects.places) = listed.into_iter().unzip();
 
         let mut inventory = Inventory::new(now, catalog.clone(), records).of_cluster(self.endpoint.clone());
-        self.verify_secrets(&mut inventory, settings).await;
+        self.complete(&mut inventory, settings, Need::Plans).await;
         let mut snapshot = Snapshot::new(now, catalog, Vec::new()).of_cluster(inventory.cluster());
-        snapshot.note_verified_secrets(&inventory);
+        snapshot.note_what_was_fetched(&inventory);
         Ok((snapshot.with_objects(objects), inventory))
     }
 

@@ -14,17 +14,11 @@ use super::settings::Settings;
 use super::stuck::Remedy;
 use crate::graph::Propagation;
 use crate::installations::{Installation, Sign, State};
-use crate::model::kinds::{CLAIM, CONFIG_MAP, CONFIGS, ENDPOINTS, GroupKind, SECRET, SERVICE_ACCOUNT};
+use crate::model::kinds::{CONFIGS, GroupKind, SERVICE_ACCOUNT};
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix;
 use crate::model::record::usage::Usage;
 use crate::model::{ObjectKey, Record};
-
-/// Whether the body of a custom resource could be found to use it.
-fn is_usable(record: &Record) -> bool {
-    record.is_any(&[&CLAIM, &CONFIG_MAP, &ENDPOINTS, &SECRET, &SERVICE_ACCOUNT])
-        || record.key.kind.kind == "PriorityClass"
-}
 
 impl Settings {
     /// Whether a kind may be listed as metadata, until an [`Analysis`] says that its bodies are needed.
@@ -80,12 +74,16 @@ impl<'a> Analysis<'a> {
         deferred: &BTreeSet<GroupKind>,
     ) -> bool {
         let installations = &self.installations;
-        let deletions: Vec<_> = records.iter().map(|record| (*record, Propagation::Background)).collect();
         !records.is_empty()
-            && (self.graph().all_below(&deletions).into_iter().any(is_usable)
+            && (self.at_stake(records.iter().copied()).iter().any(|record| record.is_usable_by_instances())
                 || records.iter().any(|record| installations.rests_on_coincidence(record).is_some())
                 || self.has_idle_account()
                 || self.has_member_among(deferred))
+    }
+
+    /// These objects, and all that they own or hold.
+    pub(super) fn at_stake(&self, records: impl Iterator<Item = &'a Record>) -> Vec<&'a Record> {
+        self.graph().all_below(&records.map(|record| (record, Propagation::Background)).collect::<Vec<_>>())
     }
 
     /// What an instance uses joins its installation, and when that was made then speaks for other objects.

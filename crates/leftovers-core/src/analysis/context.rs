@@ -3,8 +3,6 @@
 //! Rules never see the inventory or the graph, so this is the one place in which to record what a verdict looked up.
 //! An object is asked for by [`Context::lookup`], which tells absent from unknown.
 
-use std::net::IpAddr;
-
 use jiff::{SignedDuration, Timestamp};
 
 use super::guards::Guards;
@@ -13,18 +11,18 @@ use crate::graph::backends::DeadBackend;
 use crate::graph::owners::Owner;
 use crate::graph::policies::Denial;
 use crate::graph::{Graph, Mentions, PodIndex, User};
-use crate::installations::{Finalizing, Installation, Installations};
+use crate::installations::{Evidence, Finalizing, Installation, Installations};
 use crate::inventory::{BlindSpot, Inventory, Lookup};
 use crate::model::kinds::{GroupKind, Resource};
 use crate::model::record::admission::Policy;
 use crate::model::record::backends::Backend;
+use crate::model::record::facts::Address;
 use crate::model::record::facts::Binding;
 use crate::model::{Id, ObjectKey, Record};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'c, 'a> {
     guards: Guards<'c, 'a>,
-    installations: &'c Installations<'a>,
     earlier: &'c dyn EarlierVerdicts,
 }
 
@@ -35,16 +33,16 @@ pub(crate) trait EarlierVerdicts {
 
 /// The cluster's objects, and how much of them was read.
 impl<'c, 'a> Context<'c, 'a> {
-    pub(super) fn new(
-        guards: Guards<'c, 'a>,
-        installations: &'c Installations<'a>,
-        earlier: &'c dyn EarlierVerdicts,
-    ) -> Self {
-        Self { guards, installations, earlier }
+    pub(super) fn new(guards: Guards<'c, 'a>, earlier: &'c dyn EarlierVerdicts) -> Self {
+        Self { guards, earlier }
     }
 
     fn graph(&self) -> &'c Graph<'a> {
         self.guards.graph
+    }
+
+    fn installations(&self) -> &'c Installations<'a> {
+        self.guards.installations
     }
 
     fn inventory(&self) -> &'a Inventory {
@@ -54,6 +52,10 @@ impl<'c, 'a> Context<'c, 'a> {
     /// When the reading began, by the server's clock.
     pub(crate) fn now(&self) -> Timestamp {
         self.inventory().now()
+    }
+
+    pub(crate) fn min_age(&self) -> SignedDuration {
+        self.guards.min_age
     }
 
     /// `--min-age`, if `time` lies within it.
@@ -77,6 +79,11 @@ impl<'c, 'a> Context<'c, 'a> {
     /// Why objects of these kinds may exist unseen, if they may.
     pub(crate) fn why_unknown(&self, kinds: &[&GroupKind]) -> Option<String> {
         self.inventory().why_unknown(kinds)
+    }
+
+    /// Likewise, in one namespace.
+    pub(crate) fn why_unknown_in(&self, namespace: &str, kinds: &[&GroupKind]) -> Option<String> {
+        self.inventory().why_unknown_in(namespace, kinds)
     }
 
     pub(crate) fn blind_spots(&self) -> &'a [BlindSpot] {
@@ -153,7 +160,7 @@ impl<'a> Context<'_, 'a> {
     }
 
     pub(crate) fn finalizing(&self, record: &Record, finalizer: &str) -> Finalizing<'a> {
-        self.installations.finalizing(self.graph(), record, finalizer)
+        self.installations().finalizing(self.graph(), record, finalizer)
     }
 
     /// The newest record of a Helm release, whatever its status.
@@ -202,17 +209,18 @@ impl<'a> Context<'_, 'a> {
         self.graph().workloads.named(name)
     }
 
+    /// Whether it is a workload of any kind that runs, or could be scaled up again.
+    pub(crate) fn is_living_workload(&self, record: &Record) -> bool {
+        self.graph().is_living_workload(record)
+    }
+
     pub(crate) fn any_workload_in(&self, namespace: &str) -> Lookup<'a> {
         self.graph().workloads.any_in(namespace)
     }
 
-    pub(crate) fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {
-        self.graph().workloads.pod_at(ip)
-    }
-
-    /// Whether it lies in a Node's range of Pod addresses.
-    pub(crate) fn is_pod_address(&self, ip: IpAddr) -> bool {
-        self.graph().workloads.is_pod_address(ip)
+    /// `None` for an address outside the Pod network.
+    pub(crate) fn pod_behind(&self, address: &Address) -> Option<Lookup<'a>> {
+        self.graph().workloads.pod_behind(address)
     }
 
     /// An index of Pod labels, for a rule that tries many selectors.
@@ -228,7 +236,7 @@ impl<'c, 'a> Context<'c, 'a> {
         &self,
         record: &Record,
     ) -> impl Iterator<Item = (&'c Installation<'a>, String)> {
-        let all = self.installations;
+        let all = self.installations();
         all.of(record).map(move |id| (all.get(id), all.why(id, record)))
     }
 
@@ -237,23 +245,56 @@ impl<'c, 'a> Context<'c, 'a> {
         &self,
         record: &Record,
     ) -> impl Iterator<Item = &'c Installation<'a>> {
-        let all = self.installations;
+        let all = self.installations();
         all.of(record).chain(all.controllers_of(record)).map(|id| all.get(id))
+    }
+
+    /// An installation that has the object as a member, and that runs or may.
+    pub(crate) fn running_with(&self, record: &Record) -> Option<&'c Installation<'a>> {
+        self.installations().running_with(record)
+    }
+
+    /// Whether a running installation has the object although the marks of a deploy tool name a release that is gone.
+    pub(crate) fn has_outlived_its_release(&self, record: &Record) -> Option<&'c Installation<'a>> {
+        let all = self.installations();
+        let is_by_marks =
+            all.evidence(record) == Some(Evidence::Marked) && all.of(record).any(|id| all.get(id).may_run());
+        self.running_with(record).filter(|installation| !is_by_marks || installation.has_lost_its_release())
+    }
+
+    /// A workload that could control a CRD.
+    pub(crate) fn possible_controller(&self, crd: &Record) -> Option<&'a Record> {
+        self.installations().possible_controllers(crd).first().copied()
+    }
+
+    /// What still runs for a webhook or an APIService whose `service` is dead, as a sentence.
+    pub(crate) fn running_behind(&self, caller: &Record, service: &ObjectKey) -> Option<String> {
+        self.installations().running_behind(self.graph(), caller, service)
+    }
+
+    /// What shows that a workload once ran as the absent accounts of a binding, as a sentence.
+    pub(crate) fn sign_of_a_workload(&self, binding: &Record) -> Option<String> {
+        self.installations().sign_of_a_workload(self.graph(), binding)
     }
 
     /// Those that a class is named after, or its controller.
     pub(crate) fn named_in_class(&self, class: &str, controller: &str) -> Vec<&'c Installation<'a>> {
-        self.installations.named_in_class(class, controller)
+        self.installations().named_in_class(class, controller)
     }
 
     /// The removed one in whose domain a finalizer is.
     pub(crate) fn removed_owner_of(&self, finalizer: &str) -> Option<&'c Installation<'a>> {
-        self.installations.removed_owner_of(finalizer)
+        self.installations().removed_owner_of(finalizer)
     }
 }
 
 /// What the guards and the earlier rules say.
-impl Context<'_, '_> {
+impl<'a> Context<'_, 'a> {
+    /// The users that still need the object.
+    pub(crate) fn needing(&self, record: &Record) -> impl Iterator<Item = User<'a>> {
+        self.users(record).filter(move |user| self.guards.counts(*user, record))
+    }
+
     pub(crate) fn is_exempt(&self, record: &Record) -> bool {
         self.guards.exemption(record).is_some()
     }

@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
-use super::grouping::Groups;
 use super::guards::Guards;
 use super::guards::baseline::BaselineEntry;
 use super::guards::exemptions::{Exemption, inherent_exemption};
@@ -15,12 +14,12 @@ use super::rules::Rule;
 use super::rules::definition::{AppliesTo, Basis, Checker, Phase};
 use super::scope::Scope;
 use super::settings::Settings;
-use super::verdict::{Confidence, NoVerdict, Origin, Reason};
+use super::verdict::{NoVerdict, Reason};
 use crate::graph::Graph;
 use crate::graph::owners::helm;
 use crate::installations::Installations;
 use crate::inventory::Inventory;
-use crate::model::kinds::{CONFIGS, KindPattern, SECRET};
+use crate::model::kinds::{CONFIGS, KindPattern};
 use crate::model::{Id, Record};
 
 /// How often a custom rule that reads the clock is run again.
@@ -34,6 +33,7 @@ const CLOCK_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
 ///
 /// let settings = Settings::default();
 /// let mut dump = Dump::new(&settings);
+/// dump.add(&json!({"apiVersion": "v1", "kind": "NamespaceList", "items": []}))?;
 /// dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList", "items": []}))?;
 /// dump.add(&json!({
 ///     "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService",
@@ -52,7 +52,6 @@ pub struct Analysis<'a> {
     pub(crate) installations: Installations<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) judgements: Judgements<'a>,
-    pub(crate) groups: Groups,
     opt_in: OptInOutput<'a>,
 }
 
@@ -77,13 +76,12 @@ impl<'a> OptInOutput<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
-        let (judgements, groups, opt_in) = Default::default();
-        let graph = Graph::new(inventory, settings.conventions());
+        let (judgements, opt_in) = Default::default();
+        let graph = Graph::new(inventory, settings.conventions(), settings.min_age);
         let installations = Installations::find(&graph, &settings.history);
-        let mut analysis = Self { graph, installations, settings, judgements, groups, opt_in };
+        let mut analysis = Self { graph, installations, settings, judgements, opt_in };
         analysis.run_direct_rules();
         analysis.run_derived_rules();
-        analysis.groups = Groups::new(&analysis.graph, &analysis.installations, &analysis.judgements);
         analysis.run_opt_in_rules();
         analysis
     }
@@ -97,7 +95,7 @@ impl<'a> Analysis<'a> {
         self.judgements = found;
         let removals = self.judgements.iter_mut().filter(|judgement| judgement.verdict.removes_object());
         let verdicts = removals.map(|judgement| (judgement.record, &mut judgement.verdict));
-        self.settings.guards(&self.graph).downgrade(verdicts);
+        self.settings.guards(&self.graph, &self.installations).downgrade(verdicts);
     }
 
     fn strongest(&self, checkers: &[(Rule, Checker)], record: &'a Record) -> Option<Judgement<'a>> {
@@ -191,11 +189,6 @@ impl<'a> Analysis<'a> {
         let found: Vec<_> =
             open.filter_map(|record| self.first_opt_in(&checkers, record, &mut output)).collect();
         drop(checkers);
-        for judgement in &found {
-            if let Origin::Operator(name) = &judgement.verdict.origin {
-                self.groups.insert(judgement.record, name);
-            }
-        }
         self.judgements.extend(found);
         self.opt_in = output;
     }
@@ -249,7 +242,7 @@ impl<'a> Analysis<'a> {
 
     /// The checks of these rules, which see the verdicts that there are so far.
     pub(crate) fn checkers(&self, rules: impl IntoIterator<Item = Rule>) -> Vec<(Rule, Checker<'_>)> {
-        let context = Context::new(self.guards(), &self.installations, &self.judgements);
+        let context = Context::new(self.guards(), &self.judgements);
         rules
             .into_iter()
             .map(|rule| (rule, rule.checker(context, &self.settings.config.custom_rules)))
@@ -261,8 +254,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// Frees all that the verdicts were drawn from.
-    pub(crate) fn into_verdicts(self) -> (Judgements<'a>, Groups) {
-        (self.judgements, self.groups)
+    pub(crate) fn into_verdicts(self) -> Judgements<'a> {
+        self.judgements
     }
 
     pub(crate) fn graph(&self) -> &Graph<'a> {
@@ -270,15 +263,16 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn guards(&self) -> Guards<'_, 'a> {
-        self.settings.guards(&self.graph)
+        self.settings.guards(&self.graph, &self.installations)
     }
 
     /// The judgements that are reported, in key order.
     pub(crate) fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &Judgement<'a>> {
-        self.judgements.iter().filter(|Judgement { record, rule, .. }| {
-            self.settings.reports(*rule)
-                && scope.covers(record)
-                && (scope.owners.is_empty() || scope.owners.iter().any(|name| self.groups.has(name, record)))
+        self.judgements.iter().filter(|judgement| {
+            self.settings.reports(judgement.rule)
+                && scope.covers(judgement.record)
+                && (scope.owners.is_empty()
+                    || scope.owners.iter().any(|name| *name == self.group_of(judgement)))
         })
     }
 
@@ -289,16 +283,6 @@ impl<'a> Analysis<'a> {
             .iter()
             .filter(|(record, _)| record.is_none_or(|record| scope.covers(record)));
         covered.map(|(_, warning)| warning.clone()).collect()
-    }
-
-    /// The Secrets whose content would decide a verdict. No other Secret's content needs reading.
-    pub fn secrets_to_verify(&self) -> impl Iterator<Item = &'a Record> {
-        let could_be_certain =
-            |judgement: &Judgement| judgement.rule.highest_confidence() == Confidence::Certain;
-        let secrets = self.inventory().of_kind(&SECRET).iter();
-        secrets.filter(move |secret| {
-            secret.is_unchecked() && self.judgements.get(secret).is_some_and(could_be_certain)
-        })
     }
 
     /// When a verdict may next change though no object does: by growing old enough, or by expiring.
@@ -320,7 +304,11 @@ impl<'a> Analysis<'a> {
         young
             .chain(terminating)
             .filter_map(|record| record.last_activity()?.checked_add(self.settings.min_age).ok())
-            .chain(inventory.of_kinds(&CONFIGS).filter_map(helm::stuck_from))
+            .chain(
+                inventory
+                    .of_kinds(&CONFIGS)
+                    .filter_map(|record| helm::stuck_from(record, self.settings.min_age)),
+            )
             .chain(self.settings.baseline.entries().iter().filter_map(BaselineEntry::expiry))
             .filter(|time| *time > inventory.now())
             .chain(self.opt_in.next_change)

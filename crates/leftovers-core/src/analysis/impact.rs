@@ -189,9 +189,7 @@ impl Analysis<'_> {
 }
 
 fn impact_of_class(class: &Record) -> Impact {
-    let is_default =
-        class.annotations.iter().any(|(key, value)| key.ends_with("/is-default-class") && value == "true");
-    BlocksInstall.because(if is_default {
+    BlocksInstall.because(if class.is_default_class() {
         "it is the default, for all that names no class"
     } else {
         "it holds its name, and cannot be given to another controller"

@@ -12,9 +12,13 @@ use super::rules::custom::CustomRule;
 use super::rules::definition::{Basis, Phase};
 use crate::graph::Graph;
 use crate::graph::owners::{self, Convention};
-use crate::installations::History;
+use crate::installations::{History, Installations};
+use crate::inventory::Inventory;
 use crate::model::Capture;
 use crate::model::kinds::{GroupKind, KindPattern};
+
+/// What `--min-age` is unless it is given.
+pub const DEFAULT_MIN_AGE: SignedDuration = SignedDuration::from_mins(10);
 
 /// By default every rule runs but the opt-in ones, and age counts for nothing.
 #[derive(Clone, Debug, Default)]
@@ -122,6 +126,11 @@ impl Settings {
         })
     }
 
+    /// Whether the exclusions match this cluster's names as they seem to be meant to.
+    pub fn check_against(&self, inventory: &Inventory) -> Result<(), String> {
+        self.config.exclusions.check(inventory.records())
+    }
+
     pub(crate) fn unattended_rule(&self, rule: Rule, kind: &GroupKind) -> Option<&UnattendedRule> {
         self.config.unattended_rules.iter().find(|unattended| {
             unattended.rule == rule.name() && unattended.kinds.iter().any(|pattern| pattern.covers(kind))
@@ -132,9 +141,19 @@ impl Settings {
         [owners::conventions(), self.config.conventions.clone()].concat()
     }
 
-    pub(crate) fn guards<'g, 'a>(&'g self, graph: &'g Graph<'a>) -> Guards<'g, 'a> {
+    pub(crate) fn guards<'g, 'a>(
+        &'g self,
+        graph: &'g Graph<'a>,
+        installations: &'g Installations<'a>,
+    ) -> Guards<'g, 'a> {
         let Self { config, min_age, keep_revisions, .. } = self;
-        Guards { graph, exclusions: &config.exclusions, min_age: *min_age, keep_revisions: *keep_revisions }
+        Guards {
+            graph,
+            installations,
+            exclusions: &config.exclusions,
+            min_age: *min_age,
+            keep_revisions: *keep_revisions,
+        }
     }
 }
 

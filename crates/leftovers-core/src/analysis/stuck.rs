@@ -2,6 +2,7 @@
 
 use super::engine::Analysis;
 use crate::graph::Needed;
+use crate::graph::backends::DeadBackend;
 use crate::installations::Finalizing;
 use crate::model::kinds::{API_SERVICE, CRD, MUTATING_WEBHOOKS, NAMESPACE, POD, VALIDATING_WEBHOOKS};
 use crate::model::record::backends::Backend;
@@ -82,7 +83,7 @@ impl<'a> Analysis<'a> {
             self.inventory().of_kind(&API_SERVICE).iter().filter(|record| self.breaks_discovery(record));
         let cause = |record: &'a Record| {
             let (state, remedy) = if let Some((_, dead)) = self.graph().dead_backends(record).first() {
-                (dead.to_string(), Remedy::Delete)
+                self.unless_it_runs(record, dead, Remedy::Delete)
             } else {
                 let unready = record.facts.uses().into_iter().find_map(|service| self.unready(service));
                 (unready.unwrap_or_else(|| "it does not answer".to_owned()), Remedy::Repair)
@@ -94,6 +95,14 @@ impl<'a> Analysis<'a> {
             }
         };
         failing.map(cause).collect()
+    }
+
+    /// The state of a dead backend, and its remedy. That of an installation which still runs is broken, not left behind.
+    fn unless_it_runs(&self, caller: &Record, dead: &DeadBackend, remedy: Remedy) -> (String, Remedy) {
+        match self.installations.running_behind(self.graph(), caller, dead.service) {
+            Some(running) => (format!("{dead}, but {running}"), Remedy::Repair),
+            None => (dead.to_string(), remedy),
+        }
     }
 
     fn unready(&self, service: &ObjectKey) -> Option<String> {
@@ -122,8 +131,12 @@ impl<'a> Analysis<'a> {
             let cause = |entry: &Backend| {
                 let refused = refused_by(entry)?;
                 let (state, remedy) = match graph.dead_backend(entry) {
-                    Ok(dead) if graph.has_only_dead_backends(record) => (dead.to_string(), Remedy::Delete),
-                    Ok(dead) => (dead.to_string(), Remedy::RemoveWebhook(entry.name.to_string())),
+                    Ok(dead) if graph.has_only_dead_backends(record) => {
+                        self.unless_it_runs(record, &dead, Remedy::Delete)
+                    }
+                    Ok(dead) => {
+                        self.unless_it_runs(record, &dead, Remedy::RemoveWebhook(entry.name.to_string()))
+                    }
                     Err(_) => (self.unready(entry.service.as_ref()?)?, Remedy::Repair),
                 };
                 let why = format!("{} of {} refuses {refused}: {state}", entry.name, record.key);
@@ -198,6 +211,7 @@ impl<'a> Analysis<'a> {
                 format!("{} could lift it by wildcard rights, and {}", workload.key, state_of(workload)),
                 workload.is_ready(),
             ),
+            Finalizing::Outside(reason) => (reason, true),
             Finalizing::Unknown(reason) => (format!("its controller may exist, since {reason}"), true),
         };
         (who, Remedy::Drop { finalizer, is_ready })

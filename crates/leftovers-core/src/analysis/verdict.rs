@@ -57,15 +57,11 @@ impl Doubt {
     }
 }
 
-/// The best clue to which operator left an object.
+/// The rule's clue to what left an object. A finding is listed under it if the object belongs to no installation.
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
-    /// A mark names it.
-    Operator(String),
-    /// It ran in this namespace, which is gone.
-    Namespace(String),
-    /// The name of one of its parts: a workload, an account, a Service.
-    Part(String),
+    /// The name of the missing owner, or of the namespace, workload, account or Service that is gone.
+    Named(String),
     /// The one that left this other finding.
     SameAs(Id),
     /// Its membership says it all.
@@ -75,7 +71,7 @@ pub(crate) enum Origin {
 impl Origin {
     /// For a rule that knows nothing of operators, and so groups its findings by namespace.
     pub(crate) fn namespace_of(record: &Record) -> Self {
-        Self::Operator(match record.key.namespace.as_str() {
+        Self::Named(match record.key.namespace.as_str() {
             "" if record.is(&NAMESPACE) => record.key.name.to_string(),
             "" => "(cluster-scoped)".to_owned(),
             namespace => namespace.to_owned(),

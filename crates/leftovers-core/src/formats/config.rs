@@ -12,11 +12,12 @@ use wildmatch::WildMatch;
 use super::convention::{CheckedConvention, CustomConvention};
 use super::version::Format;
 use crate::analysis::Config;
-use crate::analysis::guards::exclusions::Exclusions;
+use crate::analysis::guards::exclusions::{Exclusions, NamePattern};
 use crate::analysis::rules::Rule;
 use crate::analysis::rules::custom::CustomRule;
 use crate::analysis::settings::UnattendedRule;
 use crate::model::Selector;
+use crate::model::is_object_name;
 use crate::model::kinds::{GroupKind, KindPattern};
 
 /// The configuration of leftovers.
@@ -49,13 +50,13 @@ struct ConfigFile {
 struct ExclusionsFile {
     /// Namespaces, with all that they hold. `*` matches any text.
     #[schemars(with = "Vec<String>")]
-    namespaces: Vec<NamePattern>,
+    namespaces: Vec<CheckedNamespace>,
     /// Label selectors, as for `kubectl -l`. One match is enough.
     #[schemars(with = "Vec<String>")]
     labels: Vec<Selector>,
     /// Object names, of any kind. `*` matches any text.
     #[schemars(with = "Vec<String>")]
-    names: Vec<NamePattern>,
+    names: Vec<CheckedName>,
 }
 
 /// A rule of your own. Its findings are likely.
@@ -107,20 +108,52 @@ impl TryFrom<CustomRuleFile> for CheckedRule {
     }
 }
 
+/// An exclusion that can never match would protect nothing, and nobody would notice.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct NamePattern(WildMatch);
+struct CheckedName(NamePattern);
 
-impl TryFrom<String> for NamePattern {
+impl TryFrom<String> for CheckedName {
     type Error = String;
 
-    // An exclusion that can never match would protect nothing, and nobody would notice.
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.is_empty() || text.contains(['/', '^', '$', '[', '(', '|', '\\', ',']) {
+        refuse_white_space(&text)?;
+        if text.is_empty() || text.contains(['/', '^', '$', '[', '(', '{', '|', '\\', ',', '%']) {
             return Err(format!("`{text}` can match no name; write one name, with `*` for any text"));
+        }
+        Ok(Self(NamePattern::new(&text)))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct CheckedNamespace(WildMatch);
+
+impl TryFrom<String> for CheckedNamespace {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const LONGEST_NAME: usize = 63;
+        refuse_white_space(&text)?;
+        let shortest_match = text.replace('*', "").len();
+        let example = text.replace(['*', '?'], "a");
+        if !is_object_name(&example) || example.contains('.') || shortest_match > LONGEST_NAME {
+            return Err(format!(
+                "`{text}` can match no namespace; write lower-case letters, digits and dashes, with `*` for any text"
+            ));
         }
         Ok(Self(WildMatch::new(&text)))
     }
+}
+
+/// YAML joins an item that is indented too far to the one above it.
+fn refuse_white_space(text: &str) -> Result<(), String> {
+    if text.contains(char::is_whitespace) {
+        return Err(format!(
+            "`{text}` can match no name, since it has white space; is an item indented too far?"
+        ));
+    }
+    Ok(())
 }
 
 #[derive(Deserialize)]
@@ -150,16 +183,15 @@ impl From<ConfigFile> for Config {
             remove_unattended,
             stores_nothing,
         } = file;
-        let patterns = |all: Vec<NamePattern>| all.into_iter().map(|pattern| pattern.0).collect();
         let unattended =
             |UnattendedRuleFile { rule, kinds, delete_data }| UnattendedRule { rule, kinds, delete_data };
         Self {
             source: None,
             rules,
             exclusions: Exclusions {
-                namespaces: patterns(exclude.namespaces),
+                namespaces: exclude.namespaces.into_iter().map(|checked| checked.0).collect(),
                 labels: exclude.labels,
-                names: patterns(exclude.names),
+                names: exclude.names.into_iter().map(|checked| checked.0).collect(),
             },
             conventions: conventions.into_iter().map(|checked| checked.0).collect(),
             custom_rules: custom_rules.into_iter().map(|checked| checked.0).collect(),

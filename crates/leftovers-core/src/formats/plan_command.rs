@@ -35,6 +35,9 @@ pub(super) enum CommandFile {
         /// As it was typed. By this, `apply` finds the backup of a run that did not finish.
         name: String,
         subject: SubjectFile,
+        /// A plan that does not say lists members of any confidence.
+        #[serde(default = "Include::likely")]
+        include: Include,
         #[serde(default, skip_serializing_if = "Not::not")]
         delete_data: bool,
         #[serde(default, skip_serializing_if = "Not::not")]
@@ -92,6 +95,12 @@ pub(super) struct ScopeFile {
     owners: Vec<String>,
 }
 
+impl Include {
+    fn likely() -> Self {
+        Self::Likely
+    }
+}
+
 impl ScopeFile {
     fn is_everything(&self) -> bool {
         *self == Self::default()
@@ -120,7 +129,7 @@ impl From<Command> for CommandFile {
                 delete_data,
             },
             Command::Uninstall {
-                uninstall: Uninstall { subject, delete_data, drop_finalizers, .. },
+                uninstall: Uninstall { subject, include_likely, delete_data, drop_finalizers, .. },
                 name,
             } => {
                 let subject = match subject {
@@ -129,7 +138,8 @@ impl From<Command> for CommandFile {
                     Subject::Matching(scope) => SubjectFile::Matching(scope.into()),
                     Subject::Unfinished => SubjectFile::Unfinished,
                 };
-                Self::Uninstall { name, subject, delete_data, drop_finalizers }
+                let include = if include_likely { Include::Likely } else { Include::Certain };
+                Self::Uninstall { name, subject, include, delete_data, drop_finalizers }
             }
             Command::Adopt { adoption: Adoption { from, to, controller, child_kinds, .. }, retire } => {
                 let child_kinds = child_kinds.iter().map(ToString::to_string).collect();
@@ -156,7 +166,7 @@ impl From<CommandFile> for Command {
                 delete_data,
                 unattended: false,
             }),
-            CommandFile::Uninstall { name, subject, delete_data, drop_finalizers } => {
+            CommandFile::Uninstall { name, subject, include, delete_data, drop_finalizers } => {
                 let subject = match subject {
                     SubjectFile::Installation(name) => Subject::Installation(name),
                     SubjectFile::Object(path) => Subject::Object(path.0),
@@ -164,8 +174,13 @@ impl From<CommandFile> for Command {
                     SubjectFile::Unfinished => Subject::Unfinished,
                 };
                 // Only a backup may say what is unfinished, since that makes an object a part with no other evidence.
-                let uninstall =
-                    Uninstall { subject, unfinished: HashSet::new(), delete_data, drop_finalizers };
+                let uninstall = Uninstall {
+                    subject,
+                    unfinished: HashSet::new(),
+                    include_likely: matches!(include, Include::Likely),
+                    delete_data,
+                    drop_finalizers,
+                };
                 Self::Uninstall { uninstall, name }
             }
             CommandFile::Adopt { from, to, child_kinds, controller, retire } => {

@@ -2,9 +2,11 @@
 //!
 //! It holds objects rather than records, so that later versions can draw more from it.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -12,12 +14,15 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::analysis::Settings;
+use crate::graph::UsableNames;
 use crate::inventory::{Access, Catalog, Inventory};
 use crate::model::kinds::{CLAIM, GroupKind, Resource, SECRET};
 use crate::model::marks::{ACCOUNT_OF_TOKEN, EXPIRY_ANNOTATIONS};
 use crate::model::record::facts::Facts;
 use crate::model::record::managers::writes_finalizers;
+use crate::model::record::references::References;
 use crate::model::record::suffix::Suffix;
+use crate::model::record::tokens::{Token, Tokens, words};
 use crate::model::{ClusterIdentity, Record, bookkeeping, keep, redact};
 
 const API_VERSION: &str = "leftovers/v1";
@@ -41,6 +46,9 @@ pub struct Snapshot<Objects = Vec<Box<RawValue>>> {
     unavailable: Vec<(String, String)>,
     /// By UID, for the Secrets that were checked: whether the name's suffix is the hash of the content.
     generated_secrets: BTreeMap<String, bool>,
+    /// By UID, for the objects whose values or stored versions were searched: the words by which each names other objects.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    searched: BTreeMap<String, Vec<String>>,
     objects: Objects,
 }
 
@@ -97,6 +105,7 @@ impl Snapshot {
             kinds: catalog.kinds.into_values().map(|(resource, access)| Kind { resource, access }).collect(),
             unavailable: catalog.unavailable,
             generated_secrets: BTreeMap::new(),
+            searched: BTreeMap::new(),
             objects,
         }
     }
@@ -109,9 +118,30 @@ impl Snapshot {
 
     /// With other `objects`, which must serialize as a list of those from [`Self::redactor`].
     pub fn with_objects<Objects>(self, objects: Objects) -> Snapshot<Objects> {
-        let Self { api_version, kind, format, taken, cluster, kinds, unavailable, generated_secrets, .. } =
-            self;
-        Snapshot { api_version, kind, format, taken, cluster, kinds, unavailable, generated_secrets, objects }
+        let Self {
+            api_version,
+            kind,
+            format,
+            taken,
+            cluster,
+            kinds,
+            unavailable,
+            generated_secrets,
+            searched,
+            ..
+        } = self;
+        Snapshot {
+            api_version,
+            kind,
+            format,
+            taken,
+            cluster,
+            kinds,
+            unavailable,
+            generated_secrets,
+            searched,
+            objects,
+        }
     }
 
     pub fn is_one(document: &Value) -> bool {
@@ -155,14 +185,27 @@ impl Snapshot {
         }
     }
 
-    /// Keeps what has been learnt about Secrets' content since [`Self::inventory`], but not the content.
-    pub fn note_verified_secrets(&mut self, inventory: &Inventory) {
+    /// Keeps what has been learnt from Secrets and stored versions since [`Self::inventory`], but not their content.
+    pub fn note_what_was_fetched(&mut self, inventory: &Inventory) {
         let checked = inventory.of_kind(&SECRET).iter().filter_map(|secret| match secret.facts {
             Facts::Config { suffix: Suffix::Verified, .. } => Some((secret.uid.clone(), true)),
             Facts::Config { suffix: Suffix::Mismatch, .. } => Some((secret.uid.clone(), false)),
             _ => None,
         });
         self.generated_secrets = checked.collect();
+
+        let names = OnceCell::new();
+        let words_of = |user: &Record| {
+            let named = names.get_or_init(|| UsableNames::new(inventory)).named_by(inventory, user);
+            let keys = named.into_iter().map(|(position, _)| &inventory.record(position).key);
+            let parts = keys.flat_map(|key| [&key.namespace, &key.name].map(CompactString::as_str));
+            let candidates = parts.flat_map(|part| words(part).chain(part.rsplit('-').next()));
+            let found: BTreeSet<_> =
+                candidates.filter(|word| user.references.tokens.has(Token::of(word))).collect();
+            found.into_iter().map(str::to_owned).collect()
+        };
+        let searched = inventory.records().iter().filter(|record| record.is_searched);
+        self.searched = searched.map(|record| (record.uid.clone(), words_of(record))).collect();
     }
 
     pub fn inventory(&self, settings: &Settings) -> serde_json::Result<Inventory> {
@@ -189,6 +232,10 @@ impl<Objects> Snapshot<Objects> {
             catalog.insert(resource.clone(), access.clone());
         }
         for record in &mut records {
+            if let Some(words) = self.searched.get(&record.uid) {
+                let tokens = Tokens::new(words.iter().map(|word| Token::of(word)).collect());
+                record.note_searched(&References { tokens, ..References::default() });
+            }
             if let Some(&verified) = self.generated_secrets.get(&record.uid)
                 && let Facts::Config { suffix, .. } = &mut record.edit().facts
             {

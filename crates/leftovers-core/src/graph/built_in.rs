@@ -1,6 +1,7 @@
 //! The objects that Kubernetes makes and removes by itself.
 
 use super::Graph;
+use crate::inventory::Inventory;
 use crate::model::kinds::{ENDPOINTS, SERVICE};
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Record};
@@ -12,7 +13,7 @@ impl Graph<'_> {
     }
 
     pub(crate) fn is_maintained_by_kubernetes(&self, record: &Record) -> bool {
-        is_kubernetes_own(record) || follows_a_selector(self, record)
+        is_maintained_by_kubernetes(self.inventory, record)
     }
 
     /// Whether it is another object, shown under a second API group.
@@ -33,6 +34,10 @@ const KUBERNETES_MARKS: [(&str, Option<&str>); 9] = [
     ("kube-aggregator.kubernetes.io/automanaged", None),
     ("kubernetes.io/bootstrapping", Some("rbac-defaults")),
 ];
+
+pub(super) fn is_maintained_by_kubernetes(inventory: &Inventory, record: &Record) -> bool {
+    is_kubernetes_own(record) || follows_a_selector(inventory, record)
+}
 
 fn is_kubernetes_own(record: &Record) -> bool {
     let ObjectKey { kind, namespace, name } = &record.key;
@@ -57,8 +62,8 @@ fn is_kubernetes_own(record: &Record) -> bool {
 }
 
 /// Older servers do not label the Endpoints that they maintain.
-fn follows_a_selector(graph: &Graph, record: &Record) -> bool {
-    let service = || graph.inventory.get(&ObjectKey::new(&SERVICE, &record.key.namespace, &record.key.name));
+fn follows_a_selector(inventory: &Inventory, record: &Record) -> bool {
+    let service = || inventory.get(&ObjectKey::new(&SERVICE, &record.key.namespace, &record.key.name));
     record.is(&ENDPOINTS)
         && service().is_some_and(
             |found| matches!(&found.facts, Facts::Service { selector, .. } if !selector.is_empty()),

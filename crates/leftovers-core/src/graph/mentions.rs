@@ -12,7 +12,7 @@ pub(crate) struct Mentions<'a>(&'a Inventory, NameIndex);
 
 impl<'a> Mentions<'a> {
     pub(crate) fn new(inventory: &'a Inventory, kinds: &[&GroupKind]) -> Self {
-        Self(inventory, NameIndex::new(inventory, kinds))
+        Self(inventory, NameIndex::new(&inventory.of_kinds(kinds).collect::<Vec<_>>()))
     }
 
     pub(crate) fn made_by(&self, user: &Record) -> Vec<&'a Record> {
@@ -22,20 +22,20 @@ impl<'a> Mentions<'a> {
 
 /// Objects by the rarest word of their name, so that few share an entry. Each entry is sorted by
 /// the namespace that it gives.
-pub(crate) struct NameIndex {
+pub(super) struct NameIndex {
     by_word: HashMap<Token, Vec<(Token, Position)>>,
     /// Of those objects.
     namespaces: HashSet<Token>,
 }
 
 impl NameIndex {
-    pub(crate) fn new<'a>(inventory: &'a Inventory, kinds: &[&GroupKind]) -> Self {
+    pub(super) fn new<'a>(targets: &[&'a Record]) -> Self {
         let tokens = |target: &'a Record| words(&target.key.name).map(Token::of);
         let mut counts = HashMap::<_, usize>::default();
-        inventory.of_kinds(kinds).flat_map(tokens).for_each(|token| *counts.entry(token).or_default() += 1);
+        targets.iter().copied().flat_map(tokens).for_each(|token| *counts.entry(token).or_default() += 1);
 
         let mut index = HashMap::<_, Vec<_>>::default();
-        for target in inventory.of_kinds(kinds) {
+        for &target in targets {
             if let Some(rarest) = tokens(target).min_by_key(|token| counts.get(token)) {
                 index
                     .entry(rarest)
@@ -50,7 +50,7 @@ impl NameIndex {
         Self { by_word: index, namespaces }
     }
 
-    pub(crate) fn mentioned_by<'a>(&self, inventory: &'a Inventory, user: &Record) -> Vec<&'a Record> {
+    pub(super) fn mentioned_by<'a>(&self, inventory: &'a Inventory, user: &Record) -> Vec<&'a Record> {
         let tokens = &user.references.tokens;
         // A cluster-wide custom resource often means its operator's namespace without saying so.
         let reaches_all = user.key.namespace.is_empty() && user.key.kind.is_custom();

@@ -1,11 +1,13 @@
 //! Who uses, owns and runs what, worked out once for all rules.
 
+mod activity;
 pub(crate) mod backends;
 mod built_in;
 mod cascade;
 mod children;
 mod dead_links;
 mod edges;
+mod generated;
 mod history;
 mod mentions;
 mod needed;
@@ -15,23 +17,26 @@ pub(crate) mod policies;
 mod rbac;
 mod served;
 mod terminating;
+mod unsearched;
 mod users;
 mod workloads;
 
 use std::cell::OnceCell;
 
 use foldhash::HashMap;
+use jiff::SignedDuration;
 
 use crate::inventory::Inventory;
 use crate::model::{Position, Record};
 pub use children::Propagation;
 use edges::Edges;
-pub(crate) use mentions::{Mentions, NameIndex};
+pub(crate) use mentions::Mentions;
 pub(crate) use needed::Needed;
 use owners::{Convention, Owner, Owners};
 pub(crate) use pod_index::PodIndex;
 pub(crate) use rbac::Rbac;
-pub(crate) use users::Via;
+use unsearched::Unsearched;
+pub(crate) use users::{UsableNames, Via};
 pub(crate) use workloads::Workloads;
 
 pub(crate) struct Graph<'a> {
@@ -48,6 +53,7 @@ pub(crate) struct Graph<'a> {
     uses: OnceCell<Edges<Position>>,
     /// These are made on first use too.
     pods: OnceCell<PodIndex<'a>>,
+    unsearched: OnceCell<Unsearched<'a>>,
     awaited_writes: OnceCell<Vec<(&'a Record, Needed<'a>)>>,
 }
 
@@ -61,18 +67,24 @@ pub(crate) struct User<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
+    pub(crate) fn new(
+        inventory: &'a Inventory,
+        conventions: Vec<Convention>,
+        min_age: SignedDuration,
+    ) -> Self {
+        let workloads = Workloads::new(inventory);
         Self {
             inventory,
-            users: users::find(inventory),
+            users: users::find(inventory, &workloads),
             rbac: Rbac::new(inventory),
-            workloads: Workloads::new(inventory),
-            owners: Owners::new(inventory, conventions),
+            workloads,
+            owners: Owners::new(inventory, conventions, min_age),
             children: children::by_owner(inventory),
             tokens: children::tokens_by_account(inventory),
             history: history::find(inventory),
             uses: OnceCell::new(),
             pods: OnceCell::new(),
+            unsearched: OnceCell::new(),
             awaited_writes: OnceCell::new(),
         }
     }
@@ -100,6 +112,10 @@ impl<'a> Graph<'a> {
 
     fn pods(&self) -> &PodIndex<'a> {
         self.pods.get_or_init(|| PodIndex::new(self.inventory))
+    }
+
+    pub(crate) fn unsearched(&self) -> &Unsearched<'a> {
+        self.unsearched.get_or_init(|| Unsearched::new(self.inventory))
     }
 
     /// The living Pod that holds the object, if it is a lock.

@@ -1,6 +1,7 @@
 //! Which roles name a resource, and which workloads hold them.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
@@ -9,8 +10,14 @@ use crate::model::kinds::{BINDINGS, ROLES, SERVICE_ACCOUNT, WORKLOADS};
 use crate::model::record::facts::{Binding, Facts, PolicyRule};
 use crate::model::{ObjectKey, Record};
 
-/// By role: the namespace in which a binding grants it (empty for all), and to which workload.
-type Holders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>;
+/// The label on the roles and bindings that Kubernetes ships.
+const DEFAULT_ROLE: &str = "kubernetes.io/bootstrapping";
+
+/// By role: the namespace in which a binding grants it (empty for all), and to which workloads.
+type Holders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, Rc<[&'a Record]>)>>;
+
+/// By role: a User or Group that is no ServiceAccount, and the binding that grants it the role.
+type Outsiders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, &'a Record)>>;
 
 /// A role, and one of its rules.
 type Grant<'a> = (&'a Record, &'a PolicyRule);
@@ -21,16 +28,22 @@ pub(crate) struct Rbac<'a> {
     /// By `(group, plural)`.
     roles_naming: OnceCell<HashMap<(&'a str, &'a str), Vec<Grant<'a>>>>,
     holders: OnceCell<Holders<'a>>,
+    outsiders: OnceCell<Outsiders<'a>>,
     built_in_accounts: HashSet<&'a ObjectKey>,
 }
 
 impl<'a> Rbac<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
-        let built_in =
-            bindings(inventory).filter(|(record, _)| record.labels.has("kubernetes.io/bootstrapping"));
+        let built_in = bindings(inventory).filter(|(record, _)| record.labels.has(DEFAULT_ROLE));
         let accounts = built_in.flat_map(|(_, binding)| &binding.accounts);
         let built_in_accounts = accounts.filter(|key| key.namespace == "kube-system").collect();
-        Self { inventory, roles_naming: OnceCell::new(), holders: OnceCell::new(), built_in_accounts }
+        Self {
+            inventory,
+            roles_naming: OnceCell::new(),
+            holders: OnceCell::new(),
+            outsiders: OnceCell::new(),
+            built_in_accounts,
+        }
     }
 
     /// Kubernetes' own controllers have their accounts only under some flags, yet always exist.
@@ -64,6 +77,23 @@ impl<'a> Rbac<'a> {
         self.roles_naming(group, plural, |rule| rule.can_write)
     }
 
+    /// A User or Group outside the cluster that may update or patch the resource by name in `namespace`, with the binding
+    /// that says so. Kubernetes' default roles, such as `edit`, are for people and do not count.
+    pub(crate) fn outside_writer(
+        &self,
+        group: &str,
+        plural: &str,
+        namespace: &str,
+    ) -> Option<(&'a str, &'a Record)> {
+        let outsiders = self.outsiders.get_or_init(|| outsiders(self.inventory));
+        let roles = self.roles_naming(group, plural, |rule| rule.can_write).into_iter();
+        let mut grants = roles
+            .filter(|role| !role.labels.has(DEFAULT_ROLE))
+            .filter_map(|role| outsiders.get(&role.key))
+            .flatten();
+        grants.find(|(_, binding)| ["", namespace].contains(&binding.key.namespace.as_str())).copied()
+    }
+
     /// The workloads that hold a rule with this very group and resource, and may so update or patch in `namespace`.
     pub(crate) fn writers(&self, group: &str, plural: &str, namespace: &str) -> Vec<&'a Record> {
         let index = self.roles_naming.get_or_init(|| roles_by_resource(self.inventory));
@@ -72,7 +102,7 @@ impl<'a> Rbac<'a> {
         let grants = roles.filter_map(|(role, _)| holders.get(&role.key)).flatten();
         grants
             .filter(|(scope, _)| scope.is_empty() || *scope == namespace)
-            .map(|(_, workload)| *workload)
+            .flat_map(|(_, workloads)| workloads.iter().copied())
             .collect()
     }
 }
@@ -87,11 +117,23 @@ fn bindings(inventory: &Inventory) -> impl Iterator<Item = (&Record, &Binding)> 
 fn holders(inventory: &Inventory) -> Holders<'_> {
     let (workloads, mut holders) = (workloads_by_subject(inventory), Holders::new());
     for (record, binding) in bindings(inventory) {
-        if let Some(workload) = subjects(binding).find_map(|subject| workloads.get(&subject)) {
-            holders.entry(&binding.role).or_default().push((record.key.namespace.as_str(), *workload));
+        for bound in subjects(binding).filter_map(|subject| workloads.get(&subject)) {
+            holders.entry(&binding.role).or_default().push((record.key.namespace.as_str(), Rc::clone(bound)));
         }
     }
     holders
+}
+
+fn outsiders(inventory: &Inventory) -> Outsiders<'_> {
+    let mut outsiders = Outsiders::new();
+    for (record, binding) in bindings(inventory) {
+        if let Some(name) =
+            binding.users_and_groups.iter().find(|name| !name.starts_with("system:serviceaccount"))
+        {
+            outsiders.entry(&binding.role).or_default().push((name.as_str(), record));
+        }
+    }
+    outsiders
 }
 
 fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<Grant<'_>>> {
@@ -110,19 +152,19 @@ fn roles_by_resource(inventory: &Inventory) -> HashMap<(&str, &str), Vec<Grant<'
     index
 }
 
-/// One workload for each user and group name under which some workload authenticates.
-fn workloads_by_subject(inventory: &Inventory) -> HashMap<String, &Record> {
-    let mut index = HashMap::new();
+/// By user or group name, the workloads that authenticate as it.
+fn workloads_by_subject(inventory: &Inventory) -> HashMap<String, Rc<[&Record]>> {
+    let mut index = HashMap::<_, Vec<_>>::new();
     let running = |record: &&Record| record.is_living() && !inventory.is_terminating(&record.key.namespace);
     for workload in inventory.of_kinds(&WORKLOADS).filter(running) {
         for account in workload.references.typed.iter().filter(|key| key.kind == SERVICE_ACCOUNT) {
             let namespace_group = format!("system:serviceaccounts:{}", account.namespace);
             for subject in [user_name(account), namespace_group, "system:serviceaccounts".to_owned()] {
-                index.entry(subject).or_insert(workload);
+                index.entry(subject).or_default().push(workload);
             }
         }
     }
-    index
+    index.into_iter().map(|(subject, workloads)| (subject, workloads.into())).collect()
 }
 
 fn subjects(binding: &Binding) -> impl Iterator<Item = String> {

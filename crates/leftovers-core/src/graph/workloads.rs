@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use crate::inventory::{Inventory, Lookup};
 use crate::model::kinds::{NODE, POD, WORKLOADS};
-use crate::model::record::facts::Facts;
+use crate::model::record::facts::{Address, Facts};
 use crate::model::record::holder::possible_pod_names;
 use crate::model::{ObjectKey, Record, Selector};
 
@@ -75,7 +75,20 @@ impl<'a> Workloads<'a> {
         }
     }
 
-    pub(crate) fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {
+    /// `None` for an address outside the Pod network.
+    pub(crate) fn pod_behind(&self, address: &Address) -> Option<Lookup<'a>> {
+        let by_ip = address.ip.map(|ip| self.pod_at(ip));
+        let by_name = address.pod.as_ref().map(|key| match self.inventory.lookup(key) {
+            Lookup::Present(pod) if !pod.is_living() => Lookup::Absent(format!("{key} has finished")),
+            answer => answer,
+        });
+        match by_ip {
+            Some(Lookup::Present(_) | Lookup::Unknown(_)) => by_ip,
+            _ => by_name.or(by_ip.filter(|_| address.ip.is_some_and(|ip| self.is_pod_address(ip)))),
+        }
+    }
+
+    fn pod_at(&self, ip: IpAddr) -> Lookup<'a> {
         match self.by_ip.get(&ip) {
             Some(pod) => Lookup::Present(pod),
             None => self.inventory.missing(&[&POD], format!("no Pod has the address {ip}")),

@@ -2,9 +2,11 @@
 
 use super::history::Earlier;
 use super::words::is_placeholder;
-use crate::model::kinds::{SERVICE_ACCOUNT, WORKLOADS};
+use crate::model::kinds::{CRON_JOB, JOB, POD, SERVICE_ACCOUNT};
 use crate::model::record::facts::Facts;
 use crate::model::record::managers::Manager;
+use crate::model::record::olm;
+use crate::model::record::workload::Activity;
 use crate::model::{ObjectKey, Record};
 
 #[derive(Clone, Copy)]
@@ -16,6 +18,10 @@ pub(crate) struct Anchor<'a> {
     pub(super) name: &'a str,
     /// Set if the record itself is gone, and so has no position.
     pub(super) seen_in: Option<&'a Earlier>,
+    /// `None` unless it is a workload that exists, or a ClusterServiceVersion.
+    pub(super) activity: Option<Activity>,
+    /// More than a guess ties it to the installation's main part.
+    pub(super) is_certain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,18 +41,54 @@ pub(crate) enum Sign {
     IdleAccount,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Prominence<'a> {
+    is_no_workload: bool,
+    comes_and_goes: bool,
+    names_no_account: bool,
+    length: usize,
+    name: &'a str,
+}
+
 impl<'a> Anchor<'a> {
     /// An object that stands for itself.
     pub(super) fn of(record: &'a Record, sign: Sign) -> Self {
         Self::pointing_at(record, sign, &record.key)
     }
 
+    pub(super) fn of_workload(record: &'a Record, activity: Activity) -> Self {
+        Self { activity: Some(activity), ..Self::of(record, Sign::Workload) }
+    }
+
     pub(super) fn pointing_at(record: &'a Record, sign: Sign, target: &'a ObjectKey) -> Self {
-        Self { record, sign, namespace: &target.namespace, name: &target.name, seen_in: None }
+        Self {
+            record,
+            sign,
+            namespace: &target.namespace,
+            name: &target.name,
+            seen_in: None,
+            activity: None,
+            is_certain: true,
+        }
     }
 
     pub(crate) fn is_workload(&self) -> bool {
-        self.sign == Sign::Workload && self.record.is_any(&WORKLOADS)
+        self.sign == Sign::Workload && !olm::is_csv(&self.record.key)
+    }
+
+    pub(super) fn is_living(&self) -> bool {
+        self.activity > Some(Activity::Finished)
+    }
+
+    /// The main part of an installation sorts first: the workload with the shortest name, or what stands for it.
+    pub(super) fn prominence(&self) -> Prominence<'a> {
+        Prominence {
+            is_no_workload: !self.is_workload() && self.sign != Sign::FormerWorkload,
+            comes_and_goes: self.record.is_any(&[&JOB, &CRON_JOB, &POD]),
+            names_no_account: self.sign != Sign::DeadBinding,
+            length: self.name.len(),
+            name: self.name,
+        }
     }
 
     /// What it shows, as the end of a sentence about its object.

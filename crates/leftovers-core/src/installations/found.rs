@@ -1,24 +1,28 @@
-//! The installations of one reading, and the order in which evidence is weighed.
+//! The installations of one reading, and their members.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::evidence::Evidence;
+use super::claim::Evidence;
+use super::evidence::controls::Control;
+use super::evidence::{SOURCES, labelled, namespaces, ships};
 use super::history::History;
-use super::installation::{Installation, InstallationId};
-use super::labelled::LabelIndex;
+use super::identify::{Focus, identify, uncontrolled};
+use super::installation::{Installation, InstallationId, State};
 use super::members::Members;
-use super::rights::Definitions;
-use super::search::Search;
+use super::outside::OutsideLocks;
+use super::resolve::{place, resolve};
+use super::view::View;
+use super::{confidence, controllers, names, state};
 use crate::graph::Graph;
 use crate::inventory::Inventory;
 use crate::model::kinds::{CRD, WORKLOADS};
 use crate::model::record::facts::Facts;
 use crate::model::{Position, Record};
 
-/// From a role, by its binding, to an account is three.
+/// How many links of evidence to follow. Real chains have about three.
 const LONGEST_CHAIN: usize = 8;
 
 pub(crate) struct Installations<'a> {
@@ -26,7 +30,17 @@ pub(crate) struct Installations<'a> {
     all: Vec<Installation<'a>>,
     is_listed: Vec<bool>,
     members: Members,
+    /// By CRD.
     controllers: HashMap<Position, Vec<InstallationId>>,
+    /// By CRD.
+    possible_controllers: HashMap<Position, Vec<&'a Record>>,
+    /// The objects that have the labels of several living installations, each with one of those.
+    contested: HashMap<Position, InstallationId>,
+    pub(super) outside: OutsideLocks<'a>,
+    /// By namespace, a removed installation that ran there.
+    pub(super) vacated: HashMap<&'a str, InstallationId>,
+    /// The installation that was made of the parts of an `uninstall`'s target.
+    pub(crate) target: Option<InstallationId>,
     /// Most clusters give no cause to ask, so it is made on first use.
     pub(super) domains: OnceCell<Domains>,
 }
@@ -39,44 +53,50 @@ pub(super) struct Domains {
 }
 
 impl<'a> Installations<'a> {
-    /// An object stays where it is first placed, so the stronger evidence comes first.
     pub(crate) fn find(graph: &Graph<'a>, history: &'a History) -> Self {
-        let (mut search, mut labels) = (Search::new(graph, history), LabelIndex::default());
-        let definitions = Definitions::new(graph.inventory);
-        let mut releases = search.add_declared();
-        search.add_workloads();
-        search.add_accounts();
-        search.index_labels(&mut labels, Installation::is_living);
+        Self::find_with(graph, history, &Focus::default())
+    }
 
-        search.add_remains(&mut releases, &labels, &definitions);
-        search.add_accounts();
-        search.index_labels(&mut labels, |installation| !installation.is_living());
-        search.index_labels_of_releases(&mut labels);
-        search.note_creation_of_namespaces();
+    pub(super) fn find_with(graph: &Graph<'a>, history: &'a History, focus: &Focus<'a>) -> Self {
+        let mut view = View::new(graph, history);
+        let target = identify(&mut view, focus);
+        let mut claims = resolve(&mut view, &SOURCES);
 
-        // A label comes before use, since an installation may use a role or a class that another has shipped.
-        search.add_labelled(&labels);
-        search.add_wired();
-        search.add_marked_children();
-        let dedicated = search.with_a_dedicated_namespace();
-        search.add_namespace_contents(&dedicated);
-        search.add_accounts();
-        search.add_wired();
+        let control = Control::find(&view);
+        let known = view.installations.len();
+        claims.extend(uncontrolled::add(&mut view, |crd| !control.controllers_of(crd).is_empty()));
+        if view.installations.len() > known {
+            let mut roles = ships::offered_roles(&view);
+            place(&mut view, &mut roles);
+            claims.append(&mut roles);
+        }
+        let certain_times = confidence::judge(&mut view, claims);
+        namespaces::judge(&mut view, &certain_times);
 
-        // The CRDs that are plainly its own show when the others were made.
-        search.add_controlled(&search.rights(&definitions));
-        let rights = search.rights(&definitions);
-        search.add_controlled(&rights);
-        search.add_shipped(&definitions, &rights);
-        search.add_classes();
-        search.add_spare_roles();
-        search.add_uncontrolled_crds(&definitions);
-        search.add_namespaces(&labels, &dedicated);
-
-        let is_listed = search.judge_states();
-        search.name_all(&search.ids().filter(|id| is_listed[id.index()]).collect::<Vec<_>>());
-        let Search { installations: all, members, controllers, .. } = search;
-        Self { inventory: graph.inventory, all, is_listed, members, controllers, domains: OnceCell::new() }
+        let outside = OutsideLocks::find(&view);
+        let mut is_listed = state::judge(&mut view, &outside);
+        if let Some(id) = target {
+            is_listed[id.index()] = true;
+        }
+        let listed: Vec<_> = view.ids().filter(|id| is_listed[id.index()]).collect();
+        names::name_all(&mut view, &listed);
+        let removed = listed.iter().filter(|id| view.get(**id).state == State::Removed);
+        let vacated = removed
+            .flat_map(|id| view.get(*id).anchors.iter().map(|anchor| (anchor.namespace, *id)))
+            .collect();
+        Self {
+            inventory: graph.inventory,
+            possible_controllers: controllers::possible(&view, &control, &outside),
+            contested: labelled::contested(&view),
+            controllers: control.into_controllers(),
+            all: view.installations,
+            members: view.members,
+            is_listed,
+            outside,
+            vacated,
+            target,
+            domains: OnceCell::new(),
+        }
     }
 
     pub(crate) fn get(&self, id: InstallationId) -> &Installation<'a> {
@@ -107,6 +127,32 @@ impl<'a> Installations<'a> {
 
     pub(crate) fn evidence(&self, record: &Record) -> Option<Evidence> {
         self.members.evidence(record)
+    }
+
+    /// Whether it is a member of that installation on more than a guess.
+    pub(crate) fn is_certain(&self, id: InstallationId, record: &Record) -> bool {
+        self.members.is_certain(id, record)
+    }
+
+    /// An installation that runs or may, and that has the object as a member or could.
+    pub(crate) fn running_with(&self, record: &Record) -> Option<&Installation<'a>> {
+        let ids = self.of(record).chain(self.contesting(record));
+        ids.map(|id| self.get(id)).find(|installation| installation.may_run())
+    }
+
+    /// A living installation that is not among its holders, and could have it by its labels.
+    pub(crate) fn contesting(&self, record: &Record) -> Option<InstallationId> {
+        self.contested.get(&record.position).copied().filter(|id| self.is_listed[id.index()])
+    }
+
+    /// The workloads that could control a CRD, and the accounts and locks that stand for a controller outside the cluster.
+    pub(crate) fn possible_controllers(&self, crd: &Record) -> &[&'a Record] {
+        self.possible_controllers.get(&crd.position).map_or(&[], Vec::as_slice)
+    }
+
+    /// The names that an installation would take if its own were contested.
+    pub(crate) fn possible_names(&self, id: InstallationId) -> Vec<String> {
+        names::possible_names(self.inventory, self.get(id))
     }
 
     /// The member through which it belongs, if that merely appeared in the installation's namespace along with it.

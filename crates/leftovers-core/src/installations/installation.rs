@@ -9,9 +9,8 @@ use super::history::Earlier;
 use super::small_set::SmallSet;
 use crate::graph::owners::table::{HELM, OLM};
 use crate::model::Record;
-use crate::model::kinds::{CRON_JOB, JOB, POD};
 use crate::model::record::managers::Manager;
-use crate::model::record::workload::Activity;
+use crate::model::record::seconds::Seconds;
 
 /// Its place among the installations of one reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,6 +59,10 @@ pub(crate) struct Installation<'a> {
     /// Why it has that state, unless its workloads say so.
     pub(crate) reason: Option<String>,
     pub(crate) release: Option<Box<Release<'a>>>,
+    /// The label or API group by which one with no anchor is known.
+    pub(super) known_as: Option<&'a str>,
+    /// A lock that something outside the cluster renews for it.
+    pub(crate) outside_lock: Option<&'a Record>,
     /// Whether that release installed it, rather than only running beside it.
     pub(crate) is_declared: bool,
     pub(crate) anchors: Vec<Anchor<'a>>,
@@ -75,9 +78,14 @@ pub(crate) struct Installation<'a> {
     pub(super) labels: SmallSet<(&'a str, &'a str)>,
     /// Of its workloads and accounts, and of the Services that are gone.
     pub(super) names: SmallSet<&'a str>,
-    /// When its members were made, and by what.
-    pub(super) times: SmallSet<(u64, Option<Manager>)>,
+    /// When the first of its workloads, or of what it declares, was made.
+    pub(super) began: Option<Seconds>,
+    /// The field managers that made those.
+    pub(super) installers: SmallSet<Manager>,
 }
+
+/// The method, namespace and name of a release.
+pub(super) type ReleaseKey = (&'static str, String, String);
 
 /// An installation as a deploy tool knows it.
 pub(crate) struct Release<'a> {
@@ -109,8 +117,8 @@ impl<'a> Installation<'a> {
     }
 
     /// For one with no anchor to be named after.
-    pub(super) fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+    pub(super) fn named(name: &'a str) -> Self {
+        Self { known_as: Some(name), ..Self::default() }
     }
 
     pub(crate) fn workloads(&self) -> impl Iterator<Item = &'a Record> {
@@ -118,13 +126,17 @@ impl<'a> Installation<'a> {
     }
 
     pub(super) fn add_anchor(&mut self, anchor: Anchor<'a>) {
-        self.is_living |= anchor.sign == Sign::Workload && anchor.record.activity() > Activity::Finished;
+        self.is_living |= anchor.is_living();
         self.only_seen_in = match self.only_seen_in.zip(anchor.seen_in) {
             Some((known, earlier)) => Some(std::cmp::max_by_key(known, earlier, |earlier| earlier.time)),
             None => anchor.seen_in.filter(|_| self.anchors.is_empty()),
         };
         if anchor.sign != Sign::DeadLock {
             self.homes.insert(anchor.namespace);
+        }
+        // An operator writes its own locks and webhooks, under another field manager than its installer's.
+        if !matches!(anchor.sign, Sign::DeadLock | Sign::DeadBackend | Sign::IdleBackend) {
+            self.note_installed(anchor.record);
         }
         self.names.insert(anchor.name);
         if self.anchors.is_empty() {
@@ -135,6 +147,32 @@ impl<'a> Installation<'a> {
 
     pub(crate) fn is_living(&self) -> bool {
         self.is_living
+    }
+
+    /// Whether it has a workload here, or shows signs of running outside the cluster.
+    pub(crate) fn may_run(&self) -> bool {
+        self.is_living || self.outside_lock.is_some()
+    }
+
+    /// Whether its marks name a release that is no longer here, and no workload has them.
+    pub(super) fn has_stale_marks(&self) -> bool {
+        !self.is_living && self.has_lost_its_release()
+    }
+
+    pub(crate) fn has_lost_its_release(&self) -> bool {
+        let owner = self.release.as_ref().map(|release| &release.owner);
+        matches!(owner, Some(ReleaseOwner::Gone(_) | ReleaseOwner::Elsewhere))
+    }
+
+    /// For an object that the install itself has made.
+    pub(super) fn note_installed(&mut self, record: &Record) {
+        self.began = self.began.into_iter().chain(record.created).min();
+        record.creator.into_iter().for_each(|creator| self.installers.insert(creator));
+    }
+
+    /// The field managers that its programs would have.
+    pub(super) fn programs(&self) -> impl Iterator<Item = Manager> {
+        self.anchors.iter().flat_map(Anchor::managers)
     }
 
     /// Whether it runs in the namespace, ran there, or was released into it.
@@ -157,18 +195,8 @@ impl<'a> Installation<'a> {
         namespaces
     }
 
-    /// The workload with the shortest name, or what stands for it. Jobs come and go, so they come last.
     pub(crate) fn main_part(&self) -> Option<&Anchor<'a>> {
-        self.anchors.iter().min_by_key(|anchor| {
-            let is_workload = anchor.is_workload() || anchor.sign == Sign::FormerWorkload;
-            (
-                !is_workload,
-                anchor.record.is_any(&[&JOB, &CRON_JOB, &POD]),
-                anchor.sign != Sign::DeadBinding,
-                anchor.name.len(),
-                anchor.name,
-            )
-        })
+        self.anchors.iter().min_by_key(|anchor| anchor.prominence())
     }
 
     /// The namespace that tells it from a namesake.

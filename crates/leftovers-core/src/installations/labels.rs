@@ -42,6 +42,11 @@ pub(super) fn in_own_domain<'r>(
     })
 }
 
+/// Whether both have one identifying label with the same value.
+pub(super) fn agree(one: &Record, other: &Record) -> bool {
+    all_identifying(one).any(|(key, value)| identifying(other, key) == Some(value))
+}
+
 /// Whether both have the label, with different values.
 pub(super) fn differ(one: &Record, other: &Record, key: &str) -> bool {
     identifying(one, key).zip(identifying(other, key)).is_some_and(|(one, other)| one != other)

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::evidence::Evidence;
+use super::claim::Evidence;
 use super::installation::InstallationId;
 use crate::model::{Position, Record};
 
@@ -14,20 +14,28 @@ pub(super) struct Members {
     /// By position.
     first: Vec<Option<(InstallationId, Evidence)>>,
     shared: HashMap<Position, Vec<InstallationId>>,
+    /// By position, one bit for each of the object's installations: whether it is certain to be theirs.
+    certain: Vec<u8>,
 }
+
+const _: () = assert!(MOST_SHARERS <= u8::BITS as usize);
 
 impl Members {
     pub(super) fn new(records: usize) -> Self {
-        Self { first: vec![None; records], shared: HashMap::default() }
+        Self { first: vec![None; records], shared: HashMap::default(), certain: vec![0; records] }
     }
 
     pub(super) fn insert(&mut self, record: &Record, installations: &[InstallationId], evidence: Evidence) {
+        self.remove(record);
         self.first[record.position.index()] = installations.first().map(|first| (*first, evidence));
         if installations.len() > 1 {
             self.shared.insert(record.position, installations.to_vec());
-        } else {
-            self.shared.remove(&record.position);
         }
+    }
+
+    pub(super) fn remove(&mut self, record: &Record) {
+        (self.first[record.position.index()], self.certain[record.position.index()]) = (None, 0);
+        self.shared.remove(&record.position);
     }
 
     pub(super) fn of(&self, record: &Record) -> &[InstallationId] {
@@ -41,6 +49,21 @@ impl Members {
 
     pub(super) fn evidence(&self, record: &Record) -> Option<Evidence> {
         self.first[record.position.index()].map(|(_, evidence)| evidence)
+    }
+
+    /// Zero if the object is no member of that installation.
+    fn bit(&self, id: InstallationId, record: &Record) -> u8 {
+        self.of(record).iter().position(|own| *own == id).map_or(0, |index| 1 << index)
+    }
+
+    pub(super) fn is_certain(&self, id: InstallationId, record: &Record) -> bool {
+        self.certain[record.position.index()] & self.bit(id, record) != 0
+    }
+
+    pub(super) fn set_certain(&mut self, id: InstallationId, record: &Record, is_certain: bool) {
+        let bit = self.bit(id, record);
+        let bits = &mut self.certain[record.position.index()];
+        *bits = if is_certain { *bits | bit } else { *bits & !bit };
     }
 }
 

@@ -1,40 +1,42 @@
-//! What is installed: each installation with its members, their evidence, its state and its name.
+//! What is installed: each installation with its members, their evidence and confidence, its state and its name.
 //!
-//! `found.rs` has the order in which evidence is weighed. Nothing here reads a verdict.
+//! `identify/` finds the installations. Each file of `evidence/` then makes claims on objects, `resolve.rs` gives each
+//! object to the strongest claim, and `confidence.rs` says which members are certain. Nothing here reads a verdict.
 
 mod anchor;
-mod classes;
-mod coincides;
-mod controls;
-mod declared;
+mod claim;
+mod confidence;
+mod controllers;
 mod domains;
 mod evidence;
 mod finalizers;
+mod focus;
 mod found;
 mod history;
+mod identify;
 mod installation;
-mod labelled;
+mod label_index;
 mod labels;
+mod loose_ends;
 mod members;
-mod merge;
-mod namespaces;
-mod naming;
-mod remains;
+mod names;
+mod outside;
+mod resolve;
 mod rights;
-mod search;
-mod ships;
+mod signs;
 mod small_set;
 mod state;
-mod wired;
+mod times;
+mod usage;
+mod view;
 mod wording;
 mod words;
-mod workloads;
 
 pub(crate) use anchor::{Anchor, Sign};
-pub(crate) use coincides::LONGEST_COINCIDENCE;
-pub(crate) use evidence::Evidence;
+pub(crate) use claim::Evidence;
 pub(crate) use finalizers::Finalizing;
 pub(crate) use found::Installations;
 pub use history::History;
 pub use installation::State;
 pub(crate) use installation::{Installation, InstallationId};
+pub(crate) use times::LONGEST_COINCIDENCE;

@@ -23,6 +23,10 @@ impl<T: Ord> SmallSet<T> {
         self.0.binary_search(item).is_ok()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// In order.
     pub(super) fn iter(&self) -> std::slice::Iter<'_, T> {
         self.0.iter()

@@ -1,109 +1,172 @@
 //! Whether an installation runs, and what proves that it was removed.
 
+use std::cell::LazyCell;
+
 use super::anchor::{Anchor, Sign};
-use super::installation::{Installation, ReleaseOwner, State};
-use super::search::Search;
+use super::claim::Evidence;
+use super::installation::{Installation, InstallationId, ReleaseOwner, State};
+use super::members::Claimants;
+use super::outside::OutsideLocks;
+use super::rights::group_of;
+use super::signs::{orphaned_domains, sign_of_a_workload};
+use super::view::View;
+use super::words::first_word;
 use crate::model::Record;
 use crate::model::kinds::{BINDINGS, CRD, ROLES, SERVICE, SERVICE_ACCOUNT, WORKLOADS};
+use crate::model::record::facts::Facts;
 use crate::model::record::workload::Activity;
 
-/// What its members show of an installation.
+/// What its members show of an installation with no workload.
 #[derive(Clone, Copy, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent observations")]
 struct Tally<'a> {
     members: usize,
     has_crd: bool,
+    /// A CRD that was made with it, and that more than wildcard rights tie to it.
+    has_own_crd: bool,
+    /// An instance of its CRDs, or of those that were made with it, owns a workload.
+    has_operand: bool,
     idle_service: Option<&'a Record>,
     has_idle_account: bool,
-    /// Of the workloads that its own instances own, as a Rollout does.
-    through_instances: Option<Activity>,
 }
 
-impl<'a> Search<'_, 'a> {
-    /// Returns, for each, whether it is an installation at all.
-    pub(super) fn judge_states(&mut self) -> Vec<bool> {
-        let (inventory, tallies) = (self.graph.inventory, self.tally());
-        // Without these, another installation may run unseen as the same accounts, or control the same CRDs.
-        let unread = inventory.why_unknown(&[&WORKLOADS[..], &BINDINGS, &ROLES].concat());
-        let mut is_listed = Vec::new();
-        for (id, tally) in self.ids().zip(tallies) {
-            let installation = self.get(id);
-            let activity =
-                installation.workloads().map(Record::activity).chain(tally.through_instances).max();
-            let proof = self.proof_of_removal(installation, tally);
-            let has_substance = installation.release.is_some()
-                || tally.has_crd
-                || proof.is_some()
-                || activity > Some(Activity::Finished);
-            is_listed.push(has_substance && tally.members > 0 && !installation.is_dependent);
-            let (state, reason) = match (activity, &unread, proof) {
-                (Some(Activity::Running), ..) => (State::Running, None),
-                (Some(Activity::Stopped), ..) if inventory.why_unknown(&WORKLOADS).is_none() => {
-                    (State::Stopped, None)
-                }
-                (_, Some(unread), _) => (State::Unknown, Some(unread.clone())),
-                (_, None, Some(proof)) => (State::Removed, Some(proof)),
-                (_, None, None) => {
-                    (State::Unknown, Some("it has no workload, and nothing shows that it had one".to_owned()))
-                }
-            };
-            (self.get_mut(id).state, self.get_mut(id).reason) = (state, reason);
-        }
-        is_listed
-    }
+/// Gives each installation its state. Returns, for each, whether it is an installation at all.
+pub(super) fn judge<'a>(view: &mut View<'_, 'a>, outside: &OutsideLocks<'a>) -> Vec<bool> {
+    let (inventory, tallies) = (view.graph.inventory, tally(view));
+    // Without these, another installation may run unseen as the same accounts, or control the same CRDs.
+    let unread = inventory.why_unknown(&[&WORKLOADS[..], &BINDINGS, &ROLES].concat());
+    let (mut is_listed, mut judged) = (Vec::new(), Vec::new());
+    let orphaned = LazyCell::new(|| orphaned_domains(view));
+    for (id, tally) in view.ids().zip(tallies) {
+        let installation = view.get(id);
+        let workloads = installation.anchors.iter().filter(|anchor| anchor.is_workload());
+        let activity = workloads.filter_map(|anchor| anchor.activity).max();
+        let proof = proof_of_removal(view, installation, tally, |word| orphaned.contains(word));
+        let has_substance = installation.release.is_some()
+            || tally.has_crd
+            || proof.is_some()
+            || activity > Some(Activity::Finished);
 
-    fn tally(&self) -> Vec<Tally<'a>> {
-        let mut tallies = vec![Tally::default(); self.installations.len()];
-        let is_living: Vec<_> = self
-            .installations
-            .iter()
-            .map(|installation| installation.workloads().any(|own| own.activity() > Activity::Finished))
-            .collect();
-        for record in self.graph.inventory.records() {
-            for id in self.members.of(record) {
-                let tally = &mut tallies[id.index()];
-                tally.members += 1;
-                if is_living[id.index()] {
-                    continue;
+        let outside_lock = outside.of_installation(
+            view,
+            id,
+            tally.idle_service.map(|service| service.key.namespace.as_str()),
+        );
+        is_listed.push(
+            (has_substance || (outside_lock.is_some() && activity.is_none()))
+                && tally.members > 0
+                && !installation.is_dependent,
+        );
+        let (state, reason) = match (activity, &unread, outside_lock, proof) {
+            (Some(Activity::Running), ..) => (State::Running, None),
+            (Some(Activity::Stopped), ..) if inventory.why_unknown(&WORKLOADS).is_none() => {
+                (State::Stopped, None)
+            }
+            (_, Some(unread), ..) => (State::Unknown, Some(unread.clone())),
+            (_, _, Some(lock), _) => {
+                (State::Unknown, Some(format!("it has no workload here, but {} is being renewed", lock.key)))
+            }
+            (.., Some(proof)) => (State::Removed, Some(proof)),
+            (.., None) => {
+                (State::Unknown, Some("it has no workload, and nothing shows that it had one".to_owned()))
+            }
+        };
+        judged.push((id, (state, reason, outside_lock)));
+    }
+    drop(orphaned);
+    for (id, judgement) in judged {
+        let installation = view.get_mut(id);
+        (installation.state, installation.reason, installation.outside_lock) = judgement;
+    }
+    is_listed
+}
+
+fn tally<'a>(view: &View<'_, 'a>) -> Vec<Tally<'a>> {
+    let (graph, mut tallies) = (view.graph, vec![Tally::default(); view.installations.len()]);
+    for record in graph.inventory.records() {
+        for id in view.members.of(record) {
+            let tally = &mut tallies[id.index()];
+            tally.members += 1;
+            match &record.facts {
+                _ if view.get(*id).is_living() => {}
+                Facts::Crd(_) => {
+                    tally.has_crd = true;
+                    tally.has_own_crd |= is_its_own(view, *id, record);
                 }
-                tally.has_crd |= record.is(&CRD);
-                if record.is(&SERVICE) && self.graph.selects_nothing(record) {
+                _ if record.is(&SERVICE) && graph.selects_nothing(record) => {
                     tally.idle_service.get_or_insert(record);
-                } else if record.is(&SERVICE_ACCOUNT) {
-                    let mut users = self.graph.users(record).peekable();
+                }
+                _ if record.is(&SERVICE_ACCOUNT) => {
+                    let mut users = graph.users(record).peekable();
                     tally.has_idle_account |=
                         users.peek().is_some() && users.all(|user| user.record.is_any(&BINDINGS));
-                } else if record.is_instance() {
-                    let workloads = self.graph.children(record).filter(|child| child.is_any(&WORKLOADS));
-                    tally.through_instances =
-                        workloads.map(Record::activity).chain(tally.through_instances).max();
                 }
+                _ => {}
             }
         }
-        tallies
     }
+    // A client may have the better claim on a CRD that came with the operator.
+    for crd in graph.inventory.of_kind(&CRD).iter().filter(|crd| has_operand(view, crd)) {
+        let near = view.times.near(crd.created).flat_map(Claimants::all);
+        for id in near.filter(|id| view.times.was_made_with(**id, crd)).chain(view.members.of(crd)) {
+            tallies[id.index()].has_operand = true;
+        }
+    }
+    tallies
+}
 
-    fn proof_of_removal(&self, installation: &Installation, tally: Tally) -> Option<String> {
-        // OLM makes a CSV's workloads again, and the workloads of a running one have nothing to prove.
-        if installation.is_living() {
-            return None;
-        }
-        let owner = installation.release.as_ref().map(|release| &release.owner);
-        let proves = |anchor: &&Anchor| match anchor.sign {
-            Sign::FormerWorkload | Sign::IdleBackend | Sign::DeadLock | Sign::DeadBackend => true,
+fn has_operand(view: &View, crd: &Record) -> bool {
+    let Facts::Crd(definition) = &crd.facts else { return false };
+    let mut instances = view.graph.inventory.of_kind(&definition.defines).iter();
+    instances.any(|instance| view.graph.children(instance).any(|child| view.graph.is_living_workload(child)))
+}
+
+/// A hub's account may be `cluster-admin`, and its binding may have come with CRDs that are nobody's.
+fn is_its_own(view: &View, id: InstallationId, crd: &Record) -> bool {
+    let has_own_role = |anchor: &Anchor| {
+        let Facts::Binding(binding) = &anchor.record.facts else { return false };
+        view.role_of(binding).is_some_and(|role| !role.labels.has("kubernetes.io/bootstrapping"))
+    };
+    view.members.evidence(crd) != Some(Evidence::MadeWithItsWildcardRights)
+        || view.has_domain(id, group_of(crd))
+        || view.get(id).anchors.iter().any(has_own_role)
+}
+
+fn proof_of_removal(
+    view: &View,
+    installation: &Installation,
+    tally: Tally,
+    has_left_a_domain: impl Fn(&str) -> bool,
+) -> Option<String> {
+    // OLM makes a CSV's workloads again, and the workloads of a running one have nothing to prove.
+    if installation.is_living() {
+        return None;
+    }
+    let proves = |anchor: &&Anchor| match (anchor.sign, &anchor.record.facts) {
+        (Sign::FormerWorkload | Sign::DeadLock | Sign::DeadBackend, _) => true,
+        // A hosted control plane applies all of an operator but its Deployment, and runs that in another cluster.
+        (Sign::IdleBackend, _) => !tally.has_operand,
+        (Sign::DeadBinding, Facts::Binding(binding)) => {
             // An account that is missing from a namespace which remains may be yet to come.
-            Sign::DeadBinding => {
-                tally.has_crd || self.graph.inventory.lookup_namespace(anchor.namespace).absence().is_ok()
-            }
-            Sign::Workload | Sign::IdleAccount => false,
-        };
-        let anchor = installation.anchors.iter().filter(proves).min_by_key(|anchor| anchor.seen_in.is_some());
-        match (owner, anchor, tally.idle_service) {
-            (Some(ReleaseOwner::Gone(proof)), ..) => Some(proof.clone()),
-            (_, Some(anchor), _) => Some(anchor.describe_as_proof()),
-            (.., Some(service)) if tally.has_idle_account => {
-                Some(format!("{} selects nothing, and nothing runs as its account", service.key))
-            }
-            _ => None,
+            let is_gone =
+                tally.has_crd || view.graph.inventory.lookup_namespace(anchor.namespace).absence().is_ok();
+            is_gone
+                && (tally.has_own_crd
+                    || sign_of_a_workload(view.graph, anchor.record, view.role_of(binding)).is_some()
+                    || [anchor.name, anchor.namespace]
+                        .into_iter()
+                        .filter_map(first_word)
+                        .any(&has_left_a_domain))
         }
+        _ => false,
+    };
+    let anchor = installation.anchors.iter().filter(proves).min_by_key(|anchor| anchor.seen_in.is_some());
+    match (installation.release.as_ref().map(|release| &release.owner), anchor, tally.idle_service) {
+        (Some(ReleaseOwner::Gone(proof)), ..) => Some(proof.clone()),
+        (_, Some(anchor), _) => Some(anchor.describe_as_proof()),
+        (.., Some(service)) if tally.has_idle_account && !tally.has_operand => {
+            Some(format!("{} selects nothing, and nothing runs as its account", service.key))
+        }
+        _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! Evidence as text. Each is the end of a sentence about the member.
 
 use super::anchor::Anchor;
-use super::evidence::Evidence;
+use super::claim::Evidence;
 use super::found::Installations;
 use super::installation::{Installation, InstallationId};
 use super::labels::IDENTIFYING;
@@ -13,10 +13,11 @@ impl Installations<'_> {
         let key = |position: Position| &self.inventory.record(position).key;
         let Some(evidence) = self.evidence(record) else { return String::new() };
         match evidence {
+            Evidence::Target => "is asked for".to_owned(),
             Evidence::Marked => format!("is marked as part of {}", release(installation)),
             Evidence::Describes => format!("stands for {}", release(installation)),
             Evidence::ListedBy(other) => format!("is listed by {}", key(other)),
-            Evidence::OwnedBy(other) => format!("is owned by {}", key(other)),
+            Evidence::OwnedBy(other) | Evidence::ChildOf(other) => format!("is owned by {}", key(other)),
             Evidence::Workload => "is its workload".to_owned(),
             Evidence::SameAccountAs(other) => format!("runs as the same account as {}", key(other)),
             Evidence::SameLabelAs(other) => {
@@ -30,14 +31,23 @@ impl Installations<'_> {
             }
             Evidence::AccountOf(other) => format!("is the account of {}", key(other)),
             Evidence::Binds(other) => format!("binds {}", key(other)),
-            Evidence::BindsAbsentAccount => "binds only its accounts".to_owned(),
+            Evidence::BindsItsAccounts => "binds only its accounts".to_owned(),
             Evidence::Selects(other) => format!("leads to {}", key(other)),
             Evidence::Calls(other) => format!("calls {}", key(other)),
             Evidence::Backs(other) => format!("holds the addresses of {}", key(other)),
             Evidence::HeldBy(other) => format!("is the lock of {}", key(other)),
-            Evidence::UsedBy(other) => format!("is used by {}", key(other)),
+            Evidence::HeldByNamesakeOf(other) => {
+                format!("was held by a Pod that is named like those of {}", key(other))
+            }
+            Evidence::ReleasedByIt => "is a lock that its program has released".to_owned(),
+            Evidence::Scales(other) => format!("scales {}", key(other)),
+            Evidence::ClaimOf(other) => format!("was made for {}", key(other)),
+            Evidence::AppliedAgain => {
+                "was applied again with it, though it has the marks of a release that is gone".to_owned()
+            }
+            Evidence::UsedBy(other) | Evidence::BoundBy(other) => format!("is used by {}", key(other)),
             Evidence::OldGenerationOf(other) => format!("is another generation of {}", key(other)),
-            Evidence::Implements => "names it as its controller, or is named by it".to_owned(),
+            Evidence::Implements => "names a controller that this installation runs".to_owned(),
             Evidence::Labelled => labelled(installation, record),
             Evidence::ControlledByRights => "has a status or finalizers that it may write".to_owned(),
             Evidence::ControlledByManager => "has instances whose status or finalizers it wrote".to_owned(),
@@ -53,7 +63,9 @@ impl Installations<'_> {
             Evidence::InItsGroup => {
                 "is in the API group of its other CRDs, and nothing else controls it".to_owned()
             }
-            Evidence::NamesItsCrd(other) => format!("names only its APIs, such as {}", key(other).name),
+            Evidence::NamesItsCrd(other) | Evidence::StillOffers(other) => {
+                format!("names only its APIs, such as {}", key(other).name)
+            }
             Evidence::AggregatedBy(other) => format!("is aggregated into {}", key(other)),
             Evidence::MadeInItsNamespace => {
                 "was made with it, in a namespace where nothing else runs".to_owned()

@@ -40,13 +40,15 @@ const GENERIC: [&str; 36] = [
     "chart",
 ];
 
+const SEPARATORS: [char; 5] = ['-', '.', ':', '_', '/'];
+
 fn is_telling(word: &str) -> bool {
     word.len() >= 2 && !GENERIC.contains(&word)
 }
 
 /// The first word of a name that says more than what it is.
 pub(super) fn first_word(name: &str) -> Option<&str> {
-    name.split(['-', '.', ':', '_', '/']).find(|word| is_telling(word))
+    name.split(SEPARATORS).find(|word| is_telling(word))
 }
 
 /// The words by which a name could be told in the name of a controller, such as `ebs.csi.aws.com`.
@@ -64,7 +66,7 @@ pub(super) fn distinctive_words(name: &str) -> impl Iterator<Item = &str> {
         "provisioner",
         "storage",
     ];
-    name.split(['-', '.', ':', '_', '/']).filter(|word| is_telling(word) && !ROLES.contains(word))
+    name.split(SEPARATORS).filter(|word| is_telling(word) && !ROLES.contains(word))
 }
 
 /// Whether a name is only words such as `controller-manager`. `metrics-server` is, so use it to rank, not to refuse.
@@ -81,21 +83,37 @@ pub(super) fn start_alike(one: &str, other: &str) -> bool {
     first_word(one).is_some_and(|word| first_word(other) == Some(word))
 }
 
-/// As `projectcontour` is after `contour-certgen`.
-pub(super) fn is_named_after(text: &str, name: &str) -> bool {
-    text == name || first_word(name).is_some_and(|word| word.len() >= 3 && text.contains(word))
+/// Whether a word is the same as another, or is built from it, as `argoproj` is from `argo`. A short word occurs in too
+/// many others by chance, so it only counts after `kube`, as in `kuberay`.
+fn is_built_from(word: &str, stem: &str) -> bool {
+    word == stem
+        || word.strip_prefix("kube") == Some(stem)
+        || (stem.len() >= 4 && (word.starts_with(stem) || word.ends_with(stem)))
 }
 
-/// The part of a domain that names its project: `keda` of `eventing.keda.sh`, and `kueue` of `kueue.x-k8s.io`.
+fn has_word(text: &str, stem: &str) -> bool {
+    text.split(SEPARATORS).any(|word| is_built_from(word, stem))
+}
+
+/// As `projectcontour` is after `contour-certgen`.
+pub(super) fn is_named_after(text: &str, name: &str) -> bool {
+    text == name || first_word(name).is_some_and(|word| has_word(text, word))
+}
+
+/// The part of a domain that names its project: `keda` of `eventing.keda.sh`, `kueue` of `kueue.x-k8s.io`, and `acme`
+/// of `acme.co.uk`.
 pub(super) fn project_of(domain: &str) -> &str {
-    let mut parts = domain.rsplit('.').skip(1).skip_while(|part| matches!(*part, "k8s" | "x-k8s" | "sigs"));
-    parts.next().unwrap_or(domain)
+    const SHARED: [&str; 14] = [
+        "ac", "co", "com", "csi", "edu", "github", "gitlab", "gov", "k8s", "ne", "net", "org", "sigs",
+        "x-k8s",
+    ];
+    domain.rsplit('.').skip(1).find(|part| !SHARED.contains(part)).unwrap_or(domain)
 }
 
 /// Whether a domain is that of the project which `name` is from.
 pub(super) fn is_domain_of(domain: &str, name: &str) -> bool {
     let project = project_of(domain);
-    (is_telling(project) && name.contains(project)) || is_named_after(project, name)
+    (is_telling(project) && has_word(name, project)) || is_named_after(project, name)
 }
 
 #[cfg(test)]
@@ -104,14 +122,22 @@ mod tests {
 
     #[test]
     fn a_domain_is_known_by_its_project() {
-        for (domain, name) in
-            [("eventing.keda.sh", "keda-operator"), ("ray.io", "kuberay"), ("argoproj.io", "argo")]
-        {
+        for (domain, name) in [
+            ("eventing.keda.sh", "keda-operator"),
+            ("ray.io", "kuberay"),
+            ("argoproj.io", "argo"),
+            ("db.acme.co.uk", "acme-operator"),
+        ] {
             assert!(is_domain_of(domain, name), "{domain}");
         }
-        for (domain, name) in
-            [("shop.example.com", "shop"), ("app.k8s.io", "mapper"), ("x-k8s.io", "kube-controller")]
-        {
+        for (domain, name) in [
+            ("shop.example.com", "shop"),
+            ("app.k8s.io", "mapper"),
+            ("x-k8s.io", "kube-controller"),
+            ("acme.co.uk", "coredns"),
+            ("acme.co.uk", "co-pilot"),
+            ("cat.io", "catalog"),
+        ] {
             assert!(!is_domain_of(domain, name), "{domain}");
         }
     }

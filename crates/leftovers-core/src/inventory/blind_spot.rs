@@ -3,10 +3,14 @@
 use serde::Serialize;
 
 use crate::model::Record;
+use crate::model::kinds::classes::STORAGE_CLASS;
 use crate::model::kinds::{
-    BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, ENDPOINTS, EXTENSION_POINTS, GroupKind, INGRESS, NAMESPACE, POD,
-    ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME, WORKLOADS, split_api_version,
+    BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, CRD, ENDPOINT_SLICE, ENDPOINTS, EXTENSION_POINTS, GroupKind,
+    INGRESS, NAMESPACE, POD, ROLE, ROLE_BINDING, ROLES, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME, WORKLOADS,
+    split_api_version,
 };
+use crate::model::record::facts::Facts;
+use crate::model::record::usage::Usage;
 
 /// A kind, or a whole API group, that may have objects which could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -39,8 +43,12 @@ impl BlindSpot {
             || (is_any(&[&POD]) && record.lock.is_some())
         {
             true
-        } else if record.is_any(&CONFIGS) {
-            !is_any(&[&SECRET])
+        } else if record.is_any(&CONFIGS) || record.is(&ENDPOINTS) {
+            !is_any(&[&SECRET]) || record.has_generated_name()
+        } else if record.is(&CRD) {
+            is_any(&WORKLOADS) || is_any(&BINDINGS) || is_any(&ROLES)
+        } else if record.key.kind.is_class_or_driver() {
+            is_any(&WORKLOADS) || is_any(&[&CLAIM, &VOLUME, &INGRESS, &STORAGE_CLASS])
         } else if record.is(&CLUSTER_ROLE) {
             is_any(&BINDINGS) || is_any(&[&CLUSTER_ROLE])
         } else if record.is(&ROLE) {
@@ -49,10 +57,19 @@ impl BlindSpot {
             is_any(&WORKLOADS) || is_any(&EXTENSION_POINTS) || is_any(&[&INGRESS])
         } else if record.is(&VOLUME) {
             is_any(&[&CLAIM])
-        } else if record.is_any(&[&ENDPOINTS, &SERVICE_ACCOUNT, &CLAIM]) {
-            is_any(&WORKLOADS) || (record.is(&ENDPOINTS) && is_any(&[&VOLUME]))
+        } else if record.is(&ENDPOINT_SLICE) {
+            is_any(&[&SERVICE])
+        } else if record.is_any(&[&SERVICE_ACCOUNT, &CLAIM]) || serves_workloads(record) {
+            is_any(&WORKLOADS)
         } else {
             record.key.kind.is_custom() && is_policy_binding
         }
     }
+}
+
+/// Whether it acts on workloads that hold no reference to it.
+fn serves_workloads(record: &Record) -> bool {
+    record.is(&INGRESS)
+        || matches!(record.usage.as_deref(), Some(Usage::Selects(_) | Usage::CoversNamespace))
+        || matches!(&record.facts, Facts::Binding(binding) if !binding.users_and_groups.is_empty())
 }

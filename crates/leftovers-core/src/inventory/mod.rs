@@ -6,12 +6,13 @@ mod find_blind_spots;
 mod index;
 mod lookup;
 mod revision;
+mod unsearched;
 
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::kinds::{GroupKind, NAMESPACE, SECRET};
+use crate::model::kinds::{GroupKind, NAMESPACE};
 use crate::model::record::facts::Facts;
 use crate::model::{ClusterIdentity, Id, ObjectKey, Position, Record};
 pub use blind_spot::BlindSpot;
@@ -110,11 +111,6 @@ impl Inventory {
 
     pub fn blind_spots(&self) -> &[BlindSpot] {
         &self.blind_spots
-    }
-
-    /// Whether a Secret is named like a generated one, though only its metadata was read.
-    pub fn has_unchecked_secrets(&self) -> bool {
-        self.of_kind(&SECRET).iter().any(Record::is_unchecked)
     }
 
     pub fn of_kind(&self, kind: &GroupKind) -> &[Record] {

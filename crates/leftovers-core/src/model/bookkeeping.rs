@@ -6,8 +6,10 @@ use super::json::Json;
 use super::kinds::GroupKind;
 use super::marks::HELM_RECORD;
 
-/// Where deploy tools list what they applied, and Kubernetes who has an address: group, kind and top-level field.
-const INVENTORIES: [(&str, &str, &str); 12] = [
+/// Where deploy tools list what they applied, and where Kubernetes lists a Node's images, who has an address, and how much
+/// room a class has. Each entry is a group, a kind and a top-level field.
+const INVENTORIES: [(&str, &str, &str); 14] = [
+    ("", "Node", "status"),
     ("argoproj.io", "Application", "status"),
     ("fleet.cattle.io", "BundleDeployment", "status"),
     ("helm.toolkit.fluxcd.io", "HelmRelease", "status"),
@@ -18,6 +20,7 @@ const INVENTORIES: [(&str, &str, &str); 12] = [
     ("operators.coreos.com", "InstallPlan", "status"),
     ("operators.coreos.com", "Operator", "status"),
     ("resources.gardener.cloud", "ManagedResource", "status"),
+    ("storage.k8s.io", "CSIStorageCapacity", "storageClassName"),
     ("work.open-cluster-management.io", "AppliedManifestWork", "status"),
     ("work.open-cluster-management.io", "ManifestWork", "status"),
 ];
@@ -39,4 +42,12 @@ pub(crate) fn is_copy_of_object(annotation: &str) -> bool {
 /// Whether an annotation only restates which object it is on.
 pub(crate) fn is_own_identity(annotation: &str) -> bool {
     matches!(annotation, "argocd.argoproj.io/tracking-id" | "kapp.k14s.io/identity")
+}
+
+/// Whether a label or an annotation says which installation its object is a part of. That is often the name of a namespace
+/// and of a ConfigMap in it too, which an object outside that namespace would otherwise seem to name.
+pub(crate) fn says_whose(key: &str) -> bool {
+    matches!(key, "app" | "k8s-app")
+        || key.starts_with("app.kubernetes.io/")
+        || key.starts_with("meta.helm.sh/")
 }

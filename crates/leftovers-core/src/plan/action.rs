@@ -94,6 +94,11 @@ impl Action {
     pub fn objects(&self) -> impl Iterator<Item = &ObjectRef> {
         [&self.object].into_iter().chain(&self.cascade)
     }
+
+    /// Its object, and all that will or may go with it. Every limit counts these.
+    pub fn objects_at_stake(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.objects().chain(&self.may_cascade)
+    }
 }
 
 impl From<Clearance<'_>> for Action {

@@ -178,10 +178,13 @@ impl Adoption {
             {
                 Some(why) => plan.left_out.push(left_out(old.clone(), &why)),
                 // An old owner is named by --from, and often belongs to an operator that stays.
-                None => requests.extend(
-                    record
-                        .map(|old| Request::new(old, Change::Delete(Propagation::Orphan), [Waiver::Owners])),
-                ),
+                None => requests.extend(record.map(|old| {
+                    Request::new(
+                        old,
+                        Change::Delete(Propagation::Orphan),
+                        [Waiver::Owners, Waiver::RunningWorkloads],
+                    )
+                })),
             }
         }
         let is_old_owner = |record: &Record| self.from.iter().any(|old| old.uid == record.uid);

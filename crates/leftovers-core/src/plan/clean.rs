@@ -17,7 +17,8 @@ use crate::report::Finding;
 /// These are doubts of a likely finding, which the caller has chosen to accept.
 const WAIVED_FOR_ANY_FINDING: [Waiver; 2] = [Waiver::RemoteOwners, Waiver::RollbackHistory];
 
-const WAIVED_BY_NAME: [Waiver; 6] = [
+const WAIVED_BY_NAME: [Waiver; 7] = [
+    Waiver::RunningWorkloads,
     Waiver::Owners,
     Waiver::Users,
     Waiver::LockTerm,
@@ -73,7 +74,10 @@ impl<'a> Analysis<'a> {
                 || unattended.is_some()
             {
                 let delete_data = selection.delete_data || unattended.is_some_and(|rule| rule.delete_data);
-                requests.push(self.request(record, &verdict.fix, is_named(record), delete_data));
+                let mut request = self.request(record, &verdict.fix, is_named(record), delete_data);
+                // A time to live, or a rule of the user's own, is meant for workloads too.
+                request.waivers.extend(judgement.is_opt_in().then_some(Waiver::RunningWorkloads));
+                requests.push(request);
             }
         }
 

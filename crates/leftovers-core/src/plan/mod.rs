@@ -11,6 +11,7 @@ pub(crate) mod order;
 pub(crate) mod release;
 pub(crate) mod restore;
 pub(crate) mod saved;
+pub(crate) mod stakes;
 pub(crate) mod unattended;
 pub(crate) mod uninstall;
 pub(crate) mod unstick;
@@ -32,6 +33,7 @@ pub use change::Change;
 ///
 /// let settings = Settings::default();
 /// let mut dump = Dump::new(&settings);
+/// dump.add(&json!({"apiVersion": "v1", "kind": "NamespaceList", "items": []}))?;
 /// dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList", "items": []}))?;
 /// dump.add(&json!({
 ///     "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService",
@@ -85,6 +87,15 @@ impl Plan {
     /// How many objects it removes, cascades included.
     pub fn deletions(&self) -> usize {
         self.removals().flat_map(Action::objects).map(|object| &object.uid).collect::<HashSet<_>>().len()
+    }
+
+    /// How many objects it may remove at most.
+    pub fn most_deletions(&self) -> usize {
+        self.removals()
+            .flat_map(Action::objects_at_stake)
+            .map(|object| &object.uid)
+            .collect::<HashSet<_>>()
+            .len()
     }
 
     /// Leaves out each action for which `reason` gives one, and all that its object keeps in use.

@@ -144,7 +144,8 @@ impl CleanupScheduler {
         };
         self.plan = analysis.plan(&self.policy.selection);
         self.plan.leave_out(|action| {
-            let webhook = action.objects().find(fails_closed).filter(|_| !self.policy.remove_gates)?;
+            let webhook =
+                action.objects_at_stake().find(fails_closed).filter(|_| !self.policy.remove_gates)?;
             Some(format!("{webhook} fails closed, and may be a security gate"))
         });
 
@@ -153,7 +154,7 @@ impl CleanupScheduler {
                 object.key().kind == NAMESPACE && self.policy.homes.contains(&object.name)
             };
             action
-                .objects()
+                .objects_at_stake()
                 .any(is_own_namespace)
                 .then(|| "the controller keeps its Lease or its backups there".to_owned())
         });
@@ -223,7 +224,7 @@ impl CleanupScheduler {
             run.objects.iter().for_each(|(key, uid)| removed.entry(key).or_default().push((uid, &run.id)));
         }
         plan.leave_out(|action| {
-            action.objects().find_map(|object| {
+            action.objects_at_stake().find_map(|object| {
                 let (_, id) = removed.get(&object.key())?.iter().find(|(uid, _)| **uid != object.uid)?;
                 Some(format!("{object} came back after the run {id} removed it"))
             })
@@ -269,7 +270,7 @@ impl CleanupScheduler {
                 && !self.breaker.forgiven.contains(&run.id)
         };
         let removed = self.past.values().filter(counts).flat_map(|run| &run.objects).map(|(_, uid)| uid);
-        let planned = planned.actions.iter().flat_map(Action::objects).map(|object| &object.uid);
+        let planned = planned.actions.iter().flat_map(Action::objects_at_stake).map(|object| &object.uid);
         let total = removed.chain(planned).collect::<HashSet<_>>().len();
         self.breaker.is_tripped = total > limit;
         self.is_tripped().then_some(NextStep::StopAtLimit(total))

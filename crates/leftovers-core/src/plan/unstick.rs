@@ -13,7 +13,8 @@ use crate::model::record::seconds::Seconds;
 use crate::model::{ObjectRef, Patch, Record};
 
 /// Someone has deleted the object, or what holds it, so nothing else has a say in whether it goes.
-const WAIVED_FOR_FINALIZERS: [Waiver; 6] = [
+const WAIVED_FOR_FINALIZERS: [Waiver; 7] = [
+    Waiver::RunningWorkloads,
     Waiver::Owners,
     Waiver::Users,
     Waiver::LockTerm,
@@ -93,10 +94,9 @@ impl<'a> Analysis<'a> {
         let (turned_off, mut requests) = (self.turned_off_rule(), Vec::new());
         for mut request in wanted.values().filter_map(|causes| self.request_to_end(causes)) {
             request.waivers.extend(delete_data.then_some(Waiver::Data));
-            match turned_off(request.record) {
-                Some(rule) => {
-                    plan.left_out.push(LeftOut::new(request.record, format!("{rule} is turned off")));
-                }
+            let turned_off = turned_off(request.record).map(|rule| format!("{rule} is turned off"));
+            match turned_off.or_else(|| self.why_too_young(request.record)) {
+                Some(reason) => plan.left_out.push(LeftOut::new(request.record, reason)),
                 None => requests.push(request),
             }
         }

@@ -90,7 +90,7 @@ impl<'a> Analysis<'a> {
     fn whose(&self, record: &'a Record) -> Vec<String> {
         let (all, inventory) = (&self.installations, self.inventory());
         let line = |id, why: &str| format!("{} ({}): it {why}", all.get(id).name, all.get(id).state);
-        let mut lines: Vec<_> = all.of(record).map(|id| line(id, &all.why(id, record))).collect();
+        let mut lines: Vec<_> = all.of(record).map(|id| line(id, &self.why_a_member(id, record))).collect();
         let is_other = |id: &InstallationId| all.of(record).all(|own| own != *id);
         lines.extend(
             all.controllers_of(record)

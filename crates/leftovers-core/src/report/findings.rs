@@ -8,7 +8,6 @@ use super::evidence::Evidence;
 use super::installations::Overview;
 use super::links::{self, Link};
 use super::set_aside::SetAside;
-use crate::analysis::grouping::Groups;
 use crate::analysis::impact::Impact;
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Doubt, Fix};
@@ -123,15 +122,19 @@ impl<'a> Analysis<'a> {
         let report = self.report_without_findings(scope);
         let with_effects = |judgement: &Judgement<'a>| {
             let effects = self.effects(judgement);
-            (judgement.record, (effects != Effects::default()).then(|| Box::new(effects)))
+            (
+                judgement.record,
+                self.group_of(judgement).into_owned(),
+                (effects != Effects::default()).then(|| Box::new(effects)),
+            )
         };
 
         let reported: Vec<_> = self.unaccepted(scope).map(with_effects).collect();
-        let (mut judgements, groups) = self.into_verdicts();
+        let mut judgements = self.into_verdicts();
         let mut findings = Vec::with_capacity(reported.len());
-        for (record, effects) in reported {
+        for (record, group, effects) in reported {
             let effects = *effects.unwrap_or_default();
-            findings.extend(judgements.remove(record).map(|judgement| publish(judgement, effects, &groups)));
+            findings.extend(judgements.remove(record).map(|judgement| publish(judgement, effects, group)));
         }
         report.with_findings(findings)
     }
@@ -172,7 +175,7 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn finding(&self, judgement: &Judgement<'a>) -> Finding {
-        publish(judgement.clone(), self.effects(judgement), &self.groups)
+        publish(judgement.clone(), self.effects(judgement), self.group_of(judgement).into_owned())
     }
 
     fn effects(&self, judgement: &Judgement<'a>) -> Effects {
@@ -192,7 +195,7 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn publish(judgement: Judgement, effects: Effects, groups: &Groups) -> Finding {
+fn publish(judgement: Judgement, effects: Effects, group: String) -> Finding {
     let confidence = judgement.confidence();
     let Judgement { record, rule, verdict } = judgement;
     let keeps_object = !verdict.removes_object();
@@ -205,7 +208,7 @@ fn publish(judgement: Judgement, effects: Effects, groups: &Groups) -> Finding {
         rule,
         confidence,
         object: record.into(),
-        owner: groups.name_of(record).unwrap_or_default().to_owned(),
+        owner: group,
         summary: verdict.summary,
         evidence: verdict.evidence.into_iter().map(|message| Evidence { message }).collect(),
         impact: effects.impact.into(),

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::evidence::Evidence;
 use super::tree::{Branch, tree};
 use crate::analysis::Analysis;
+use crate::analysis::verdict::Confidence;
 use crate::installations::{self, Installation, InstallationId, State};
 use crate::inventory::BlindSpot;
 use crate::model::record::facts::Facts;
@@ -60,6 +61,8 @@ pub struct InstallationSummary {
 #[serde(rename_all = "camelCase")]
 pub struct Member {
     pub object: ObjectRef,
+    /// `certain` or `likely`.
+    pub confidence: Confidence,
     pub evidence: Vec<Evidence>,
     /// The other installations that it is listed under.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -112,14 +115,25 @@ impl Analysis<'_> {
             let others = self.other_holders(id, record).join(", ");
             let shared = if others.is_empty() { others } else { format!("; shared with {others}") };
             let parent = self.installations.evidence(record).and_then(installations::Evidence::through);
-            (record.position, parent, self.installations.why(id, record) + &shared)
+            (record.position, parent, self.why_a_member(id, record) + &shared)
         };
         tree(self.graph(), self.installations.members_of(id).map(entry).collect())
+    }
+
+    /// The evidence, as the end of a sentence about the member, and whether it is only a guess.
+    pub(super) fn why_a_member(&self, id: InstallationId, record: &Record) -> String {
+        self.installations.why(id, record)
+            + if self.installations.is_certain(id, record) { "" } else { " (likely)" }
     }
 
     fn member(&self, id: InstallationId, record: &Record) -> Member {
         Member {
             object: record.into(),
+            confidence: if self.installations.is_certain(id, record) {
+                Confidence::Certain
+            } else {
+                Confidence::Likely
+            },
             evidence: vec![Evidence { message: format!("it {}", self.installations.why(id, record)) }],
             shared_with: self.other_holders(id, record),
         }

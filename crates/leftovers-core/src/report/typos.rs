@@ -36,7 +36,8 @@ impl Scope {
             };
             warnings.push(format!("no object matches the selector{nearest}"));
         }
-        let groups = analysis.groups.all_names();
+        let judgements = analysis.judgements.iter().take_while(|_| !self.owners.is_empty());
+        let groups: BTreeSet<_> = judgements.map(|judgement| analysis.group_of(judgement)).collect();
         for wanted in self.owners.iter().filter(|wanted| !groups.contains(wanted.as_str())) {
             warnings.push(format!("no finding belongs to {wanted}{}", did_you_mean(wanted, &groups)));
         }

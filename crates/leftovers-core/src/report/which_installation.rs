@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::graph::owners::table::HELM;
-use crate::installations::Installation;
+use crate::installations::{Installation, InstallationId};
 
 /// An error lists this many names.
 const NEAREST: usize = 5;
@@ -18,26 +18,16 @@ pub enum NoInstallation {
 impl Analysis<'_> {
     /// The exact name of what is called `NAME` or `NAMESPACE/NAME`, and is in `namespace` if one is given.
     pub fn find_installation(&self, name: &str, namespace: Option<&str>) -> Result<String, NoInstallation> {
-        let by_name = self.only_installation("installation", name, namespace, |installation| {
-            let bare = installation.name.rsplit('/').next().unwrap_or_default();
-            let qualified = installation.home().map(|home| format!("{home}/{bare}"));
-            [installation.name.clone(), bare.to_owned()].into_iter().chain(qualified).collect()
-        });
-        // A removed one also answers to the names that `--owner` takes for it.
-        let aliases =
-            |installation: &Installation| self.groups.aliases_of(&installation.name).cloned().collect();
-        by_name.or_else(|error| match error {
-            NoInstallation::Unknown { .. } => {
-                self.only_installation("installation", name, namespace, aliases).or(Err(error))
-            }
-            NoInstallation::Ambiguous { .. } => Err(error),
+        // Every installation that could come to have the name is a rival, or else a second run could meet another one.
+        self.only_installation("installation", name, namespace, |id| {
+            [vec![self.installations.get(id).name.clone()], self.installations.possible_names(id)].concat()
         })
     }
 
     /// Likewise, by the name of its Helm release.
     pub fn find_helm_release(&self, name: &str, namespace: Option<&str>) -> Result<String, NoInstallation> {
-        self.only_installation("Helm release", name, namespace, |installation| {
-            installation
+        self.only_installation("Helm release", name, namespace, |id| {
+            (self.installations.get(id))
                 .release
                 .iter()
                 .filter(|release| release.method == HELM)
@@ -51,18 +41,17 @@ impl Analysis<'_> {
         what: &'static str,
         name: &str,
         namespace: Option<&str>,
-        spellings: impl Fn(&Installation) -> Vec<String>,
+        spellings: impl Fn(InstallationId) -> Vec<String>,
     ) -> Result<String, NoInstallation> {
-        let all = || self.installations.ids().map(|id| self.installations.get(id));
-        let is_there = |installation: &&Installation| {
+        let all = || self.installations.ids().map(|id| (id, self.installations.get(id)));
+        let is_there = |installation: &Installation| {
             namespace.is_none_or(|wanted| {
                 installation.home() == Some(wanted) || installation.namespaces().contains(wanted)
             })
         };
-        let answers =
-            |installation: &&Installation| spellings(installation).iter().any(|spelling| spelling == name);
-        let mut candidates: Vec<_> =
-            all().filter(answers).filter(is_there).map(|found| found.name.clone()).collect();
+        let answering = all()
+            .filter(|(id, found)| is_there(found) && spellings(*id).iter().any(|spelling| spelling == name));
+        let mut candidates: Vec<_> = answering.map(|(_, found)| found.name.clone()).collect();
         candidates.sort();
         match &candidates[..] {
             [only] => Ok(only.clone()),
@@ -71,8 +60,8 @@ impl Analysis<'_> {
                     strsim::normalized_damerau_levenshtein(name, known)
                         + f64::from(u8::from(known.contains(name)))
                 };
-                let scored = all().filter_map(|other| {
-                    Some((spellings(other).iter().map(likeness).max_by(f64::total_cmp)?, other))
+                let scored = all().filter_map(|(id, other)| {
+                    Some((spellings(id).iter().map(likeness).max_by(f64::total_cmp)?, other))
                 });
                 let mut scored: Vec<_> = scored.collect();
                 scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.name.cmp(&b.1.name)));
@@ -90,7 +79,6 @@ impl Analysis<'_> {
                     nearest: scored.iter().take(NEAREST).map(describe).collect(),
                 })
             }
-            _ if candidates.iter().any(|exact| exact == name) => Ok(name.to_owned()),
             _ => Err(NoInstallation::Ambiguous { name: name.to_owned(), candidates }),
         }
     }

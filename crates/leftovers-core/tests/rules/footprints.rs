@@ -9,6 +9,7 @@ fn footprint(yaml: &str, target: &str) -> Footprint {
     let uninstall = Uninstall {
         subject: Subject::Object(key(target)),
         unfinished: HashSet::new(),
+        include_likely: false,
         delete_data: true,
         drop_finalizers: false,
     };
@@ -104,8 +105,13 @@ fn a_namespace_that_only_matches_the_selector_stays_with_its_other_contents() {
 - {object: Deployment/apps/neighbour}",
     );
     let subject = Subject::Matching(Scope { selector: "app=edge".parse().unwrap(), ..Scope::default() });
-    let uninstall =
-        Uninstall { subject, unfinished: HashSet::new(), delete_data: false, drop_finalizers: false };
+    let uninstall = Uninstall {
+        subject,
+        unfinished: HashSet::new(),
+        include_likely: false,
+        delete_data: false,
+        drop_finalizers: false,
+    };
     let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).unwrap();
     assert_eq!(members(&footprint), ["Deployment/apps/edge"]);
     assert!(footprint.removes_subject);
@@ -198,6 +204,7 @@ fn a_later_run_leaves_an_account_that_has_found_a_user_with_its_rights() {
     let uninstall = Uninstall {
         subject: Subject::Object(key("Deployment/apps/gone")),
         unfinished: unfinished.map(str::to_owned).into(),
+        include_likely: false,
         delete_data: false,
         drop_finalizers: false,
     };

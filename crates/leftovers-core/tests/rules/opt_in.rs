@@ -1,4 +1,4 @@
-use leftovers_core::{Analysis, Config, Selection, Settings, Subject, Uninstall};
+use leftovers_core::{Analysis, Config, Scope, Selection, Settings, Subject, Uninstall};
 
 use crate::fixture::{Fixture, key, now, settings};
 use crate::plans::selection;
@@ -152,6 +152,7 @@ fn opting_in_never_widens_an_uninstall() {
 - {object: NetworkPolicy.networking.k8s.io/apps/quarantine, spec: {podSelector: {matchLabels: {app: operator}}}}",
     );
     let uninstall = Uninstall {
+        include_likely: false,
         subject: Subject::Object(key("Deployment/apps/operator")),
         unfinished: [].into(),
         delete_data: true,
@@ -160,4 +161,32 @@ fn opting_in_never_widens_an_uninstall() {
     let footprint =
         Analysis::new(&fixture.inventory(), &configured("rules: {unused: true}")).footprint(&uninstall);
     assert_eq!(footprint.unwrap().tree.len(), 1);
+}
+
+#[test]
+fn a_test_for_a_misspelt_field_finds_nothing() {
+    let refusal =
+        serde_saphyr::from_str::<Config>(&own_rule("!has(object.metadata.lables.keep)")).unwrap_err();
+    assert!(refusal.to_string().contains("did you mean labels?"), "{refusal}");
+
+    let inventory = |settings: &Settings| {
+        Fixture::parse("- {object: ConfigMap/apps/a, data: {keep: 'yes'}}").inventory_for(settings)
+    };
+    let outcome = |expression| {
+        let settings = configured(&own_rule(expression));
+        let inventory = inventory(&settings);
+        let analysis = Analysis::new(&inventory, &settings);
+        (analysis.report(&Scope::default()).findings.len(), analysis.warnings(&Scope::default()).len())
+    };
+    for slip in [
+        "!has(object.dta.keep)",
+        "!has(object.data.kepe)",
+        "!('kepe' in object.data)",
+        "!object.?dta.hasValue()",
+    ] {
+        assert_eq!(outcome(slip), (0, 1), "{slip}");
+    }
+    for meant in ["!has(object.data.level)", "!has(object.metadata.labels.keep)"] {
+        assert_eq!(outcome(meant), (1, 0), "{meant}");
+    }
 }

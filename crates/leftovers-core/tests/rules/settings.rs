@@ -91,3 +91,25 @@ fn a_convention_that_names_no_owner_is_refused() {
         assert!(error.to_string().contains(complaint), "{error}");
     }
 }
+
+#[test]
+fn an_exclusion_that_no_name_can_match_is_refused() {
+    for exclusion in [
+        "namespaces: [Shop]",
+        "namespaces: ['sh.*']",
+        "namespaces: ['']",
+        "names: [apps/web]",
+        "names: ['^web']",
+        "names: [a - b]",
+    ] {
+        assert!(
+            serde_saphyr::from_str::<Config>(&format!("exclude: {{{exclusion}}}")).is_err(),
+            "{exclusion}"
+        );
+    }
+    let inventory =
+        Fixture::parse("- {object: ConfigMap/apps/shop}\n- {object: 'ClusterRole//Admins'}").inventory();
+    let check = |name: &str| configured(&format!("exclude: {{names: ['{name}']}}")).check_against(&inventory);
+    assert!(check("Shop").unwrap_err().contains("write `shop`") && check("sh.*").is_err());
+    assert_eq!(["Admins", "sh*", "not-there-yet"].map(check), [Ok(()), Ok(()), Ok(())]);
+}

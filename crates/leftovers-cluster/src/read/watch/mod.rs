@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{AbortHandle, LocalBoxStream, SelectAll, abortable};
 use jiff::{SignedDuration, Timestamp};
 use leftovers_core::kinds::{API_SERVICE, CRD, GroupKind};
-use leftovers_core::{Analysis, Record, Settings};
+use leftovers_core::{Analysis, Settings, Wanted};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -47,8 +47,8 @@ pub struct WatchCache {
     /// Judging may take a third of the time at most, however busy the cluster is.
     earliest_evaluation: Instant,
     next_sweep: Instant,
-    /// UID and resourceVersion of each Secret that could not be verified, so that it is asked for once.
-    unverifiable: HashSet<(String, String)>,
+    /// What the last analysis asked for, so that what cannot be read is tried only once.
+    tried: HashSet<Wanted>,
 }
 
 impl WatchCache {
@@ -65,7 +65,7 @@ impl WatchCache {
             next_recheck_time: None,
             earliest_evaluation: Instant::now(),
             next_sweep: Instant::now(),
-            unverifiable: HashSet::new(),
+            tried: HashSet::new(),
         };
         cache.follow(discovery);
         while !cache.state.has_synced() {
@@ -101,11 +101,10 @@ impl WatchCache {
         self.state.apply(self.now());
         loop {
             let analysis = Analysis::new(&self.state.inventory, &self.source.settings);
-            let version = |secret: &Record| (secret.uid.clone(), secret.resource_version.to_string());
-            let untried =
-                analysis.secrets_to_verify().filter(|secret| !self.unverifiable.contains(&version(secret)));
-            let untried: Vec<_> = untried.map(|secret| secret.key.clone()).collect();
-            self.unverifiable = analysis.secrets_to_verify().map(version).collect();
+            let wanted = analysis.wanted();
+            let untried: Vec<_> =
+                wanted.iter().filter(|wanted| !self.tried.contains(wanted)).cloned().collect();
+            self.tried = wanted.into_iter().collect();
             if untried.is_empty() {
                 self.next_recheck_time = analysis.next_recheck_time();
                 let judgement = judge(&analysis);
@@ -115,7 +114,7 @@ impl WatchCache {
                 return judgement;
             }
             drop(analysis);
-            self.source.cluster.fetch_secrets(&mut self.state.inventory, &untried).await;
+            self.source.cluster.fetch_wanted(&mut self.state.inventory, &untried).await;
             began = Instant::now();
         }
     }

@@ -8,7 +8,7 @@ use super::{Dependencies, Role};
 use crate::analysis::engine::Analysis;
 use crate::analysis::rules::definition::Phase;
 use crate::analysis::scope::Scope;
-use crate::graph::{NameIndex, Propagation};
+use crate::graph::{Propagation, UsableNames};
 use crate::installations::State;
 use crate::model::kinds::{CONFIGS, CRD, NAMESPACE, WORKLOADS};
 use crate::model::marks::KAPP_APP;
@@ -28,13 +28,14 @@ impl<'a> Analysis<'a> {
         let mut dependencies = Dependencies {
             roles: vec![Role::Bystander; inventory.records().len()],
             conventions: graph.owners.conventions.clone(),
-            configs: NameIndex::new(inventory, &CONFIGS),
+            names: UsableNames::new(inventory),
             searched_words: HashSet::default(),
             judged_words: HashSet::default(),
             referenced_names: HashSet::default(),
             holders: BTreeSet::new(),
             addresses: HashSet::default(),
             judged_namespaces: HashSet::default(),
+            searched_namespaces: HashSet::default(),
             creation_times: BTreeSet::new(),
             has_admission_finding: self.judgements.iter().any(|judgement| is_of_admission(judgement.record)),
             has_parameter_selectors: false,
@@ -131,6 +132,9 @@ impl<'a> Analysis<'a> {
         let referenced = record.references.typed.iter().chain(needed).map(|key| key.name.as_str());
         let family = suffix::base(&record.key.name).filter(|_| record.is_any(&CONFIGS));
         dependencies.referenced_names.extend(referenced.chain(family).map(Token::of));
+        if record.has_generated_name() && dependencies.role(record) == Role::Judged {
+            dependencies.searched_namespaces.insert(Token::of(&record.key.namespace));
+        }
         if let Some(lock) = &record.lock {
             dependencies.holders.extend(possible_pod_names(&lock.holder).map(str::to_owned));
         }

@@ -14,9 +14,10 @@ use std::net::IpAddr;
 use foldhash::HashSet;
 
 use super::settings::Settings;
-use crate::graph::NameIndex;
+use crate::graph::UsableNames;
 use crate::graph::owners::Convention;
 use crate::inventory::Inventory;
+use crate::model::kinds::SECRET;
 use crate::model::record::tokens::Token;
 use crate::model::{ObjectKey, Record};
 
@@ -26,7 +27,7 @@ pub struct Dependencies {
     /// By position.
     roles: Vec<Role>,
     conventions: Vec<Convention>,
-    configs: NameIndex,
+    names: UsableNames,
     /// The words that rules search for in the text of other objects, such as those of a driver's name.
     searched_words: HashSet<Token>,
     /// The words in the objects that are judged, any of which could come to be a name.
@@ -39,6 +40,8 @@ pub struct Dependencies {
     addresses: HashSet<IpAddr>,
     /// The namespaces whose whole content is evidence.
     judged_namespaces: HashSet<Token>,
+    /// The namespaces whose Secrets are searched for the name of a judged object.
+    searched_namespaces: HashSet<Token>,
     /// When the judged objects were made, by namespace. An empty one stands for those that reach beyond their own.
     creation_times: BTreeSet<(Token, u64)>,
     /// A finding may block writes, so that it matters which objects await one.
@@ -80,6 +83,9 @@ impl Dependencies {
     ) -> bool {
         let comparison = Comparison { dependencies: self, inventory, settings, has_changed };
         let earlier = inventory.get(key);
+        if key.kind == SECRET && self.searched_namespaces.contains(&Token::of(&key.namespace)) {
+            return true;
+        }
         if earlier.is_some_and(|earlier| self.role(earlier) == Role::Judged) {
             return true;
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Comparison;
+use crate::graph::Via;
 use crate::inventory::Inventory;
 use crate::model::kinds::{CONFIGS, SERVICE, WORKLOADS};
 use crate::model::record::facts::Facts;
@@ -38,6 +39,8 @@ impl Comparison<'_> {
             annotations: _,
             references: _,
             facts: _,
+            latest_manager: _,
+            is_searched: _,
             uid,
             version,
             created,
@@ -127,9 +130,10 @@ impl Comparison<'_> {
         named.map(|other| other.key.name.as_str())
     }
 
-    pub(super) fn mentioned_by(&self, user: &Record) -> BTreeSet<Position> {
-        let mentioned = self.dependencies.configs.mentioned_by(self.inventory, user);
-        mentioned.iter().filter(|config| config.key != user.key).map(|config| config.position).collect()
+    pub(super) fn mentioned_by(&self, user: &Record) -> BTreeSet<(Position, Via)> {
+        let own = self.inventory.get(&user.key).map(|own| own.position);
+        let named = self.dependencies.names.named_by(self.inventory, user).into_iter();
+        named.filter(|(position, _)| Some(*position) != own).collect()
     }
 }
 

@@ -6,6 +6,7 @@ use super::Guards;
 use super::unsafe_to_delete::why_unsafe_to_delete;
 use crate::analysis::verdict::{Doubt, Reason, Verdict};
 use crate::graph::{Propagation, User};
+use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, SECRET};
 use crate::model::marks::VELERO_RESTORED;
 use crate::model::record::seconds::Seconds;
 use crate::model::{Position, Record, keep};
@@ -93,8 +94,9 @@ impl<'a> Guards<'_, 'a> {
         let graph = self.graph;
         let cascade = graph.cascade(record, Propagation::Background, |_| true);
         let going = graph.will_go(&[(record, Propagation::Background)]);
-        let user =
-            graph.users(record).find(|user| self.counts(*user) && !going.contains(&user.record.position));
+        let user = graph
+            .users(record)
+            .find(|user| self.counts(*user, record) && !going.contains(&user.record.position));
         let user =
             user.map(|user| Doubt::new(Reason::InUse, format!("{} {} it", user.record.key, user.via.verb())));
         let kept = cascade.iter().find_map(|child| {
@@ -136,10 +138,25 @@ impl<'a> Guards<'_, 'a> {
                 Reason::BlindSpot,
                 hiding.map(|spot| format!("{} were not read, and may need it", spot.resource)),
             ),
+            (Reason::BlindSpot, self.unsearched_user(record).filter(|_| hiding.is_none())),
         ]
         .into_iter()
         .filter_map(|(reason, message)| Some(Doubt::new(reason, message?)))
         .collect()
+    }
+
+    /// An object that could name `record` in text which the reading left out.
+    fn unsearched_user(&self, record: &Record) -> Option<String> {
+        if !record.is_any(&[&CONFIG_MAP, &SECRET, &ENDPOINTS]) {
+            return None;
+        }
+        let unsearched = self.graph.unsearched();
+        let user = if record.has_generated_name() {
+            unsearched.secret_in(&record.key.namespace).or_else(|| unsearched.any_instance())
+        } else {
+            unsearched.instance_near(&record.key.namespace)
+        };
+        user.map(|user| format!("{} was not read whole, and may name it", user.key))
     }
 
     fn doubts_about_cascade(&self, cascade: &[&Record]) -> Vec<Doubt> {
@@ -162,7 +179,7 @@ impl<'a> Guards<'_, 'a> {
         let going = self.graph.will_go_among(record, cascade);
         let all = [record].into_iter().chain(cascade.iter().copied());
         all.flat_map(|used| self.graph.users(used).map(move |user| (user, used)))
-            .filter(|(user, _)| self.counts(*user) && !going.contains(&user.record.position))
+            .filter(|(user, used)| self.counts(*user, used) && !going.contains(&user.record.position))
             .collect()
     }
 }

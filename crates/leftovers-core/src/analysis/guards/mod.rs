@@ -9,7 +9,8 @@ mod unsafe_to_delete;
 
 use jiff::SignedDuration;
 
-use crate::graph::{Graph, User};
+use crate::graph::{Graph, User, Via};
+use crate::installations::Installations;
 use crate::model::Record;
 use crate::model::marks::KEEP;
 use exclusions::Exclusions;
@@ -19,6 +20,7 @@ use exemptions::{Exemption, inherent_exemption};
 #[derive(Clone, Copy)]
 pub(crate) struct Guards<'g, 'a> {
     pub(crate) graph: &'g Graph<'a>,
+    pub(crate) installations: &'g Installations<'a>,
     pub(crate) exclusions: &'g Exclusions,
     pub(crate) min_age: SignedDuration,
     /// How many old revisions of a workload count as users; `None` counts all.
@@ -47,8 +49,12 @@ impl Guards<'_, '_> {
         self.exemption(record).filter(|found| matches!(found, Exemption::Kept | Exemption::Excluded))
     }
 
-    /// False for rollback history that is older than the user wants kept.
-    pub(crate) fn counts(&self, user: User) -> bool {
-        user.revisions_back.zip(self.keep_revisions).is_none_or(|(back, kept)| back <= kept)
+    /// Whether `user` still needs the object `used`. Rollback history that is older than the user wants kept does not, and nor
+    /// does the aggregator of a role that grants only on dead APIs.
+    pub(crate) fn counts(&self, user: User, used: &Record) -> bool {
+        let is_idle_aggregator = user.via == Via::Aggregation
+            && self.installations.grants_only_on_dead_apis(self.graph, used, |_| false);
+        !is_idle_aggregator
+            && user.revisions_back.zip(self.keep_revisions).is_none_or(|(back, kept)| back <= kept)
     }
 }

@@ -21,6 +21,12 @@ pub(super) const RULE: Definition = Definition {
 
 fn check(context: Context, record: &Record) -> Checked {
     let Facts::Crd(crd) = &record.facts else { return Err(NoVerdict::NotApplicable) };
+    if let Some(controller) = context.possible_controller(record) {
+        return cleared(format!("{} could control it", controller.key));
+    }
+    if let Some(running) = context.running_with(record) {
+        return cleared(format!("it is a part of {}, which runs on", running.name));
+    }
     let mut signs = Vec::new();
 
     if let Ok(Verdict { evidence, origin, .. }) = missing_owner::judge(context, record) {

@@ -19,15 +19,24 @@ pub(super) const RULE: Definition = Definition {
     check: Check::Each(check),
 };
 
+/// A managed cluster reconciles every object with this label.
+const ADDON_MANAGER: &str = "addonmanager.kubernetes.io/mode";
+
 fn check(context: Context, record: &Record) -> Checked {
     let Facts::Binding(binding) = &record.facts else { return Err(NoVerdict::NotApplicable) };
     let role = absent(context.lookup(&binding.role)).ok();
     let verdict = match (context.absent_subjects(binding), binding.accounts.first()) {
+        (Ok(_), Some(_)) if role.is_none() && record.labels.has(ADDON_MANAGER) => {
+            return cleared(
+                "the cloud's add-on manager keeps it, for an add-on that is off or runs on the control plane",
+            );
+        }
         (Ok(accounts), Some(first)) => {
             let namespaces = context.absent_namespaces(&binding.accounts);
             let summary = format!("its ServiceAccount {}/{} is gone", first.namespace, first.name);
             let verdict = Verdict::new(summary, origin(context, first));
-            doubt_beside_a_workload(verdict, context, record)
+            let verdict = doubt_beside_a_workload(verdict, context, record);
+            doubt_that_it_ever_ran(verdict, context, record)
                 .with_doubts(
                     namespaces
                         .is_none()
@@ -38,13 +47,27 @@ fn check(context: Context, record: &Record) -> Checked {
         }
         _ if role.is_some() => {
             let name = binding.role.name.to_string();
-            Verdict::new(format!("its role {name} is gone"), Origin::Part(name))
+            Verdict::new(format!("its role {name} is gone"), Origin::Named(name))
                 .with_doubts(["it takes effect again as soon as the role is created"])
         }
         (Err(reason), _) => return cleared(reason),
         (Ok(_), None) => return cleared("it has no subject that could be gone"),
     };
     Ok(verdict.with_evidence(role).with_doubts(owners_that_may_recreate(context, record)))
+}
+
+/// An account that was never here is not gone.
+fn doubt_that_it_ever_ran(verdict: Verdict, context: Context, binding: &Record) -> Verdict {
+    match (context.running_with(binding), context.sign_of_a_workload(binding)) {
+        (Some(installation), _) => verdict.with_doubts([format!(
+            "it is a part of {}, and may be for an account that is installed later",
+            installation.name
+        )]),
+        (None, Some(_)) => verdict,
+        (None, None) => {
+            verdict.with_doubts(["nothing shows that a workload ran as it, and a hub may impersonate it"])
+        }
+    }
 }
 
 /// A running installation may bind the account of another that is yet to come. `kube-system` is no one's own.

@@ -2,7 +2,7 @@ use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use super::missing_owner::{self, owners_that_may_recreate};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, Fix, NoVerdict, Origin, Verdict, absent, cleared};
-use crate::model::kinds::{API_SERVICE, EXTENSION_POINTS};
+use crate::model::kinds::{API_SERVICE, EXTENSION_POINTS, WORKLOADS};
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Patch, Record};
 
@@ -46,10 +46,17 @@ fn check(context: Context, record: &Record) -> Checked {
         // A Service can be missing for a moment, and a webhook may be all that enforces a policy.
         let namespaces = context.absent_namespaces(&backends.services);
         let owner_gone = missing_owner::judge(context, record).is_ok_and(|verdict| verdict.is_certain());
-        let proven = record.is(&API_SERVICE) || namespaces.is_some() || owner_gone;
-        verdict
-            .with_evidence(namespaces.unwrap_or_default())
-            .with_doubts((!proven).then_some("the Service's namespace remains, so the Service may come back"))
+        let is_proven = namespaces.is_some() || owner_gone;
+        let doubt = if record.is(&API_SERVICE) {
+            let unread = || context.why_unknown_in(&first.service.namespace, &WORKLOADS);
+            context
+                .running_behind(record, first.service)
+                .or_else(unread)
+                .map(|why| format!("its Service may come back: {why}"))
+        } else {
+            Some("the Service's namespace remains, so the Service may come back".to_owned())
+        };
+        verdict.with_evidence(namespaces.unwrap_or_default()).with_doubts(doubt.filter(|_| !is_proven))
     };
     Ok(verdict.with_doubts(owners_that_may_recreate(context, record)))
 }
@@ -57,7 +64,7 @@ fn check(context: Context, record: &Record) -> Checked {
 /// An operator is best known by the namespace that went with it, or else by the part that is missing.
 pub(super) fn origin(context: Context, missing: &ObjectKey) -> Origin {
     match absent(context.lookup_namespace(&missing.namespace)) {
-        Ok(_) => Origin::Namespace(missing.namespace.to_string()),
-        Err(_) => Origin::Part(missing.name.to_string()),
+        Ok(_) => Origin::Named(missing.namespace.to_string()),
+        Err(_) => Origin::Named(missing.name.to_string()),
     }
 }

@@ -32,7 +32,7 @@ fn check(context: Context, record: &Record) -> Checked {
             return cleared(format!("{name} may implement it"));
         } else if installation.state == State::Removed {
             let proof = format!("it goes by the name or domain of {name}, which was removed");
-            proofs.push((proof, Origin::Operator(name.clone())));
+            proofs.push((proof, Origin::Named(name.clone())));
         }
     }
     let candidates = [&LEASE, &CONFIG_MAP, &ENDPOINTS].into_iter().flat_map(|kind| context.of_kind(kind));

@@ -46,7 +46,7 @@ fn dead_finalizers(context: Context, record: &Record) -> Checked {
         })
         .collect();
     let patch = Patch::RemoveFinalizer(finalizers);
-    Ok(Verdict::new(format!("deleting it would hang on {patch}"), Origin::Operator(owner.name.clone()))
+    Ok(Verdict::new(format!("deleting it would hang on {patch}"), Origin::Named(owner.name.clone()))
         .with_evidence(evidence)
         .with_fix(Fix::Patch(patch)))
 }
@@ -67,7 +67,7 @@ fn dead_taints(context: Context, record: &Record) -> Checked {
         return cleared(format!("it joined less than {min_age:#} ago"));
     }
     let patch = Patch::RemoveTaint(dead.iter().map(|(key, _)| key.clone()).collect());
-    Ok(Verdict::new(format!("nothing will lift {patch}"), Origin::Part(name.clone()))
+    Ok(Verdict::new(format!("nothing will lift {patch}"), Origin::Named(name.clone()))
         .with_evidence(
             dead.iter().map(|(key, name)| format!("only {name} lifts {key}, and no DaemonSet runs it")),
         )

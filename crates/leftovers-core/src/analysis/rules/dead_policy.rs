@@ -32,7 +32,7 @@ fn check(context: Context, record: &Record) -> Checked {
         }
         _ => return Err(NoVerdict::NotApplicable),
     };
-    Ok(Verdict::new(summary, Origin::Part(policy.name.to_string()))
+    Ok(Verdict::new(summary, Origin::Named(policy.name.to_string()))
         .with_evidence([proof])
         .with_doubts(owners_that_may_recreate(context, record)))
 }

@@ -54,7 +54,7 @@ fn named_targets(context: Context, record: &Record) -> Checked {
     }
     let (target, proof) = answer?;
     let summary = format!("its {} {} is gone", target.kind.kind, target.name);
-    Ok(Verdict::new(summary, Origin::Part(target.name.to_string()))
+    Ok(Verdict::new(summary, Origin::Named(target.name.to_string()))
         .with_evidence([proof])
         .with_doubts(owners_that_may_recreate(context, record)))
 }
@@ -94,7 +94,7 @@ fn installed_csv(context: Context, record: &Record) -> Checked {
         return cleared(format!("{} takes the place of {name}", other.key));
     }
     let summary = format!("it takes {name} to be installed, which is gone");
-    Ok(Verdict::new(summary, Origin::Operator(package.to_owned())).with_evidence([proof]))
+    Ok(Verdict::new(summary, Origin::Named(package.to_owned())).with_evidence([proof]))
 }
 
 fn unadopted_csv(context: Context, record: &Record) -> Checked {
@@ -104,7 +104,7 @@ fn unadopted_csv(context: Context, record: &Record) -> Checked {
     let is_new_and_refused = |own: &Installer| own.is_unresolved && own.stands_for.is_empty();
     match subscriptions.first() {
         Some((subscription, _)) if subscriptions.iter().all(|(_, own)| is_new_and_refused(own)) => {
-            let origin = Origin::Operator(olm::package(&record.key.name).to_owned());
+            let origin = Origin::Named(olm::package(&record.key.name).to_owned());
             Ok(Verdict::new("its new Subscription cannot adopt it", origin)
                 .with_evidence([format!(
                     "{} has installed nothing, and its resolution fails",

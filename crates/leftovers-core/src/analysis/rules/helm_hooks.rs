@@ -34,10 +34,18 @@ impl<'c, 'a> Hooks<'c, 'a> {
         if let Some(other) = self.living.get_or_init(|| self.find_living()).get(name) {
             return cleared(format!("it is a hook of {name}, and {} of that name lives", other.key));
         }
+        if let Some(installation) =
+            self.context.running_with(record).filter(|_| !self.context.is_living_workload(record))
+        {
+            return cleared(format!(
+                "it is a hook of {name}, and a part of {}, which runs",
+                installation.name
+            ));
+        }
         if let Some(reason) = self.context.why_unknown(&[&CONFIGS[..], &WORKLOADS].concat()) {
             return cleared(reason);
         }
-        Ok(Verdict::new(format!("it is a hook of {name}, which is gone"), Origin::Operator(name.to_owned()))
+        Ok(Verdict::new(format!("it is a hook of {name}, which is gone"), Origin::Named(name.to_owned()))
             .with_evidence([format!(
                 "no Helm release is named {name}, and no workload has {INSTANCE}={name}"
             )])

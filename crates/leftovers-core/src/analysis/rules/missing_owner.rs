@@ -44,7 +44,16 @@ pub(super) fn judge(context: Context, record: &Record) -> Checked {
             cleared("no owner is known to be gone")
         };
     };
-    let origin = Origin::Operator(gone.operator.clone());
+    // What runs outranks what is marked. The missing release is reported once, on the workloads.
+    let is_only_a_release = owners.iter().all(|owner| owner.is_deploy_tool || owner.absence().is_none());
+    let running = context.has_outlived_its_release(record).filter(|_| is_only_a_release);
+    if let Some(installation) = running.filter(|_| !context.is_living_workload(record)) {
+        return cleared(format!(
+            "its owner {} is gone, but it is a part of {}, which runs on",
+            gone.name, installation.name
+        ));
+    }
+    let origin = Origin::Named(gone.operator.clone());
     Ok(Verdict::new(format!("its owner {} is gone", gone.name), origin)
         .with_evidence(owners.iter().filter_map(Owner::absence))
         .with_doubts(owners.iter().flat_map(Owner::why_it_may_exist)))

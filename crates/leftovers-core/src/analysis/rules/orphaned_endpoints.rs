@@ -4,7 +4,7 @@ use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, clea
 use crate::inventory::Lookup;
 use crate::model::kinds::{ENDPOINT_SLICE, ENDPOINTS, SERVICE};
 use crate::model::marks::LEADER_ANNOTATION;
-use crate::model::record::facts::{Address, Facts};
+use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Record};
 
 pub(super) const RULE: Definition = Definition {
@@ -27,8 +27,8 @@ fn check(context: Context, record: &Record) -> Checked {
     if record.is_held_lock(context.now()) {
         return cleared("it holds a lock that is being renewed");
     }
-    let origin = Origin::Part(service.to_string());
-    let pods: Vec<_> = endpoints.addresses.iter().map(|address| pod_behind(context, address)).collect();
+    let origin = Origin::Named(service.to_string());
+    let pods: Vec<_> = endpoints.addresses.iter().map(|address| context.pod_behind(address)).collect();
 
     match absent(context.lookup(&ObjectKey::new(&SERVICE, &record.key.namespace, service))) {
         Ok(proof) => {
@@ -38,9 +38,14 @@ fn check(context: Context, record: &Record) -> Checked {
                 Lookup::Absent(_) => None,
             });
             let state = state_annotation(context, record);
+            let is_declared = context.owners(record).iter().any(|owner| owner.is_deploy_tool);
+            let shipped = context.running_with(record).filter(|_| is_declared);
+            let shipped = shipped
+                .map(|installation| format!("{} ships it, and may read it by name", installation.name));
             Ok(Verdict::new("its Service is gone", origin)
                 .with_evidence([proof])
                 .with_doubts(living)
+                .with_doubts(shipped)
                 .with_doubts(
                     state.map(|key| format!("its annotation {key} may hold an application's state")),
                 ))
@@ -51,19 +56,6 @@ fn check(context: Context, record: &Record) -> Checked {
                 .with_evidence(proofs.filter(|proofs| !proofs.is_empty()).ok_or(no_verdict)?)
                 .with_doubts(["its Service is not known to be gone, and a new leader may write to it"]))
         }
-    }
-}
-
-/// `None` for an address outside the Pod network.
-fn pod_behind<'a>(context: Context<'_, 'a>, address: &Address) -> Option<Lookup<'a>> {
-    let by_ip = address.ip.map(|ip| context.pod_at(ip));
-    let by_name = address.pod.as_ref().map(|key| match context.lookup(key) {
-        Lookup::Present(pod) if !pod.is_living() => Lookup::Absent(format!("{key} has finished")),
-        answer => answer,
-    });
-    match by_ip {
-        Some(Lookup::Present(_) | Lookup::Unknown(_)) => by_ip,
-        _ => by_name.or(by_ip.filter(|_| address.ip.is_some_and(|ip| context.is_pod_address(ip)))),
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) const RULE: Definition = Definition {
 fn check(context: Context, record: &Record) -> Checked {
     match &record.facts {
         Facts::ReleasedVolume { claim } => {
-            Ok(Verdict::new("its claim is gone", Origin::Part("volumes".to_owned()))
+            Ok(Verdict::new("its claim is gone", Origin::Named("volumes".to_owned()))
                 .with_evidence([format!("it is Released: its claim {claim} was deleted")]))
         }
         Facts::Claim { made_by_kubernetes } => claim(context, record, *made_by_kubernetes),
@@ -49,7 +49,7 @@ fn claim(context: Context, record: &Record, made_by_kubernetes: bool) -> Checked
     let proof = format!(
         "it is named like a StatefulSet's claim, and {namespace} has no StatefulSet that would make it"
     );
-    Ok(Verdict::new("its StatefulSet is gone", Origin::Part(set.to_owned())).with_evidence([
+    Ok(Verdict::new("its StatefulSet is gone", Origin::Named(set.to_owned())).with_evidence([
         absent(context.missing_in(namespace, &WORKLOADS, proof))?,
         "no Pod mounts it".to_owned(),
     ]))

@@ -1,6 +1,7 @@
 use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, cleared};
+use crate::graph::Via;
 use crate::installations::State;
 use crate::model::Record;
 
@@ -23,17 +24,29 @@ fn check(context: Context, record: &Record) -> Checked {
     {
         return cleared(format!("it also serves {}, whose state is {}", other.name, other.state));
     }
+    if let Some(running) = context.running_with(record) {
+        return cleared(format!("it has the labels of {}, which runs", running.name));
+    }
+    if let Some(controller) = context.possible_controller(record) {
+        return cleared(format!("{} could control it", controller.key));
+    }
     let (installation, why) = context.memberships(record).next().ok_or(NoVerdict::NotApplicable)?;
     let name = &installation.name;
     let proof = installation.reason.iter().map(|proof| format!("{name} has no workload left, and {proof}"));
     let verdict = Verdict::new(format!("it is a part of {name}, which was removed"), Origin::Installation)
         .with_evidence([format!("it {why}")].into_iter().chain(proof));
-    let stays = |user: &Record| {
-        context.verdict(user).is_none()
-            && !context.is_exempt(user)
-            && context.memberships(user).next().is_none_or(|(other, _)| other.state != State::Removed)
+    let is_dead = |user: &Record| {
+        context.verdict(user).is_some()
+            || context.memberships(user).any(|(other, _)| other.state == State::Removed)
     };
-    Ok(match context.users(record).find(|user| stays(user.record)) {
+    let staying: Vec<_> = context.needing(record).filter(|user| !is_dead(user.record)).collect();
+    if let Some(aggregator) = staying.iter().find(|user| user.via == Via::Aggregation) {
+        return cleared(format!(
+            "{} aggregates it, and it grants on an API that is in use",
+            aggregator.record.key
+        ));
+    }
+    Ok(match staying.iter().find(|user| !context.is_exempt(user.record)) {
         Some(user) => verdict
             .with_doubt(Reason::InUse, format!("{}, which stays, {} it", user.record.key, user.via.verb())),
         None => verdict,

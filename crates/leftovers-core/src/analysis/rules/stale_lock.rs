@@ -36,7 +36,7 @@ fn check(context: Context, record: &Record) -> Checked {
 
 fn node_heartbeat(context: Context, record: &Record) -> Checked {
     let proof = absent(context.lookup(&ObjectKey::new(&NODE, "", &record.key.name)))?;
-    Ok(Verdict::new("heartbeat of a Node that is gone", Origin::Part("nodes".to_owned()))
+    Ok(Verdict::new("heartbeat of a Node that is gone", Origin::Named("nodes".to_owned()))
         .with_evidence([proof])
         .with_doubts(["the Node may register again"]))
 }
@@ -52,7 +52,7 @@ fn lock_for_life(context: Context, record: &Record) -> Checked {
     if *phase != PodPhase::Failed {
         return cleared(format!("its leader, {}, has not failed", pod.key));
     }
-    let origin = Origin::Part(record.key.name.trim_end_matches("-lock").to_owned());
+    let origin = Origin::Named(record.key.name.trim_end_matches("-lock").to_owned());
     let verdict = Verdict::new("leader-for-life lock of a failed Pod", origin)
         .with_evidence([format!("its only owner, {}, has failed and will never release it", pod.key)]);
     Ok(with_workload(verdict, context, record, &pod.key.name))
@@ -60,7 +60,7 @@ fn lock_for_life(context: Context, record: &Record) -> Checked {
 
 fn renewed_lock(context: Context, record: &Record, lock: &Lock) -> Checked {
     let expiry = format!("it was last renewed at {:.0}, for {:#}", lock.renewed, lock.duration);
-    let verdict = Verdict::new("leader lock that nobody renews", Origin::Part(record.key.name.to_string()))
+    let verdict = Verdict::new("leader lock that nobody renews", Origin::Named(record.key.name.to_string()))
         .with_evidence([expiry])
         .with_doubts(record.carries_data().then_some("it carries data, which a new leader may resume from"));
     if lock.holder.is_empty() {
@@ -104,7 +104,7 @@ fn with_workload(mut verdict: Verdict, context: Context, record: &Record, holder
         return verdict
             .with_doubts(["its holder is not named like a workload's Pod, and may be outside the cluster"]);
     };
-    verdict.origin = Origin::Part((*name).to_owned());
+    verdict.origin = Origin::Named((*name).to_owned());
     names.into_iter().fold(verdict, |verdict, name| match context.workload_named(name) {
         Lookup::Absent(proof) => verdict.with_evidence([proof]),
         Lookup::Present(workload) => {

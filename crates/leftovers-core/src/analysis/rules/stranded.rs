@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{NoVerdict, Origin, Verdict};
-use crate::graph::{User, Via};
+use crate::graph::User;
 use crate::model::{Id, Record};
 
 pub(super) const RULE: Definition = Definition {
@@ -27,7 +27,7 @@ fn prepare<'c>(context: Context<'c, '_>) -> Checker<'c> {
     })
 }
 
-/// Each object that only certain or stranded findings use, with one of those.
+/// Each object that only certain or stranded findings use, with the certain finding at the start of that chain.
 fn find_causes(context: Context) -> HashMap<Id, Id> {
     let is_certain = |record: &&Record| context.verdict(record).is_some_and(Verdict::is_certain);
     let mut dead: Vec<_> = context.records().iter().filter(is_certain).collect();
@@ -38,10 +38,11 @@ fn find_causes(context: Context) -> HashMap<Id, Id> {
             *left -= 1;
             // A mention may be a coincidence, so it cannot be the evidence.
             if *left == 0
-                && context.users(used).any(|user| user.via != Via::Mention)
+                && context.users(used).any(|user| !user.via.is_textual())
                 && !context.is_exempt(used)
+                && context.running_with(used).is_none()
             {
-                causes.insert(used.id, user.id);
+                causes.insert(used.id, causes.get(&user.id).copied().unwrap_or(user.id));
                 dead.push(used);
             }
         }

@@ -35,7 +35,7 @@ fn check(context: Context, record: &Record) -> Checked {
     for finalizer in finalizers {
         match context.finalizing(record, &finalizer) {
             Finalizing::By(workload) => hope = format!("{} may still finalize it", workload.key),
-            Finalizing::Unknown(reason) => hope = reason,
+            Finalizing::Outside(reason) | Finalizing::Unknown(reason) => hope = reason,
             Finalizing::PerhapsBy(_, proof) | Finalizing::Nobody(proof) => {
                 stuck.push(finalizer);
                 proofs.push(proof);
@@ -45,7 +45,7 @@ fn check(context: Context, record: &Record) -> Checked {
     let Some(first) = stuck.first() else { return cleared(hope) };
     let origin = match context.definition(&record.key.kind) {
         Some(crd) => Origin::SameAs(crd.id),
-        None => Origin::Part(first.split('/').next().unwrap_or_default().to_owned()),
+        None => Origin::Named(first.split('/').next().unwrap_or_default().to_owned()),
     };
     Ok(Verdict::new(format!("nothing will remove its finalizer {first}"), origin)
         .with_evidence([format!("it has waited for {} since {since}", stuck.join(", "))])

@@ -17,8 +17,9 @@ pub(super) const RULE: Definition = Definition {
 };
 
 fn check(context: Context, record: &Record) -> Checked {
-    let (since, stuck_from) =
-        helm::under_way_since(record).zip(helm::stuck_from(record)).ok_or(NoVerdict::NotApplicable)?;
+    let (since, stuck_from) = helm::under_way_since(record)
+        .zip(helm::stuck_from(record, context.min_age()))
+        .ok_or(NoVerdict::NotApplicable)?;
     let (name, status) = (record.labels.get("name").ok_or(NoVerdict::NotApplicable)?, helm::status(record));
     if let Some(newest) =
         context.newest_helm_record(&record.key.namespace, name).filter(|newest| newest.id != record.id)
@@ -28,7 +29,7 @@ fn check(context: Context, record: &Record) -> Checked {
     if context.now() < stuck_from {
         return cleared(format!("Helm began at {since}, and may still be at work"));
     }
-    Ok(Verdict::new(format!("the release {name} is stuck in {status}"), Origin::Operator(name.to_owned()))
+    Ok(Verdict::new(format!("the release {name} is stuck in {status}"), Origin::Named(name.to_owned()))
         .with_evidence([format!("it is the newest record of {name}, and has been {status} since {since}")])
         .with_fix(Fix::Patch(Patch::FailRelease(status.to_owned()))))
 }

@@ -50,7 +50,7 @@ fn check(families: &Families, record: &Record) -> Checked {
             base,
         ),
     };
-    let origin = Origin::Part(origin.to_owned());
+    let origin = Origin::Named(origin.to_owned());
     let verdict = Verdict::new(format!("replaced generation of {base}"), origin)
         .with_evidence([successor, "no running workload or other object refers to it".to_owned()])
         .with_doubts(doubt);
@@ -92,11 +92,14 @@ impl<'a> Families<'a> {
                 family.newest = member;
             }
             let is_newer = family.newest_in_use.is_none_or(|(known, _)| member.created > known.created);
-            // A bare name is often a common word, so a mention of it shows nothing.
+            // A bare name is often a common word, so a mention of it shows nothing. Nor does a mere trace.
             let user = if base == member.key.name {
                 referrer(context, member)
             } else {
-                users.get(&member.id).copied()
+                users
+                    .get(&member.id)
+                    .copied()
+                    .filter(|_| context.users(member).any(|user| user.via != Via::Trace))
             };
             if let Some(user) = user.filter(|_| is_newer) {
                 family.newest_in_use = Some((member, user));

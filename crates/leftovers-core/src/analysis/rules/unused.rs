@@ -4,6 +4,7 @@ use super::definition::{AppliesTo, Basis, Check, Checker, Definition, Highest, P
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{NoVerdict, Origin, Verdict};
 use crate::graph::PodIndex;
+use crate::model::kinds::classes::{PRIORITY_CLASS, STORAGE_CLASS};
 use crate::model::kinds::{
     BINDINGS, CLAIM, CLUSTER_ROLE, CONFIGS, DAEMON_SET, ENDPOINT_SLICE, ENDPOINTS, GroupKind, INGRESS, NODE,
     ROLE, ROLE_BINDING, ROLES, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, VOLUME, WORKLOADS,
@@ -39,10 +40,7 @@ struct Checks<'c, 'a> {
 
 impl<'c, 'a> Checks<'c, 'a> {
     fn new(context: Context<'c, 'a>) -> Self {
-        let classes = [
-            GroupKind::new("storage.k8s.io", "StorageClass"),
-            GroupKind::new("scheduling.k8s.io", "PriorityClass"),
-        ];
+        let classes = [STORAGE_CLASS.clone(), PRIORITY_CLASS.clone()];
         let nameable =
             [&[&SERVICE, &SERVICE_ACCOUNT, &CLAIM, &VOLUME, &INGRESS], &ROLES[..], &WORKLOADS].concat();
         let (by_anything, by_custom) =
@@ -91,7 +89,7 @@ impl<'c, 'a> Checks<'c, 'a> {
         };
         let absence = |key: &ObjectKey| context.lookup(key).absence().ok();
         match (record.usage.as_deref(), &record.facts) {
-            (Some(Usage::AlwaysInEffect), _) => None,
+            (Some(Usage::AlwaysInEffect | Usage::CoversNamespace), _) => None,
             (Some(Usage::Idle(_)), _) if record.is(&DAEMON_SET) && context.of_kind(&NODE).is_empty() => None,
             (Some(Usage::Idle(why)), _) => Some((*why).to_owned()),
             (Some(Usage::Needs(keys)), _) => keys.iter().find_map(absence),

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use jiff::SignedDuration;
+
 use super::convention::{Convention, OwnerLookup, OwnerMark};
 use super::helm::HelmReleases;
 use super::successors::Olm;
@@ -32,12 +34,12 @@ fn staying(inventory: &Inventory) -> impl Iterator<Item = &Record> {
 }
 
 impl<'a> OwnerFinder<'a> {
-    pub(super) fn new(inventory: &'a Inventory) -> Self {
+    pub(super) fn new(inventory: &'a Inventory, min_age: SignedDuration) -> Self {
         let apply_set = |record: &'a Record| Some((record.labels.get("applyset.kubernetes.io/id")?, record));
         Self {
             inventory,
             olm: Olm::new(inventory),
-            helm_releases: HelmReleases::new(inventory),
+            helm_releases: HelmReleases::new(inventory, min_age),
             apply_sets: staying(inventory).filter_map(apply_set).collect(),
             kapp_apps: staying(inventory)
                 .filter(|record| record.labels.has(KAPP_APP))

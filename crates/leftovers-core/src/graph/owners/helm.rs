@@ -14,11 +14,13 @@ use crate::model::kinds::CONFIGS;
 pub(crate) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub(crate) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
-/// Helm's own `--timeout` is five minutes by default.
-const STUCK_AFTER: SignedDuration = SignedDuration::from_hours(1);
+/// An operation counts as given up after this many times `--min-age`. That is an hour by default, and Helm's own
+/// `--timeout` is five minutes.
+const PATIENCE: i32 = 6;
 
 pub(super) struct HelmReleases<'a> {
     inventory: &'a Inventory,
+    min_age: SignedDuration,
     /// By namespace and name.
     newest: BTreeMap<(&'a str, &'a str), &'a Record>,
     installed_names: HashSet<&'a str>,
@@ -42,28 +44,19 @@ pub(crate) fn status(record: &Record) -> &str {
     record.labels.get("status").unwrap_or_default()
 }
 
-/// When the operation began that a record shows as under way.
+/// When Helm last wrote a record that shows an operation as under way. Helm copies the labels `createdAt` and
+/// `modifiedAt` from the first revision, so those say nothing of a later one.
 pub(crate) fn under_way_since(record: &Record) -> Option<Timestamp> {
-    let labelled = |key| Timestamp::from_second(record.labels.get(key)?.parse().ok()?).ok();
-    let since = || labelled("modifiedAt").max(labelled("createdAt")).or_else(|| record.last_activity());
-    (record.is_helm_record() && is_under_way(status(record))).then(since)?
+    record.last_activity().filter(|_| record.is_helm_record() && is_under_way(status(record)))
 }
 
 /// From when on that operation counts as given up.
-pub(crate) fn stuck_from(record: &Record) -> Option<Timestamp> {
-    under_way_since(record)?.checked_add(STUCK_AFTER).ok()
-}
-
-/// By its newest record. What an uninstall that was given up never reached has lost its owner too.
-pub(crate) fn is_installed(record: &Record, now: Timestamp) -> bool {
-    match status(record) {
-        UNINSTALLING => stuck_from(record).is_none_or(|time| now < time),
-        status => status != UNINSTALLED,
-    }
+pub(crate) fn stuck_from(record: &Record, min_age: SignedDuration) -> Option<Timestamp> {
+    under_way_since(record)?.checked_add(min_age.checked_mul(PATIENCE)?).ok()
 }
 
 impl<'a> HelmReleases<'a> {
-    pub(super) fn new(inventory: &'a Inventory) -> Self {
+    pub(super) fn new(inventory: &'a Inventory, min_age: SignedDuration) -> Self {
         let mut newest = BTreeMap::<_, &Record>::new();
         for (name, record) in records(inventory) {
             let known = newest.entry((record.key.namespace.as_str(), name)).or_insert(record);
@@ -71,9 +64,19 @@ impl<'a> HelmReleases<'a> {
                 *known = record;
             }
         }
-        let installed = newest.iter().filter(|(_, record)| is_installed(record, inventory.now()));
-        let installed_names = installed.map(|((_, name), _)| *name).collect();
-        Self { inventory, newest, installed_names, unclaimed: OnceCell::new() }
+        let (installed_names, unclaimed) = Default::default();
+        let mut releases = Self { inventory, min_age, newest, installed_names, unclaimed };
+        let installed = releases.newest.iter().filter(|(_, record)| releases.is_installed(record));
+        releases.installed_names = installed.map(|((_, name), _)| *name).collect();
+        releases
+    }
+
+    /// By its newest record. What an uninstall that was given up never reached has lost its owner too.
+    pub(super) fn is_installed(&self, record: &Record) -> bool {
+        match status(record) {
+            UNINSTALLING => stuck_from(record, self.min_age).is_none_or(|time| self.inventory.now() < time),
+            status => status != UNINSTALLED,
+        }
     }
 
     pub(super) fn is_installed_anywhere(&self, name: &str) -> bool {
@@ -92,7 +95,7 @@ impl<'a> HelmReleases<'a> {
         is_namespace_gone: impl Fn() -> bool,
     ) -> Option<&'a Record> {
         let own = self.newest(namespace, name);
-        if own.is_some_and(|record| is_installed(record, self.inventory.now())) {
+        if own.is_some_and(|record| self.is_installed(record)) {
             return own;
         }
         let may_be_elsewhere = self.is_installed_anywhere(name) && !is_namespace_gone();
@@ -106,9 +109,11 @@ impl<'a> HelmReleases<'a> {
             record.annotations.get(RELEASE_NAMESPACE).zip(record.annotations.get(RELEASE_NAME))
         };
         let claimed: HashSet<_> = self.inventory.records().iter().filter_map(marks).collect();
-        let unclaimed = self.newest.iter().rev().filter(|(release, record)| {
-            is_installed(record, self.inventory.now()) && !claimed.contains(release)
-        });
+        let unclaimed = self
+            .newest
+            .iter()
+            .rev()
+            .filter(|(release, record)| self.is_installed(record) && !claimed.contains(release));
         unclaimed.map(|((_, name), record)| (*name, *record)).collect()
     }
 }

@@ -11,6 +11,8 @@ pub(crate) mod table;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use jiff::SignedDuration;
+
 use crate::inventory::{Inventory, Lookup};
 use crate::model::Record;
 use crate::model::kinds::{CONFIGS, WORKLOADS};
@@ -34,11 +36,15 @@ fn owner_id(convention: &Convention, marked: &OwnerMark) -> OwnerId {
 }
 
 impl<'a> Owners<'a> {
-    pub(crate) fn new(inventory: &'a Inventory, conventions: Vec<Convention>) -> Self {
+    pub(crate) fn new(
+        inventory: &'a Inventory,
+        conventions: Vec<Convention>,
+        min_age: SignedDuration,
+    ) -> Self {
         Self {
             inventory,
             conventions,
-            finder: OwnerFinder::new(inventory),
+            finder: OwnerFinder::new(inventory, min_age),
             marked_workloads: OnceCell::new(),
         }
     }
@@ -71,6 +77,11 @@ impl<'a> Owners<'a> {
     /// The newest record of a Helm release, whatever its status.
     pub(crate) fn newest_helm_record(&self, namespace: &str, name: &str) -> Option<&'a Record> {
         self.finder.helm_releases.newest(namespace, name)
+    }
+
+    /// Whether the Helm release is installed whose `newest` record this is.
+    pub(crate) fn is_helm_release_installed(&self, newest: &Record) -> bool {
+        self.finder.helm_releases.is_installed(newest)
     }
 
     /// In any namespace.

@@ -10,6 +10,7 @@ pub(crate) const FLUX_HELM_RELEASE: &str = "Flux HelmRelease";
 pub(crate) const OLM_PACKAGE: &str = "OLM package";
 
 // The methods of installing that other code asks for.
+pub(crate) const ARGO_INSTANCE: &str = "Argo CD instance";
 pub(crate) const ARGO_CD: &str = "argocd";
 pub(crate) const FLUX: &str = "flux";
 pub(crate) const HELM: &str = "helm";
@@ -100,7 +101,7 @@ pub(crate) fn conventions() -> Vec<Convention> {
         .installs_as(ARGO_CD)
         .remote(ARGO_NO_PROOF),
         Convention::new(
-            "Argo CD instance",
+            ARGO_INSTANCE,
             ARGO_APPLICATION,
             OwnerLookup::Named,
             [

@@ -1,5 +1,6 @@
 //! Kinds of object, and how the server offers them.
 
+pub(crate) mod classes;
 mod group_kind;
 mod groups;
 mod pattern;

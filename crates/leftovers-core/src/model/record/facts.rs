@@ -13,6 +13,7 @@ use super::managers::Manager;
 use super::olm::{self, Installer};
 use super::ports::{PortNames, TargetPorts};
 use super::suffix::Suffix;
+use super::workload::Activity;
 use super::workload::{Workload, has_condition};
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
@@ -43,6 +44,8 @@ pub(crate) enum Facts {
     /// A custom resource, with those that wrote its status or finalizers.
     Instance {
         controllers: Box<[Manager]>,
+        /// Set if it has a Pod template, as a Rollout has.
+        template: Option<Activity>,
     },
     Namespace {
         obstacles: Vec<String>,
@@ -192,7 +195,10 @@ impl Facts {
             (olm::GROUP, "InstallPlan") => Self::Applied(applied::by_install_plan(status)),
             ("argoproj.io", "Application") => Self::Applied(applied::by_argo_cd(spec, status)),
             ("kustomize.toolkit.fluxcd.io", "Kustomization") => Self::Applied(applied::by_flux(spec, status)),
-            _ if key.kind.is_custom() => Self::Instance { controllers: Manager::controllers_of(object) },
+            _ if key.kind.is_custom() => Self::Instance {
+                controllers: Manager::controllers_of(object),
+                template: Activity::of_template(spec),
+            },
             _ => Self::None,
         }
     }

@@ -8,9 +8,19 @@ use serde_json::Value;
 
 use crate::model::json::Json;
 
-/// They fill in fields of what others have made.
-const KUBERNETES: [&str; 3] =
-    ["clusterrole-aggregation-controller", "kube-apiserver", "kube-controller-manager"];
+/// These managers only change objects that others have made.
+const EDITORS: [&str; 10] = [
+    "clusterrole-aggregation-controller",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kubectl-annotate",
+    "kubectl-edit",
+    "kubectl-label",
+    "kubectl-last-applied",
+    "kubectl-patch",
+    "kubectl-rollout",
+    "kubectl-set",
+];
 
 /// The hash of a field manager's name, which by default is that of its program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,10 +34,16 @@ impl Manager {
 
     /// The earliest writer. An object with nothing but a name has none.
     pub(super) fn creator_of(object: &Value) -> Option<Self> {
-        let entries = object["metadata"]["managedFields"].items().iter().filter(|entry| {
-            entry["subresource"].text().is_empty() && !KUBERNETES.contains(&entry["manager"].text())
-        });
-        entries.min_by_key(|entry| entry["time"].text()).map(|entry| Self::named(entry["manager"].text()))
+        applies(object).min_by_key(|entry| order_of(entry)).map(Self::of)
+    }
+
+    /// The latest writer, which is the creator unless another manager has applied the object since.
+    pub(super) fn latest_of(object: &Value) -> Option<Self> {
+        applies(object).max_by_key(|entry| order_of(entry)).map(Self::of)
+    }
+
+    fn of(entry: &Value) -> Self {
+        Self::named(entry["manager"].text())
     }
 
     /// Those that wrote its status or its finalizers. Its creator is none, since a manifest can hold both.
@@ -36,10 +52,22 @@ impl Manager {
         let entries = object["metadata"]["managedFields"].items().iter();
         entries
             .filter(|entry| entry["subresource"] == "status" || writes_finalizers(entry))
-            .map(|entry| Self::named(entry["manager"].text()))
+            .map(Self::of)
             .filter(|manager| Some(*manager) != creator)
             .collect()
     }
+}
+
+/// The entries of `managedFields` whose managers could have made the object.
+fn applies(object: &Value) -> impl Iterator<Item = &Value> {
+    let entries = object["metadata"]["managedFields"].items().iter();
+    entries
+        .filter(|entry| entry["subresource"].text().is_empty() && !EDITORS.contains(&entry["manager"].text()))
+}
+
+/// The server records no time for an apply that changes nothing. Such a manager found the object there, so it sorts last.
+fn order_of(entry: &Value) -> (bool, &str) {
+    (entry["time"].text().is_empty(), entry["time"].text())
 }
 
 /// Whether an entry of `managedFields` has added a finalizer.

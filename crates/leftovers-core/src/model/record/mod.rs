@@ -31,8 +31,8 @@ use super::capture::{Capture, redact};
 use super::json::Json;
 use super::key::ObjectKey;
 use super::kinds::{
-    self, CONFIGS, CONTROLLER_REVISION, ENDPOINT_SLICE, GroupKind, JOB, POD, REPLICA_SET, SECRET,
-    split_api_version,
+    self, CLAIM, CONFIG_MAP, CONFIGS, CONTROLLER_REVISION, ENDPOINT_SLICE, ENDPOINTS, GroupKind, JOB, POD,
+    REPLICA_SET, SECRET, SERVICE, SERVICE_ACCOUNT, split_api_version,
 };
 use super::labels::{Labels, Selector};
 use super::marks::HELM_RECORD;
@@ -87,6 +87,7 @@ pub struct Contents {
     pub(crate) version: Arc<CompactString>,
     pub(crate) created: Option<Seconds>,
     pub(crate) creator: Option<Manager>,
+    pub(crate) latest_manager: Option<Manager>,
     /// By the server's clock, rounded down to a second.
     pub(crate) last_write: Option<Seconds>,
     pub(crate) deleted: Option<Seconds>,
@@ -95,6 +96,8 @@ pub struct Contents {
     pub(crate) annotations: Labels,
     pub(crate) owner_references: Arc<[OwnerReference]>,
     pub(crate) references: References,
+    /// `references` also covers the text that a list leaves out: a Secret's values, or a custom resource as it is stored.
+    pub(crate) is_searched: bool,
     pub(crate) lock: Option<Box<Lock>>,
     pub(crate) facts: Facts,
     pub(crate) usage: Option<Box<Usage>>,
@@ -125,6 +128,7 @@ impl Record {
             version: Arc::new(version.into()),
             created,
             creator: Manager::creator_of(object),
+            latest_manager: Manager::latest_of(object),
             last_write: writes.chain(created).max(),
             deleted,
             finalizers: meta["finalizers"].texts().into(),
@@ -133,7 +137,12 @@ impl Record {
             owner_references: shared_slice(
                 meta["ownerReferences"].items().iter().map(OwnerReference::read).collect(),
             ),
-            references: if *kind == SECRET { References::default() } else { References::read(&key, object) },
+            references: if *kind == SECRET {
+                References::in_secret(object)
+            } else {
+                References::read(&key, object)
+            },
+            is_searched: *kind == SECRET && (object.get("type").is_some() || object.get("data").is_some()),
             lock: Lock::read(kind, object).map(Box::new),
             facts: Facts::read(&key, object),
             usage: Usage::read(&key, object).map(Box::new),
@@ -156,6 +165,15 @@ impl Record {
 
     pub(crate) fn edit(&mut self) -> &mut Contents {
         Arc::make_mut(&mut self.contents)
+    }
+
+    /// Adds the references that a search of the text which a list leaves out has found.
+    pub(crate) fn note_searched(&mut self, found: &References) {
+        let own = self.edit();
+        own.is_searched = true;
+        if *found != References::default() {
+            own.references = own.references.joined(found);
+        }
     }
 
     /// Saves memory by sharing the contents of an equal record, if `known` has one. It is sorted by key.
@@ -256,6 +274,11 @@ impl Record {
         matches!(self.facts, Facts::Config { suffix: suffix::Suffix::Unchecked, .. })
     }
 
+    /// Whether it is a ConfigMap or Secret whose name ends in a hash, as kustomize generates them.
+    pub(crate) fn has_generated_name(&self) -> bool {
+        matches!(self.facts, Facts::Config { suffix, .. } if suffix != suffix::Suffix::Absent)
+    }
+
     /// Whether a ConfigMap has data, or Endpoints have addresses.
     pub(crate) fn carries_data(&self) -> bool {
         match &self.facts {
@@ -308,6 +331,17 @@ impl Record {
     /// Whether it is Helm's record of one revision of a release.
     pub(crate) fn is_helm_record(&self) -> bool {
         self.is_any(&CONFIGS) && self.labels.get(HELM_RECORD.0) == Some(HELM_RECORD.1)
+    }
+
+    /// Whether the body of a custom resource could be found to use it.
+    pub(crate) fn is_usable_by_instances(&self) -> bool {
+        self.is_any(&[&CLAIM, &CONFIG_MAP, &ENDPOINTS, &SECRET, &SERVICE, &SERVICE_ACCOUNT])
+            || self.key.kind.is_class_or_driver()
+            || matches!(&*self.key.kind.kind, "Gateway" | "ResourceClaim" | "ResourceClaimTemplate")
+    }
+
+    pub(crate) fn is_default_class(&self) -> bool {
+        self.annotations.iter().any(|(key, value)| key.ends_with("/is-default-class") && value == "true")
     }
 
     pub(crate) fn is_volume_attachment(&self) -> bool {

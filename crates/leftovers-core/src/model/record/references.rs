@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
+use super::suffix;
 use super::tokens::{Token, Tokens, words};
 use crate::model::bookkeeping;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
+use crate::model::kinds::classes::{CSI_DRIVER, STORAGE_CLASS, class_named_by};
 use crate::model::kinds::{
     CLAIM, CONFIG_MAP, CRD, ENDPOINTS, GroupKind, INGRESS, SECRET, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET,
     VOLUME,
@@ -37,6 +41,27 @@ impl References {
         walk.typed.dedup();
         Self { typed: shared_slice(walk.typed), tokens: Tokens::new(walk.tokens) }
     }
+
+    /// Only the words that could be generated names or their hashes, so that no trace of a password is kept.
+    pub(super) fn in_secret(secret: &Value) -> Self {
+        let mut tokens = Vec::new();
+        for (_, value) in secret["data"].fields() {
+            let bytes = BASE64_STANDARD.decode(value.text()).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let generated = words(&text).filter(|word| suffix::is_hash(word) || suffix::base(word).is_some());
+            tokens.extend(generated.map(Token::of));
+        }
+        Self { typed: Arc::default(), tokens: Tokens::new(tokens) }
+    }
+
+    /// The references of both.
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        let mut typed = [&self.typed[..], &other.typed].concat();
+        typed.sort_unstable();
+        typed.dedup();
+        let tokens = self.tokens.iter().chain(other.tokens.iter());
+        Self { typed: shared_slice(typed), tokens: Tokens::new(tokens.collect()) }
+    }
 }
 
 /// The fields of built-in kinds whose keys are chosen by users.
@@ -54,9 +79,13 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn metadata(&mut self, meta: &Value) {
         for (key, value) in meta["labels"].fields().chain(meta["annotations"].fields()) {
-            if !bookkeeping::is_copy_of_object(key) && !bookkeeping::is_own_identity(key) {
+            let only_says_whose =
+                self.key.namespace.is_empty() && (bookkeeping::says_whose(key) || *value == *self.key.name);
+            if !bookkeeping::is_copy_of_object(key) && !bookkeeping::is_own_identity(key) && !only_says_whose
+            {
                 self.text(key);
                 self.text(value.text());
+                self.class(key, value);
             }
         }
     }
@@ -101,9 +130,32 @@ impl Walk<'_> {
             "imagePullSecrets" => value.items().iter().for_each(|item| self.local(&SECRET, item)),
             "secretName" => self.named(&SECRET, value.text()),
             "persistentVolumeClaim" => self.named(&CLAIM, value["claimName"].text()),
-            "priorityClassName" => {
-                let class = GroupKind::new("scheduling.k8s.io", "PriorityClass");
-                self.typed.push(ObjectKey::new(&class, "", value.text()));
+            "resourceClaimName" => {
+                self.named(&GroupKind::new("resource.k8s.io", "ResourceClaim"), value.text());
+            }
+            "resourceClaimTemplateName" => {
+                self.named(&GroupKind::new("resource.k8s.io", "ResourceClaimTemplate"), value.text());
+            }
+            "priorityLevelConfiguration" if self.has_fixed_fields => {
+                self.cluster_scoped(
+                    &GroupKind::new(&kind.group, "PriorityLevelConfiguration"),
+                    &value["name"],
+                );
+            }
+            "csi" => self.cluster_scoped(&CSI_DRIVER, &value["driver"]),
+            "provisioner" if *kind == *STORAGE_CLASS => self.cluster_scoped(&CSI_DRIVER, value),
+            "attacher" | "driver" | "driverName" if kind.group.ends_with("storage.k8s.io") => {
+                self.cluster_scoped(&CSI_DRIVER, value);
+            }
+            "dataSource" | "dataSourceRef" => self.of_any_kind(value, None),
+            "parameters" | "resource" if kind.group == INGRESS.group => self.of_any_kind(value, None),
+            "backendRefs" | "alternateBackends" => {
+                value.items().iter().for_each(|backend| self.of_any_kind(backend, Some(&SERVICE)));
+            }
+            "to" if kind.group == "route.openshift.io" => self.of_any_kind(value, Some(&SERVICE)),
+            "parentRefs" => {
+                let gateway = GroupKind::new("gateway.networking.k8s.io", "Gateway");
+                value.items().iter().for_each(|parent| self.of_any_kind(parent, Some(&gateway)));
             }
             "glusterfs" => self.named(&ENDPOINTS, value["endpoints"].text()),
             "containers" if value.is_array() => {
@@ -111,8 +163,29 @@ impl Walk<'_> {
             }
             "service" if *kind == INGRESS => self.local(&SERVICE, value),
             "serviceName" if *kind == STATEFUL_SET => self.named(&SERVICE, value.text()),
-            "volumeName" if *kind == CLAIM => self.typed.push(ObjectKey::new(&VOLUME, "", value.text())),
-            _ => {}
+            "volumeName" if *kind == CLAIM => self.cluster_scoped(&VOLUME, value),
+            _ if self.has_fixed_fields && field.ends_with("SecretRef") => self.local(&SECRET, value),
+            _ => self.class(field, value),
+        }
+    }
+
+    fn class(&mut self, field: &str, name: &Value) {
+        if let Some(kind) = class_named_by(field) {
+            self.cluster_scoped(kind, name);
+        }
+    }
+
+    fn cluster_scoped(&mut self, kind: &GroupKind, name: &Value) {
+        let name = name.as_str().filter(|name| !name.is_empty());
+        self.typed.extend(name.map(|name| ObjectKey::new(kind, "", name)));
+    }
+
+    /// A reference that gives its own kind and API group, or else means the `usual` kind.
+    fn of_any_kind(&mut self, reference: &Value, usual: Option<&GroupKind>) {
+        let group = reference["apiGroup"].as_str().or(reference["group"].as_str());
+        let group = group.or(usual.map(|usual| usual.group.as_str())).unwrap_or_default();
+        if let Some(kind) = reference["kind"].as_str().or(usual.map(|usual| usual.kind.as_str())) {
+            self.local(&GroupKind::new(group, kind), reference);
         }
     }
 

@@ -1,30 +1,28 @@
-//! A time in an object's metadata, in a third of the memory that an `Option<Timestamp>` takes.
+//! A time in an object's metadata, in a sixth of the memory that an `Option<Timestamp>` takes.
 
-use std::num::NonZeroU64;
+use std::num::NonZeroU32;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::model::json::Json;
 
-/// Counted from just before the earliest time that there is, so that it is never zero.
+/// Counted from just before 1970, so that it is never zero. A time outside 1970 to 2106 is moved to the nearer end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Seconds(NonZeroU64);
+pub(crate) struct Seconds(NonZeroU32);
 
 impl Seconds {
     pub(super) fn read(time: &Value) -> Option<Self> {
-        Some(Self(
-            NonZeroU64::MIN.saturating_add(time.time()?.as_second().abs_diff(Timestamp::MIN.as_second())),
-        ))
+        let second = u32::try_from(time.time()?.as_second().max(0)).unwrap_or(u32::MAX);
+        Some(Self(NonZeroU32::MIN.saturating_add(second)))
     }
 
     /// Only the difference between two of these means anything.
     pub(crate) fn count(self) -> u64 {
-        self.0.get()
+        self.0.get().into()
     }
 
     pub(crate) fn time(self) -> Timestamp {
-        let second = Timestamp::MIN.as_second().saturating_add_unsigned(self.0.get() - 1);
-        Timestamp::from_second(second).unwrap_or(Timestamp::MAX)
+        Timestamp::from_second(i64::from(self.0.get()) - 1).unwrap_or(Timestamp::MAX)
     }
 }

@@ -23,7 +23,11 @@ pub(crate) enum Suffix {
 /// `BASE` of a name with the form `BASE-SUFFIX`.
 pub(crate) fn base(name: &str) -> Option<&str> {
     let (base, suffix) = name.rsplit_once('-')?;
-    (suffix.len() == LENGTH && suffix.bytes().all(|digit| DIGITS.contains(&digit))).then_some(base)
+    is_hash(suffix).then_some(base)
+}
+
+pub(crate) fn is_hash(word: &str) -> bool {
+    word.len() == LENGTH && word.bytes().all(|digit| DIGITS.contains(&digit))
 }
 
 impl Suffix {

@@ -19,6 +19,8 @@ pub(crate) enum Usage {
     Needs(Vec<ObjectKey>),
     /// It applies to the Pods that this selects.
     Selects(Selector),
+    /// It applies to every Pod of its namespace, those to come included.
+    CoversNamespace,
 }
 
 impl Usage {
@@ -64,10 +66,11 @@ impl Usage {
             ("policy", "PodDisruptionBudget") => {
                 Some(Self::Selects(Selector::from_object(&spec["selector"])))
             }
-            // One with an empty selector is the namespace's default, and is meant for Pods to come.
-            ("networking.k8s.io", "NetworkPolicy") => Some(Selector::from_object(&spec["podSelector"]))
-                .filter(|selector| !selector.is_empty())
-                .map(Self::Selects),
+            ("networking.k8s.io", "NetworkPolicy") => {
+                let selector = Selector::from_object(&spec["podSelector"]);
+                Some(if selector.is_empty() { Self::CoversNamespace } else { Self::Selects(selector) })
+            }
+            ("", "ResourceQuota" | "LimitRange") => Some(Self::CoversNamespace),
             _ => None,
         }
     }

@@ -21,7 +21,7 @@ pub(crate) struct Workload {
     pub(crate) revision: Option<i64>,
     /// The revisions from which a StatefulSet still makes Pods.
     pub(crate) pinned_revisions: Vec<CompactString>,
-    /// `NAME:TAG` of its first container, less the registry. Not kept for a ReplicaSet.
+    /// `PATH:TAG` of its main container, less the registry. Not kept for a ReplicaSet.
     image: CompactString,
 }
 
@@ -34,6 +34,23 @@ pub(crate) enum Activity {
     Running,
 }
 
+impl Activity {
+    /// By the `spec` of a custom resource. `None` if it has no Pod template.
+    pub(super) fn of_template(spec: &Value) -> Option<Self> {
+        let is_stopped = spec["replicas"] == 0 || spec["suspend"] == true;
+        has_pod_template(spec).then_some(if is_stopped { Self::Stopped } else { Self::Running })
+    }
+}
+
+/// A policy's pattern also lists `containers`, so the field must be named like a template.
+fn has_pod_template(value: &Value) -> bool {
+    let is_one = |(field, child): (&str, &Value)| {
+        let is_named_so = field == "template" || field.ends_with("Template");
+        (is_named_so && !child["spec"]["containers"].items().is_empty()) || has_pod_template(child)
+    };
+    value.fields().any(is_one) || value.items().iter().any(has_pod_template)
+}
+
 impl Workload {
     pub(super) fn read(key: &ObjectKey, object: &Value) -> Self {
         let (spec, status) = (&object["spec"], &object["status"]);
@@ -42,8 +59,7 @@ impl Workload {
         let runs_pods = spec["replicas"].as_i64().unwrap_or(1) > 0 || status["replicas"].as_i64() > Some(0);
         let pinned =
             ["currentRevision", "updateRevision"].into_iter().filter_map(|field| status[field].as_str());
-        let image = template["spec"]["containers"][0]["image"].text().split('@').next();
-        let image = image.filter(|_| key.kind != REPLICA_SET).and_then(|image| image.rsplit('/').next());
+        let image = Some(main_image(&template["spec"])).filter(|_| key.kind != REPLICA_SET);
         Self {
             pod_labels: Labels::read(&template["metadata"]["labels"]),
             ports: PortNames::read(&template["spec"]),
@@ -66,8 +82,25 @@ impl Workload {
 
     /// The name and the tag of its image. Either may be empty.
     pub(crate) fn image(&self) -> (&str, &str) {
-        self.image.split_once(':').unwrap_or((&self.image, ""))
+        let last = self.image.rsplit('/').next().unwrap_or_default();
+        last.split_once(':').unwrap_or((last, ""))
     }
+
+    /// Its image with the whole path, such as `ingress-nginx/controller`, and no tag.
+    pub(crate) fn repository(&self) -> &str {
+        self.image.split(':').next().unwrap_or_default()
+    }
+}
+
+/// Less its registry and digest. Scaffolding puts one proxy in front of many operators, which says nothing of them.
+fn main_image(pod_spec: &Value) -> &str {
+    let mut images = pod_spec["containers"].items().iter().map(|container| container["image"].text());
+    let image = images.find(|image| !image.contains("kube-rbac-proxy")).unwrap_or_default();
+    let image = image.split('@').next().unwrap_or_default();
+    image
+        .split_once('/')
+        .filter(|(registry, _)| registry.contains(['.', ':']))
+        .map_or(image, |(_, path)| path)
 }
 
 /// By the status of a Job.

@@ -10,6 +10,7 @@ use crate::inventory::Lookup;
 use crate::model::kinds::{
     BINDINGS, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, NODE, SERVICE, SERVICE_ACCOUNT,
 };
+use crate::model::record::workload::Activity;
 use crate::model::{Position, Record, keep};
 
 pub(super) struct Check<'c, 'a> {
@@ -61,6 +62,8 @@ impl<'c, 'a> Check<'c, 'a> {
             refuse_if(guards.protection(record).map(Obstacle::Exempt))?;
         }
         unless(Waiver::ForeignKeepMark, keep::foreign_mark(record).map(Obstacle::ForeignKeepMark))?;
+        refuse_if(self.staying_controller(record))?;
+        unless(Waiver::RunningWorkloads, self.living_workload(record))?;
         unless(Waiver::Owners, self.staying_owner(graph.owners(record)))?;
         unless(Waiver::Users, self.staying_user(record))?;
         let served = graph.served_by(record).into_iter().find(|workload| self.stays(workload));
@@ -79,6 +82,8 @@ impl<'c, 'a> Check<'c, 'a> {
             return Ok(());
         }
         self.spared(member)?;
+        refuse_if(self.staying_controller(member))?;
+        refuse_if(self.living_workload(member).filter(|_| !self.request.waives(Waiver::RunningWorkloads)))?;
         // Controllers copy an owner's marks to its children.
         let is_copy = |mark: &String| !is_container(root) && keep::foreign_mark(root).as_ref() == Some(mark);
         refuse_if(keep::foreign_mark(member).filter(|mark| !is_copy(mark)).map(Obstacle::ForeignKeepMark))?;
@@ -99,6 +104,27 @@ impl<'c, 'a> Check<'c, 'a> {
         let goes = self.removed.will.contains(&other.position);
         self.needed.extend(goes.then_some(other.position));
         !goes
+    }
+
+    fn living_workload(&self, record: &Record) -> Option<Obstacle> {
+        let graph = self.gate.analysis.graph();
+        match graph.activity(record).filter(|_| !graph.is_being_removed(record))? {
+            Activity::Running => Some(Obstacle::Running),
+            // Deploy tools lose their records, and autoscalers stop what is idle.
+            Activity::Stopped => {
+                graph.owners(record).iter().any(|owner| owner.is_deploy_tool).then_some(Obstacle::Stopped)
+            }
+            Activity::Finished => None,
+        }
+    }
+
+    fn staying_controller(&mut self, record: &Record) -> Option<Obstacle> {
+        let analysis = self.gate.analysis;
+        let controllers = analysis.installations.possible_controllers(record);
+        let mut present = controllers.iter().filter(|_| !analysis.graph().is_being_removed(record));
+        present
+            .find(|controller| self.stays(controller))
+            .map(|controller| Obstacle::Controller(controller.key.clone()))
     }
 
     fn staying_owner(&mut self, owners: Vec<Owner<'a>>) -> Option<Obstacle> {
@@ -127,19 +153,26 @@ impl<'c, 'a> Check<'c, 'a> {
         };
         // Labels and image names repeat an installation's name, which is often that of its namespace and its ConfigMap.
         let is_incidental = |user: &User| {
-            user.via == Via::Mention
+            user.via.is_textual()
                 && user.record.is_any(&[&NODE, &NAMESPACE, &CRD, &CLUSTER_ROLE, &CLUSTER_ROLE_BINDING])
         };
         let is_contained = record.position != request.record.position && is_container(request.record);
+        let removed = self.removed;
+        let loses_its_apis = || {
+            analysis
+                .installations
+                .grants_only_on_dead_apis(graph, record, |api| removed.will.contains(&api.position))
+        };
         let is_waived = |user: &User| {
-            (is_passive(user) && (is_contained || request.waives(Waiver::PassiveUsers)))
+            (user.via == Via::Aggregation && loses_its_apis())
+                || (is_passive(user) && (is_contained || request.waives(Waiver::PassiveUsers)))
                 || (is_incidental(user) && is_contained)
                 || (user.revisions_back.is_some() && request.waives(Waiver::RollbackHistory))
         };
         // Every user is asked, so that those which go are ordered first even if one that stays is waived.
         let staying: Vec<_> = graph
             .users(record)
-            .filter(|user| analysis.guards().counts(*user) && self.stays(user.record))
+            .filter(|user| analysis.guards().counts(*user, record) && self.stays(user.record))
             .collect();
         let user = staying.into_iter().find(|user| !is_waived(user));
         let user = user.map(|user| Obstacle::User { user: user.record.key.clone(), via: user.via });

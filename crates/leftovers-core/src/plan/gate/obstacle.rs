@@ -22,6 +22,12 @@ pub(crate) enum Obstacle {
     User { user: ObjectKey, via: Via },
     #[error("it serves {0}, which stays")]
     Serves(ObjectKey),
+    #[error("{0}, which stays, could control it")]
+    Controller(ObjectKey),
+    #[error("it is a workload that wants a replica")]
+    Running,
+    #[error("it is a workload that was installed, and is only scaled to zero")]
+    Stopped,
     #[error("its holder, {0}, stays")]
     Holder(ObjectKey),
     #[error("it is a lock that is being renewed")]

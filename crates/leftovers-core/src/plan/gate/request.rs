@@ -16,7 +16,8 @@ pub(crate) struct Request<'a> {
     pub(crate) waived_owners: Vec<OwnerId>,
 }
 
-/// A check that a command skips. Nothing waives `leftovers/keep`, an exclusion, or that it would delete a Node.
+/// A check that a command skips. Nothing waives `leftovers/keep`, an exclusion, that it would delete a Node, or a CRD
+/// that a staying workload could control.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Waiver {
@@ -31,6 +32,8 @@ pub(crate) enum Waiver {
     /// A binding that names an account, a built-in role that aggregates a role, and a CustomResourceDefinition
     /// that converts through a Service. They point at what an installation offers, and outlast it by design.
     PassiveUsers,
+    /// That it is a workload which runs, or takes one along.
+    RunningWorkloads,
     /// That it is a lock whose term has not run out.
     LockTerm,
     /// Another tool's keep mark on the object itself.

@@ -53,7 +53,14 @@ impl Analysis<'_> {
                 let footprint = self.footprint(uninstall)?;
                 warnings = [footprint.managers, footprint.warnings, footprint.traps].concat();
                 memberships.extend(footprint.tree.into_iter().map(|branch| (branch.object.uid, branch.why)));
-                Plan { left_out: footprint.kept, ..footprint.schedule.plan() }
+                let likely = footprint
+                    .likely
+                    .into_iter()
+                    .map(|left| LeftOut::new(left.object, format!("it is only likely: {}", left.reason)));
+                Plan {
+                    left_out: footprint.kept.into_iter().chain(likely).collect(),
+                    ..footprint.schedule.plan()
+                }
             }
         };
         let inventory = self.inventory();

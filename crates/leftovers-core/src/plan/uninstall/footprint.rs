@@ -6,6 +6,7 @@ use super::planner::UninstallPlanner;
 use super::request::{Subject, Uninstall, describes_an_installation, is_uninstall_target};
 use super::schedule::Schedule;
 use crate::analysis::Analysis;
+use crate::installations::Installations;
 use crate::model::kinds::{NAMESPACE, WORKLOADS};
 use crate::model::{ObjectKey, Record};
 use crate::plan::LeftOut;
@@ -18,6 +19,8 @@ pub struct Footprint {
     pub tree: Vec<Branch>,
     /// What is tied to the operator, but stays.
     pub kept: Vec<LeftOut>,
+    /// What may belong to it, and stays without `--include likely`. Each reason is its evidence.
+    pub likely: Vec<LeftOut>,
     /// Whether the target itself goes, or every workload that the selector matches.
     pub removes_subject: bool,
     /// The tools that still manage it, and may put it back.
@@ -43,7 +46,7 @@ pub enum Refusal {
     WouldPrune(ObjectKey, Box<ObjectKey>),
 }
 
-impl Analysis<'_> {
+impl<'a> Analysis<'a> {
     pub fn footprint(&self, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
         let inventory = self.inventory();
         let target = match &uninstall.subject {
@@ -56,7 +59,9 @@ impl Analysis<'_> {
         {
             return Err(Refusal::Kept(target.key.clone(), exemption.describe().to_owned()));
         }
-        let (planner, schedule) = members_that_may_go(self, uninstall);
+        let focused = self.installations_around(uninstall);
+        let (planner, schedule) =
+            members_that_may_go(self, focused.as_ref().unwrap_or(&self.installations), uninstall);
         // The contents of a Namespace can go without it.
         if let Some((target, why)) = target.and_then(|target| Some((target, planner.why_kept(target)?)))
             && !target.is(&NAMESPACE)
@@ -77,28 +82,41 @@ impl Analysis<'_> {
         Ok(Footprint {
             tree: planner.tree(),
             kept: kept.collect(),
+            likely: planner.likely().map(|(record, why)| LeftOut::new(record, why)).collect(),
             removes_subject: planner
                 .subjects()
                 .into_iter()
                 .filter(is_asked_for)
                 .all(|record| planner.will_delete(record)),
             managers: planner.managers(),
-            warnings: [planner.warnings_about_crds(), planner.staying_instances()].concat(),
+            warnings: [
+                planner.warnings_about_crds(),
+                planner.warnings_about_backends(),
+                planner.staying_instances(),
+            ]
+            .concat(),
             traps: if uninstall.drop_finalizers { Vec::new() } else { planner.unliftable_finalizers() },
             schedule,
         })
+    }
+
+    fn installations_around(&self, uninstall: &Uninstall) -> Option<Installations<'a>> {
+        let target = UninstallPlanner::of_target(self, &self.installations, uninstall, BTreeMap::new());
+        self.installations.around(self.graph(), &self.settings.history, &target.records().collect::<Vec<_>>())
     }
 }
 
 /// Starts over whenever the gate refuses a part, since other parts may have belonged only through that one.
 fn members_that_may_go<'s, 'a>(
     analysis: &'s Analysis<'a>,
+    installations: &'s Installations<'a>,
     uninstall: &'s Uninstall,
 ) -> (UninstallPlanner<'s, 'a>, Schedule) {
     let given_up = |record: &Record| uninstall.names(record) || describes_an_installation(record);
     let mut refused = BTreeMap::new();
     loop {
-        let planner = UninstallPlanner::new(analysis, uninstall, refused.clone());
+        let planner =
+            UninstallPlanner::of_target(analysis, installations, uninstall, refused.clone()).widened();
         let gate = Gate::new(analysis, &given_up).with_blind_spots(&planner.blind_spots);
         let admission = gate.admit(planner.parts.iter().map(|part| planner.request(part)));
         let before = refused.len();
@@ -117,14 +135,17 @@ fn members_that_may_go<'s, 'a>(
 impl UninstallPlanner<'_, '_> {
     /// A workload that stays would be left without its rights and its CRDs.
     fn check_that_nothing_runs_on(&self, name: &str) -> Result<(), Refusal> {
-        for installation in self.whole.iter().map(|id| self.analysis.installations.get(*id)) {
-            if let Some(unread) =
-                self.inventory().why_unknown(&WORKLOADS).filter(|_| !installation.is_living())
-            {
+        let graph = self.analysis.graph();
+        for id in &self.whole {
+            let unread =
+                self.inventory().why_unknown(&WORKLOADS).filter(|_| !self.installations.get(*id).is_living());
+            if let Some(unread) = unread {
                 return Err(Refusal::Unknown(name.to_owned(), unread));
             }
+            let mut workloads =
+                self.installations.members_of(*id).filter(|member| graph.is_living_workload(member));
             if let Some((workload, why)) =
-                installation.workloads().find_map(|workload| Some((workload, self.why_kept(workload)?)))
+                workloads.find_map(|workload| Some((workload, self.why_kept(workload)?)))
             {
                 return Err(Refusal::Kept(workload.key.clone(), why.to_owned()));
             }
@@ -145,7 +166,7 @@ impl UninstallPlanner<'_, '_> {
         for record in self.records().filter(|record| is_uninstall_target(&record.key)) {
             for owner in self.analysis.graph().owners(record) {
                 // A Helm release counts even if its record goes too, unless all its other parts do.
-                let goes_whole = self.analysis.installations.of(record).any(|id| self.whole.contains(&id));
+                let goes_whole = self.installations.of(record).any(|id| self.whole.contains(&id));
                 let goes_too = owner
                     .record()
                     .is_some_and(|found| self.will_delete(found) && (goes_whole || !found.is_helm_record()));

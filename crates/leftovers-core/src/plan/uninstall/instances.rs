@@ -19,7 +19,7 @@ impl<'a> UninstallPlanner<'_, 'a> {
                 .filter(|instance| self.will_delete(instance) && !foreign_finalizers(instance).is_empty())
                 .collect();
             let (finalizers, controllers) = (finalizers_of(&going)?, self.controllers_of(crd));
-            let all = &self.analysis.installations;
+            let all = self.installations;
             let why = match controllers.first() {
                 Some(_) if controllers.iter().any(|controller| controller.is_ready()) => return None,
                 Some(controller) => format!("its controller, {}, has no ready Pod", controller.key),
@@ -45,7 +45,7 @@ impl<'a> UninstallPlanner<'_, 'a> {
                     workload.is_ready() && (stage < Stage::Workloads || !self.will_delete(workload))
                 }
                 Finalizing::Nobody(_) => false,
-                Finalizing::Unknown(_) => true,
+                Finalizing::Outside(_) | Finalizing::Unknown(_) => true,
             };
         Some(DropFinalizers { after_waiting: names.iter().any(may_act), names })
     }
@@ -55,8 +55,7 @@ impl<'a> UninstallPlanner<'_, 'a> {
         let describe = |(crd, instances): (&'a Record, &'a [Record])| {
             let staying: Vec<_> = instances.iter().filter(|instance| !self.will_delete(instance)).collect();
             let controllers = staying.first().map(|_| self.controllers_of(crd))?;
-            let is_its_own =
-                self.analysis.installations.relying_on(crd).iter().any(|id| self.whole.contains(id));
+            let is_its_own = self.installations.relying_on(crd).iter().any(|id| self.whole.contains(id));
             let loses_them = controllers.iter().all(|controller| self.will_delete(controller))
                 && (is_its_own || !controllers.is_empty());
             let hanging = finalizers_of(&staying).map(|finalizers| {
@@ -101,7 +100,7 @@ impl<'a> UninstallPlanner<'_, 'a> {
 
     /// The workloads of its installations that may write its instances by name, or else all of them.
     fn controllers_of(&self, crd: &Record) -> Vec<&'a Record> {
-        let (graph, all) = (self.analysis.graph(), &self.analysis.installations);
+        let (graph, all) = (self.analysis.graph(), self.installations);
         let bindings =
             graph.rbac.roles_writing_definition(crd).into_iter().flat_map(|role| graph.users(role));
         let writers: BTreeSet<_> = bindings

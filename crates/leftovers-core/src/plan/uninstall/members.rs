@@ -1,32 +1,28 @@
 //! The members of the installations that go whole.
 
-use std::collections::BTreeSet;
-
 use super::planner::{Membership, UninstallPlanner};
 use super::request::Subject;
+use crate::analysis::Judgement;
+use crate::analysis::verdict::Confidence;
 use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
 use crate::graph::owners::table::HELM;
 use crate::installations::{Anchor, Evidence, Installation, InstallationId, Sign, State};
-use crate::model::kinds::{BINDINGS, CRD, NAMESPACE, ROLES, WORKLOADS};
+use crate::model::kinds::{CRD, EXTENSION_POINTS, NAMESPACE, ROLES};
 use crate::model::record::facts::Facts;
-use crate::model::record::olm;
 use crate::model::record::workload::Activity;
 use crate::model::{Record, keep};
 
 impl<'a> UninstallPlanner<'_, 'a> {
     /// The named one, or each whose workloads the target holds.
     pub(super) fn add_installations(&mut self) {
-        let all = &self.analysis.installations;
-        let touched = self.records().filter(|record| record.is_any(&WORKLOADS) || olm::is_csv(&record.key));
-        self.touched = touched.flat_map(|record| all.of(record)).collect();
+        let all = self.installations;
         self.whole = if let Subject::Installation(name) = &self.uninstall.subject {
             all.named(name).into_iter().collect()
         } else {
-            let is_held =
-                |workload: &Record| self.will_delete(workload) || workload.activity() == Activity::Finished;
-            let running = self.touched.iter().copied().filter(|id| all.get(*id).workloads().all(is_held));
-            running.chain(all.ids().filter(|id| self.holds_remains_of(all.get(*id)))).collect()
+            let running = all.held_whole(self.analysis.graph(), &self.records().collect::<Vec<_>>());
+            let removed = all.ids().filter(|id| self.holds_remains_of(all.get(*id)));
+            running.into_iter().chain(removed).chain(all.target).collect()
         };
         // What an owner takes along needs no request of its own.
         self.add_members(|record| !record.has_owner_reference());
@@ -58,34 +54,50 @@ impl<'a> UninstallPlanner<'_, 'a> {
     }
 
     fn add_members(&mut self, wanted: impl Fn(&Record) -> bool) {
-        let all = &self.analysis.installations;
+        let all = self.installations;
         for record in self.inventory().records().iter().filter(|record| wanted(record)) {
             let Some(id) = all.of(record).find(|id| self.whole.contains(id)) else { continue };
-            match self.why_still_needed(record, &self.whole).or_else(|| self.why_too_weak(id, record)) {
-                Some(reason) => self.keep(record, reason),
-                None => self.consider(
-                    record,
-                    Membership {
-                        parent: all.evidence(record).and_then(Evidence::through),
-                        why: all.why(id, record),
-                    },
-                ),
+            // A part of an installation takes nothing that the whole of it may need.
+            if Some(id) == all.target && record.is_any(&[&CRD, &NAMESPACE]) {
+                continue;
             }
+            let is_proven = |found: &Judgement| found.confidence() == Confidence::Certain;
+            let is_certain =
+                all.is_certain(id, record) || self.analysis.judgements.proof(record).is_some_and(is_proven);
+            let parent = all.evidence(record).and_then(Evidence::through);
+            self.consider_member(record, Membership { parent, why: all.why(id, record) }, is_certain);
         }
     }
 
-    /// For what belongs to the target by other evidence than membership.
-    pub(super) fn consider_unless_anothers(&mut self, record: &'a Record, membership: Membership) {
-        match self.why_still_needed(record, &self.touched) {
-            Some(reason) => self.keep(record, reason),
-            None => self.consider(record, membership),
+    /// For what belongs to the target, unless another installation needs it or the evidence is only a guess.
+    pub(super) fn consider_member(&mut self, record: &'a Record, membership: Membership, is_certain: bool) {
+        if let Some(reason) = self.why_still_needed(record) {
+            self.keep(record, reason);
+        } else if is_certain {
+            self.consider(record, membership);
+        } else if let Some(operand) = self.running_on(record).filter(|_| self.uninstall.include_likely) {
+            self.keep(
+                record,
+                format!("it is only a likely member, and would take the running {} along", operand.key),
+            );
+        } else if self.uninstall.include_likely {
+            self.consider(record, Membership { why: format!("{} (likely)", membership.why), ..membership });
+        } else if !self.analysis.graph().is_kubernetes_managed(record) {
+            self.likely.entry(record.position).or_insert_with(|| format!("it {}", membership.why));
         }
     }
 
-    /// Why an installation other than `going` needs it, or may. One that is only remembered needs nothing.
-    fn why_still_needed(&self, record: &'a Record, going: &BTreeSet<InstallationId>) -> Option<String> {
-        let all = &self.analysis.installations;
-        let stays = |id: &InstallationId| !going.contains(id) && all.get(*id).only_seen_in().is_none();
+    /// A running workload that an instance of a CRD owns. A client of a removed operator has the same rights as its successor.
+    fn running_on(&self, record: &'a Record) -> Option<&'a Record> {
+        let graph = self.analysis.graph();
+        let cascade = record.is(&CRD).then(|| graph.cascade(record, Propagation::Background, |_| true))?;
+        cascade.into_iter().find(|other| graph.activity(other) == Some(Activity::Running))
+    }
+
+    /// Why an installation that stays needs it, or may. One that is only remembered needs nothing.
+    fn why_still_needed(&self, record: &'a Record) -> Option<String> {
+        let all = self.installations;
+        let stays = |id: &InstallationId| !self.whole.contains(id) && all.get(*id).only_seen_in().is_none();
         let sharer = all.of(record).find(stays).map(|id| {
             format!(
                 "it belongs to {}{}",
@@ -93,11 +105,11 @@ impl<'a> UninstallPlanner<'_, 'a> {
                 if all.of(record).count() > 1 { " too" } else { "" }
             )
         });
-        let controller = || all.controllers_of(record).find(|id| stays(id) && all.get(*id).is_living());
         // OLM's CRDs hold the ClusterServiceVersions that own other operators.
         let taken_along = || {
             let cascade = self.analysis.graph().cascade(record, Propagation::Background, |_| true);
-            let mut workloads = cascade.into_iter().filter(|other| other.is_any(&WORKLOADS));
+            let mut workloads =
+                cascade.into_iter().filter(|other| self.analysis.graph().activity(other).is_some());
             workloads.find_map(|workload| {
                 Some(format!(
                     "it would take {} of {} along",
@@ -106,31 +118,36 @@ impl<'a> UninstallPlanner<'_, 'a> {
                 ))
             })
         };
-        let unseen = || self.inventory().why_unknown(&[&WORKLOADS[..], &BINDINGS, &ROLES].concat());
+        let contester = all
+            .contesting(record)
+            .filter(stays)
+            .filter(|_| !all.of(record).any(|id| all.is_certain(id, record)));
+        let contested = contester.map(|id| format!("it has the labels of {}", all.get(id).name));
         sharer
-            .or_else(|| Some(format!("{} controls it", all.get(controller()?).name)))
+            .or(contested)
+            .or_else(|| self.why_still_offered(record))
             .or_else(|| record.is(&CRD).then(taken_along)?)
-            .or_else(|| {
-                Some(format!("another installation may control it: {}", record.is(&CRD).then(unseen)??))
-            })
     }
 
-    /// A person could have made it. So it goes only with the Namespace, which takes `--delete-data`.
-    fn why_too_weak(&self, id: InstallationId, record: &Record) -> Option<String> {
-        let all = &self.analysis.installations;
-        let source = all.rests_on_coincidence(record)?;
-        let namespace = self.inventory().namespace(&source.key.namespace);
-        let goes = |namespace: &Record| {
-            all.of(namespace).any(|own| own == id) && !self.refused.contains_key(&namespace.position)
+    /// An installation that is only CRDs and their roles may be a part of whatever could control those CRDs.
+    fn why_still_offered(&self, record: &Record) -> Option<String> {
+        let all = self.installations;
+        let id = all.of(record).next().filter(|_| record.is_any(&ROLES))?;
+        let is_its_own = |crd: &&Record| {
+            all.evidence(crd) == Some(Evidence::NoController) && all.of(crd).any(|own| own == id)
         };
-        (!namespace.is_some_and(goes)).then(|| {
-            format!("it may be someone else's, and goes only with Namespace {}", source.key.namespace)
+        self.inventory().of_kind(&CRD).iter().filter(is_its_own).find_map(|crd| {
+            Some(format!(
+                "it came with {}, which {} could control",
+                crd.key,
+                all.possible_controllers(crd).first()?.key
+            ))
         })
     }
 
     /// The owners that stand for an installation which goes whole, and so are no reason for its member to stay.
     pub(super) fn own_owners(&self, record: &Record) -> Vec<OwnerId> {
-        let all = &self.analysis.installations;
+        let all = self.installations;
         if !all.of(record).any(|id| self.whole.contains(&id)) {
             return Vec::new();
         }
@@ -146,7 +163,7 @@ impl<'a> UninstallPlanner<'_, 'a> {
     /// The keep mark of a CRD, if only the tool that installed it has marked it. That mark protects the very data
     /// which `--delete-data` gives up.
     pub(super) fn waived_keep_mark(&self, record: &Record) -> Option<String> {
-        let all = &self.analysis.installations;
+        let all = self.installations;
         if !record.is(&CRD) || !self.uninstall.delete_data {
             return None;
         }
@@ -159,6 +176,21 @@ impl<'a> UninstallPlanner<'_, 'a> {
             || self.uninstall.unfinished.contains(&record.uid);
         keep::foreign_mark(record)
             .filter(|_| goes_whole && keep::foreign_marks(record).all(|(key, _)| is_own(key)))
+    }
+
+    /// The webhooks and APIServices that stay, though every workload behind them goes.
+    pub(super) fn warnings_about_backends(&self) -> Vec<String> {
+        let graph = self.analysis.graph();
+        let loses_its_backend = |record: &&Record| {
+            let served = graph.served_by(record);
+            !self.will_delete(record)
+                && !served.is_empty()
+                && served.iter().all(|workload| self.will_delete(workload))
+        };
+        let staying = self.inventory().of_kinds(&EXTENSION_POINTS).filter(loses_its_backend);
+        staying
+            .map(|record| format!("{} stays with nothing behind it, and may then block requests", record.key))
+            .collect()
     }
 
     /// What goes with a CRD although it would keep any other object.

@@ -2,7 +2,7 @@
 
 mod footprint;
 mod instances;
-mod loose_parts;
+mod left_behind;
 mod members;
 mod planner;
 mod request;

@@ -6,31 +6,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::request::{Subject, Uninstall, is_uninstall_target};
-use crate::analysis::rules::definition::Basis;
-use crate::analysis::verdict::{Doubt, Fix, Reason, Verdict};
-use crate::analysis::{Analysis, Judgement};
+use crate::analysis::Analysis;
 use crate::graph::Propagation;
 use crate::graph::owners::OwnerId;
-use crate::installations::InstallationId;
+use crate::installations::{InstallationId, Installations};
 use crate::inventory::{BlindSpot, Inventory};
-use crate::model::kinds::{CRD, NAMESPACE, SERVICE};
-use crate::model::record::facts::Facts;
-use crate::model::record::holder::deployments_of;
+use crate::model::kinds::NAMESPACE;
 use crate::model::{Position, Record};
 use crate::plan::change::Change;
 use crate::plan::gate::request::{Request, Waiver};
 
 /// A running operator renews its locks, and its workloads cannot go without their Pods.
-const WAIVED_FOR_ANY_PART: [Waiver; 3] = [Waiver::PassiveUsers, Waiver::LockTerm, Waiver::UnseenChildren];
+const WAIVED_FOR_ANY_PART: [Waiver; 4] =
+    [Waiver::RunningWorkloads, Waiver::PassiveUsers, Waiver::LockTerm, Waiver::UnseenChildren];
 const WAIVED_FOR_THE_TARGET: [Waiver; 3] = [Waiver::Owners, Waiver::ForeignKeepMark, Waiver::BlindSpots];
 
 pub(super) struct UninstallPlanner<'s, 'a> {
     pub(super) analysis: &'s Analysis<'a>,
     pub(super) uninstall: &'s Uninstall,
+    /// Those of the analysis, or as [`Installations::around`] finds them for the target.
+    pub(super) installations: &'s Installations<'a>,
     /// The installations that go with all their members.
     pub(super) whole: BTreeSet<InstallationId>,
-    /// Those of which the target holds any workload.
-    pub(super) touched: BTreeSet<InstallationId>,
     /// What the gate has refused in an earlier round, and why.
     pub(super) refused: BTreeMap<Position, String>,
     /// The deploy tools that manage the subject, and so all its parts.
@@ -40,6 +37,8 @@ pub(super) struct UninstallPlanner<'s, 'a> {
     /// The parts, and all that they will take along.
     pub(super) to_delete: BTreeMap<Position, Membership>,
     kept: BTreeMap<Position, String>,
+    /// What stays because it is only likely, with its evidence.
+    pub(super) likely: BTreeMap<Position, String>,
     /// Those that remain without the operator; its own unavailable API is none.
     pub(super) blind_spots: Vec<BlindSpot>,
 }
@@ -61,17 +60,35 @@ impl Membership {
 }
 
 impl<'s, 'a> UninstallPlanner<'s, 'a> {
-    /// `refused` is what the gate has refused so far, and why.
-    pub(super) fn new(
+    /// With nothing but the target and what it takes along. `refused` is what the gate has refused so far, and why.
+    pub(super) fn of_target(
         analysis: &'s Analysis<'a>,
+        installations: &'s Installations<'a>,
         uninstall: &'s Uninstall,
         refused: BTreeMap<Position, String>,
     ) -> Self {
-        let (whole, touched, tools, parts, to_delete, kept, blind_spots) = Default::default();
-        let mut planner =
-            Self { analysis, uninstall, whole, touched, refused, tools, parts, to_delete, kept, blind_spots };
+        let (whole, tools, parts, to_delete, kept, likely, blind_spots) = Default::default();
+        let mut planner = Self {
+            analysis,
+            uninstall,
+            installations,
+            whole,
+            refused,
+            tools,
+            parts,
+            to_delete,
+            kept,
+            likely,
+            blind_spots,
+        };
         planner.add_subjects();
         planner.add_cascades();
+        planner
+    }
+
+    /// Adds all that belongs to the target.
+    pub(super) fn widened(self) -> Self {
+        let (analysis, uninstall, mut planner) = (self.analysis, self.uninstall, self);
         planner.add_installations();
         let targets = planner.records().filter(|record| is_uninstall_target(&record.key));
         planner.tools = targets.flat_map(|top| planner.tools_of(top)).collect();
@@ -86,7 +103,6 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
             let remaining = planner.remaining();
             planner.blind_spots = remaining.blind_spots().to_vec();
             if matches!(uninstall.subject, Subject::Object(_) | Subject::Matching(_)) {
-                planner.add_loose_parts();
                 planner.add_new_findings(&Analysis::new(&remaining, analysis.settings));
             }
             for record in uninstall.unfinished.iter().filter_map(|uid| analysis.inventory().by_uid(uid)) {
@@ -149,6 +165,13 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         kept.filter(|(record, _)| !self.will_delete(record))
     }
 
+    /// What `--include likely` would add, and why.
+    pub(super) fn likely(&self) -> impl Iterator<Item = (&'a Record, &str)> {
+        let likely =
+            self.likely.iter().map(|(position, why)| (self.inventory().record(*position), why.as_str()));
+        likely.filter(|(record, _)| !self.will_delete(record))
+    }
+
     pub(super) fn why_kept(&self, record: &Record) -> Option<&str> {
         self.kept.get(&record.position).map(String::as_str).filter(|_| !self.will_delete(record))
     }
@@ -194,10 +217,11 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
         record.owner_references.iter().find_map(|owner| self.inventory().by_uid(&owner.uid))
     }
 
-    /// Makes an object a part, unless the gate has refused it.
+    /// Makes an object a part, unless the gate has refused it or it is too young.
     pub(super) fn consider(&mut self, record: &'a Record, membership: Membership) {
-        if let Some(reason) = self.refused.get(&record.position) {
-            self.keep(record, reason.clone());
+        let refusal = self.refused.get(&record.position).cloned();
+        if let Some(reason) = refusal.or_else(|| self.analysis.why_too_young(record)) {
+            self.keep(record, reason);
         } else if !self.will_delete(record) && !self.analysis.graph().is_kubernetes_managed(record) {
             self.to_delete.insert(record.position, membership);
             self.parts.push(record);
@@ -227,90 +251,4 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
             }
         }
     }
-
-    /// The cluster as it would be. A Service that must stay will have nothing behind it, so it counts as gone.
-    fn remaining(&self) -> Inventory {
-        let has_no_backend_left = |record: &Record| {
-            record.is(&SERVICE)
-                && self.kept.contains_key(&record.position)
-                && self.analysis.graph().served_by(record).iter().all(|backend| self.will_delete(backend))
-        };
-        let staying = self
-            .inventory()
-            .records()
-            .iter()
-            .filter(|record| !self.will_delete(record) && !has_no_backend_left(record));
-        self.inventory().with_only(
-            staying
-                .map(|record| if self.holds(record) { record.with_expired_lock() } else { record.clone() }),
-        )
-    }
-
-    /// Whether the object is a lock that nobody will renew once the operator is gone.
-    fn holds(&self, record: &Record) -> bool {
-        match self.analysis.graph().holder_of(record) {
-            Some(pod) => self.will_delete(pod),
-            None => record.lock.is_some() && self.cause_of(record).is_some(),
-        }
-    }
-
-    /// The part of the footprint without which `record` is a leftover.
-    fn cause_of(&self, record: &Record) -> Option<&'a Record> {
-        let graph = self.analysis.graph();
-        let holder = graph.holder_of(record);
-        let names = record.lock.as_ref().map(|lock| deployments_of(&lock.holder)).unwrap_or_default();
-        let workloads = names.into_iter().filter_map(|name| graph.workloads.named(name).present());
-        let pointed_at = record.facts.uses().into_iter().filter_map(|key| self.inventory().get(key));
-        let owners = graph.owners(record).into_iter().filter_map(|owner| owner.record());
-        workloads.chain(holder).chain(pointed_at).chain(owners).find(|cause| self.will_delete(cause))
-    }
-
-    fn add_new_findings(&mut self, after: &Analysis) {
-        for found in after.judgements.iter().filter(|found| !found.is_opt_in()) {
-            let Judgement { rule, verdict, .. } = found;
-            let Some(record) = self.inventory().by_id(found.record.id) else { continue };
-            // What only parts use has been judged, CRDs go by membership alone, and a patch removes nothing.
-            let applies = !matches!(rule.basis(), Basis::DeadUsers | Basis::RemovedInstallation)
-                && !record.is(&CRD)
-                && matches!(verdict.fix, Fix::Delete | Fix::DeleteDespiteOwner)
-                && after.settings.reports(*rule);
-            // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
-            let only_loses_its_role = rule.basis() == Basis::DeadLink
-                && matches!(&record.facts, Facts::Binding(binding) if after.graph().absent_subjects(binding).is_err());
-            let is_new = self.analysis.judgements.proof(record).is_none_or(|before| differs(before, found));
-            if !applies || only_loses_its_role || !is_new {
-                continue;
-            }
-            // Removing Argo CD or Flux must not remove all that it has deployed.
-            let owners = after.graph().owners(found.record);
-            let deployer = owners.iter().find(|owner| owner.remote && owner.absence().is_some());
-            let deployer = deployer.filter(|_| rule.basis() == Basis::MissingOwner);
-            let deployed = deployer.map(|owner| format!("{} only deployed it", owner.name));
-            if let Some(reason) = why_not_left_behind(&verdict.doubts).or(deployed) {
-                self.keep(record, reason);
-            } else {
-                let parent = self.cause_of(record).map(|cause| cause.position);
-                self.consider_unless_anothers(
-                    record,
-                    Membership { parent, why: format!("would be left behind ({rule})") },
-                );
-            }
-        }
-    }
-}
-
-/// The doubts which show that something else may take the object over, as a twin does a lock.
-fn why_not_left_behind(doubts: &[Doubt]) -> Option<String> {
-    let binding = [Reason::InUse, Reason::RollbackHistory, Reason::BlindSpot];
-    doubts.iter().find(|doubt| binding.contains(&doubt.reason)).map(|doubt| doubt.message.clone())
-}
-
-/// A leftover that the operator's removal does not bear on is someone else's.
-fn differs(before: &Judgement, after: &Judgement) -> bool {
-    let doubts = |verdict: &Verdict| {
-        verdict.doubts.iter().filter(|doubt| doubt.reason != Reason::BlindSpot).cloned().collect::<Vec<_>>()
-    };
-    before.rule != after.rule
-        || before.verdict.evidence != after.verdict.evidence
-        || doubts(&before.verdict) != doubts(&after.verdict)
 }

@@ -13,6 +13,8 @@ pub struct Uninstall {
     pub subject: Subject,
     /// The UIDs that an earlier run set out to remove. With the workload gone, nothing else ties them to it.
     pub unfinished: HashSet<String>,
+    /// Also takes the members that are only likely.
+    pub include_likely: bool,
     pub delete_data: bool,
     /// Lifts the finalizers that their controllers do not.
     pub drop_finalizers: bool,

@@ -25,6 +25,8 @@ pub struct Schedule {
     steps: Vec<ScheduledAction>,
     /// By name, since an operator that is still running makes some of them anew.
     members: HashSet<ObjectKey>,
+    /// What may go too, since no other owner is sure to keep it.
+    at_risk: HashSet<ObjectKey>,
     /// The members that are replaced in the normal course of things, and what Kubernetes maintains.
     short_lived: HashSet<ObjectKey>,
     /// The resources that could not be read.
@@ -93,6 +95,7 @@ impl Schedule {
         let short_lived = planner.records().filter(|record| is_short_lived(planner.analysis, record));
         Self {
             cluster: inventory.cluster(),
+            at_risk: steps.iter().flat_map(|step| &step.action.may_cascade).map(ObjectRef::key).collect(),
             steps,
             members: planner.records().map(|record| record.key.clone()).collect(),
             short_lived: short_lived.map(|record| record.key.clone()).collect(),
@@ -118,7 +121,7 @@ impl Schedule {
     /// What `later` would remove that this one did not show, the replacements of Pods and the like aside.
     pub fn growth(&self, later: &Self) -> Option<ObjectKey> {
         let approved: HashSet<_> =
-            self.steps.iter().flat_map(|step| step.action.objects()).map(|o| &o.uid).collect();
+            self.steps.iter().flat_map(|step| step.action.objects_at_stake()).map(|o| &o.uid).collect();
         let is_new = |step: &ScheduledAction, object: &ObjectRef| {
             let key = object.key();
             let may_differ = if *object == step.action.object {
@@ -128,8 +131,10 @@ impl Schedule {
             };
             !approved.contains(&object.uid) && !may_differ
         };
-        let new =
-            later.steps.iter().find_map(|step| step.action.objects().find(|object| is_new(step, object)));
+        let new = later
+            .steps
+            .iter()
+            .find_map(|step| step.action.objects_at_stake().find(|object| is_new(step, object)));
         new.map(ObjectRef::key)
     }
 
@@ -225,9 +230,10 @@ impl Schedule {
         if let Some(pod) = analysis.graph().holder_of(record).filter(|_| step.stage > Stage::Workloads) {
             return Some(format!("its holder, {}, is still there", pod.key));
         }
-        let mut cascade = action.cascade.iter().filter_map(|object| analysis.inventory().get(&object.key()));
-        let new =
-            cascade.find(|other| !self.members.contains(&other.key) && !is_short_lived(analysis, other));
+        let cascade = action.cascade.iter().chain(&action.may_cascade);
+        let was_shown = |key| self.members.contains(key) || self.at_risk.contains(key);
+        let mut cascade = cascade.filter_map(|object| analysis.inventory().get(&object.key()));
+        let new = cascade.find(|other| !was_shown(&other.key) && !is_short_lived(analysis, other));
         new.map(|new| format!("it has a new dependent, {}", new.key))
     }
 }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::install::Install;
 use super::problem::{Cure, Problem};
+use crate::analysis::DEFAULT_MIN_AGE;
 use crate::analysis::verdict::Fix;
 use crate::graph::owners::helm::{self, RELEASE_NAME, RELEASE_NAMESPACE};
 use crate::model::Record;
@@ -61,7 +62,10 @@ fn stuck_release(install: &Install, release: &str) -> Option<Problem> {
     let message = format!(
         "the release {release} has been {status}{since}, which Helm takes for an operation in progress"
     );
-    Some(if install.clean_or_explain(record) == Cure::Clean {
+    // A check counts age for nothing, but a client that has only just begun is no fault.
+    let is_given_up = helm::stuck_from(record, DEFAULT_MIN_AGE)
+        .is_some_and(|time| time <= install.analysis.inventory().now());
+    Some(if is_given_up && install.clean_or_explain(record) == Cure::Clean {
         Problem::new(record, message, Cure::Clean)
     } else {
         let verb = if status == UNINSTALLING || helm::revision(record) == Some(1) {

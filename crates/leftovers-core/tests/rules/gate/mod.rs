@@ -133,8 +133,13 @@ fn uninstall(
     choices: &Choices,
     named: Option<usize>,
 ) -> Option<Planned> {
-    let uninstall =
-        Uninstall { subject, unfinished, delete_data: choices.delete_data, drop_finalizers: false };
+    let uninstall = Uninstall {
+        subject,
+        unfinished,
+        include_likely: false,
+        delete_data: choices.delete_data,
+        drop_finalizers: false,
+    };
     let footprint = Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).ok()?;
     Some(Planned { plan: footprint.schedule.plan(), named })
 }

@@ -1,6 +1,6 @@
 use leftovers_core::Settings;
 
-use super::support::{Listed, crd, helm, may, operator, rights};
+use super::support::{Listed, crd, helm, helm_record, may, operator, rights};
 use crate::fixture::Fixture;
 
 const HATS: &str = "CustomResourceDefinition//hats.wear.example";
@@ -238,8 +238,9 @@ fn a_live_mark_outranks_an_old_inventory() {
         "- object: Kustomization.kustomize.toolkit.fluxcd.io/flux/infra
   status: {{inventory: {{entries: [{{id: _system__old_rbac.authorization.k8s.io_ClusterRole}}, {{id: ops_moved__ConfigMap}}]}}}}
 - {{object: 'ClusterRole//system:old'}}
-- {{object: ConfigMap/ops/moved, {}}}",
-        helm("ops", "chart")
+- {{object: ConfigMap/ops/moved, {}}}{}",
+        helm("ops", "chart"),
+        helm_record("ops", "chart")
     )]);
     assert_eq!(listed.holders("ClusterRole//system:old"), ["infra"]);
     assert_eq!(listed.holders("ConfigMap/ops/moved"), ["chart"]);

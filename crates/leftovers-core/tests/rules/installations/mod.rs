@@ -1,5 +1,7 @@
 //! Membership, states and names, and what `uninstall` makes of them.
 
+mod confidence;
+mod life;
 mod membership;
 mod states;
 mod support;

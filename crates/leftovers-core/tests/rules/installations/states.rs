@@ -109,14 +109,15 @@ fn a_backup_does_not_outweigh_a_reinstall() {
 }
 
 #[test]
-fn the_earlier_name_of_a_group_chooses_the_whole_installation() {
+fn only_its_exact_name_chooses_an_installation() {
     let (inventory, settings) = (Fixture::load("removed_operator").inventory(), Settings::default());
     let analysis = Analysis::new(&inventory, &settings);
     let chosen = |owner: &str| {
         analysis.report(&Scope { owners: vec![owner.to_owned()], ..Scope::default() }).findings.len()
     };
-    assert_eq!(["hats", "hats-system", "millinery.example", "stands"].map(chosen), [6, 6, 6, 0]);
-    assert_eq!(analysis.find_installation("hats-system", None).unwrap(), "hats");
+    assert_eq!(["hats", "hats-system", "millinery.example", "stands"].map(chosen), [6, 0, 0, 0]);
+    assert_eq!(analysis.find_installation("hats", None).unwrap(), "hats");
+    assert!(analysis.find_installation("hats-system", None).is_err());
 }
 
 #[test]

@@ -1,7 +1,9 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use leftovers_core::{Analysis, Footprint, InstallationEntry, Refusal, Settings, Subject, Uninstall};
+use leftovers_core::{
+    Analysis, Confidence, Footprint, InstallationEntry, Refusal, Settings, Subject, Uninstall,
+};
 
 use crate::fixture::Fixture;
 
@@ -50,6 +52,12 @@ pub(super) fn helm(namespace: &str, name: &str) -> String {
     )
 }
 
+pub(super) fn helm_record(namespace: &str, name: &str) -> String {
+    format!(
+        "\n- {{object: Secret/{namespace}/sh.helm.release.v1.{name}.v1, labels: {{owner: helm, name: {name}, status: deployed, version: '1'}}}}"
+    )
+}
+
 pub(super) fn cluster(parts: &[&str]) -> Fixture {
     Fixture::parse(&parts.join("\n"))
 }
@@ -70,6 +78,12 @@ impl Listed {
         self.0.iter().map(|entry| format!("{} {}", entry.summary.name, entry.summary.state)).collect()
     }
 
+    /// How sure the one installation that lists the object is of it.
+    pub(super) fn confidence(&self, object: &str) -> Option<Confidence> {
+        let mut members = self.0.iter().flat_map(|entry| &entry.objects);
+        members.find(|member| member.object.uid == object).map(|member| member.confidence)
+    }
+
     /// The names of those that list the object.
     pub(super) fn holders(&self, object: &str) -> Vec<&str> {
         let holds =
@@ -78,11 +92,37 @@ impl Listed {
     }
 }
 
+pub(super) fn goes(footprint: &Footprint, object: &str) -> bool {
+    footprint.tree.iter().any(|branch| branch.object.uid == object)
+}
+
+pub(super) fn made_by(manager: &str) -> String {
+    format!("writes: [{{manager: {manager}, time: '2026-01-01T00:00:00Z'}}]")
+}
+
+/// With `--include likely` and `--delete-data`.
+pub(super) fn widest_footprint(fixture: &Fixture, name: &str) -> Footprint {
+    let uninstall = Uninstall {
+        subject: Subject::Installation(name.to_owned()),
+        unfinished: HashSet::new(),
+        include_likely: true,
+        delete_data: true,
+        drop_finalizers: false,
+    };
+    Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall).unwrap()
+}
+
 pub(super) fn footprint(
     fixture: &Fixture,
     subject: Subject,
     delete_data: bool,
 ) -> Result<Footprint, Refusal> {
-    let uninstall = Uninstall { subject, unfinished: HashSet::new(), delete_data, drop_finalizers: false };
+    let uninstall = Uninstall {
+        subject,
+        unfinished: HashSet::new(),
+        include_likely: false,
+        delete_data,
+        drop_finalizers: false,
+    };
     Analysis::new(&fixture.inventory(), &Settings::default()).footprint(&uninstall)
 }

@@ -1,7 +1,7 @@
 use leftovers_core::kinds::{DEPLOYMENT, ROLE_BINDING};
 use leftovers_core::{Footprint, Subject};
 
-use super::support::{cluster, crd, footprint, helm, may, operator, rights};
+use super::support::{cluster, crd, footprint, goes, helm, helm_record, may, operator, rights};
 use crate::fixture::{Fixture, key};
 
 const HATS: &str = "CustomResourceDefinition//hats.wear.example";
@@ -16,16 +16,12 @@ fn by_name(fixture: &Fixture, name: &str, delete_data: bool) -> Footprint {
     footprint(fixture, Subject::Installation(name.to_owned()), delete_data).unwrap()
 }
 
-fn goes(footprint: &Footprint, object: &str) -> bool {
-    footprint.tree.iter().any(|branch| branch.object.uid == object)
-}
-
 fn why_kept<'f>(footprint: &'f Footprint, object: &str) -> &'f str {
     &footprint
         .kept
         .iter()
         .find(|kept| kept.object.uid == object)
-        .unwrap_or_else(|| panic!("{footprint:#?}"))
+        .unwrap_or_else(|| panic!("{:#?}", footprint.kept))
         .reason
 }
 
@@ -39,8 +35,15 @@ fn a_shared_crd_goes_with_the_last_that_has_it() {
 
 #[test]
 fn a_chart_of_crds_leaves_them_to_their_controller() {
-    let fixture = cluster(&[&hatter("ops", ""), &crd("Hat.wear.example", &helm("ops", "crds"))]);
-    assert_eq!(why_kept(&by_name(&fixture, "crds", true), HATS), "hatter controls it");
+    let fixture = cluster(&[
+        &hatter("ops", ""),
+        &crd("Hat.wear.example", &helm("ops", "crds")),
+        &helm_record("ops", "crds"),
+    ]);
+    assert_eq!(
+        why_kept(&by_name(&fixture, "crds", true), HATS),
+        "Deployment ops/hatter, which stays, could control it"
+    );
 }
 
 #[test]
@@ -134,19 +137,22 @@ fn a_target_widens_only_if_it_holds_every_workload() {
 }
 
 #[test]
-fn what_only_coincides_goes_only_with_its_namespace() {
-    let fixture = cluster(&[
-        &hatter("hatter", ""),
-        "- {object: ServiceAccount/hatter/pipeline}",
-        &rights("hatter", "pipeline", ""),
-    ]);
+fn what_was_made_with_it_in_its_own_namespace_goes_and_what_came_later_stays() {
+    let with_account = |more: &str| {
+        let account = format!("- {{object: ServiceAccount/hatter/pipeline, {more}}}");
+        by_name(
+            &cluster(&[&hatter("hatter", ""), &account, &rights("hatter", "pipeline", "")]),
+            "hatter",
+            false,
+        )
+    };
+    let (together, later) = (with_account(""), with_account("age: 4000"));
     for object in [
         "ServiceAccount/hatter/pipeline",
         "ClusterRoleBinding//hatter-pipeline",
         "ClusterRole//hatter-pipeline",
     ] {
-        assert!(goes(&by_name(&fixture, "hatter", true), object), "{object}");
-        assert!(why_kept(&by_name(&fixture, "hatter", false), object).contains("may be someone else's"));
+        assert!(goes(&together, object) && !goes(&later, object), "{object}");
     }
 }
 

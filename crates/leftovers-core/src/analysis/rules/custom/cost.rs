@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use cel_core::{Expr, SpannedExpr};
 
+use super::syntax::parts_of;
+
 const LONGEST_EXPRESSION: usize = 2000;
 const DEEPEST_NESTING: usize = 32;
 /// Each loop or binding can double a string.
@@ -69,19 +71,9 @@ impl Cost {
                 self.names.insert(name.clone());
                 Vec::new()
             }
-            Expr::List(items) => items.iter().map(|item| &item.expr).collect(),
-            Expr::Map(entries) => entries.iter().flat_map(|entry| [&entry.key, &entry.value]).collect(),
-            Expr::Unary { expr, .. } | Expr::Member { expr, .. } | Expr::MemberTestOnly { expr, .. } => {
-                vec![expr]
-            }
-            Expr::Binary { left, right, .. } => vec![left, right],
-            Expr::Ternary { cond, then_expr, else_expr } => vec![cond, then_expr, else_expr],
-            Expr::Index { expr, index, .. } => vec![expr, index],
-            Expr::Call { expr, args } => args.iter().chain([&**expr]).collect(),
-            Expr::Struct { fields, .. } => fields.iter().map(|field| &field.value).collect(),
-            Expr::Bind { init, body, .. } => {
+            Expr::Bind { .. } => {
                 self.loops += 1;
-                vec![init, body]
+                parts_of(expression)
             }
             Expr::Comprehension(each) => {
                 self.loops += 1;
@@ -93,7 +85,7 @@ impl Cost {
                 self.add(&each.loop_step, depth, times);
                 vec![&each.iter_range, &each.accu_init, &each.result]
             }
-            _ => Vec::new(),
+            _ => parts_of(expression),
         };
         for part in parts {
             self.add(part, depth, times);

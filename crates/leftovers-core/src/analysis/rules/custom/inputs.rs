@@ -21,6 +21,8 @@ pub(super) fn declare(environment: Env) -> Env {
 
 pub(super) struct Inputs {
     pub(super) variables: MapActivation,
+    /// Null unless the expression reads it.
+    pub(super) object: Json,
     /// The length of the longest list or map among them, which bounds what a loop can cost.
     pub(super) longest_list: usize,
 }
@@ -31,7 +33,7 @@ impl Inputs {
         record: &Record,
         is_read: impl Fn(&str) -> bool,
     ) -> Result<Self, String> {
-        let mut inputs = Self { variables: MapActivation::new(), longest_list: 0 };
+        let mut inputs = Self { variables: MapActivation::new(), object: Json::Null, longest_list: 0 };
         let now = context.now();
         inputs.variables.insert("now", Value::timestamp(now.as_second(), 0));
         if let Some(created) = record.created {
@@ -39,7 +41,9 @@ impl Inputs {
         }
         if is_read("object") {
             let object = record.body.as_ref().and_then(|body| serde_json::from_str(body).ok());
-            inputs.bind("object", &object.ok_or("its content was not read")?);
+            let object = object.ok_or("its content was not read")?;
+            inputs.bind("object", &object);
+            inputs.object = object;
         }
         if is_read("users") {
             let users = context.users(record).map(|user| &user.record.key);

@@ -1,7 +1,9 @@
 //! Users' own rules, in CEL.
 
 mod cost;
+mod fields;
 mod inputs;
+mod syntax;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict};
 use crate::model::Record;
 use crate::model::kinds::{GroupKind, KindPattern};
 use cost::Cost;
+use fields::Fields;
 use inputs::Inputs;
 
 /// What all custom rules have in common.
@@ -36,6 +39,7 @@ pub(crate) struct CustomRule {
     summary: String,
     program: Arc<Program>,
     cost: Cost,
+    fields: Fields,
 }
 
 impl CustomRule {
@@ -62,6 +66,7 @@ impl CustomRule {
             expression: expression.split_whitespace().collect::<Vec<_>>().join(" "),
             summary: summary.unwrap_or_else(|| "a rule of your own matches it".to_owned()),
             cost: Cost::of(checked.expr())?,
+            fields: Fields::of(checked.expr())?,
             program: Arc::new(environment.program(&checked).map_err(|error| error.to_string())?),
         })
     }
@@ -94,7 +99,8 @@ impl CustomRule {
         let inputs = Inputs::new(context, record, |name| self.cost.reads(name))?;
         self.cost.check_with(inputs.longest_list)?;
         match self.program.eval(&inputs.variables) {
-            Value::Bool(holds) => Ok(holds),
+            Value::Bool(true) => self.fields.check(&inputs.object).map(|()| true),
+            Value::Bool(false) => Ok(false),
             Value::Error(error) => Err(format!("its expression failed: {error}")),
             _ => Err("its expression gave no bool".to_owned()),
         }

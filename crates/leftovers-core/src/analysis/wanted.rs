@@ -1,0 +1,68 @@
+//! The one way for an analysis to ask for more than the lists hold.
+
+use compact_str::CompactString;
+
+use super::engine::Analysis;
+use super::judgement::Judgement;
+use super::verdict::Confidence;
+use crate::inventory::Inventory;
+use crate::model::kinds::SECRET;
+use crate::model::{ObjectKey, Record};
+
+/// Something to read. It names one version of one object, so that a watcher can tell whether it has tried before.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Wanted {
+    pub part: WantedPart,
+    pub object: ObjectKey,
+    resource_version: CompactString,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WantedPart {
+    /// The content of this Secret, to verify the hash in its name.
+    Content,
+    /// The values of the Opaque Secrets in this one's namespace, to search them for generated names.
+    NeighbouringValues,
+    /// The instances of this one's kind, in the versions in which they are stored.
+    StoredVersions,
+}
+
+impl Wanted {
+    fn new(part: WantedPart, record: &Record) -> Self {
+        Self { part, object: record.key.clone(), resource_version: record.resource_version.clone() }
+    }
+
+    /// Every custom kind whose stored versions have not been searched. A plan needs these whatever the verdicts are.
+    pub fn stored_versions(inventory: &Inventory) -> Vec<Self> {
+        let first = inventory.unsearched_instances().filter_map(|mut instances| instances.next());
+        first.map(|instance| Self::new(WantedPart::StoredVersions, instance)).collect()
+    }
+}
+
+impl Analysis<'_> {
+    /// What could still change a verdict.
+    pub fn wanted(&self) -> Vec<Wanted> {
+        let inventory = self.inventory();
+        let removals: Vec<_> =
+            self.judgements.iter().filter(|judgement| judgement.verdict.removes_object()).collect();
+        let could_be_certain =
+            |judgement: &&&Judgement| judgement.rule.highest_confidence() == Confidence::Certain;
+        let unchecked = removals.iter().filter(could_be_certain).map(|judgement| judgement.record);
+        let unchecked = unchecked.filter(|record| record.is(&SECRET) && record.is_unchecked());
+        let mut wanted: Vec<_> = unchecked.map(|secret| Wanted::new(WantedPart::Content, secret)).collect();
+
+        let at_stake = self.at_stake(removals.iter().map(|judgement| judgement.record));
+        let generated = at_stake.iter().filter(|record| record.has_generated_name());
+        let mut namespaces: Vec<_> = generated.map(|record| &record.key.namespace).collect();
+        namespaces.sort_unstable();
+        namespaces.dedup();
+        let unsearched =
+            namespaces.into_iter().filter_map(|namespace| inventory.unsearched_secret(namespace));
+        wanted.extend(unsearched.map(|secret| Wanted::new(WantedPart::NeighbouringValues, secret)));
+
+        if at_stake.iter().any(|record| record.is_usable_by_instances()) {
+            wanted.extend(Wanted::stored_versions(inventory));
+        }
+        wanted
+    }
+}

@@ -1,0 +1,296 @@
+//! The installations that deploy tools declare: by their marks, their own records, and their inventories.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::graph::owners::table::{
+    ARGO_APPLICATION, ARGO_CD, ARGO_INSTANCE, FLUX, FLUX_HELM_RELEASE, FLUX_KUSTOMIZATION, HELM, OLM,
+    OLM_PACKAGE,
+};
+use crate::graph::owners::{Owner, helm};
+use crate::installations::claim::{Claim, Evidence};
+use crate::installations::installation::{Installation, InstallationId, Release, ReleaseKey, ReleaseOwner};
+use crate::installations::members::Claimants;
+use crate::installations::resolve::place;
+use crate::installations::view::View;
+use crate::inventory::{Inventory, Lookup};
+use crate::model::kinds::{CRD, GroupKind, NAMESPACE, ROLE, ROLE_BINDING};
+use crate::model::record::facts::Facts;
+use crate::model::record::managers::Manager;
+use crate::model::record::olm;
+use crate::model::{ObjectKey, Record};
+
+pub(super) struct Releases<'i> {
+    ids: HashMap<ReleaseKey, InstallationId>,
+    ignored: &'i HashSet<ReleaseKey>,
+    claims: Vec<Claim>,
+}
+
+/// Adds every release that is not `ignored`, and places what each declares.
+pub(super) fn add<'i>(view: &mut View, ignored: &'i HashSet<ReleaseKey>) -> Releases<'i> {
+    let mut releases = Releases { ids: HashMap::default(), ignored, claims: Vec::new() };
+    releases.read_installers(view);
+    releases.read_marks(view);
+    releases.read_helm_records(view);
+    releases.read_inventories(view);
+    place(view, &mut std::mem::take(&mut releases.claims));
+    releases
+}
+
+impl Releases<'_> {
+    /// The release of an object that is gone, and so cannot be placed.
+    pub(super) fn of_remembered(&mut self, view: &mut View, record: &Record) -> Option<InstallationId> {
+        let owners = self.deploy_tools(record, view.graph.owners(record));
+        let owner = owners.first()?;
+        Some(self.id(view, key_of(owner), || state_of(owner)))
+    }
+
+    fn id(
+        &mut self,
+        view: &mut View,
+        key: ReleaseKey,
+        owner: impl FnOnce() -> ReleaseOwner,
+    ) -> InstallationId {
+        *self.ids.entry(key).or_insert_with_key(|(method, namespace, name)| {
+            let (namespace, name) = (namespace.clone(), name.clone());
+            view.add(Installation::of_release(Release {
+                method,
+                namespace,
+                name,
+                owner: owner(),
+                kept_history: Vec::new(),
+            }))
+        })
+    }
+
+    /// The innermost tool comes first, since Argo CD may deploy a chart, and a chart a Subscription. A tool whose release
+    /// is gone comes last, since another has taken the object over.
+    fn deploy_tools<'a>(&self, record: &Record, mut owners: Vec<Owner<'a>>) -> Vec<Owner<'a>> {
+        let is_operator_group = record.labels.get("olm.owner.kind").is_some_and(|kind| kind != olm::CSV);
+        owners.retain(|owner| {
+            owner.method.is_some_and(|method| method != OLM || !is_operator_group)
+                && (self.ignored.is_empty() || !self.ignored.contains(&key_of(owner)))
+        });
+        owners.iter_mut().filter(|owner| is_a_namesake_csv(owner, record)).for_each(|owner| {
+            owner.lookup =
+                Lookup::Absent(format!("{} has no ClusterServiceVersion {}", owner.namespace, owner.name));
+        });
+        // Charts and people set the instance label too, so an Application of that name may be a stranger.
+        if owners.len() > 1 || !may_be_applied_by_argo(record) {
+            owners.retain(|owner| owner.convention.as_deref() != Some(ARGO_INSTANCE));
+        }
+        owners.sort_by_key(|owner| {
+            matches!(owner.method, Some(ARGO_CD | FLUX)) && !is_flux_helm_release(owner)
+        });
+        owners.sort_by_key(|owner| matches!(owner.lookup, Lookup::Absent(_)));
+        owners
+    }
+
+    fn read_installers(&mut self, view: &mut View) {
+        for record in view.graph.inventory.of_kinds(&olm::installers().each_ref()) {
+            if let Some(key) = olm_key(record).filter(|_| view.is_candidate(record)) {
+                let id = self.id(view, key, || ReleaseOwner::Present);
+                self.claims.push(Claim::new(record, id, Evidence::Describes));
+            }
+        }
+    }
+
+    fn read_marks(&mut self, view: &mut View) {
+        let mut waiting = Vec::new();
+        for record in view.graph.inventory.records() {
+            if !view.is_open(record) || record.is_helm_record() || olm_key(record).is_some() {
+                continue;
+            }
+            let owners = view.graph.owners(record);
+            view.with_other_owners
+                .extend(owners.iter().any(|owner| owner.method.is_none()).then_some(record));
+            let owners = self.deploy_tools(record, owners);
+            // Flux labels the CRDs that Helm leaves unmarked, and OLM names no namespace on a bundle's roles. These
+            // wait until the other marks have shown which release that is.
+            let is_vague = |owner: &Owner| {
+                is_flux_helm_release(owner) || (owner.method == Some(OLM) && owner.namespace.is_empty())
+            };
+            if owners.first().is_some_and(is_vague) {
+                waiting.push((record, owners));
+            } else {
+                self.claim_by_marks(view, record, &owners);
+            }
+        }
+
+        let mut packages = HashMap::<_, Claimants>::default();
+        for ((.., name), id) in self.ids.iter().filter(|((method, ..), _)| *method == OLM) {
+            packages.entry((OLM, String::new(), name.clone())).or_default().add(*id);
+        }
+        self.ids.extend(packages.into_iter().filter_map(|(key, ids)| Some((key, ids.only()?))));
+        for (record, owners) in waiting {
+            self.claim_by_marks(view, record, &owners);
+        }
+    }
+
+    fn claim_by_marks(&mut self, view: &mut View, record: &Record, owners: &[Owner]) {
+        let Some(first) = owners.first() else { return };
+        for owner in owners.iter().filter(|owner| owner.convention == first.convention) {
+            let known = view.installations.len();
+            let id = self.id(view, key_of(owner), || state_of(owner));
+            self.claims.push(Claim::new(record, id, Evidence::Marked));
+            match owner.record() {
+                // The record may be in another namespace, and is then known by this key too.
+                Some(stored) if stored.is_helm_record() => {
+                    self.ids
+                        .entry((HELM, stored.key.namespace.to_string(), owner.name.clone()))
+                        .or_insert(id);
+                }
+                Some(own) if id.index() == known && self.stands_for_its_release(view, own) => {
+                    self.claims.push(Claim::new(own, id, Evidence::Describes));
+                }
+                _ => {}
+            }
+            if let Some(outer) = owners.iter().find(|owner| is_flux_helm_release(owner)) {
+                self.ids.entry(key_of(outer)).or_insert(id);
+            }
+        }
+    }
+
+    /// A kapp app's ConfigMap, the parent of an ApplySet, or a charm's workload, unless a deploy tool has marked it.
+    fn stands_for_its_release(&self, view: &View, owner: &Record) -> bool {
+        !owner.key.kind.is_custom()
+            && !owner.is(&NAMESPACE)
+            && view.is_open(owner)
+            && self.deploy_tools(owner, view.graph.owners(owner)).is_empty()
+    }
+
+    fn read_helm_records(&mut self, view: &mut View) {
+        let mut records: Vec<_> =
+            helm::records(view.graph.inventory).filter(|(_, record)| view.is_candidate(record)).collect();
+        records.sort_by_key(|(name, record)| (&record.key.namespace, *name, helm::revision(record)));
+        for revisions in records.chunk_by(|a, b| (a.0, &a.1.key.namespace) == (b.0, &b.1.key.namespace)) {
+            let Some(&(name, newest)) = revisions.last() else { continue };
+            let key = (HELM, newest.key.namespace.to_string(), name.to_owned());
+            let revisions = revisions.iter().map(|(_, record)| *record);
+            if view.graph.owners.is_helm_release_installed(newest) {
+                let id = self.id(view, key, || ReleaseOwner::Present);
+                self.claims.extend(revisions.map(|record| Claim::new(record, id, Evidence::Describes)));
+            } else {
+                let proof =
+                    || ReleaseOwner::Gone(format!("{} says that it is {}", newest.key, helm::status(newest)));
+                let id = self.id(view, key, proof);
+                if let Some(release) = &mut view.get_mut(id).release {
+                    release.kept_history.extend(revisions);
+                }
+            }
+        }
+    }
+
+    /// Where OLM lists an object, the lists of other tools say nothing more, as with their marks.
+    fn read_inventories(&mut self, view: &mut View) {
+        let inventory = view.graph.inventory;
+        let kinds =
+            [&olm::installers()[..], &[ARGO_APPLICATION, FLUX_KUSTOMIZATION].map(GroupKind::parse)].concat();
+        let listers =
+            kinds.iter().flat_map(|kind| inventory.of_kind(kind)).filter(|record| view.is_candidate(record));
+        let mut listings: Vec<_> = listers.flat_map(|lister| listed_by(inventory, lister)).collect();
+        // An InstallPlan outlives its operator, and then lists what a later install has made.
+        let is_current =
+            |key: &ReleaseKey| (key.0 != OLM || self.ids.contains_key(key)) && !self.ignored.contains(key);
+        listings.retain(|listing| view.is_open(listing.record) && is_current(&listing.release));
+        listings.sort_by_key(|listing| (listing.record.position, listing.release.0 != OLM));
+        for rivals in listings.chunk_by(|a, b| a.record.position == b.record.position) {
+            let method = rivals.first().map(|first| first.release.0);
+            for Listing { release, record, lister } in
+                rivals.iter().filter(|listing| Some(listing.release.0) == method)
+            {
+                let id = self.id(view, release.clone(), || ReleaseOwner::Present);
+                self.claims.push(Claim::new(record, id, Evidence::ListedBy(lister.position)));
+            }
+        }
+    }
+}
+
+/// OLM marks the roles that it copies to a namespace as that of a CSV there, even if it makes no copy of the CSV. On any
+/// other object, such a mark is from a second install.
+fn is_a_namesake_csv(owner: &Owner, record: &Record) -> bool {
+    let is_a_copied_role = record.key.namespace == owner.namespace && record.is_any(&[&ROLE, &ROLE_BINDING]);
+    let is_elsewhere = |csv: &Record| !owner.namespace.is_empty() && csv.key.namespace != owner.namespace;
+    owner.method == Some(OLM) && owner.record().is_some_and(is_elsewhere) && !is_a_copied_role
+}
+
+fn may_be_applied_by_argo(record: &Record) -> bool {
+    let managers = ["argocd-controller", "argocd-application-controller"].map(Manager::named);
+    [record.creator, record.latest_manager]
+        .iter()
+        .any(|manager| manager.is_none_or(|own| managers.contains(&own)))
+}
+
+/// One entry of a deploy tool's inventory.
+struct Listing<'a> {
+    release: ReleaseKey,
+    record: &'a Record,
+    lister: &'a Record,
+}
+
+fn listed_by<'a>(inventory: &'a Inventory, lister: &'a Record) -> Vec<Listing<'a>> {
+    let key = |method, name: &str| (method, lister.key.namespace.to_string(), name.to_owned());
+    match &lister.facts {
+        Facts::Installer(installer) if !installer.is_copy => {
+            let crds =
+                installer.owned_crds.iter().filter_map(|name| inventory.get(&ObjectKey::new(&CRD, "", name)));
+            crds.filter_map(|record| Some(Listing { release: olm_key(lister)?, record, lister })).collect()
+        }
+        Facts::Applied(applied) => (applied.iter())
+            .filter_map(|entry| {
+                let release = match &*lister.key.kind.group {
+                    olm::GROUP => key(OLM, olm::package(&entry.csv)),
+                    "argoproj.io" => key(ARGO_CD, &lister.key.name),
+                    _ => key(FLUX, &lister.key.name),
+                };
+                Some(Listing { release, record: find_listed(inventory, &entry.key, lister)?, lister })
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn find_listed<'a>(inventory: &'a Inventory, key: &ObjectKey, lister: &Record) -> Option<&'a Record> {
+    let namespace = match (inventory.catalog().resource(&key.kind)?.namespaced, key.namespace.as_str()) {
+        (false, _) => "",
+        (true, "") => &lister.key.namespace,
+        (true, given) => given,
+    };
+    inventory.get(&ObjectKey::new(&key.kind, namespace, &key.name))
+}
+
+fn is_flux_helm_release(owner: &Owner) -> bool {
+    owner.convention.as_deref() == Some(FLUX_HELM_RELEASE)
+}
+
+/// For a ClusterServiceVersion, a copy of one, a Subscription or an unfinished InstallPlan.
+fn olm_key(record: &Record) -> Option<ReleaseKey> {
+    let Facts::Installer(installer) = &record.facts else { return None };
+    let original =
+        record.labels.get("olm.copiedFrom").or_else(|| record.annotations.get("olm.operatorNamespace"));
+    let package = installer.stands_for.first().or(installer.packages.first()).map(|csv| olm::package(csv))?;
+    Some((OLM, original.unwrap_or(&record.key.namespace).to_owned(), package.to_owned()))
+}
+
+fn key_of(owner: &Owner) -> ReleaseKey {
+    let method = owner.method.unwrap_or_default();
+    match owner.record() {
+        Some(record) if let Some(key) = olm_key(record) => key,
+        Some(record) if method != HELM => {
+            (method, record.key.namespace.to_string(), record.key.name.to_string())
+        }
+        // The label of a package is `PACKAGE.NAMESPACE`.
+        _ if owner.convention.as_deref() == Some(OLM_PACKAGE) => {
+            (method, owner.name.rsplit('.').next().unwrap_or_default().to_owned(), owner.operator.clone())
+        }
+        _ => (method, owner.namespace.clone(), owner.operator.clone()),
+    }
+}
+
+fn state_of(owner: &Owner) -> ReleaseOwner {
+    match &owner.lookup {
+        Lookup::Present(_) => ReleaseOwner::Present,
+        Lookup::Absent(_) if owner.remote => ReleaseOwner::Elsewhere,
+        Lookup::Absent(proof) => ReleaseOwner::Gone(proof.clone()),
+        Lookup::Unknown(_) => ReleaseOwner::Unknown,
+    }
+}
