@@ -19,16 +19,16 @@ pub(super) struct GeneratedNames {
 
 impl GeneratedNames {
     pub(super) fn new(configs: &[&Record]) -> Self {
-        let mut names = Self::default();
+        let mut index = Self::default();
         for config in configs.iter().filter(|config| config.has_generated_name()) {
             let (namespace, name) = (Token::of(&config.key.namespace), &config.key.name);
             let last_word = Token::of(words(name).last().unwrap_or_default());
             let hash = Token::of(name.rsplit('-').next().unwrap_or_default());
-            names.names.entry(last_word).or_default().push(config.position);
-            names.hashes.entry((namespace, hash)).or_default().push(config.position);
-            names.local_names.entry((namespace, last_word)).or_default().push(config.position);
+            index.names.entry(last_word).or_default().push(config.position);
+            index.hashes.entry((namespace, hash)).or_default().push(config.position);
+            index.local_names.entry((namespace, last_word)).or_default().push(config.position);
         }
-        names
+        index
     }
 
     /// The objects whose hash stands in the text of `user`, and those that a custom resource names from afar.

@@ -50,7 +50,8 @@ pub(super) fn orphaned_domains<'a>(view: &View<'_, 'a>) -> HashSet<&'a str> {
         living.flat_map(|living| living.names.iter()).filter_map(|name| first_word(name)).collect();
     let is_orphaned =
         |domain: &&str| domain.contains('.') && !distinctive_words(domain).any(|word| taken.contains(word));
-    domains.into_iter().filter(is_orphaned).flat_map(distinctive_words).collect()
+    let words = |domain: &'a str| distinctive_words(domain).chain(domain.split('.').next());
+    domains.into_iter().filter(is_orphaned).flat_map(words).collect()
 }
 
 /// Whether it grants one of the two default roles with which a server checks its clients.

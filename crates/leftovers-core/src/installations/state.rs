@@ -155,8 +155,7 @@ fn proof_of_removal(
                     || sign_of_a_workload(view.graph, anchor.record, view.role_of(binding)).is_some()
                     || [anchor.name, anchor.namespace]
                         .into_iter()
-                        .filter_map(first_word)
-                        .any(&has_left_a_domain))
+                        .any(|name| has_left_a_domain(first_word(name).unwrap_or(name))))
         }
         _ => false,
     };

@@ -15,7 +15,7 @@ use super::rights::Definitions;
 use super::times::Times;
 use super::words::{first_word, is_domain_of, is_named_after, project_of, start_alike};
 use crate::graph::Graph;
-use crate::model::kinds::{BINDINGS, GroupKind, NAMESPACE, NODE, WORKLOADS};
+use crate::model::kinds::{BINDINGS, CRD, GroupKind, NAMESPACE, NODE, WORKLOADS};
 use crate::model::record::facts::{Binding, Facts, Role};
 use crate::model::{ObjectKey, Position, Record, keep};
 
@@ -265,13 +265,19 @@ impl View<'_, '_> {
     /// Some platforms give all that they install one `part-of`. What has a name of its own and came at another time is then
     /// another product.
     fn may_have_labelled(&self, id: InstallationId, record: &Record) -> bool {
-        let is_another_product = labels::identifying(record, NAME).is_some_and(|name| {
-            let mut own =
-                self.get(id).labels.iter().map(|(_, value)| *value).chain(self.get(id).names.iter().copied());
-            !self.carries(id, record, INSTANCE)
-                && !own.any(|own| own == name || start_alike(own, name))
-                && !self.times.was_made_with(id, record)
-        });
+        let is_another_product = labels::identifying(record, NAME)
+            .filter(|name| !record.is(&CRD) || *name != record.key.name)
+            .is_some_and(|name| {
+                let mut own = self
+                    .get(id)
+                    .labels
+                    .iter()
+                    .map(|(_, value)| *value)
+                    .chain(self.get(id).names.iter().copied());
+                !self.carries(id, record, INSTANCE)
+                    && !own.any(|own| own == name || start_alike(own, name))
+                    && !self.times.was_made_with(id, record)
+            });
         !is_another_product && !self.is_labelled_as_another(id, record)
     }
 

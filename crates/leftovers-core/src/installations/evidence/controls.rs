@@ -120,7 +120,10 @@ impl<'a> Control<'a> {
                     {
                         self.with_own_api.insert(id);
                     }
-                    if right > Right::Uses && view.times.was_made_with(id, crd) {
+                    // Little is left of a removed installation, and its CRDs may have come well before any of that.
+                    let is_together = view.times.was_made_with(id, crd)
+                        || (!view.get(id).is_living() && view.times.was_made_ahead_of(id, crd));
+                    if right > Right::Uses && is_together {
                         self.made_with.insert((id, group_of(crd)));
                     }
                 }
@@ -140,11 +143,18 @@ impl<'a> Control<'a> {
         rights.extend(writers.iter().map(|id| (*id, Right::Status)));
 
         // A CRD that is older than an installation, and was made together with another that may write it, is that other's.
-        let has_brought_it = |id: &InstallationId| view.times.was_made_with(*id, crd);
-        let is_younger = |id: &InstallationId| crd.created < view.get(*id).began && !has_brought_it(id);
+        // One big apply also makes all CRDs first, so a guest's or a wildcard's time counts for less.
+        let is_younger =
+            |id: &InstallationId| crd.created < view.get(*id).began && !view.times.was_made_with(*id, crd);
         if rights.keys().any(is_younger) {
-            let may_write = rights.iter().filter(|(_, right)| **right > Right::Uses).map(|(id, _)| id);
-            if may_write.chain(&self.with_wildcards).any(has_brought_it) {
+            let writers = rights
+                .iter()
+                .filter(|(id, right)| **right > Right::Uses && !self.is_guest(view, **id, group_of(crd)));
+            let has_its_name = |id: InstallationId| {
+                view.has_domain(id, group_of(crd)) || view.times.was_made_only_with(id, crd)
+            };
+            let almighty = self.with_wildcards.iter().filter(|id| has_its_name(**id));
+            if writers.map(|(id, _)| id).chain(almighty).any(|id| view.times.was_made_with(*id, crd)) {
                 rights.retain(|id, _| !is_younger(id));
             }
         }
@@ -176,7 +186,8 @@ impl<'a> Control<'a> {
             // A proxy only reads its own configuration.
             Right::Uses => view.has_exact_domain(id, group) && view.times.was_made_ahead_of(id, crd),
             _ if self.is_guest(view, id, group) => {
-                (right == Right::Status && is_made_with_it) || view.times.was_made_only_with(id, crd)
+                (right == Right::Status && is_made_with_it && !view.has_foreign_label(id, crd))
+                    || view.times.was_made_only_with(id, crd)
             }
             Right::Updates | Right::WholeGroup => {
                 (is_made_with_it && view.get(id).is_living())

@@ -4,7 +4,8 @@ use leftovers_core::Confidence::{Certain, Likely};
 use leftovers_core::Subject;
 
 use super::support::{
-    Listed, cluster, crd, footprint, goes, helm, helm_record, made_by, may, operator, widest_footprint,
+    Listed, cluster, crd, footprint, goes, helm, helm_record, made_by, may, operator, rights,
+    widest_footprint,
 };
 use crate::fixture::key;
 
@@ -133,4 +134,16 @@ fn a_class_in_use_and_a_policy_that_covers_a_neighbour_stay() {
     for object in ["RuntimeClass.node.k8s.io//sandbox", "NetworkPolicy.networking.k8s.io/ops/deny"] {
         assert!(goes(&alone, object) && !goes(&beside, object), "{object}");
     }
+}
+
+#[test]
+fn an_operator_that_integrates_does_not_inherit_a_crd_because_one_apply_made_all_crds_first() {
+    let both = may(&["scaler.example:targets/status:update", "models.example:models/status:update"]);
+    let listed = Listed::of(&[
+        &crd("Target.scaler.example", "age: 86420"),
+        &crd("Model.models.example", "age: 86420"),
+        &operator("models", "models", &both, "age: 86420"),
+        &rights("scaler", "scaler", &may(&["scaler.example:targets/status:update"])),
+    ]);
+    assert_eq!(listed.holders("CustomResourceDefinition//targets.scaler.example"), ["scaler"]);
 }
