@@ -25,7 +25,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   image-test       run that image on a control plane; needs skopeo and root
   protobuf         write the table by which protobuf is decoded
   release URL DIR  as dist, for the binaries in DIR/OS-ARCH
-  static FILE      build the static binary";
+  static FILE      build the static binary
+  worlds [SEEDS]   plan every command in 100,000 generated clusters, or in a range such as 70..71";
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -45,6 +46,8 @@ fn main() -> Result<()> {
         ["release", base_url, folder] => dist::release(base_url, Path::new(folder)),
         ["protobuf"] => protobuf::write(),
         ["static", file] => dist::build_binary(Path::new(file)),
+        ["worlds"] => worlds("100000"),
+        ["worlds", seeds] => worlds(seeds),
         _ => bail!(USAGE),
     }
 }
@@ -54,6 +57,17 @@ fn faults(number: &str) -> Result<()> {
     let binary = in_repository("target/under-faults");
     dist::build_binary(&binary)?;
     test("cli", "faults::", &[("FAULTS", number), ("LEFTOVERS_BINARY", &binary.to_string_lossy())])
+}
+
+/// Optimised, since a debug build takes over ten times as long.
+fn worlds(seeds: &str) -> Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--release", "--package", "leftovers-core", "--test", "worlds", "--", "--nocapture"]);
+    ensure!(
+        cargo.env("WORLDS", seeds).current_dir(in_repository("")).status()?.success(),
+        "a plan does harm"
+    );
+    Ok(())
 }
 
 /// Runs tests one by one, at the length that the variables set.
