@@ -96,7 +96,7 @@ fn has_taken_effect(action: &Action, copy: &SavedObject, now: Option<&Value>) ->
 
 #[cfg(test)]
 mod tests {
-    use leftovers_core::{Analysis, Confidence, Dump, Scope, Selection, Settings};
+    use leftovers_core::{Analysis, Confidence, Dump, ObjectKey, Scope, Selection, Settings};
 
     use super::*;
 
@@ -112,11 +112,12 @@ mod tests {
         let settings = Settings::default();
         let mut dump = Dump::new(&settings);
         dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList"})).unwrap();
-        dump.add(&dead_api_service(&json!({"name": "v1.example.com", "uid": "1"}))).unwrap();
+        let api = dead_api_service(&json!({"name": "v1.example.com", "uid": "1"}));
+        dump.add(&api).unwrap();
         let selection = Selection {
             scope: Scope::default(),
-            named: Vec::new(),
-            at_least: Confidence::Certain,
+            named: vec![ObjectKey::of(&api)],
+            at_least: Confidence::Likely,
             delete_data: false,
             unattended: false,
         };

@@ -1,26 +1,9 @@
 //! The objects that Kubernetes makes and removes by itself.
 
-use super::Graph;
 use crate::inventory::Inventory;
 use crate::model::kinds::{ENDPOINTS, SERVICE};
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Record};
-
-impl Graph<'_> {
-    /// Whether nobody but Kubernetes makes or removes the object.
-    pub(crate) fn is_kubernetes_managed(&self, record: &Record) -> bool {
-        self.is_maintained_by_kubernetes(record) || self.is_alias(record)
-    }
-
-    pub(crate) fn is_maintained_by_kubernetes(&self, record: &Record) -> bool {
-        is_maintained_by_kubernetes(self.inventory, record)
-    }
-
-    /// Whether it is another object, shown under a second API group.
-    pub(crate) fn is_alias(&self, record: &Record) -> bool {
-        self.inventory.by_uid(&record.uid).is_some_and(|original| original.position != record.position)
-    }
-}
 
 /// A label or annotation that Kubernetes sets, with its value if that matters.
 const KUBERNETES_MARKS: [(&str, Option<&str>); 9] = [

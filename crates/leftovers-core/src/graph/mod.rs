@@ -128,3 +128,19 @@ impl<'a> Graph<'a> {
         self.owners.of(record)
     }
 }
+
+impl Graph<'_> {
+    /// Whether nobody but Kubernetes makes or removes the object.
+    pub(crate) fn is_kubernetes_managed(&self, record: &Record) -> bool {
+        self.is_maintained_by_kubernetes(record) || self.is_alias(record)
+    }
+
+    pub(crate) fn is_maintained_by_kubernetes(&self, record: &Record) -> bool {
+        built_in::is_maintained_by_kubernetes(self.inventory, record)
+    }
+
+    /// Whether it is another object, shown under a second API group.
+    pub(crate) fn is_alias(&self, record: &Record) -> bool {
+        self.inventory.by_uid(&record.uid).is_some_and(|original| original.position != record.position)
+    }
+}

@@ -3,10 +3,11 @@ use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use super::missing_owner::owners_that_may_recreate;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, absent, cleared};
+use crate::installations::Installation;
 use crate::inventory::Lookup;
-use crate::model::Record;
-use crate::model::kinds::BINDINGS;
+use crate::model::kinds::{BINDINGS, NAMESPACE, WORKLOADS};
 use crate::model::record::facts::Facts;
+use crate::model::{ObjectKey, Record};
 
 pub(super) const RULE: Definition = Definition {
     id: "dangling-binding",
@@ -58,12 +59,26 @@ fn check(context: Context, record: &Record) -> Checked {
 
 /// An account that was never here is not gone.
 fn doubt_that_it_ever_ran(verdict: Verdict, context: Context, binding: &Record) -> Verdict {
-    match (context.running_with(binding), context.sign_of_a_workload(binding)) {
+    // A workload whose namespace is gone counts as gone too.
+    let has_a_home = |running: &&Installation| {
+        let homes = running.namespaces();
+        homes.is_empty()
+            || homes
+                .into_iter()
+                .any(|home| context.lookup(&ObjectKey::new(&NAMESPACE, "", home)).absence().is_err())
+    };
+    match (context.running_with(binding).filter(has_a_home), context.sign_of_a_workload(binding)) {
         (Some(installation), _) => verdict.with_doubts([format!(
             "it is a part of {}, and may be for an account that is installed later",
             installation.name
         )]),
-        (None, Some(_)) => verdict,
+        // Its labels could be those of a workload that was not read.
+        (None, Some(_)) => {
+            match context.why_unknown(&WORKLOADS).filter(|_| binding.labels.iter().next().is_some()) {
+                Some(reason) => verdict.with_doubt(Reason::BlindSpot, reason),
+                None => verdict,
+            }
+        }
         (None, None) => {
             verdict.with_doubts(["nothing shows that a workload ran as it, and a hub may impersonate it"])
         }
