@@ -63,7 +63,7 @@ fn csv_name(party: &Party) -> String {
 }
 
 fn list_id(party: &Party) -> String {
-    format!("{}{}", party.age, party.seed % 1000)
+    party.seed.to_string()
 }
 
 pub(crate) fn mark(party: &Party, object: &mut Value) {
