@@ -2,6 +2,7 @@
 
 use crate::inventory::Inventory;
 use crate::model::kinds::{ENDPOINTS, SERVICE};
+use crate::model::marks::DEFAULT_RBAC;
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Record};
 
@@ -15,7 +16,7 @@ const KUBERNETES_MARKS: [(&str, Option<&str>); 9] = [
     ("ipaddress.kubernetes.io/managed-by", None),
     ("k8s.io/component", Some("kube-apiserver")),
     ("kube-aggregator.kubernetes.io/automanaged", None),
-    ("kubernetes.io/bootstrapping", Some("rbac-defaults")),
+    (DEFAULT_RBAC, Some("rbac-defaults")),
 ];
 
 pub(super) fn is_maintained_by_kubernetes(inventory: &Inventory, record: &Record) -> bool {

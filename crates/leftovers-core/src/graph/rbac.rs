@@ -7,11 +7,9 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::inventory::Inventory;
 use crate::model::kinds::{BINDINGS, ROLES, SERVICE_ACCOUNT, WORKLOADS};
+use crate::model::marks::DEFAULT_RBAC;
 use crate::model::record::facts::{Binding, Facts, PolicyRule};
 use crate::model::{ObjectKey, Record};
-
-/// The label on the roles and bindings that Kubernetes ships.
-const DEFAULT_ROLE: &str = "kubernetes.io/bootstrapping";
 
 /// By role: the namespace in which a binding grants it (empty for all), and to which workloads.
 type Holders<'a> = HashMap<&'a ObjectKey, Vec<(&'a str, Rc<[&'a Record]>)>>;
@@ -34,7 +32,7 @@ pub(crate) struct Rbac<'a> {
 
 impl<'a> Rbac<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
-        let built_in = bindings(inventory).filter(|(record, _)| record.labels.has(DEFAULT_ROLE));
+        let built_in = bindings(inventory).filter(|(record, _)| record.labels.has(DEFAULT_RBAC));
         let accounts = built_in.flat_map(|(_, binding)| &binding.accounts);
         let built_in_accounts = accounts.filter(|key| key.namespace == "kube-system").collect();
         Self {
@@ -88,7 +86,7 @@ impl<'a> Rbac<'a> {
         let outsiders = self.outsiders.get_or_init(|| outsiders(self.inventory));
         let roles = self.roles_naming(group, plural, |rule| rule.can_write).into_iter();
         let mut grants = roles
-            .filter(|role| !role.labels.has(DEFAULT_ROLE))
+            .filter(|role| !role.labels.has(DEFAULT_RBAC))
             .filter_map(|role| outsiders.get(&role.key))
             .flatten();
         grants.find(|(_, binding)| ["", namespace].contains(&binding.key.namespace.as_str())).copied()

@@ -10,13 +10,14 @@ use super::words::{distinctive_words, first_word};
 use crate::graph::Graph;
 use crate::graph::owners::Owner;
 use crate::model::Record;
+use crate::model::marks::DEFAULT_RBAC;
 use crate::model::record::facts::{Binding, Facts, PolicyRule};
 
 /// What the binding `record` and its `role` show of a workload, as a sentence.
 pub(super) fn sign_of_a_workload(graph: &Graph, record: &Record, role: Option<&Record>) -> Option<String> {
     let Facts::Binding(binding) = &record.facts else { return None };
     // Kubernetes' default roles are for people, and `edit` has Leases too.
-    let own_role = role.filter(|role| !role.labels.has("kubernetes.io/bootstrapping"));
+    let own_role = role.filter(|role| !role.labels.has(DEFAULT_RBAC));
     let has_server_rights = reviews_tokens(binding)
         || own_role.is_some_and(
             |role| matches!(&role.facts, Facts::Role(role) if role.rules.iter().any(is_for_a_server)),

@@ -13,6 +13,7 @@ use super::view::View;
 use super::words::first_word;
 use crate::model::Record;
 use crate::model::kinds::{BINDINGS, CRD, ROLES, SERVICE, SERVICE_ACCOUNT, WORKLOADS};
+use crate::model::marks::DEFAULT_RBAC;
 use crate::model::record::facts::Facts;
 use crate::model::record::workload::Activity;
 
@@ -125,7 +126,7 @@ fn has_operand(view: &View, crd: &Record) -> bool {
 fn is_its_own(view: &View, id: InstallationId, crd: &Record) -> bool {
     let has_own_role = |anchor: &Anchor| {
         let Facts::Binding(binding) = &anchor.record.facts else { return false };
-        view.role_of(binding).is_some_and(|role| !role.labels.has("kubernetes.io/bootstrapping"))
+        view.role_of(binding).is_some_and(|role| !role.labels.has(DEFAULT_RBAC))
     };
     view.members.evidence(crd) != Some(Evidence::MadeWithItsWildcardRights)
         || view.has_domain(id, group_of(crd))

@@ -58,3 +58,6 @@ pub(crate) const FOREIGN_KEEP_MARKS: [(&str, &[&str]); 11] = [
 /// Prefixes of the marks on copies whose originals, and owners, are in another cluster.
 pub(crate) const SYNCED_PREFIXES: [&str; 3] =
     ["vcluster.loft.sh/", "multicluster.kubernetes.io/", "offloading.liqo.io/"];
+
+/// The label on the roles and bindings that Kubernetes ships.
+pub(crate) const DEFAULT_RBAC: &str = "kubernetes.io/bootstrapping";

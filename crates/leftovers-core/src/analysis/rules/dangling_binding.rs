@@ -5,9 +5,9 @@ use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Reason, Verdict, absent, cleared};
 use crate::installations::Installation;
 use crate::inventory::Lookup;
-use crate::model::kinds::{BINDINGS, NAMESPACE, WORKLOADS};
+use crate::model::Record;
+use crate::model::kinds::{BINDINGS, WORKLOADS};
 use crate::model::record::facts::Facts;
-use crate::model::{ObjectKey, Record};
 
 pub(super) const RULE: Definition = Definition {
     id: "dangling-binding",
@@ -62,10 +62,7 @@ fn doubt_that_it_ever_ran(verdict: Verdict, context: Context, binding: &Record) 
     // A workload whose namespace is gone counts as gone too.
     let has_a_home = |running: &&Installation| {
         let homes = running.namespaces();
-        homes.is_empty()
-            || homes
-                .into_iter()
-                .any(|home| context.lookup(&ObjectKey::new(&NAMESPACE, "", home)).absence().is_err())
+        homes.is_empty() || homes.into_iter().any(|home| context.lookup_namespace(home).absence().is_err())
     };
     match (context.running_with(binding).filter(has_a_home), context.sign_of_a_workload(binding)) {
         (Some(installation), _) => verdict.with_doubts([format!(
