@@ -1,7 +1,6 @@
 //! All that a rule can read.
 //!
-//! Rules never see the inventory or the graph, so this is the one place in which to record what a verdict looked up.
-//! An object is asked for by [`Context::lookup`], which tells absent from unknown.
+//! Rules never see the inventory or the graph. An object is asked for by [`Context::lookup`], which tells absent from unknown.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -16,8 +15,7 @@ use crate::inventory::{BlindSpot, Inventory, Lookup};
 use crate::model::kinds::{GroupKind, Resource};
 use crate::model::record::admission::Policy;
 use crate::model::record::backends::Backend;
-use crate::model::record::facts::Address;
-use crate::model::record::facts::Binding;
+use crate::model::record::facts::{Address, Binding};
 use crate::model::{Id, ObjectKey, Record};
 use crate::reasons::Evidence;
 use crate::tools::helm;
@@ -223,6 +221,11 @@ impl<'a> Context<'_, 'a> {
     /// `None` for an address outside the Pod network.
     pub(crate) fn pod_behind(&self, address: &Address) -> Option<Lookup<'a>> {
         self.graph().workloads.pod_behind(address)
+    }
+
+    /// The Endpoints and EndpointSlices of a Service that Kubernetes does not maintain.
+    pub(crate) fn address_lists_of(&self, service: &ObjectKey) -> Vec<&'a Record> {
+        self.graph().hand_made_lists(service).to_vec()
     }
 
     /// An index of Pod labels, for a rule that tries many selectors.

@@ -2,7 +2,6 @@
 
 mod bodies;
 mod context;
-mod dependencies;
 mod engine;
 mod group;
 pub(crate) mod guards;
@@ -16,9 +15,9 @@ mod sparing;
 pub(crate) mod stuck;
 pub(crate) mod verdict;
 mod wanted;
+mod watchlist;
 
 pub use bodies::are_generations;
-pub use dependencies::Dependencies;
 pub use engine::Analysis;
 pub use guards::baseline::{Baseline, BaselineEntry};
 pub use impact::{Impact, ImpactKind};
@@ -30,3 +29,4 @@ pub use scope::Scope;
 pub use settings::{Config, DEFAULT_MIN_AGE, Settings};
 pub use verdict::Confidence;
 pub use wanted::{Wanted, WantedPart};
+pub use watchlist::Watchlist;

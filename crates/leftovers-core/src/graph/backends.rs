@@ -1,8 +1,11 @@
 //! Whether anything could answer a webhook or an APIService.
 
+use foldhash::HashMap;
+
 use super::Graph;
+use super::users::service_of;
 use crate::inventory::Lookup;
-use crate::model::kinds::{ENDPOINT_SLICE, WORKLOADS};
+use crate::model::kinds::{ENDPOINT_SLICE, ENDPOINTS, WORKLOADS};
 use crate::model::record::backends::Backend;
 use crate::model::record::facts::Facts;
 use crate::model::record::usage::Usage;
@@ -96,10 +99,24 @@ impl<'a> Graph<'a> {
     }
 
     fn hand_made_endpoints(&self, service: &ObjectKey) -> Option<&'a Record> {
-        self.inventory.in_namespace(&ENDPOINT_SLICE, &service.namespace).iter().find(|slice| {
-            matches!(&slice.facts, Facts::Endpoints(endpoints)
-                if endpoints.service.as_ref() == Some(&service.name) && !endpoints.addresses.is_empty())
-                && !self.is_maintained_by_kubernetes(slice)
-        })
+        self.hand_made_lists(service)
+            .iter()
+            .copied()
+            .find(|list| list.is(&ENDPOINT_SLICE) && list.carries_data())
+    }
+
+    /// The Endpoints and EndpointSlices of a Service that Kubernetes does not maintain.
+    pub(crate) fn hand_made_lists(&self, service: &ObjectKey) -> &[&'a Record] {
+        let index = self.hand_made_lists.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::default();
+            let lists = self.inventory.of_kinds(&[&ENDPOINTS, &ENDPOINT_SLICE]);
+            for list in lists.filter(|list| !self.is_maintained_by_kubernetes(list)) {
+                if let Some(key) = service_of(list) {
+                    index.entry(key).or_default().push(list);
+                }
+            }
+            index
+        });
+        index.get(service).map_or(&[], Vec::as_slice)
     }
 }

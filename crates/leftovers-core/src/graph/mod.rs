@@ -27,16 +27,17 @@ use foldhash::HashMap;
 use jiff::SignedDuration;
 
 use crate::inventory::Inventory;
-use crate::model::{Position, Record};
+use crate::model::{ObjectKey, Position, Record};
 use crate::tools::Convention;
-pub use children::Propagation;
 use edges::Edges;
+use owners::{Owner, Owners};
+use unsearched::Unsearched;
+
+pub use children::Propagation;
 pub(crate) use mentions::Mentions;
 pub(crate) use needed::Needed;
-use owners::{Owner, Owners};
 pub(crate) use pod_index::PodIndex;
 pub(crate) use rbac::Rbac;
-use unsearched::Unsearched;
 pub(crate) use users::{UsableNames, Via};
 pub(crate) use workloads::Workloads;
 
@@ -54,6 +55,7 @@ pub(crate) struct Graph<'a> {
     uses: OnceCell<Edges<Position>>,
     /// These are made on first use too.
     pods: OnceCell<PodIndex<'a>>,
+    hand_made_lists: OnceCell<HashMap<ObjectKey, Vec<&'a Record>>>,
     unsearched: OnceCell<Unsearched<'a>>,
     awaited_writes: OnceCell<Vec<(&'a Record, Needed<'a>)>>,
 }
@@ -85,6 +87,7 @@ impl<'a> Graph<'a> {
             history: history::find(inventory),
             uses: OnceCell::new(),
             pods: OnceCell::new(),
+            hand_made_lists: OnceCell::new(),
             unsearched: OnceCell::new(),
             awaited_writes: OnceCell::new(),
         }

@@ -118,7 +118,7 @@ fn referent<'a>(inventory: &'a Inventory, key: &ObjectKey) -> Option<&'a Record>
 }
 
 /// The Service whose addresses Endpoints or an EndpointSlice hold.
-fn service_of(record: &Record) -> Option<ObjectKey> {
+pub(crate) fn service_of(record: &Record) -> Option<ObjectKey> {
     let Facts::Endpoints(endpoints) = &record.facts else { return None };
     Some(ObjectKey::new(&SERVICE, &record.key.namespace, endpoints.service.as_ref()?))
 }

@@ -153,10 +153,7 @@ impl<'a> Installation<'a> {
         self.release
             .as_ref()
             .is_some_and(|release| release.tool == Tool::Olm && release.name == olm::OWN_PACKAGE)
-            || self
-                .anchors
-                .iter()
-                .any(|anchor| olm::is_own_part(anchor.name) && anchor.name.starts_with("olm-"))
+            || self.anchors.iter().any(|anchor| olm::is_main_part(anchor.name))
     }
 
     /// Whether it has a workload here, or shows signs of running outside the cluster.

@@ -39,4 +39,3 @@ pub(crate) use found::Installations;
 pub use history::History;
 pub use installation::State;
 pub(crate) use installation::{Installation, InstallationId};
-pub(crate) use times::LONGEST_COINCIDENCE;

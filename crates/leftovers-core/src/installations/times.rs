@@ -16,9 +16,6 @@ pub(super) const MARGIN: u64 = 5;
 /// How long an install may pause, as it does while its CRDs are established.
 pub(super) const LONGEST_PAUSE: u64 = 60;
 
-/// Two objects that were made more seconds apart than this say nothing of each other.
-pub(crate) const LONGEST_COINCIDENCE: u64 = LONGEST_PAUSE + MARGIN;
-
 #[derive(Default)]
 pub(super) struct Times {
     /// By installation.

@@ -162,11 +162,6 @@ impl Convention {
         self.marks.iter().any(|mark| matches!(mark.location, MarkLocation::Annotation) && mark.key == key)
     }
 
-    /// Whether a label or an annotation with this key could be one of its marks.
-    pub(crate) fn reads(&self, key: &str) -> bool {
-        self.marks.iter().any(|mark| key.starts_with(&mark.key))
-    }
-
     pub(crate) fn ignores_absent_owners(&self) -> bool {
         matches!(self.weight, Weight::OnlyIfAlive)
     }

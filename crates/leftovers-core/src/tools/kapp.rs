@@ -1,19 +1,16 @@
 //! Carvel's kapp.
 
 use super::convention::{Convention, Mark, NAME, NoProof, OwnerLookup};
-use super::profile::{Profile, keys};
+use super::profile::Profile;
 use super::tool::Tool;
 
-keys! { LABELS:
-    /// On the ConfigMap in which kapp records an app.
-    pub(crate) IS_APP = "kapp.k14s.io/is-app";
-}
+/// On the ConfigMap in which kapp records an app.
+pub(crate) const IS_APP: &str = "kapp.k14s.io/is-app";
 
 const IDENTITY: &str = "kapp.k14s.io/identity";
 
 pub(super) const PROFILE: Profile = Profile {
     conventions,
-    labels: LABELS,
     keep_marks: &[("kapp.k14s.io/delete-strategy", &["orphan"]), ("kapp.k14s.io/orphaned", &[])],
     object_copies: &["kapp.k14s.io/original"],
     identities: &[IDENTITY],

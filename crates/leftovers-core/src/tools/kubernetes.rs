@@ -2,19 +2,16 @@
 
 use super::profile::{Profile, keys};
 use crate::model::Record;
-use crate::model::record::lock::LEADER_ANNOTATION;
 
-keys! { LABELS:
-    pub(crate) PART_OF = "app.kubernetes.io/part-of";
-    /// Charts set this label to the name of their release.
-    pub(crate) INSTANCE = "app.kubernetes.io/instance";
-    pub(crate) NAME = "app.kubernetes.io/name";
-    pub(crate) MANAGED_BY = "app.kubernetes.io/managed-by";
-    pub(crate) APP = "app";
-    pub(crate) K8S_APP = "k8s-app";
-    /// On the roles and bindings that Kubernetes ships.
-    pub(crate) DEFAULT_RBAC = "kubernetes.io/bootstrapping";
-}
+pub(crate) const PART_OF: &str = "app.kubernetes.io/part-of";
+/// Charts set this label to the name of their release.
+pub(crate) const INSTANCE: &str = "app.kubernetes.io/instance";
+pub(crate) const NAME: &str = "app.kubernetes.io/name";
+pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+pub(crate) const APP: &str = "app";
+pub(crate) const K8S_APP: &str = "k8s-app";
+/// On the roles and bindings that Kubernetes ships.
+pub(crate) const DEFAULT_RBAC: &str = "kubernetes.io/bootstrapping";
 
 keys! { ANNOTATIONS:
     /// A token Secret names its ServiceAccount with this.
@@ -22,9 +19,7 @@ keys! { ANNOTATIONS:
 }
 
 pub(super) const PROFILE: Profile = Profile {
-    labels: LABELS,
     annotations: ANNOTATIONS,
-    flags: &[LEADER_ANNOTATION],
     // A Node's images, who has an address, and how much room a class has.
     inventories: &[
         ("", "Node", "status"),
@@ -49,11 +44,6 @@ const MAINTAINED: [(&str, Option<&str>); 9] = [
 
 /// Each kind of class has this annotation in a domain of its own.
 const DEFAULT_CLASS: &str = "/is-default-class";
-
-/// Whether this file reads a key that its profile does not list.
-pub(super) fn is_read(key: &str) -> bool {
-    key.ends_with(DEFAULT_CLASS) || MAINTAINED.iter().any(|(known, _)| *known == key)
-}
 
 pub(super) fn names_installation(key: &str) -> bool {
     [APP, K8S_APP].contains(&key) || key.starts_with("app.kubernetes.io/")

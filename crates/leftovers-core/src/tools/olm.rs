@@ -35,13 +35,13 @@ const PACKAGE_LABEL: &str = "operators.coreos.com/";
 pub(crate) const PACKAGE_CONVENTION: &str = "OLM package";
 pub(super) const V1_CONVENTION: &str = "OLM v1";
 
-keys! { LABELS:
-    OWNER_KIND = "olm.owner.kind";
-    /// On everything that OLM has made, whichever operator it is for.
-    MANAGED = "olm.managed";
-    /// On a copy of a CSV, the namespace of the original.
-    COPIED_FROM = "olm.copiedFrom";
-}
+const OWNER: &str = "olm.owner";
+const OWNER_NAMESPACE: &str = "olm.owner.namespace";
+const OWNER_KIND: &str = "olm.owner.kind";
+/// On everything that OLM has made, whichever operator it is for.
+const MANAGED: &str = "olm.managed";
+/// On a copy of a CSV, the namespace of the original.
+const COPIED_FROM: &str = "olm.copiedFrom";
 
 keys! { ANNOTATIONS:
     /// On a CSV and on its copies, the namespace of the original.
@@ -52,7 +52,6 @@ keys! { ANNOTATIONS:
 
 pub(super) const PROFILE: Profile = Profile {
     conventions,
-    labels: LABELS,
     annotations: ANNOTATIONS,
     inventories: &[(GROUP, INSTALL_PLAN, "status"), (GROUP, OPERATOR, "status")],
     readers: &[
@@ -156,6 +155,20 @@ pub(crate) fn is_made_by_olm(record: &Record) -> bool {
     record.labels.has(MANAGED) || is_copy(record) || is_operator_object(&record.key)
 }
 
+/// Whether OLM has made the object for this very CSV, by the object's marks.
+pub(crate) fn is_made_for(record: &Record, csv: &ObjectKey) -> bool {
+    let names_it = record.labels.get(OWNER) == Some(&csv.name)
+        && record.labels.get(OWNER_NAMESPACE).is_none_or(|namespace| namespace == csv.namespace);
+    let is_owned = record.key.namespace == csv.namespace
+        && record.owner_references.iter().any(|owner| owner.kind == csv.kind && owner.name == csv.name);
+    let operator = format!("{}.{}", package(&csv.name), csv.namespace);
+    let is_of_its_package = operators_listing(record).any(|name| name == operator)
+        || (is_operator_object(&record.key) && record.key.name == operator);
+    is_made_by_olm(record)
+        && record.key != *csv
+        && (names_it || is_owned || is_of_its_package || original_of(record).as_ref() == Some(csv))
+}
+
 /// Whether a label is one of OLM's, which say nothing of the project that an object is from.
 pub(crate) fn is_own_label(key: &str) -> bool {
     key.starts_with("olm.")
@@ -163,6 +176,11 @@ pub(crate) fn is_own_label(key: &str) -> bool {
 
 pub(crate) fn is_own_part(name: &str) -> bool {
     OWN_PARTS.contains(&name)
+}
+
+/// Whether it is the Deployment or the account by which OLM itself is known.
+pub(crate) fn is_main_part(name: &str) -> bool {
+    is_own_part(name) && name.starts_with("olm-")
 }
 
 pub(crate) fn is_own_crd(record: &Record) -> bool {

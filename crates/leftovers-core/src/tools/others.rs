@@ -7,14 +7,11 @@ use super::convention::{ANYTHING, Convention, KIND, Mark, NAME, NAMESPACE, Owner
 use super::profile::{Profile, keys};
 use super::tool::Tool;
 
-keys! { FRAMEWORK_LABELS:
-    /// On the Namespace of a Juju model, and on the model's objects.
-    pub(crate) JUJU_MODEL = "model.juju.is/name";
-}
+/// On the Namespace of a Juju model, and on the model's objects.
+pub(crate) const JUJU_MODEL: &str = "model.juju.is/name";
 
 pub(super) const OPERATOR_FRAMEWORKS: Profile = Profile {
     conventions: framework_conventions,
-    labels: FRAMEWORK_LABELS,
     keep_marks: &[("opendatahub.io/managed", &["false"])],
     ..Profile::EMPTY
 };
@@ -48,18 +45,15 @@ fn framework_conventions() -> Vec<Convention> {
     ]
 }
 
-keys! { DEPLOY_LABELS:
-    /// On the parent of an ApplySet.
-    pub(crate) APPLY_SET_ID = "applyset.kubernetes.io/id";
-    /// A managed cluster reconciles every object with this label.
-    pub(crate) ADDON_MANAGER = "addonmanager.kubernetes.io/mode";
-    /// On the ConfigMap in which kpt lists what it applied.
-    INVENTORY_ID = "cli-utils.sigs.k8s.io/inventory-id";
-}
+/// On the parent of an ApplySet.
+pub(crate) const APPLY_SET_ID: &str = "applyset.kubernetes.io/id";
+/// A managed cluster reconciles every object with this label.
+pub(crate) const ADDON_MANAGER: &str = "addonmanager.kubernetes.io/mode";
+/// On the ConfigMap in which kpt lists what it applied.
+const INVENTORY_ID: &str = "cli-utils.sigs.k8s.io/inventory-id";
 
 pub(super) const DEPLOY_TOOLS: Profile = Profile {
     conventions: deploy_conventions,
-    labels: DEPLOY_LABELS,
     keep_marks: &[
         ("resources.gardener.cloud/keep-object", &["true", "t", "1"]),
         // Gardener collects the objects with this mark itself.
@@ -113,12 +107,10 @@ pub(super) fn holds_inventory(object: &Value) -> bool {
     object["metadata"]["labels"][INVENTORY_ID].is_string()
 }
 
-keys! { UTILITY_LABELS:
-    /// The restore that set this label may not have reached the object's owner or backend yet.
-    pub(crate) VELERO_RESTORED = "velero.io/restore-name";
-    /// With `true`, it tells kor that the object is in use.
-    pub(crate) KOR_USED = "kor/used";
-}
+/// The restore that set this label may not have reached the object's owner or backend yet.
+pub(crate) const VELERO_RESTORED: &str = "velero.io/restore-name";
+/// With `true`, it tells kor that the object is in use.
+pub(crate) const KOR_USED: &str = "kor/used";
 
 keys! { UTILITY_ANNOTATIONS:
     pub(crate) JANITOR_TTL = "janitor/ttl";
@@ -127,7 +119,6 @@ keys! { UTILITY_ANNOTATIONS:
 
 /// The tools that restore, clean up or copy objects, and install nothing.
 pub(super) const UTILITIES: Profile = Profile {
-    labels: UTILITY_LABELS,
     annotations: UTILITY_ANNOTATIONS,
     synced_prefixes: &["vcluster.loft.sh/", "multicluster.kubernetes.io/", "offloading.liqo.io/"],
     ..Profile::EMPTY

@@ -21,12 +21,8 @@ pub(crate) type KeepMark = (&'static str, &'static [&'static str]);
 pub(super) struct Profile {
     /// How its marks name an owner. The keys of these marks need no entry in the lists below.
     pub(super) conventions: fn() -> Vec<Convention>,
-    /// The labels that the rules read.
-    pub(super) labels: &'static [&'static str],
     /// The annotations whose values the rules read. A snapshot keeps these values, even on a Secret.
     pub(super) annotations: &'static [&'static str],
-    /// The labels or annotations that count by being there, whatever their values.
-    pub(super) flags: &'static [&'static str],
     pub(super) keep_marks: &'static [KeepMark],
     /// Prefixes of the marks on copies whose originals, and owners, are in another cluster.
     pub(super) synced_prefixes: &'static [&'static str],
@@ -42,9 +38,7 @@ pub(super) struct Profile {
 impl Profile {
     pub(super) const EMPTY: Self = Self {
         conventions: Vec::new,
-        labels: &[],
         annotations: &[],
-        flags: &[],
         keep_marks: &[],
         synced_prefixes: &[],
         object_copies: &[],

@@ -1,4 +1,4 @@
-//! The one list of what the rules read. The watch, the snapshot and the reading of records all ask it.
+//! The one list of what the rules read. The snapshot and the reading of records both ask it.
 
 use serde_json::Value;
 
@@ -36,15 +36,6 @@ pub(crate) fn conventions() -> Vec<Convention> {
 
 pub(crate) fn keep_marks() -> impl Iterator<Item = &'static KeepMark> {
     all(|profile| profile.keep_marks)
-}
-
-/// Whether a label or an annotation with this key can bear on a verdict. `conventions` includes the configured ones.
-pub(crate) fn is_read(key: &str, conventions: &[Convention]) -> bool {
-    is_value_read(key, &[])
-        || all(|profile| profile.labels).chain(all(|profile| profile.flags)).any(|known| *known == key)
-        || marks_synced_copy(key)
-        || kubernetes::is_read(key)
-        || conventions.iter().any(|convention| convention.reads(key))
 }
 
 /// Whether the value of an annotation can bear on a verdict.

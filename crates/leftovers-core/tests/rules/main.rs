@@ -3,7 +3,6 @@
 
 mod approvals;
 mod bodies;
-mod changes;
 mod fixture;
 mod footprints;
 mod gate;
@@ -20,3 +19,4 @@ mod snapshots;
 mod unattended;
 mod unsticking;
 mod verdicts;
+mod watching;

@@ -14,18 +14,22 @@ use jiff::{SignedDuration, Timestamp};
 use leftovers_core::analysis::{Analysis, Settings, Wanted};
 use leftovers_core::model::kinds::{API_SERVICE, CRD, GroupKind};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 
 use super::discovery::{Discovery, Served};
 use crate::client::{ApiError, Cluster};
 use follow::{Source, Update};
-use state::State;
+use state::{News, State};
 
 /// Changes that come this close together are judged together.
 const DEBOUNCE: Duration = Duration::from_millis(50);
 /// The cluster is judged at least this often, whatever has changed.
 const SWEEP_PERIOD: Duration = Duration::from_mins(10);
-/// While no change affects a verdict, it sleeps for `IDLE_SLEEP` whenever no update has come for `IDLE_AFTER`.
+/// After a judgement, routine changes wait this many times as long as it took, which keeps judging to 3% of a core.
+const ROUTINE_PAUSE_FACTOR: u32 = 32;
+/// However large the cluster is, a finding is then reported within half a minute.
+const LONGEST_ROUTINE_PAUSE: Duration = Duration::from_secs(25);
+/// While no judgement is due, it sleeps for `IDLE_SLEEP` whenever no update has come for `IDLE_AFTER`.
 const IDLE_AFTER: Duration = Duration::from_millis(1);
 const IDLE_SLEEP: Duration = Duration::from_millis(200);
 const LISTS_AT_ONCE: usize = 4;
@@ -44,8 +48,9 @@ pub struct WatchCache {
     /// How far the server's clock is ahead of ours.
     skew: SignedDuration,
     next_recheck_time: Option<Timestamp>,
-    /// Judging may take a third of the time at most, however busy the cluster is.
+    /// Judging may take a third of the time at most, however urgent the changes are.
     earliest_evaluation: Instant,
+    next_routine_evaluation: Instant,
     next_sweep: Instant,
     /// What the last analysis asked for, so that what cannot be read is tried only once.
     tried: HashSet<Wanted>,
@@ -64,6 +69,7 @@ impl WatchCache {
             skew: SignedDuration::ZERO,
             next_recheck_time: None,
             earliest_evaluation: Instant::now(),
+            next_routine_evaluation: Instant::now(),
             next_sweep: Instant::now(),
             tried: HashSet::new(),
         };
@@ -76,23 +82,34 @@ impl WatchCache {
 
     /// Returns once a verdict may have changed, by a change in the cluster or by the clock. It is cancel safe.
     pub async fn changed(&mut self) {
-        while !self.state.is_dirty && Instant::now() < self.next_sweep {
+        while !self.is_due() {
             let next =
                 [self.state.inventory.next_lock_expiry(), self.next_recheck_time].into_iter().flatten().min();
             let wait = next.map_or(Ok(NO_DEADLINE), |time| time.duration_since(self.now()).try_into());
             let Ok(wait) = wait else { break };
             // A lock that is renewed meanwhile puts the time off, which the next turn finds out.
             let deadline = self.next_sweep.min(Instant::now() + wait.min(NO_DEADLINE));
-            while !self.state.is_dirty && self.step(deadline).await {
-                while !self.state.is_dirty && self.step(Instant::now() + IDLE_AFTER).await {}
+            while !self.is_due() && self.step(self.sooner_for_news(deadline)).await {
+                while !self.is_due() && self.step(Instant::now() + IDLE_AFTER).await {}
                 // Waking for each update would cost far more than reading it. They wait in the socket meanwhile.
-                if !self.state.is_dirty {
-                    sleep(IDLE_SLEEP).await;
-                }
+                sleep_until(self.sooner_for_news(Instant::now() + IDLE_SLEEP)).await;
             }
         }
         let calm = self.earliest_evaluation.max(Instant::now() + DEBOUNCE);
         while self.step(calm).await {}
+    }
+
+    fn is_due(&self) -> bool {
+        self.sooner_for_news(self.next_sweep) <= Instant::now()
+    }
+
+    /// `time`, unless the changes so far are to be judged before it.
+    fn sooner_for_news(&self, time: Instant) -> Instant {
+        match self.state.news {
+            None => time,
+            Some(News::Routine) => time.min(self.next_routine_evaluation),
+            Some(News::Urgent) => time.min(self.earliest_evaluation),
+        }
     }
 
     /// Judges the cluster as it is known now.
@@ -108,7 +125,8 @@ impl WatchCache {
             if untried.is_empty() {
                 self.next_recheck_time = analysis.next_recheck_time();
                 let judgement = judge(&analysis);
-                self.state.dependencies = Some(analysis.dependencies());
+                let routine_pause = LONGEST_ROUTINE_PAUSE.min(began.elapsed() * ROUTINE_PAUSE_FACTOR);
+                self.next_routine_evaluation = Instant::now() + routine_pause;
                 self.earliest_evaluation = Instant::now() + began.elapsed() * 2;
                 self.next_sweep = Instant::now() + SWEEP_PERIOD;
                 return judgement;
@@ -144,7 +162,7 @@ impl WatchCache {
                     let soon = Instant::now() + REDISCOVERY[0];
                     self.rediscovery = Some((self.rediscovery.map_or(soon, |(time, _)| time.min(soon)), REDISCOVERY[0]));
                 }
-                self.state.take(&kind, update, &self.source.settings);
+                self.state.take(&kind, update);
             }
         }
         true

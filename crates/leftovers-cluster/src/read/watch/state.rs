@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
-use leftovers_core::analysis::{Dependencies, Settings};
+use leftovers_core::analysis::Watchlist;
 use leftovers_core::inventory::{Access, Catalog, Inventory};
 use leftovers_core::model::kinds::{GroupKind, Resource};
 use leftovers_core::model::{ObjectKey, Record};
@@ -20,17 +20,32 @@ pub(super) struct State {
     listed: HashMap<GroupKind, Vec<Record>>,
     /// Since the kind was listed. `None` is a deletion.
     changed: HashMap<ObjectKey, Option<Record>>,
-    /// Of the verdicts on `inventory`. Until there are some, every change counts.
-    pub(super) dependencies: Option<Dependencies>,
-    /// Whether any of the changes can affect a verdict. The others wait for one that does.
-    pub(super) is_dirty: bool,
+    /// Of `inventory`.
+    watchlist: Watchlist,
+    /// The most pressing of the changes that are yet to be judged.
+    pub(super) news: Option<News>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum News {
+    Routine,
+    /// It may begin or end an outage, or changes what can be seen.
+    Urgent,
 }
 
 impl State {
     pub(super) fn new() -> Self {
         let (kinds, unavailable, listed, changed) = Default::default();
         let inventory = Inventory::new(Timestamp::UNIX_EPOCH, Catalog::default(), Vec::new());
-        Self { inventory, kinds, unavailable, listed, changed, dependencies: None, is_dirty: true }
+        Self {
+            inventory,
+            kinds,
+            unavailable,
+            listed,
+            changed,
+            watchlist: Watchlist::default(),
+            news: Some(News::Urgent),
+        }
     }
 
     pub(super) fn has_synced(&self) -> bool {
@@ -39,7 +54,7 @@ impl State {
 
     pub(super) fn add_kind(&mut self, resource: Resource, is_followed: bool) {
         self.kinds.insert(resource.kind.clone(), (resource, (!is_followed).then_some(Access::Skipped)));
-        self.is_dirty = true;
+        self.news = Some(News::Urgent);
     }
 
     pub(super) fn remove_kind(&mut self, kind: &GroupKind) {
@@ -48,11 +63,11 @@ impl State {
     }
 
     pub(super) fn set_unavailable(&mut self, unavailable: Vec<(String, String)>) {
-        self.is_dirty |= self.unavailable != unavailable;
+        self.news = self.news.max((self.unavailable != unavailable).then_some(News::Urgent));
         self.unavailable = unavailable;
     }
 
-    pub(super) fn take(&mut self, kind: &GroupKind, update: Update, settings: &Settings) {
+    pub(super) fn take(&mut self, kind: &GroupKind, update: Update) {
         let Some((_, access)) = self.kinds.get_mut(kind) else { return };
         match update {
             Update::Listed(records) => {
@@ -69,31 +84,23 @@ impl State {
                 let is_current = !self.listed.contains_key(kind) && !self.changed.contains_key(&record.key);
                 let news = if is_current { self.inventory.absorb_renewal(record) } else { Some(record) };
                 if let Some(record) = news {
-                    self.change(record.key.clone(), Some(record), settings);
+                    self.change(record.key.clone(), Some(record));
                 }
             }
-            Update::Deleted(key) => self.change(key, None, settings),
+            Update::Deleted(key) => self.change(key, None),
         }
     }
 
-    fn change(&mut self, key: ObjectKey, record: Option<Record>, settings: &Settings) {
-        let has_changed = |other: &ObjectKey| self.changed.contains_key(other);
-        self.is_dirty = self.is_dirty
-            || self.dependencies.as_ref().is_none_or(|dependencies| {
-                dependencies.are_affected_by((&key, record.as_ref()), &self.inventory, settings, &has_changed)
-            });
-        // What has come and gone leaves no trace, however many there are.
-        if record.is_none() && !self.is_dirty && self.inventory.get(&key).is_none() {
-            self.changed.remove(&key);
-        } else {
-            self.changed.insert(key, record);
-        }
+    fn change(&mut self, key: ObjectKey, record: Option<Record>) {
+        let is_urgent = self.watchlist.is_urgent(self.inventory.get(&key), record.as_ref());
+        self.news = self.news.max(Some(if is_urgent { News::Urgent } else { News::Routine }));
+        self.changed.insert(key, record);
     }
 
     fn replace(&mut self, kind: &GroupKind, records: Vec<Record>) {
         self.changed.retain(|key, _| key.kind != *kind);
         self.listed.insert(kind.clone(), records);
-        self.is_dirty = true;
+        self.news = Some(News::Urgent);
     }
 
     /// Brings the inventory up to date.
@@ -116,7 +123,7 @@ impl State {
             |record| listed.contains_key(&record.key.kind) || is_changed(record),
             fresh.chain(applied),
         );
-        (self.dependencies, self.is_dirty) = (None, false);
+        (self.watchlist, self.news) = (Watchlist::of(&self.inventory), None);
     }
 }
 

@@ -3,7 +3,7 @@ use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, cleared};
 use crate::installations::State;
 use crate::model::Record;
-use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, LEASE, VOLUME, WORKLOADS};
+use crate::model::kinds::{GroupKind, LOCKS, VOLUME, WORKLOADS};
 use crate::model::record::facts::Facts;
 use crate::reasons::{Evidence, EvidenceCode, Reason};
 
@@ -36,7 +36,7 @@ fn check(context: Context, record: &Record) -> Checked {
             proofs.push((proof, Origin::Named(name.clone())));
         }
     }
-    let candidates = [&LEASE, &CONFIG_MAP, &ENDPOINTS].into_iter().flat_map(|kind| context.of_kind(kind));
+    let candidates = LOCKS.into_iter().flat_map(|kind| context.of_kind(kind));
     for lock in candidates.filter(|other| other.lock.is_some() && is_lock_of(&other.key.name, controller)) {
         let is_stale = |verdict: &Verdict| verdict.doubts.iter().all(|doubt| doubt.reason != Reason::InUse);
         if !context.verdict(lock).is_some_and(is_stale) {

@@ -69,14 +69,14 @@ fn named_targets(context: Context, record: &Record) -> Checked {
 
 /// A leader may publish itself through a Service with no selector, and write the addresses by hand.
 fn hand_made_addresses(context: Context, record: &Record) -> Checked {
-    let is_hand_made = matches!(&record.facts, Facts::Service { selector, .. } if selector.is_empty());
+    if !matches!(&record.facts, Facts::Service { selector, .. } if selector.is_empty()) {
+        return Err(NoVerdict::NotApplicable);
+    }
     let ObjectKey { namespace, name, .. } = &record.key;
     let kinds = [&ENDPOINTS, &ENDPOINT_SLICE];
-    let lists = kinds.iter().filter(|_| is_hand_made).flat_map(|kind| context.in_namespace(kind, namespace));
-    let addresses = lists.flat_map(|list| match &list.facts {
-        Facts::Endpoints(endpoints) if endpoints.service.as_ref() == Some(name) => {
-            endpoints.addresses.as_slice()
-        }
+    let lists = context.address_lists_of(&record.key);
+    let addresses = lists.iter().flat_map(|list| match &list.facts {
+        Facts::Endpoints(endpoints) => endpoints.addresses.as_slice(),
         _ => &[],
     });
     // A program's field manager is its name, and that name begins those of its Pods and of its own Services.

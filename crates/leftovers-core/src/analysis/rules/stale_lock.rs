@@ -2,7 +2,7 @@ use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
 use crate::inventory::Lookup;
-use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, LEASE, NODE, POD};
+use crate::model::kinds::{CONFIG_MAP, LEASE, LOCKS, NODE, POD};
 use crate::model::record::facts::{Facts, PodPhase};
 use crate::model::record::holder::{deployments_of, is_pod_of};
 use crate::model::record::lock::Lock;
@@ -12,7 +12,7 @@ use crate::reasons::{DoubtCode, EvidenceCode};
 pub(super) const RULE: Definition = Definition {
     id: "stale-lock",
     doc: include_str!("stale_lock.md"),
-    applies_to: AppliesTo::Kinds(&[&LEASE, &CONFIG_MAP, &ENDPOINTS]),
+    applies_to: AppliesTo::Kinds(&LOCKS),
     phase: Phase::Direct,
     rank: 10,
     basis: Basis::DeadLink,

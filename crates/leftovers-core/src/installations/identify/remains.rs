@@ -15,7 +15,7 @@ use crate::installations::rights::Right;
 use crate::installations::view::{View, is_system_namespace};
 use crate::installations::words::{first_word, is_generic, is_named_after, start_alike};
 use crate::inventory::Lookup;
-use crate::model::kinds::{BINDINGS, CONFIG_MAP, CRD, ENDPOINTS, EXTENSION_POINTS, LEASE, SERVICE_ACCOUNT};
+use crate::model::kinds::{BINDINGS, CRD, EXTENSION_POINTS, LOCKS, SERVICE_ACCOUNT};
 use crate::model::record::facts::{Binding, Facts};
 use crate::model::{ObjectKey, Position, Record};
 
@@ -76,9 +76,7 @@ fn present_anchors<'a>(
     view: &View<'_, 'a>,
     controlled: &Controlled,
 ) -> Vec<(Anchor<'a>, Option<InstallationId>)> {
-    let kinds =
-        [&BINDINGS[..], &EXTENSION_POINTS, &[&CRD, &SERVICE_ACCOUNT, &LEASE, &CONFIG_MAP, &ENDPOINTS]]
-            .concat();
+    let kinds = [&BINDINGS[..], &EXTENSION_POINTS, &[&CRD, &SERVICE_ACCOUNT], &LOCKS].concat();
     let is_free = |record: &&Record| match view.members.of(record) {
         [] => {
             view.is_open(record) && !(record.is(&SERVICE_ACCOUNT) && view.accounts.contains_key(&record.key))

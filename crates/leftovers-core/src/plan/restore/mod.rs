@@ -337,8 +337,9 @@ impl<'a> Restoration<'a> {
 
     /// Whether OLM made the object for a CSV that this run brings back. OLM then starts to install that CSV at once.
     fn is_left_to_olm(&self, record: &Record) -> bool {
-        let is_restored = |csv: &&SavedObject| !self.not_back.contains(csv.uid()) && csv.key() != record.key;
-        olm::is_made_by_olm(record) && self.csvs.iter().any(is_restored)
+        let makes_it =
+            |csv: &&SavedObject| !self.not_back.contains(csv.uid()) && olm::is_made_for(record, &csv.key());
+        self.csvs.iter().any(makes_it)
     }
 
     fn leave_to_kubernetes(&self, saved: &SavedObject, record: &Record) -> Result<RestoreStep, Refusal> {

@@ -15,12 +15,10 @@ use crate::model::Record;
 use crate::model::kinds::CONFIGS;
 pub(crate) use payload::{FAILED, Payload, UNINSTALLED, UNINSTALLING, is_under_way};
 
-keys! { RECORD_LABELS:
-    OWNER = "owner";
-    RELEASE = "name";
-    REVISION = "version";
-    STATUS = "status";
-}
+const OWNER: &str = "owner";
+const RELEASE: &str = "name";
+const REVISION: &str = "version";
+const STATUS: &str = "status";
 
 keys! { ANNOTATIONS:
     pub(crate) RELEASE_NAME = "meta.helm.sh/release-name";
@@ -39,7 +37,6 @@ const PATIENCE: i32 = 6;
 
 pub(super) const PROFILE: Profile = Profile {
     conventions,
-    labels: RECORD_LABELS,
     annotations: ANNOTATIONS,
     keep_marks: &[("helm.sh/resource-policy", &["keep"])],
     ..Profile::EMPTY

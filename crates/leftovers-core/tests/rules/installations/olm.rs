@@ -2,7 +2,8 @@
 
 use leftovers_core::analysis::Confidence::{Certain, Likely};
 use leftovers_core::analysis::{Analysis, Scope, Settings};
-use leftovers_core::plan::{Footprint, Stage, Subject};
+use leftovers_core::model::ClusterIdentity;
+use leftovers_core::plan::{Footprint, Found, Restoration, SavedObject, Stage, Subject};
 
 use super::support::{Listed, cluster, crd, footprint, goes, made_by, operator, widest_footprint};
 use crate::fixture::key;
@@ -214,4 +215,24 @@ fn an_api_that_nothing_controls_is_listed_with_its_instances_and_is_no_finding()
     let listed: Vec<_> =
         report.uncontrolled_apis.iter().map(|api| (api.group.as_str(), api.instances)).collect();
     assert_eq!((listed, report.findings.len()), (vec![("feet.example", Some(1))], 0));
+}
+
+#[test]
+fn a_restore_leaves_to_olm_only_the_webhooks_of_the_csvs_that_it_brings_back() {
+    let webhook = |operator: &str| {
+        format!(
+            "- object: ValidatingWebhookConfiguration//{operator}-x7k2p
+  labels: {{olm.managed: 'true', olm.owner: {operator}.v1, olm.owner.namespace: ops}}\n"
+        )
+    };
+    let csv = "- {object: ClusterServiceVersion.operators.coreos.com/ops/hats.v1}\n";
+    let mut fixture = Fixture::parse(&[csv.to_owned(), webhook("hats"), webhook("boots")].concat());
+    fixture.objects.iter_mut().for_each(|object| object["metadata"]["generateName"] = "x".into());
+    let saved: Vec<_> =
+        fixture.objects.iter().map(|body| SavedObject::new("any".to_owned(), body.clone())).collect();
+
+    let plan =
+        Restoration::new(&saved, &[], fixture.resources).plan(ClusterIdentity::default(), &Found::new());
+    let created: Vec<_> = plan.actions.iter().map(|action| &action.object.name).collect();
+    assert_eq!(created, ["ops", "hats.v1", "boots-x7k2p"]);
 }
