@@ -1,7 +1,7 @@
 //! Records the cluster of `--demo` from a real control plane.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use leftovers_cluster::Connection;
@@ -53,10 +53,20 @@ fn play(testbed: &Testbed) -> Result<()> {
     }
     // As `revisionHistoryLimit` would, if Pods could become ready here.
     testbed.kubectl("delete replicasets -n shop -l revision=1")?;
+    upgrade_an_operator(testbed)?;
     // The dead APIService holds it.
     testbed.create_namespace("staging")?;
     testbed.kubectl("delete namespace staging --wait=false")?;
     testbed.wait("namespace/staging --for=condition=NamespaceDeletionDiscoveryFailure")
+}
+
+fn upgrade_an_operator(testbed: &Testbed) -> Result<()> {
+    let release = include_str!("../demo/mill-release.yaml");
+    testbed.create_namespace("mill")?;
+    testbed.apply(&release.replace("VERSION", "1.4.0"))?;
+    let installed = Instant::now();
+    wait_until("a write counts as another apply", || Ok(installed.elapsed() > Duration::from_secs(7)))?;
+    testbed.apply(&release.split("# DROPPED").next().unwrap_or_default().replace("VERSION", "1.5.0"))
 }
 
 fn one_line_an_entry(snapshot: &Value) -> String {

@@ -20,6 +20,7 @@ const LAYERS: [(&str, &[&str]); 3] = [
             "inventory",
             "graph",
             "installations",
+            "upgrades",
             "analysis::verdict",
             "analysis::guards",
             "analysis::context",

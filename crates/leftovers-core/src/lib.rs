@@ -15,3 +15,4 @@ pub mod plan;
 pub mod reasons;
 pub mod report;
 pub mod tools;
+mod upgrades;

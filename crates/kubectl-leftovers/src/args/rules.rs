@@ -48,7 +48,7 @@ pub(crate) struct RuleFlags {
     /// Count only the newest N old revisions of a workload as users [default: all]
     #[arg(long, value_name = "N")]
     keep_revisions: Option<usize>,
-    /// An object written within this time is at most likely [default: 10m; 0s for diff, uninstall and unstick]
+    /// An object written within this time is at most likely [default: 10m; 0s for diff, prune, uninstall and unstick]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     min_age: Option<Duration>,
     #[command(flatten)]

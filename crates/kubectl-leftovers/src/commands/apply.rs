@@ -9,7 +9,7 @@ use leftovers_core::formats::SavedPlan;
 use leftovers_core::model::{ClusterMatch, ObjectRef};
 use leftovers_core::plan::{Plan, Recheck, WriteCommand, plan_clean};
 
-use super::{adopt, clean, uninstall, unstick};
+use super::{adopt, clean, prune, uninstall, unstick};
 use crate::args::{ConnectionFlags, parse_config};
 use crate::exit::Exit;
 use crate::input::{SnapshotFlags, cannot_read};
@@ -104,6 +104,7 @@ async fn propose(writer: &Writer<'_>, analysis: &Analysis<'_>, command: WriteCom
             let plan = Plan { left_out: Vec::new(), ..plan_clean(analysis, &selection) };
             clean::propose(writer, analysis.inventory(), selection, plan, Vec::new())
         }
+        WriteCommand::Prune(command) => prune::propose(writer, analysis, command),
         WriteCommand::Uninstall { uninstall, name } => uninstall::propose(writer, analysis, &uninstall, name),
         WriteCommand::Adopt { adoption, retire } => adopt::propose(writer, analysis, adoption, retire).await,
         WriteCommand::Unstick { unstick, timeout } => unstick::propose(writer, analysis, &unstick, timeout),

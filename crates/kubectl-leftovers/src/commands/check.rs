@@ -14,6 +14,7 @@ use crate::exit::Exit;
 use crate::input::{read_cluster, read_manifests};
 use crate::render::{Advisory, Page, remedy};
 use crate::terminal;
+use leftovers_core::manifests::Leaf;
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -39,6 +40,7 @@ struct Document<'a> {
     api_version: &'static str,
     kind: &'static str,
     problems: &'a [Entry],
+    leaves: &'a [Leaf],
     blind_spots: &'a [BlindSpot],
 }
 
@@ -77,7 +79,7 @@ impl Check {
         if let Some(other) = rendered_for.filter(|_| release.is_some() && self.namespace.is_none()) {
             terminal::warn(&format!("the release is taken to be in {namespace}; did you mean -n {other}?"));
         }
-        let InstallCheck { problems, warnings, blind_spots } =
+        let InstallCheck { problems, leaves, warnings, blind_spots } =
             Analysis::new(&inventory, &settings).check_install(&manifests, release);
         terminal::warn_of_blind_spots(&blind_spots);
         for warning in &warnings {
@@ -89,11 +91,16 @@ impl Check {
             Entry { object, message, remedy }
         };
         let problems: &[Entry] = &problems.into_iter().map(entry).collect::<Vec<_>>();
-        let document =
-            Document { api_version: "leftovers/v1", kind: "Check", problems, blind_spots: &blind_spots };
+        let document = Document {
+            api_version: "leftovers/v1",
+            kind: "Check",
+            problems,
+            leaves: &leaves,
+            blind_spots: &blind_spots,
+        };
         let listed =
             problems.iter().map(|entry| Advisory::of_problem(&entry.object, &entry.message, &entry.remedy));
-        self.output.print_advisories(&document, &Page::of_check(listed.collect(), &blind_spots))?;
+        self.output.print_advisories(&document, &Page::of_check(listed.collect(), &leaves, &blind_spots))?;
         Ok(if problems.is_empty() { Exit::done_if(blind_spots.is_empty()) } else { Exit::Findings })
     }
 }

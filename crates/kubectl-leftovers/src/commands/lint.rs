@@ -11,12 +11,16 @@ use crate::exit::Exit;
 use crate::input::{BaselineFlags, read_manifests};
 use crate::render::Page;
 use crate::terminal;
+use anyhow::Context;
 
 #[derive(Args)]
 pub(crate) struct LintCommand {
     /// Rendered manifests: YAML or JSON files, folders, an OLM bundle, or - for standard input
     #[arg(short, long, value_name = "PATH", num_args = 1.., required = true)]
     filename: Vec<PathBuf>,
+    /// The manifests of the version before, to report what this one drops
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    from: Vec<PathBuf>,
     /// The namespace of those that name none [default: the one that the others name]
     #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     namespace: Option<String>,
@@ -43,7 +47,10 @@ impl LintCommand {
         let namespace =
             self.namespace.as_deref().or(documents.likely_namespace()).unwrap_or("default").to_owned();
         let manifests = documents.into_manifests(&namespace, &Catalog::default());
-        let lint = Lint::of(&manifests, &baseline, Timestamp::now());
+        let earlier =
+            (!self.from.is_empty()).then(|| read_manifests(&self.from).context("--from")).transpose()?;
+        let earlier = earlier.map(|documents| documents.into_manifests(&namespace, &Catalog::default()));
+        let lint = Lint::of(&manifests, earlier.as_ref(), &baseline, Timestamp::now());
         for entry in &lint.unmatched_entries {
             terminal::warn(&format!("the baseline's entry {entry} matches no risk"));
         }

@@ -14,6 +14,7 @@ mod explain;
 mod hook;
 mod installations;
 mod lint;
+mod prune;
 mod release;
 mod restore;
 mod rules;
@@ -45,6 +46,8 @@ pub(crate) enum Command {
     Adopt(adopt::Adopt),
     /// Remove an operator with its whole footprint, in order
     Uninstall(uninstall::UninstallCommand),
+    /// Remove what earlier versions of an operator left
+    Prune(prune::PruneCommand),
     /// Carry out a saved plan, as far as it still holds
     Apply(apply::Apply),
     /// Accept today's findings in a file to commit; never writes to the cluster
@@ -61,7 +64,7 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Delete locks or Endpoints at once, from a shutdown or removal hook
     Release(release::ReleaseCommand),
-    /// Undo a run of clean, unstick, adopt, uninstall or apply
+    /// Undo a run of clean, prune, unstick, adopt, uninstall or apply
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
@@ -93,6 +96,7 @@ impl Command {
             Self::Release(release) => release.run(connection).await,
             Self::Adopt(adopt) => Box::pin(adopt.run(connection)).await,
             Self::Uninstall(uninstall) => Box::pin(uninstall.run(connection)).await,
+            Self::Prune(prune) => Box::pin(prune.run(connection)).await,
             Self::Apply(apply) => Box::pin(apply.run(connection)).await,
             Self::Baseline(baseline) => baseline.run(connection).await,
             Self::Snapshot(snapshot) => snapshot.run(connection).await,

@@ -105,6 +105,7 @@ impl Controller {
             | RunEvent::Awaiting(..)
             | RunEvent::Freed
             | RunEvent::StillStuck(_)
+            | RunEvent::Migrating { .. }
             | RunEvent::Ownerless(_) => {}
         };
         let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &on_event);

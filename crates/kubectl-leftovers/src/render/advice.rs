@@ -75,7 +75,9 @@ pub(crate) fn explain(refusal: &Refusal, command: &WriteCommand) -> String {
         (Data | Finalizer | UnseenChildren, _) => match command {
             WriteCommand::Clean(selection) if selection.unattended => "; set deleteData",
             WriteCommand::Clean(_) => "; name it, or pass --delete-data",
-            WriteCommand::Uninstall { .. } | WriteCommand::Unstick { .. } => "; pass --delete-data",
+            WriteCommand::Prune(_) | WriteCommand::Uninstall { .. } | WriteCommand::Unstick { .. } => {
+                "; pass --delete-data"
+            }
             WriteCommand::Adopt { .. } => "",
         },
         (FinalizerHasController, _) => "; --drop-finalizers lifts it",

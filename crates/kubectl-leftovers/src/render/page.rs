@@ -8,7 +8,9 @@ use super::advice::{how_to_free, with_blind_spots};
 use super::advisories::{self, Advisory, some_or_no};
 use super::table::{are_grouped, group_totals, lapse, place, set_aside, totals};
 use super::text::Line;
+use leftovers_core::manifests::Leaf;
 
+const LEAVES: &str = "The upgrade will leave these, which `prune -f` can remove afterwards";
 const UNMATCHED: &str = "Baseline entries that match nothing";
 
 #[derive(Default)]
@@ -109,11 +111,17 @@ impl<'a> Page<'a> {
         }
     }
 
-    pub(crate) fn of_check(problems: Vec<Advisory<'a>>, blind_spots: &'a [BlindSpot]) -> Self {
+    pub(crate) fn of_check(
+        problems: Vec<Advisory<'a>>,
+        leaves: &[Leaf],
+        blind_spots: &'a [BlindSpot],
+    ) -> Self {
+        let left: Vec<_> = leaves.iter().map(|leaf| format!("{}: {}", leaf.object, leaf.message)).collect();
         Self {
             title: "Before the install",
             totals: some_or_no(problems.len(), "problem") + &with_blind_spots(blind_spots.len()),
             advisories: problems,
+            sections: (!left.is_empty()).then_some((LEAVES, left)).into_iter().collect(),
             blind_spots,
             ..Self::default()
         }
@@ -123,7 +131,12 @@ impl<'a> Page<'a> {
     pub(crate) fn advisory_lines(&self) -> Vec<Line> {
         let listed = self.advisories.iter().flat_map(|advisory| advisory.lines().chain([Line::default()]));
         let basis = self.basis.map(|basis| format!(" {basis}")).unwrap_or_default();
-        listed.chain([Line::plain(&format!("{}.{basis}", self.totals))]).collect()
+        let leaves =
+            self.sections.iter().filter(|(title, _)| *title == LEAVES).flat_map(|(title, entries)| {
+                let entries = entries.iter().map(|entry| Line::plain(entry).indented());
+                [Line::plain(&format!("{title}:"))].into_iter().chain(entries).chain([Line::default()])
+            });
+        listed.chain(leaves).chain([Line::plain(&format!("{}.{basis}", self.totals))]).collect()
     }
 
     /// The objects of its advisories, as `-o name` prints them.

@@ -1,8 +1,8 @@
 //! The command that cures a problem.
 
+use leftovers_core::analysis::Rule;
 use leftovers_core::manifests::Cure;
 use leftovers_core::model::ObjectKey;
-use serde_json::json;
 
 use super::names::{flag_args, target_args};
 use super::text::{command_line, suggest};
@@ -19,28 +19,29 @@ pub(crate) fn remedy(
     let kubectl = |words: &[&str], more: Vec<String>| {
         command_line("kubectl", &[words.iter().map(ToString::to_string).collect(), more, connection.to_vec()])
     };
-    let patch = |flags: &[&str], patch: String| {
-        let flags = flags.iter().map(ToString::to_string).collect();
-        kubectl(
-            &["patch"],
-            [target_args(object), flags, flag_args("--type", ["merge"]), flag_args("-p", [patch])].concat(),
-        )
-    };
+
     match cure {
         Cure::Clean => ours("clean", object),
         Cure::Unstick => ours("unstick", object),
         Cure::Explain(key) => ours("explain", key),
-        Cure::HandOver(marks) => patch(&[], marks.to_string()),
+        Cure::HandOver(marks) => kubectl(
+            &["patch"],
+            [target_args(object), flag_args("--type", ["merge"]), flag_args("-p", [marks])].concat(),
+        ),
         Cure::Helm { verb, release } => {
             let namespace = flag_args("-n", [&object.namespace]);
             command_line(&format!("helm {verb}"), &[vec![release.clone()], namespace, for_helm(connection)])
         }
-        Cure::Migrate { kept, has_instances } => {
-            let read = kubectl(&["get", &object.name, "-A", "-o", "json"], Vec::new());
-            let rewrite = has_instances
-                .then(|| format!("{read} | {} && ", kubectl(&["replace", "-f", "-"], Vec::new())));
-            let status = json!({"status": {"storedVersions": [kept]}});
-            rewrite.unwrap_or_default() + &patch(&["--subresource", "status"], status.to_string())
+        Cure::TakeOwnership { release, namespace } => {
+            let flags = ["CHART", "--take-ownership", "--force-conflicts"].map(str::to_owned).to_vec();
+            command_line(
+                "helm upgrade --install",
+                &[vec![release.clone()], flags, flag_args("-n", [namespace]), for_helm(connection)],
+            )
+        }
+        Cure::RetireVersion => {
+            let rule = flag_args("--rule", [Rule::RETIRED_VERSION]);
+            suggest("clean", &[target_args(object), rule, configuration.to_vec(), connection.to_vec()])
         }
         Cure::CreateNamespace => kubectl(&["create", "namespace", &object.name], Vec::new()),
         Cure::ListKinds => kubectl(&["api-resources", "--api-group", &object.kind.group], Vec::new()),

@@ -39,6 +39,7 @@ impl Writer<'_> {
         settings: &Settings,
     ) -> Result<Exit> {
         let Proposal { command, plan, is_complete, .. } = &proposal;
+        plan.broken_releases(&inventory).iter().for_each(|warning| terminal::warn(warning));
         self.publish(plan, command, &inventory, settings)?;
         if let Some(sentence) = &proposal.nothing_to_do {
             self.say(sentence)?;
@@ -109,7 +110,9 @@ impl Proposal {
     fn question(&self, inventory: &Inventory) -> String {
         let actions = self.plan.actions.len();
         match &self.command {
-            WriteCommand::Clean(_) | WriteCommand::Uninstall { .. } => plans::extent(&self.plan, inventory),
+            WriteCommand::Clean(_) | WriteCommand::Prune(_) | WriteCommand::Uninstall { .. } => {
+                plans::extent(&self.plan, inventory)
+            }
             WriteCommand::Adopt { .. } => format!("Make {}", count(actions, "change")),
             WriteCommand::Unstick { unstick, .. } => {
                 format!("Free {} in {}", unstick.object, count(actions, "step"))
@@ -121,7 +124,7 @@ impl Proposal {
     fn tally(&self) -> (&'static str, OutcomeCounts) {
         let patches = self.plan.actions.iter().any(|action| action.change.is_patch());
         match self.command {
-            WriteCommand::Clean(_) | WriteCommand::Uninstall { .. } => {
+            WriteCommand::Clean(_) | WriteCommand::Prune(_) | WriteCommand::Uninstall { .. } => {
                 (if patches { "Fixed" } else { "Removed" }, OutcomeCounts::of_removals(&self.plan))
             }
             WriteCommand::Adopt { .. } => ("Carried out", OutcomeCounts::default()),

@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use leftovers_cluster::{RunEvent, Store};
 
-use crate::render::{Line, YELLOW};
+use crate::render::{Line, YELLOW, count};
 use crate::terminal::{self, OutcomeCounts, ProgressBar};
 
 /// A log gets a line about a long wait this often, at most.
 const REMINDER: Duration = Duration::from_secs(15);
+
+const MIGRATION_REMINDER: Duration = Duration::from_secs(3);
 
 /// What a run has reported so far.
 pub(super) struct RunProgress {
@@ -63,6 +65,12 @@ impl RunProgress {
                     say(format!("Waiting up to {:.0}s for {key} to go.", time.as_secs_f32()));
                 }
                 self.waiting = Some(ProgressBar::waiting(Some(time)));
+            }
+            RunEvent::Migrating { crd, done, total } => {
+                if done == 1 || self.last_reminder.is_none_or(|last| last.elapsed() >= MIGRATION_REMINDER) {
+                    self.last_reminder = Some(Instant::now());
+                    say(format!("Migrating {crd}: {done} of {}.", count(total, "instance")));
+                }
             }
             RunEvent::Outcome(outcome) => self.counts.add(&outcome),
             RunEvent::Freed => self.holding = None,

@@ -15,7 +15,7 @@ fn home_with(entries: &str) -> Home {
 #[test]
 fn a_new_baseline_accepts_everything_and_every_format_says_so() {
     let home = Home::with(&[]);
-    home.run("baseline b.yaml --demo --reason OPS-1 --until 2999-03-01").exits(0).says("9 entries: 9 added");
+    home.run("baseline b.yaml --demo --reason OPS-1 --until 2999-03-01").exits(0).says("10 entries: 10 added");
     let written = home.read("b.yaml");
     let entry = "  - {object: Lease.coordination.k8s.io/kube-system/policy-leader, rule: stale-lock, reason: OPS-1, until: \"2999-03-01\"}\n";
     assert!(
@@ -26,12 +26,12 @@ fn a_new_baseline_accepts_everything_and_every_format_says_so() {
     assert_eq!(home.read("b.yaml"), written);
 
     let scan = |flags| home.run(&format!("scan --demo --baseline b.yaml {flags}")).exits(0);
-    scan("--fail-on blocking").says("Not shown: 9 accepted by the baseline.");
-    scan("-o markdown").says("No findings; 9 accepted by the baseline.");
+    scan("--fail-on blocking").says("Not shown: 10 accepted by the baseline.");
+    scan("-o markdown").says("No findings; 10 accepted by the baseline.");
     let report = scan("--fail-on likely -o json").json();
     assert_eq!((&report["findings"], &report["accepted"][8]["reason"]), (&json!([]), &json!("OPS-1")));
     let junit = scan("-o junit").stdout;
-    assert_eq!((junit.matches("<skipped").count(), junit.matches("<failure").count()), (9, 0));
+    assert_eq!((junit.matches("<skipped").count(), junit.matches("<failure").count()), (10, 0));
 }
 
 #[test]

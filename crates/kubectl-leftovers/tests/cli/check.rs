@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use crate::clean::helm_and_kustomize::write;
 use crate::clean::patches::kill_an_upgrade;
-use crate::support::manifests::{cluster_role, config_map, dead_webhook, deployment, object, orphaned};
+use crate::support::manifests::{
+    cluster_role, config_map, dead_webhook, deployment, object, orphaned, service,
+};
 use crate::support::operator_chart::write_chart;
 use crate::support::{Cluster, Run};
 
@@ -39,7 +41,7 @@ fn assert_agreement(cluster: &Cluster, objects: &[&str], error: &str) {
     );
     install(cluster).exits(1).warns(error);
     for problem in found["problems"].as_array().unwrap() {
-        let remedy = problem["remedy"].as_str().unwrap();
+        let remedy = problem["remedy"].as_str().unwrap().replace("CHART", "chart");
         let hurry = if remedy.starts_with("kubectl leftovers") { "--yes --settle 0s" } else { "" };
         cluster.shell(&format!("{remedy} {hurry}")).exits(0);
     }
@@ -91,7 +93,68 @@ fn objects_that_helm_would_not_adopt_are_all_listed_at_once() {
         "chart",
         &[kept, config_map("orphan"), config_map("fresh"), unplaced(cluster_role("manager"))],
     );
-    assert_agreement(&cluster, &["kept", "orphan", "manager"], "invalid ownership metadata");
+    assert_agreement(&cluster, &["orphan", "kept"], "invalid ownership metadata");
+}
+
+#[test]
+fn a_move_from_kubectl_to_helm_is_one_command() {
+    let cluster = Cluster::start();
+    let version = |value| {
+        ["one", "two", "three"]
+            .map(|name| object("v1", "ConfigMap", name, json!({"data": {"version": value}})))
+    };
+    cluster.apply(&version("1").each_ref());
+    write_chart(&cluster, "chart", &version("2"));
+    check(&cluster, "").says("helm upgrade --install shop CHART --take-ownership --force-conflicts -n apps");
+    assert_agreement(&cluster, &["one"], "invalid ownership metadata");
+}
+
+#[test]
+fn a_webhook_that_calls_a_port_which_its_service_lacks() {
+    let cluster = Cluster::start();
+    let mut webhook = dead_webhook("policy", "configmaps");
+    webhook["webhooks"][0]["clientConfig"]["service"] =
+        json!({"namespace": "apps", "name": "web", "port": 9443});
+    cluster.apply(&[&deployment("web", &[]), &service("web"), &webhook]);
+    cluster.make_ready("apps", "web");
+    await_refusal(&cluster, "create configmap probe");
+    write_chart(&cluster, "chart", &[config_map("settings")]);
+    check(&cluster, "").exits(1).says("Service apps/web has no port 9443");
+    install(&cluster).exits(1).warns("failed calling webhook");
+}
+
+#[test]
+fn a_dead_policy_that_guards_webhook_configurations_goes_first() {
+    let cluster = Cluster::start();
+    let api = "admissionregistration.k8s.io/v1";
+    let rule = json!({"apiGroups": ["admissionregistration.k8s.io"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"]});
+    let policy = json!({"spec": {
+        "paramKind": {"apiVersion": "v1", "kind": "LimitRange"},
+        "matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}],
+    }});
+    let parameter = json!({"namespace": "default", "name": "limits", "parameterNotFoundAction": "Deny"});
+    let binding =
+        json!({"spec": {"policyName": "guard", "validationActions": ["Deny"], "paramRef": parameter}});
+    if !cluster.kubectl("api-resources").contains("validatingadmissionpolicies") {
+        return assert_eq!(cluster.scan("").verdicts(), [""; 0]);
+    }
+    cluster.apply(&[&config_map("settings")]);
+    for command in ["clean --include likely --min-age 0s", "unstick ns/apps"] {
+        cluster.apply(&[
+            &dead_webhook("dead", "configmaps"),
+            &object(api, "ValidatingAdmissionPolicy", "guard", policy.clone()),
+            &object(api, "ValidatingAdmissionPolicyBinding", "guard", binding.clone()),
+        ]);
+        await_refusal(&cluster, "delete validatingwebhookconfiguration/dead");
+        if command.starts_with("unstick") {
+            cluster.kubectl("delete namespace apps --wait=false");
+        } else {
+            write_chart(&cluster, "chart", &[unplaced(dead_webhook("new", "ingresses"))]);
+            check(&cluster, "").exits(1).says("denies creating ValidatingWebhookConfiguration new");
+        }
+        cluster.run(&format!("{command} --yes --settle 0s")).exits(0);
+        assert!(!cluster.has("validatingwebhookconfiguration/dead"));
+    }
 }
 
 #[test]

@@ -22,4 +22,5 @@ mod snapshot;
 mod support;
 mod uninstall;
 mod unstick;
+mod upgrades;
 mod wording;

@@ -50,8 +50,8 @@ pub enum Reason {
     Conflict,
     /// The resourceVersion or the continue token is too old.
     Expired,
-    /// An admission webhook could not be reached.
-    AdmissionWebhookFailed,
+    /// An admission webhook could not be reached, or a policy lacks its parameters.
+    AdmissionBroken,
     ConversionFailed,
 }
 
@@ -68,7 +68,7 @@ impl ApiError {
     pub fn reason(&self) -> Option<Reason> {
         Some(match self.code()? {
             // The server reports a failed webhook as a plain internal error, so only its message tells.
-            _ if self.says(ServerMessage::AdmissionWebhookFailed) => Reason::AdmissionWebhookFailed,
+            _ if self.says(ServerMessage::AdmissionBroken) => Reason::AdmissionBroken,
             _ if self.says(ServerMessage::ConversionFailed) => Reason::ConversionFailed,
             401 => Reason::Unauthorized,
             403 => Reason::Forbidden,
@@ -125,7 +125,9 @@ impl ApiError {
                 | Self::CutShort
                 | Self::Refused { code: 429 | 500..=504, .. }
         );
-        is_transient && !self.says(ServerMessage::ConversionFailed)
+        // The server takes a moment to notice that a dead webhook or policy is gone.
+        (is_transient || self.says(ServerMessage::AdmissionBroken))
+            && !self.says(ServerMessage::ConversionFailed)
     }
 
     /// Whether the server may have acted on the request all the same.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use leftovers_core::model::kinds::POD;
 use leftovers_core::model::{Patch, Record};
-use leftovers_core::plan::{Action, Change, RefusalCode, SavedObject};
+use leftovers_core::plan::{Action, Change, Migration, RefusalCode, SavedObject};
 use tokio::time::Instant;
 
 use super::outcome::{Outcome, RunEvent, Status};
@@ -81,7 +81,7 @@ impl Saved<'_> {
     async fn take(&self, step: &BackedUpAction) -> Outcome {
         let outcome = |status, notes| Outcome { object: step.copy.key(), status, notes };
         let took_out = |patch: &Patch| (Status::Patched, vec![format!("took out {patch}")]);
-        let leaves_object = match &step.action.change {
+        let mut leaves_object = match &step.action.change {
             Change::SetOwners(_) => Some((Status::Moved, Vec::new())),
             Change::Patch(patch) => Some(took_out(patch)),
             Change::RemoveFinalizers(names) if !self.awaits_finalized => {
@@ -89,6 +89,16 @@ impl Saved<'_> {
             }
             _ => None,
         };
+        if let Change::Patch(patch) = &step.action.change
+            && let Some(migration) = Migration::of(patch, &step.copy.body)
+        {
+            match self.migrate(&step.copy.key(), &migration).await {
+                Ok(number) => leaves_object
+                    .iter_mut()
+                    .for_each(|(_, notes)| notes.push(format!("instances written anew: {number}"))),
+                Err(outcome) => return outcome,
+            }
+        }
         let answer = self.cluster.apply(&step.action, step.patched.as_ref().unwrap_or(&step.copy)).await;
         let (may_linger, mut notes) = match (answer, leaves_object) {
             (Ok(_), Some((status, notes))) => return outcome(status, notes),

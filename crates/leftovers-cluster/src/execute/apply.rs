@@ -37,11 +37,12 @@ pub(super) fn request_for(action: &Action, copy: &SavedObject, mode: WriteMode) 
     let (location, saved) = (copy.location(), &copy.body);
     let (collection, name) = (Collection::of(&location), location.key.name.as_str());
     let (uid, resource_version) = (&action.object.uid, &action.resource_version);
-    let guarded = |mut patch: Value| {
+    let pinned = |mut patch: Value| {
         patch["metadata"]["uid"] = json!(uid);
         patch["metadata"]["resourceVersion"] = json!(resource_version);
-        collection.patch(name, &patch, mode)
+        patch
     };
+    let guarded = |patch: Value| collection.patch(name, &pinned(patch), mode);
     match &action.change {
         Change::Delete(propagation) => {
             let params = match propagation {
@@ -59,6 +60,9 @@ pub(super) fn request_for(action: &Action, copy: &SavedObject, mode: WriteMode) 
             let all = saved["metadata"]["finalizers"].items().iter().map(Json::text);
             let staying: Vec<_> = all.filter(|name| !removed.iter().any(|gone| gone == name)).collect();
             guarded(json!({"metadata": {"finalizers": staying}}))
+        }
+        Change::Patch(patch) | Change::Revert(patch) if patch.is_of_status() => {
+            collection.patch_status(name, &pinned(patch.fields_of(saved)), mode)
         }
         Change::Patch(patch) | Change::Revert(patch) => guarded(patch.fields_of(saved)),
         Change::Empty(patch) => guarded(patch.clone()),

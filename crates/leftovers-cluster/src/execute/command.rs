@@ -1,18 +1,45 @@
 //! Carrying out an approved command.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use leftovers_core::analysis::Analysis;
 use leftovers_core::plan::{Approved, Selection, WriteCommand, confirm_clean};
 
+use super::outcome::{Outcome, RunEvent};
 use super::run::{Run, RunError};
+use leftovers_core::plan::{Prune, confirm_prune};
 
 impl Run<'_> {
     /// Plans `command` afresh, and does only what `approved` shows, whatever a later reading says.
     pub async fn carry_out(self, command: &WriteCommand, approved: &Approved) -> Result<(), RunError> {
         match command {
             WriteCommand::Clean(selection) => self.clean(selection, approved).await,
+            WriteCommand::Prune(prune) => self.prune(prune, approved).await,
             WriteCommand::Uninstall { uninstall, name } => self.uninstall(uninstall, approved, name).await,
             WriteCommand::Adopt { adoption, .. } => self.adopt(adoption.clone(), approved).await,
             WriteCommand::Unstick { unstick, timeout } => self.unstick(unstick, approved, *timeout).await,
         }
+    }
+
+    /// A dropped workload still runs, so a conflict is judged afresh.
+    async fn prune(mut self, prune: &Prune, approved: &Approved) -> Result<(), RunError> {
+        self.settle().await;
+        let (on_event, removed) = (self.on_event, RefCell::new(HashSet::new()));
+        let judge = |analysis: &Analysis| {
+            let mut plan = confirm_prune(analysis, prune, approved);
+            plan.left_out.retain(|left| !removed.borrow().contains(&left.object.key()));
+            plan
+        };
+        let done = |outcome: Outcome| {
+            removed.borrow_mut().insert(outcome.object.clone());
+            on_event(RunEvent::Outcome(outcome));
+        };
+        let (_, undone) = self.converge(judge, done).await?;
+        for outcome in undone {
+            self.report(outcome);
+        }
+        Ok(())
     }
 
     /// A leftover that changes is alive, so a conflict is final.

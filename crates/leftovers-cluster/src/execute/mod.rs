@@ -12,6 +12,7 @@ mod command;
 mod dry_run;
 mod events;
 mod fetch;
+mod migrate;
 mod outcome;
 mod preflight;
 mod release;

@@ -18,6 +18,12 @@ pub enum RunEvent {
     Waiting(ObjectKey, Vec<String>),
     /// All is done that can be, and this object has that long left to go. It comes once a round.
     Awaiting(ObjectKey, Duration),
+    /// So many instances of this CRD have been written anew.
+    Migrating {
+        crd: ObjectKey,
+        done: usize,
+        total: usize,
+    },
     Outcome(Outcome),
     /// `unstick` has ended, and its object is gone.
     Freed,
@@ -106,7 +112,7 @@ impl Outcome {
 
     pub(super) fn failed(object: ObjectKey, error: &ApiError) -> Self {
         let code = match error.reason() {
-            Some(Reason::AdmissionWebhookFailed) => RefusalCode::WebhookFailed,
+            Some(Reason::AdmissionBroken) => RefusalCode::WebhookFailed,
             _ => RefusalCode::RequestFailed,
         };
         Self::new(object, Status::Failed(code), error.to_string())

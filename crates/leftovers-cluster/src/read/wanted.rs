@@ -38,6 +38,7 @@ impl Cluster {
         purpose: Purpose<'_>,
         mut deferred: BTreeSet<GroupKind>,
     ) {
+        self.fetch_wanted(inventory, settings, &Wanted::releases(inventory)).await;
         // A plan may remove objects that are no findings.
         if matches!(purpose, Purpose::Everything) {
             self.fetch_wanted(inventory, settings, &Wanted::stored_versions(inventory)).await;

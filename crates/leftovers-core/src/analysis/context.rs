@@ -15,10 +15,11 @@ use crate::inventory::{BlindSpot, Inventory, Lookup};
 use crate::model::kinds::{GroupKind, Resource};
 use crate::model::record::admission::Policy;
 use crate::model::record::backends::Backend;
-use crate::model::record::facts::{Address, Binding};
-use crate::model::{Id, ObjectKey, Record};
+use crate::model::record::facts::{Address, Binding, Crd};
+use crate::model::{Id, ObjectKey, Patch, Record};
 use crate::reasons::Evidence;
 use crate::tools::helm;
+use crate::upgrades::{Dropped, Suspects, retired};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'c, 'a> {
@@ -290,6 +291,23 @@ impl<'c, 'a> Context<'c, 'a> {
     /// The removed one in whose domain a finalizer is.
     pub(crate) fn removed_owner_of(&self, finalizer: &str) -> Option<&'c Installation<'a>> {
         self.installations().removed_owner_of(finalizer)
+    }
+}
+
+/// Upgrades.
+impl<'a> Context<'_, 'a> {
+    pub(crate) fn dropped(&self) -> Dropped<'a> {
+        Dropped::find(&Suspects::new(self.graph(), self.installations()), Vec::new(), &|record| {
+            self.is_exempt(record)
+        })
+    }
+
+    pub(crate) fn migration(&self, crd: &Crd) -> Option<(Patch, Vec<Evidence>)> {
+        retired::migration(self.inventory(), crd)
+    }
+
+    pub(crate) fn trimming(&self, release: &Record) -> Option<(Patch, Vec<Evidence>)> {
+        retired::trimming(self.inventory(), release)
     }
 }
 

@@ -122,8 +122,15 @@ impl<'a> Analysis<'a> {
     fn run_derived_rules(&mut self) {
         for rule in self.settings.running(Phase::Derived) {
             let checkers = self.checkers([rule]);
-            let unjudged =
-                self.inventory().records().iter().filter(|record| self.judgements.get(record).is_none());
+            // What an upgrade left can also be another rule's finding, which must not hide it from `--rule`.
+            let overrules =
+                matches!(rule.basis(), Basis::Upgrade | Basis::RetiredApi) && self.settings.reports(rule);
+            let is_open = |known: &Judgement| overrules && !self.settings.reports(known.rule);
+            let unjudged = self
+                .inventory()
+                .records()
+                .iter()
+                .filter(|record| self.judgements.get(record).is_none_or(is_open));
             let mut found: Vec<_> = unjudged.filter_map(|record| self.strongest(&checkers, record)).collect();
             if rule.basis() == Basis::RemovedInstallation {
                 let spared = self.spared_by_settings(&found);
@@ -242,9 +249,13 @@ impl<'a> Analysis<'a> {
         Some(first)
     }
 
+    pub(crate) fn context(&self) -> Context<'_, 'a> {
+        Context::new(self.guards(), &self.judgements)
+    }
+
     /// The checks of these rules, which see the verdicts that there are so far.
     pub(crate) fn checkers(&self, rules: impl IntoIterator<Item = Rule>) -> Vec<(Rule, Checker<'_>)> {
-        let context = Context::new(self.guards(), &self.judgements);
+        let context = self.context();
         rules
             .into_iter()
             .map(|rule| (rule, rule.checker(context, &self.settings.config.custom_rules)))
@@ -284,7 +295,17 @@ impl<'a> Analysis<'a> {
             .warnings
             .iter()
             .filter(|(record, _)| record.is_none_or(|record| scope.covers(record)));
-        covered.map(|(_, warning)| warning.clone()).collect()
+        let rule = Rule::RETIRED_VERSION;
+        let checkers = self.checkers(Some(rule).filter(|rule| self.settings.reports(*rule)));
+        let releases = self
+            .inventory()
+            .of_kinds(&CONFIGS)
+            .filter(|record| record.applied_list().is_some() && scope.covers(record));
+        let undecodable = releases.filter_map(|record| match checkers.first()?.1(record) {
+            Err(NoVerdict::Failed(message)) => Some(Warning { rule, object: Some(record.into()), message }),
+            _ => None,
+        });
+        covered.map(|(_, warning)| warning.clone()).chain(undecodable).collect()
     }
 
     /// When a verdict may next change though no object does: by growing old enough, or by expiring.

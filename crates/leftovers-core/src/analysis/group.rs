@@ -17,7 +17,8 @@ impl Analysis<'_> {
     pub(crate) fn group_of<'s>(&'s self, judgement: &'s Judgement) -> Cow<'s, str> {
         let mut record = judgement.record;
         for _ in 0..LONGEST_CHAIN {
-            let found = self.judgements.get(record);
+            let found =
+                if record.id == judgement.record.id { Some(judgement) } else { self.judgements.get(record) };
             if let Some(name) = self.installation_name(record).filter(|_| !judgement.is_opt_in()) {
                 return name.into();
             }

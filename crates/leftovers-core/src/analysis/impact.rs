@@ -69,6 +69,9 @@ impl Analysis<'_> {
             Fix::Patch(Patch::FailRelease(_)) => {
                 Some(BlocksInstall.because("Helm refuses to install or upgrade the release"))
             }
+            Fix::Patch(Patch::TrimRelease { .. }) => {
+                Some(BlocksInstall.because("Helm can neither upgrade nor uninstall the release"))
+            }
             Fix::Patch(_) => None,
             Fix::Delete | Fix::DeleteDespiteOwner => self.impact_of_helm_marks(record),
         };
@@ -130,11 +133,11 @@ impl Analysis<'_> {
 
     fn impact_of_webhooks(&self, record: &Record) -> Vec<Impact> {
         let dead = self.graph().dead_backends(record).into_iter().map(|(entry, _)| entry);
-        let refusing: Vec<_> = dead.filter(|entry| entry.fails_closed && entry.matcher.has_rules()).collect();
+        let refusing: Vec<_> = dead.filter(|entry| self.graph().refuses_while_down(entry)).collect();
         let describe =
             |first: &&Backend| format!("{} fails closed, so all that it matches is refused", first.name);
         let Some(message) = refusing.first().map(describe) else { return Vec::new() };
-        self.refusing(message, |write| refusing.iter().any(|entry| entry.matcher.matches(write)))
+        self.refusing(message, |write| refusing.iter().any(|entry| entry.intercepts(write)))
     }
 
     fn impact_of_policy(&self, binding: &Record) -> Vec<Impact> {
@@ -172,8 +175,7 @@ impl Analysis<'_> {
                 BlocksInstall.because(format!("Helm refuses it to any release but {}", release.name)),
             );
         }
-        helm::is_blocking_hook(record)
-            .then(|| BlocksInstall.because("the next install fails to create its hook"))
+        helm::is_blocking_hook(record).then(|| BlocksInstall.because(helm::LEFTOVER_HOOK))
     }
 
     fn impact_of_binding(&self, binding: &Binding) -> Option<Impact> {

@@ -62,7 +62,7 @@ impl<'a> Judgements<'a> {
         self.0.remove(&record.id).map(|judgement| *judgement)
     }
 
-    pub(super) fn extend(&mut self, judgements: impl IntoIterator<Item = Judgement<'a>>) {
+    pub(crate) fn extend(&mut self, judgements: impl IntoIterator<Item = Judgement<'a>>) {
         self.0.extend(judgements.into_iter().map(|judgement| (judgement.record.id, Box::new(judgement))));
     }
 }
@@ -73,7 +73,7 @@ impl EarlierVerdicts for Judgements<'_> {
     }
 }
 
-/// Why an opt-in rule could not judge an object, or any.
+/// Why a rule could not judge an object, or any.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Warning {
     pub rule: Rule,

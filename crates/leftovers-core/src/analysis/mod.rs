@@ -6,7 +6,7 @@ mod engine;
 mod group;
 pub(crate) mod guards;
 pub(crate) mod impact;
-mod judgement;
+pub(crate) mod judgement;
 mod patching;
 pub(crate) mod rules;
 mod scope;

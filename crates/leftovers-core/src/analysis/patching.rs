@@ -15,7 +15,8 @@ impl Patch {
             Self::RemoveFinalizer(_) => Some(("/metadata/finalizers", "")),
             Self::RemoveWebhook(_) => Some(("/webhooks", "/name")),
             Self::RemoveTaint(_) => Some(("/spec/taints", "/key")),
-            Self::FailRelease(_) => None,
+            Self::Migrate(_) => Some(("/status/storedVersions", "")),
+            Self::FailRelease(_) | Self::TrimRelease { .. } => None,
         }
     }
 
@@ -41,6 +42,12 @@ impl Patch {
         }
         let undecodable = || "its release cannot be decoded, so it is left alone".to_owned();
         let payload = Payload::of(object).ok_or_else(undecodable)?;
+        if let Self::TrimRelease { retired, served } = self {
+            let manifest = helm::trimmed(&payload.manifest().ok_or_else(undecodable)?, retired, served)
+                .ok_or("its manifest has an entry that cannot be rewritten safely, so it is left alone")?;
+            set(&mut patched, PAYLOAD, payload.with_manifest(&manifest).ok_or_else(undecodable)?.into());
+            return Ok(patched);
+        }
         if !helm::is_under_way(payload.status()) && payload.status() != helm::FAILED {
             return Err("its label and its release disagree on its status, so it is left alone".to_owned());
         }
@@ -65,9 +72,7 @@ impl Patch {
             }
             set(&mut reverted, list, entries.into());
         } else if self.fields_of(existing) != self.fields_of(original) {
-            let is_as_patched = at(existing, STATUS_LABEL) == helm::FAILED
-                && Payload::of(existing).is_some_and(|payload| payload.is_failed_by_us());
-            if !is_as_patched {
+            if !self.is_last_write_to_release(original, existing) {
                 return Err("Helm has written to it since".to_owned());
             }
             for pointer in [STATUS_LABEL, PAYLOAD] {
@@ -75,6 +80,15 @@ impl Patch {
             }
         }
         Ok(reverted)
+    }
+
+    fn is_last_write_to_release(&self, original: &Value, existing: &Value) -> bool {
+        let (status, now) = (at(existing, STATUS_LABEL), Payload::of(existing));
+        if matches!(self, Self::FailRelease(_)) {
+            return status == helm::FAILED && now.is_some_and(|payload| payload.is_failed_by_us());
+        }
+        let trimmed = self.apply(original).ok().and_then(|patched| Payload::of(&patched)?.manifest());
+        status == helm::DEPLOYED && trimmed.is_some() && now.and_then(|payload| payload.manifest()) == trimmed
     }
 
     fn takes(&self, name: &Value) -> bool {

@@ -60,7 +60,12 @@ impl<'a> Analysis<'a> {
         let dead = discovery.iter().filter(|cause| cause.remedy.is_proven());
         writes.extend(dead.filter_map(|cause| graph.write(cause.record, "DELETE", "")));
 
-        let mut causes = self.refusing_admission(&writes, reported);
+        // A policy is also asked about the removal of a dead webhook.
+        let webhooks = self.failing_webhooks(&writes, reported);
+        let dead = webhooks.iter().filter(|cause| cause.remedy.is_proven());
+        let operation = |cause: &Cause| if cause.remedy == Remedy::Delete { "DELETE" } else { "UPDATE" };
+        writes.extend(dead.filter_map(|cause| graph.write(cause.record, operation(cause), "")));
+        let mut causes: Vec<_> = webhooks.into_iter().chain(self.denying_policies(&writes)).collect();
         causes.extend(discovery);
         causes.extend(self.failing_conversions(terminating));
         causes.extend(awaited.iter().flat_map(|record| self.finalizers_of(record)));
@@ -73,9 +78,9 @@ impl<'a> Analysis<'a> {
         causes
     }
 
-    /// The webhooks and policies that refuse any of `writes`, or that a message in `reported` quotes.
-    pub(crate) fn refusing_admission(&self, writes: &[Needed], reported: &[String]) -> Vec<Cause<'a>> {
-        self.failing_webhooks(writes, reported).into_iter().chain(self.denying_policies(writes)).collect()
+    /// The webhooks and policies that refuse any of `writes`.
+    pub(crate) fn refusing_admission(&self, writes: &[Needed]) -> Vec<Cause<'a>> {
+        self.failing_webhooks(writes, &[]).into_iter().chain(self.denying_policies(writes)).collect()
     }
 
     fn failing_api_services(&self) -> Vec<Cause<'a>> {
@@ -120,7 +125,7 @@ impl<'a> Analysis<'a> {
                 entry.matcher.has_rule_for("DELETE")
                     && reported.iter().any(|message| message.contains(&quoted))
             };
-            let matched = writes.iter().find(|needed| entry.matcher.matches(needed.write));
+            let matched = writes.iter().find(|needed| entry.intercepts(needed.write));
             matched
                 .map(ToString::to_string)
                 .or_else(|| is_quoted().then(|| "deleting its contents".to_owned()))

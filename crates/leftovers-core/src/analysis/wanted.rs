@@ -5,9 +5,11 @@ use compact_str::CompactString;
 use super::engine::Analysis;
 use super::judgement::Judgement;
 use super::verdict::Confidence;
+use crate::graph::owners::helm::revisions;
 use crate::inventory::Inventory;
 use crate::model::kinds::{GroupKind, SECRET};
 use crate::model::{ObjectKey, Record};
+use crate::tools::helm;
 
 /// Something to read. It names one version of one object, so that a watcher can tell whether it has tried before.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +21,7 @@ pub struct Wanted {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WantedPart {
-    /// The content of this Secret, to verify the hash in its name.
+    /// The content of this Secret, to verify the hash in its name or to list a release's objects.
     Content,
     /// The values of the Opaque Secrets in this one's namespace, to search them for generated names.
     NeighbouringValues,
@@ -38,6 +40,14 @@ impl Wanted {
     pub fn bodies(kind: &GroupKind) -> Self {
         let object = ObjectKey::new(kind, "", "");
         Self { part: WantedPart::Bodies, object, resource_version: CompactString::default() }
+    }
+
+    /// The records of the deployed Helm releases whose manifests have not been read. These come before any analysis.
+    pub fn releases(inventory: &Inventory) -> Vec<Self> {
+        let deployed = revisions(inventory).filter(|release| release.status() == helm::DEPLOYED);
+        let unread =
+            deployed.map(|release| release.record).filter(|record| record.is(&SECRET) && !record.is_searched);
+        unread.map(|record| Self::new(WantedPart::Content, record)).collect()
     }
 
     /// Every custom kind whose stored versions have not been searched. A plan needs these whatever the verdicts are.
@@ -71,6 +81,7 @@ impl Analysis<'_> {
         if at_stake.iter().any(|record| record.is_usable_by_instances()) {
             wanted.extend(Wanted::stored_versions(inventory));
         }
+        wanted.extend(Wanted::releases(inventory));
         wanted
     }
 }

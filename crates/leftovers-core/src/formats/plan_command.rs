@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Not;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +14,11 @@ use crate::model::kinds::GroupKind;
 use crate::model::{ObjectRef, Selector};
 use crate::plan::adopt::Adoption;
 use crate::plan::clean::Selection;
+use crate::plan::prune::Prune;
 use crate::plan::saved::command::WriteCommand;
 use crate::plan::uninstall::{Subject, Uninstall};
 use crate::plan::unstick::Unstick;
+use crate::upgrades::Shipped;
 
 /// What was asked for. Each field is the flag or the argument of its name.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +31,14 @@ pub(super) enum CommandFile {
         named: Vec<ObjectPath>,
         #[serde(default, skip_serializing_if = "ScopeFile::is_everything")]
         scope: ScopeFile,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        delete_data: bool,
+    },
+    Prune {
+        names: Vec<String>,
+        /// What `-f` gave.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        shipped: Option<ShippedFile>,
         #[serde(default, skip_serializing_if = "Not::not")]
         delete_data: bool,
     },
@@ -95,6 +106,32 @@ pub(super) struct ScopeFile {
     owners: Vec<String>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Shipped")]
+pub(super) struct ShippedFile {
+    objects: Vec<ObjectPath>,
+    /// Each workload, with its main image.
+    images: Vec<(ObjectPath, String)>,
+    /// When they were last applied. After any later apply, the plan no longer holds.
+    #[schemars(with = "Option<String>")]
+    applied: Option<Timestamp>,
+}
+
+impl From<Shipped> for ShippedFile {
+    fn from(Shipped { objects, images, applied }: Shipped) -> Self {
+        let images = images.into_iter().map(|(key, image)| (ObjectPath(key), image)).collect();
+        Self { objects: objects.into_iter().map(ObjectPath).collect(), images, applied }
+    }
+}
+
+impl From<ShippedFile> for Shipped {
+    fn from(ShippedFile { objects, images, applied }: ShippedFile) -> Self {
+        let images = images.into_iter().map(|(path, image)| (path.0, image)).collect();
+        Self { objects: objects.into_iter().map(|path| path.0).collect(), images, applied }
+    }
+}
+
 impl Include {
     fn likely() -> Self {
         Self::Likely
@@ -141,6 +178,9 @@ impl From<WriteCommand> for CommandFile {
                 let include = if include_likely { Include::Likely } else { Include::Certain };
                 Self::Uninstall { name, subject, include, delete_data, drop_finalizers }
             }
+            WriteCommand::Prune(Prune { names, shipped, delete_data }) => {
+                Self::Prune { names, shipped: shipped.map(Into::into), delete_data }
+            }
             WriteCommand::Adopt { adoption: Adoption { from, to, controller, child_kinds, .. }, retire } => {
                 let child_kinds = child_kinds.iter().map(ToString::to_string).collect();
                 Self::Adopt { from, to, child_kinds, controller, retire }
@@ -182,6 +222,9 @@ impl From<CommandFile> for WriteCommand {
                     drop_finalizers,
                 };
                 Self::Uninstall { uninstall, name }
+            }
+            CommandFile::Prune { names, shipped, delete_data } => {
+                Self::Prune(Prune { names, shipped: shipped.map(Into::into), delete_data })
             }
             CommandFile::Adopt { from, to, child_kinds, controller, retire } => {
                 let child_kinds = child_kinds.iter().map(|kind| GroupKind::parse(kind)).collect();

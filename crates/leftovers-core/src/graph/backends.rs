@@ -8,6 +8,7 @@ use crate::inventory::Lookup;
 use crate::model::kinds::{ENDPOINT_SLICE, ENDPOINTS, WORKLOADS};
 use crate::model::record::backends::Backend;
 use crate::model::record::facts::Facts;
+use crate::model::record::ports::TargetPort;
 use crate::model::record::usage::Usage;
 use crate::model::{ObjectKey, Record};
 use crate::reasons::{Evidence, EvidenceCode};
@@ -65,13 +66,20 @@ impl<'a> Graph<'a> {
         let Facts::Service { selector, target_ports, .. } = &service.facts else {
             return Err(format!("{key} exists"));
         };
+        let target = target_ports.as_ref().zip(port).map(|(ports, port)| ports.of(port).ok_or(port));
+        if let Some(Err(port)) = target {
+            let (state, proof) =
+                (format!("has no port {port}"), EvidenceCode::NoSuchPort.about(key).with(port));
+            return Ok(DeadBackend { service: key, state, proof, service_remains: true });
+        }
         if selector.is_empty() || service.usage.as_deref() == Some(&Usage::AlwaysInEffect) {
             return Err(format!("{key} has no selector, so anything may be behind it"));
         }
         if let Some(reason) = self.inventory.why_unknown_in(&key.namespace, &WORKLOADS) {
             return Err(reason);
         }
-        let port_name = target_ports.as_ref().zip(port).and_then(|(ports, port)| ports.name_of(port));
+        let port_name =
+            if let Some(Ok(TargetPort::Named(name))) = target { Some(name.as_str()) } else { None };
         let selected = || self.pods().matching(&key.namespace, selector);
         // An old revision still has the port that the present one has dropped.
         let has_port =
@@ -88,6 +96,14 @@ impl<'a> Graph<'a> {
             None => ("selects nothing".to_owned(), EvidenceCode::SelectsNothing.about(key)),
         };
         Ok(DeadBackend { service: key, state, proof, service_remains: true })
+    }
+
+    /// Whether a webhook that cannot be reached makes the server refuse anything.
+    pub(crate) fn refuses_while_down(&self, webhook: &Backend) -> bool {
+        let (catalog, matcher) = (self.inventory.catalog(), &webhook.matcher);
+        webhook.fails_closed
+            && matcher.has_rules()
+            && !(catalog.is_complete() && matcher.is_for_unserved_versions(catalog.resources()))
     }
 
     /// A workload behind a Service, if none of those has a ready Pod.

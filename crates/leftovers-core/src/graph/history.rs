@@ -6,8 +6,6 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::inventory::Inventory;
 use crate::model::kinds::{CONTROLLER_REVISION, REPLICA_SET};
-use crate::model::record::facts::Facts;
-use crate::model::record::workload::Workload;
 use crate::model::{Position, Record};
 
 /// How far back each old revision lies; the newest old one is 1.
@@ -21,16 +19,13 @@ pub(super) fn find(inventory: &Inventory) -> HashMap<Position, usize> {
     }
     let mut history = HashMap::new();
     for (owner, mut revisions) in by_owner {
-        revisions.sort_by_key(|record| Reverse((workload(record).and_then(|w| w.revision), record.created)));
-        let pinned = workload(inventory.record(owner)).map(|owner| owner.pinned_revisions.as_slice());
+        revisions.sort_by_key(|record| Reverse((record.workload().and_then(|w| w.revision), record.created)));
+        let pinned = inventory.record(owner).workload().map(|owner| owner.pinned_revisions.as_slice());
         let old = revisions.into_iter().skip(1).filter(|record| {
-            workload(record).is_some_and(|w| w.idle) && !pinned.unwrap_or_default().contains(&record.key.name)
+            record.workload().is_some_and(|w| w.idle)
+                && !pinned.unwrap_or_default().contains(&record.key.name)
         });
         history.extend(old.map(|record| record.position).zip(1..));
     }
     history
-}
-
-fn workload(record: &Record) -> Option<&Workload> {
-    if let Facts::Workload(workload) = &record.facts { Some(workload) } else { None }
 }

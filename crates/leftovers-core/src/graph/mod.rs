@@ -15,6 +15,7 @@ pub(crate) mod owners;
 mod pod_index;
 pub(crate) mod policies;
 mod rbac;
+mod revisions;
 mod served;
 mod terminating;
 mod unsearched;
@@ -38,7 +39,7 @@ pub(crate) use mentions::Mentions;
 pub(crate) use needed::Needed;
 pub(crate) use pod_index::PodIndex;
 pub(crate) use rbac::Rbac;
-pub(crate) use users::{UsableNames, Via};
+pub(crate) use users::{UsableNames, Via, are_of_one_service, service_of};
 pub(crate) use workloads::Workloads;
 
 pub(crate) struct Graph<'a> {

@@ -1,6 +1,7 @@
 //! A write that a deletion or an install waits for.
 
 use crate::model::Record;
+use crate::model::kinds::ADMISSION;
 use crate::model::record::matcher::Write;
 
 /// It has to pass admission.
@@ -13,9 +14,14 @@ pub(crate) struct Needed<'a> {
 }
 
 impl<'a> Needed<'a> {
-    /// `None` for admission's own configuration, which is exempt from it.
+    /// `None` for admission policies and their bindings, which are exempt from admission.
     pub(crate) fn new(verb: &'static str, object: &'a Record, write: Write<'a>) -> Option<Self> {
-        (write.resource.kind.group != "admissionregistration.k8s.io").then_some(Self { verb, object, write })
+        let kind = &write.resource.kind;
+        (kind.group != ADMISSION || kind.kind.ends_with("WebhookConfiguration")).then_some(Self {
+            verb,
+            object,
+            write,
+        })
     }
 }
 

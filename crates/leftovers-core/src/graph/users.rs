@@ -123,6 +123,12 @@ pub(crate) fn service_of(record: &Record) -> Option<ObjectKey> {
     Some(ObjectKey::new(&SERVICE, &record.key.namespace, endpoints.service.as_ref()?))
 }
 
+/// Whether each is one Service, or a list of its addresses.
+pub(crate) fn are_of_one_service(one: &Record, other: &Record) -> bool {
+    let service = |record: &Record| service_of(record).unwrap_or_else(|| record.key.clone());
+    service(one) == service(other)
+}
+
 /// A Service uses its hand-made Endpoints and slices, unless all their addresses are dead.
 fn endpoints_in_use(inventory: &Inventory, workloads: &Workloads) -> Vec<(Position, (Position, Via))> {
     let edge = |record: &Record| {

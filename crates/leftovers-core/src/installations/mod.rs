@@ -39,3 +39,4 @@ pub(crate) use found::Installations;
 pub use history::History;
 pub use installation::State;
 pub(crate) use installation::{Installation, InstallationId};
+pub(crate) use times::MARGIN;

@@ -11,7 +11,7 @@ use crate::model::record::managers::Manager;
 use crate::model::record::seconds::Seconds;
 
 /// How many seconds before its first member, or after its last, an install may still make an object.
-pub(super) const MARGIN: u64 = 5;
+pub(crate) const MARGIN: u64 = 5;
 
 /// How long an install may pause, as it does while its CRDs are established.
 pub(super) const LONGEST_PAUSE: u64 = 60;

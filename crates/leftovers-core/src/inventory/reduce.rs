@@ -7,13 +7,13 @@ use serde_json::{Map, Value};
 use crate::model::kinds::{GroupKind, SECRET, api_version, split_api_version};
 use crate::model::record::facts::Facts;
 use crate::model::record::lock::Lock;
-use crate::model::record::managers::Manager;
+use crate::model::record::managers::{Manager, last_applied};
 use crate::model::record::references::References;
 use crate::model::record::seconds::Seconds;
 use crate::model::record::usage::Usage;
 use crate::model::shared::shared_slice;
 use crate::model::{Capture, Contents, Json, Labels, ObjectKey, OwnerReference, Record};
-use crate::tools::registry;
+use crate::tools::{helm, registry};
 
 /// An ownership mark is at most a kind, two names and some punctuation.
 const LONGEST_MARK: usize = 1024;
@@ -39,6 +39,7 @@ impl Record {
             created,
             creator: Manager::creator_of(object),
             latest_manager: Manager::latest_of(object),
+            applied: last_applied(object),
             last_write: writes.chain(created).max(),
             deleted,
             finalizers: meta["finalizers"].texts().into(),
@@ -50,7 +51,7 @@ impl Record {
             references: read_references(&key, object),
             is_searched: *kind == SECRET && (object.get("type").is_some() || object.get("data").is_some()),
             lock: Lock::read(kind, object).map(Box::new),
-            facts: registry::facts(kind, object).unwrap_or_else(|| Facts::read(&key, object)),
+            facts: read_facts(&key, version, object),
             usage: Usage::read(&key, object).map(Box::new),
             body: None,
             key,
@@ -100,9 +101,21 @@ pub(crate) fn redact(kind: &GroupKind, version: &str, fields: &mut Map<String, V
     }
 }
 
+fn read_facts(key: &ObjectKey, version: &str, object: &Value) -> Facts {
+    let mut facts = registry::facts(&key.kind, object).unwrap_or_else(|| Facts::read(key, version, object));
+    if let Facts::Config { manifest, .. } = &mut facts {
+        *manifest = helm::deployed_manifest(object, &key.kind).map(Box::new);
+    }
+    facts
+}
+
 fn read_references(key: &ObjectKey, object: &Value) -> References {
     if key.kind == SECRET {
-        return References::in_secret(object);
+        return if helm::holds_release(object) {
+            References::default()
+        } else {
+            References::in_secret(object)
+        };
     }
     let meta = &object["metadata"];
     let marks = meta["labels"].fields().chain(meta["annotations"].fields()).filter(|(mark, value)| {

@@ -5,6 +5,7 @@ pub(crate) mod check;
 pub(crate) mod hook;
 pub(crate) mod lint;
 pub(crate) mod set;
+mod upgrade;
 
 pub use check::InstallCheck;
 pub use check::problem::{Cure, Problem};
@@ -13,3 +14,4 @@ pub use lint::Lint;
 pub use lint::locks::PredictedLock;
 pub use lint::risk::{AcceptedRisk, LintCheck, Risk};
 pub use set::{Documents, ManifestRef, Manifests, Origin};
+pub use upgrade::Leaf;

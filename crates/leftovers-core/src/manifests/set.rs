@@ -12,6 +12,7 @@ use crate::model::kinds::{BINDINGS, CRD, GroupKind, Resource, SERVICE_ACCOUNT, k
 use crate::model::{Json, NotAnObject, ObjectKey, ObjectRef, Record};
 use crate::tools::kubernetes::INSTANCE;
 use crate::tools::{argo, helm, olm};
+use std::collections::HashMap;
 
 /// `helm template` calls a release this when it is given no name.
 const UNNAMED_RELEASE: &str = "release-name";
@@ -34,6 +35,8 @@ pub struct Documents(Vec<(Value, Origin)>);
 /// They may hold Secret values, so there is no `Debug`.
 pub struct Manifests {
     all: Vec<Manifest>,
+    /// The place in `all` of the first with each key.
+    by_key: HashMap<ObjectKey, usize>,
     /// Where those go that name no namespace.
     pub(super) namespace: String,
     /// The kinds that their CRDs define.
@@ -123,7 +126,13 @@ impl Documents {
         let csvs = all.iter().filter(|manifest| olm::is_csv(&manifest.record.key));
         let installed: Vec<_> = csvs.flat_map(|csv| bundle::installed_by(&csv.body)).collect();
         all.extend(installed.into_iter().map(|body| place((body, Origin::Bundle))));
-        Manifests { all, namespace: namespace.to_owned(), defined }
+        let by_key = all
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(place, manifest)| (manifest.record.key.clone(), place))
+            .collect();
+        Manifests { all, by_key, namespace: namespace.to_owned(), defined }
     }
 }
 
@@ -145,7 +154,7 @@ impl Manifests {
     }
 
     pub(super) fn get(&self, key: &ObjectKey) -> Option<&Manifest> {
-        self.iter().find(|manifest| manifest.record.key == *key)
+        self.all.get(*self.by_key.get(key)?)
     }
 
     pub fn ships(&self, key: &ObjectKey) -> bool {

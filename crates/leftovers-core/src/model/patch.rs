@@ -1,5 +1,7 @@
 //! The fixes that take something out of an object.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// A patch names exactly what it takes out.
@@ -13,6 +15,13 @@ pub enum Patch {
     RemoveTaint(Vec<String>),
     /// Turns this status of a release into `failed`.
     FailRelease(String),
+    /// Writes every instance of a CRD anew, and then takes these versions out of `status.storedVersions`.
+    Migrate(Vec<String>),
+    /// Takes APIs, each as `apiVersion Kind`, out of a release's manifest. `served` gives some of them another version.
+    TrimRelease {
+        retired: Vec<String>,
+        served: BTreeMap<String, String>,
+    },
 }
 
 impl Patch {
@@ -23,12 +32,23 @@ impl Patch {
             Self::RemoveWebhook(_) => "remove-webhook",
             Self::RemoveTaint(_) => "remove-taint",
             Self::FailRelease(_) => "fail-release",
+            Self::Migrate(_) => "migrate",
+            Self::TrimRelease { .. } => "trim-release",
         }
+    }
+
+    /// Whether it is written to the `status` subresource.
+    pub fn is_of_status(&self) -> bool {
+        matches!(self, Self::Migrate(_))
     }
 
     pub fn removes(&self) -> &[String] {
         match self {
-            Self::RemoveFinalizer(names) | Self::RemoveWebhook(names) | Self::RemoveTaint(names) => names,
+            Self::RemoveFinalizer(names)
+            | Self::RemoveWebhook(names)
+            | Self::RemoveTaint(names)
+            | Self::Migrate(names)
+            | Self::TrimRelease { retired: names, .. } => names,
             Self::FailRelease(status) => std::slice::from_ref(status),
         }
     }
@@ -42,6 +62,8 @@ impl std::fmt::Display for Patch {
             Self::RemoveWebhook(_) => "webhook",
             Self::RemoveTaint(_) => "taint",
             Self::FailRelease(_) => "status",
+            Self::Migrate(_) => "version",
+            Self::TrimRelease { .. } => "API",
         };
         let names = self.removes();
         write!(f, "the {noun}{} {}", if names.len() > 1 { "s" } else { "" }, names.join(", "))

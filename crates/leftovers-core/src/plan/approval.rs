@@ -68,6 +68,8 @@ pub(super) enum Leeway {
     None,
     /// Days may have passed, and an earlier run may have done a part. `going` has every UID that the plan shows.
     SavedPlan { going: HashSet<String>, is_in_use: bool },
+    /// The objects are alive, so their status may change and their Pods be replaced.
+    InUse,
     /// An operator that still runs makes its objects anew, so a dependent is known by its name.
     Uninstall,
 }
@@ -171,6 +173,10 @@ impl Approved {
         Self { objects: plan.objects(), ..Self::new(steps, Leeway::None) }
     }
 
+    pub(super) fn of_objects_in_use(self) -> Self {
+        Self { leeway: Leeway::InUse, ..self }
+    }
+
     pub fn objects(&self) -> &[ObjectRef] {
         &self.objects
     }
@@ -213,7 +219,7 @@ impl Approved {
     }
 
     fn drift_of_object(&self, step: &ApprovedStep, fresh: &Action, record: &Record) -> Option<Drift> {
-        let is_in_use = matches!(self.leeway, Leeway::SavedPlan { is_in_use: true, .. });
+        let is_in_use = matches!(self.leeway, Leeway::SavedPlan { is_in_use: true, .. } | Leeway::InUse);
         match &step.pin {
             Pin::Name(targets) if record.facts.uses().into_iter().eq(targets) => None,
             _ if record.uid != step.object.uid => Some(Drift::Recreated),
@@ -251,6 +257,7 @@ impl Approved {
         };
         let is_allowed = |dependent: &ObjectRef| match &self.leeway {
             Leeway::None => false,
+            Leeway::InUse => is_short_lived(dependent),
             Leeway::SavedPlan { going, is_in_use } => {
                 going.contains(&dependent.uid) || (*is_in_use && is_short_lived(dependent))
             }

@@ -42,6 +42,8 @@ pub enum Verb {
     RemoveWebhook,
     RemoveTaint,
     FailRelease,
+    Migrate,
+    TrimRelease,
     Move,
 }
 
@@ -59,6 +61,8 @@ impl Change {
             Self::Patch(Patch::RemoveWebhook(_)) => Verb::RemoveWebhook,
             Self::Patch(Patch::RemoveTaint(_)) => Verb::RemoveTaint,
             Self::Patch(Patch::FailRelease(_)) => Verb::FailRelease,
+            Self::Patch(Patch::Migrate(_)) => Verb::Migrate,
+            Self::Patch(Patch::TrimRelease { .. }) => Verb::TrimRelease,
             _ => return None,
         })
     }

@@ -12,10 +12,13 @@ use super::gate::request::GateRequest;
 use super::order;
 use super::refusal::RefusalCode;
 use super::steps::Plan;
+use crate::analysis::judgement::Judgements;
+use crate::analysis::rules::definition::Basis;
 use crate::analysis::verdict::{Confidence, Fix};
 use crate::analysis::{Analysis, Judgement, Scope};
 use crate::graph::Propagation;
 use crate::model::{ObjectKey, ObjectRef, Record};
+use crate::plan::refusal::Refused;
 use crate::reasons::{Doubt, Reason};
 use crate::report::Finding;
 
@@ -43,7 +46,14 @@ pub fn approve_clean(plan: &Plan) -> Approved {
 
 /// What a later reading supports of an `approved` plan. Every other approved object is in `left_out`.
 pub fn confirm_clean(analysis: &Analysis, selection: &Selection, approved: &Approved) -> Plan {
-    let fresh = plan_among(analysis, selection, |record| approved.lists(&record.key));
+    confirm_findings(
+        analysis,
+        plan_among(analysis, selection, |record| approved.lists(&record.key)),
+        approved,
+    )
+}
+
+pub(super) fn confirm_findings(analysis: &Analysis, fresh: Plan, approved: &Approved) -> Plan {
     let mut plan = approved.confirm(fresh, analysis);
     let judged =
         plan.actions.iter().map(|action| &action.object).chain(plan.left_out.iter().map(|left| &left.object));
@@ -57,7 +67,7 @@ pub fn confirm_clean(analysis: &Analysis, selection: &Selection, approved: &Appr
 fn plan_among(analysis: &Analysis, selection: &Selection, is_candidate: impl Fn(&Record) -> bool) -> Plan {
     let named: HashSet<_> = selection.named.iter().collect();
     let is_named = |record: &Record| named.contains(&record.key);
-    let (mut plan, mut requests) = (Plan::new(analysis.inventory()), Vec::new());
+    let (mut left_out, mut requests) = (Vec::new(), Vec::new());
     // The gate would refuse spared objects too, but nobody wants each of them listed as left out.
     let is_open = |record| is_candidate(record) && analysis.why_spared(record, is_named(record)).is_none();
     for judgement in analysis.in_scope(&selection.scope).filter(|judgement| is_open(judgement.record)) {
@@ -70,24 +80,44 @@ fn plan_among(analysis: &Analysis, selection: &Selection, is_candidate: impl Fn(
         };
         if let Some(doubt) = unattended.and_then(|_| verdict.doubts.iter().find(|doubt| !is_accepted(doubt)))
         {
-            plan.left_out.push(RefusalCode::Doubt.saying(doubt.to_string()).of(*record));
+            left_out.push(RefusalCode::Doubt.saying(doubt.to_string()).of(*record));
         } else if is_named(record)
             || (named.is_empty() && judgement.confidence() >= selection.at_least)
             || unattended.is_some()
         {
             let delete_data = selection.delete_data || unattended.is_some_and(|rule| rule.delete_data);
-            let is_abandoned = matches!(verdict.fix, Fix::DeleteDespiteOwner | Fix::RemoveFinalizers(_));
-            let request = GateRequest::new(record, change_for(analysis, &verdict.fix), Consent::Finding)
-                .and_if(is_abandoned, Consent::Abandoned)
-                .and_if(judgement.is_opt_in(), Consent::OptIn)
-                .and_if(is_named(record), Consent::Named)
-                .and_if(delete_data, Consent::DeleteData);
-            requests.push(request);
+            requests
+                .push(request_for(analysis, judgement, delete_data).and_if(is_named(record), Consent::Named));
         }
     }
 
+    admit_findings(analysis, requests, left_out, &is_named, &analysis.judgements)
+}
+
+pub(super) fn request_for<'a>(
+    analysis: &Analysis,
+    judgement: &Judgement<'a>,
+    delete_data: bool,
+) -> GateRequest<'a> {
+    let Judgement { record, rule, verdict } = judgement;
+    GateRequest::new(record, change_for(analysis, &verdict.fix), Consent::Finding)
+        .and_if(matches!(verdict.fix, Fix::DeleteDespiteOwner | Fix::RemoveFinalizers(_)), Consent::Abandoned)
+        .and_if(rule.basis() == Basis::Upgrade, Consent::Dropped)
+        .and_if(judgement.is_opt_in(), Consent::OptIn)
+        .and_if(delete_data, Consent::DeleteData)
+}
+
+/// The plan for those `requests` that the gate admits, each with its finding among `judgements`.
+pub(super) fn admit_findings<'a>(
+    analysis: &Analysis<'a>,
+    requests: Vec<GateRequest<'a>>,
+    left_out: Vec<Refused>,
+    is_named: &dyn Fn(&Record) -> bool,
+    judgements: &Judgements<'a>,
+) -> Plan {
+    let mut plan = Plan { left_out, ..Plan::new(analysis.inventory()) };
     let requested: HashSet<_> = requests.iter().map(|request| request.record.position).collect();
-    let admission = Gate::new(analysis, &is_named).admit(requests);
+    let admission = Gate::new(analysis, is_named).admit(requests);
     plan.left_out.extend(admission.refused().map(|(record, refusal)| refusal.of(record)));
     let passed_over = |record: &Record| {
         let judgement = analysis.judgements.get(record).filter(|_| !requested.contains(&record.position))?;
@@ -98,7 +128,7 @@ fn plan_among(analysis: &Analysis, selection: &Selection, is_candidate: impl Fn(
     trace_causes(analysis, &mut plan.left_out, passed_over, "it is not a leftover");
 
     let actions = admission.clearances().map(|clearance| {
-        let (judgement, action) = (analysis.judgements.get(clearance.record), Action::from(clearance));
+        let (judgement, action) = (judgements.get(clearance.record), Action::from(clearance));
         let cascade = action.dependents().cloned().collect();
         action.with_finding(judgement.map(|judgement| Finding { cascade, ..analysis.finding(judgement) }))
     });

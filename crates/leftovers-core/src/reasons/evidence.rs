@@ -72,6 +72,16 @@ codes! {
         NotMounted = "not-mounted", "no Pod mounts it";
 
         Expired = "expired", "it is annotated {subject}";
+
+        NoSuchPort = "no-such-port", "{subject} has no port {port}";
+        Unlisted = "unlisted", "it has the marks of {subject}, which is at rest and no longer lists it";
+        VersionStayed = "version-stayed", "it has {label}={old}, while {subject} has since been applied with {new}";
+        Succeeded = "succeeded", "{subject} is newer, and {does the same}";
+        PortDropped = "port-dropped", "an earlier revision of {subject} declared the port {port}, and the present one does not";
+        NotShipped = "not-shipped", "it was made along with {subject}, and the manifests lack it";
+        StoredVersion = "stored-version", "status.storedVersions has {subject}, and the storage version is {version}";
+        ManagedVersion = "managed-version", "the managedFields of {subject} name {version}, which is not served";
+        ReleaseApi = "release-api", "its manifest has {subject} as {api}, which is not served";
         Idle = "idle", "{why nothing seems to use it}";
         ExpressionHolds = "expression-holds", "this is true of it: {expression}";
     }

@@ -6,7 +6,7 @@ use super::convention::{ANYTHING, Convention, Mark, OwnerLookup, Weight};
 use super::kubernetes::INSTANCE;
 use super::profile::{Profile, Reader, keys};
 use super::tool::Tool;
-use crate::model::record::applied::Applied;
+use crate::model::record::applied::{Applied, AppliedList, ListState};
 use crate::model::record::facts::Facts;
 use crate::model::record::managers::Manager;
 use crate::model::{Json, Record};
@@ -60,8 +60,17 @@ fn applied(application: &Value) -> Facts {
             destination["server"].text().trim_end_matches('/'),
             "" | "https://kubernetes.default.svc"
         );
-    let entries = application["status"]["resources"].items().iter();
-    Facts::Applied(entries.filter(|_| is_here).map(Applied::read).collect())
+    if !is_here {
+        return Facts::Applied(Box::new(AppliedList::empty(ListState::Idle)));
+    }
+    let status = &application["status"];
+    let is_at_rest = status["sync"]["status"] == "Synced"
+        && application["operation"].is_null()
+        && matches!(status["operationState"]["phase"].text(), "" | "Succeeded");
+    Facts::Applied(Box::new(AppliedList::new(
+        is_at_rest,
+        status["resources"].items().iter().map(Applied::read),
+    )))
 }
 
 /// Whether the object's field managers include Argo CD, or are unknown.

@@ -6,8 +6,9 @@ use super::convention::{Convention, Mark, NAME, NAMESPACE, OwnerLookup};
 use super::profile::{Profile, Reader};
 use super::tool::Tool;
 use crate::model::Json;
-use crate::model::record::applied::Applied;
+use crate::model::record::applied::{Applied, AppliedList, ListState};
 use crate::model::record::facts::Facts;
+use crate::model::record::workload::has_condition;
 
 pub(crate) const HELM_RELEASE_CONVENTION: &str = "Flux HelmRelease";
 
@@ -50,7 +51,13 @@ fn applied(kustomization: &Value) -> Facts {
         let (name, group) = rest.rsplit_once('_')?;
         Some(Applied::new(group, kind, namespace, &name.replace("__", ":")))
     };
-    let entries = kustomization["status"]["inventory"]["entries"].items().iter();
-    let is_here = kustomization["spec"]["kubeConfig"].is_null();
-    Facts::Applied(entries.filter(|_| is_here).filter_map(read).collect())
+    let (spec, status) = (&kustomization["spec"], &kustomization["status"]);
+    if !spec["kubeConfig"].is_null() {
+        return Facts::Applied(Box::new(AppliedList::empty(ListState::Idle)));
+    }
+    let is_at_rest = has_condition(status, "Ready")
+        && !has_condition(status, "Reconciling")
+        && status["observedGeneration"] == kustomization["metadata"]["generation"];
+    let entries = status["inventory"]["entries"].items().iter().filter_map(read);
+    Facts::Applied(Box::new(AppliedList::new(is_at_rest, entries)))
 }

@@ -10,6 +10,11 @@ pub(crate) const NAME: &str = "app.kubernetes.io/name";
 pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub(crate) const APP: &str = "app";
 pub(crate) const K8S_APP: &str = "k8s-app";
+pub(crate) const COMPONENT: &str = "app.kubernetes.io/component";
+/// On a Pod of a DaemonSet or a StatefulSet, the end of the name of its revision.
+pub(crate) const REVISION_HASH: &str = "controller-revision-hash";
+/// A writer that keeps both Endpoints and slices sets this on the Endpoints.
+pub(crate) const SKIP_MIRROR: &str = "endpointslice.kubernetes.io/skip-mirror";
 /// On the roles and bindings that Kubernetes ships.
 pub(crate) const DEFAULT_RBAC: &str = "kubernetes.io/bootstrapping";
 

@@ -8,7 +8,7 @@ use super::convention::{Convention, KIND, Mark, NAME, NAMESPACE, OwnerLookup, We
 use super::profile::{Profile, Reader, keys};
 use super::tool::Tool;
 use crate::model::kinds::{CONFIG_MAP, GroupKind};
-use crate::model::record::applied::Applied;
+use crate::model::record::applied::{Applied, AppliedList, ListState};
 use crate::model::record::facts::Facts;
 pub(crate) use crate::model::record::installer::Installer;
 use crate::model::{Json, ObjectKey, Record};
@@ -16,7 +16,7 @@ use crate::model::{Json, ObjectKey, Record};
 pub(crate) const GROUP: &str = "operators.coreos.com";
 pub(crate) const CSV: &str = "ClusterServiceVersion";
 pub(crate) const SUBSCRIPTION: &str = "Subscription";
-const INSTALL_PLAN: &str = "InstallPlan";
+pub(crate) const INSTALL_PLAN: &str = "InstallPlan";
 pub(crate) const OPERATOR: &str = "Operator";
 
 /// The package of the one CSV that is a part of OLM itself.
@@ -253,10 +253,12 @@ fn read_subscription(subscription: &Value) -> Facts {
 fn read_install_plan(plan: &Value) -> Facts {
     if matches!(plan["status"]["phase"].text(), "Complete" | "Failed") {
         let read = |step: &Value| Applied {
-            package: Some(package(step["resolving"].text()).into()),
+            csv: Some(step["resolving"].text().into()),
             ..Applied::read(&step["resource"])
         };
-        return Facts::Applied(plan["status"]["plan"].items().iter().map(read).collect());
+        let state = if plan["status"]["phase"] == "Complete" { ListState::AtRest } else { ListState::Idle };
+        let entries = plan["status"]["plan"].items().iter().map(read).collect();
+        return Facts::Applied(Box::new(AppliedList { state, entries }));
     }
     let packages = packages(plan["spec"]["clusterServiceVersionNames"].items());
     Facts::Installer(Box::new(Installer { packages, ..Installer::default() }))

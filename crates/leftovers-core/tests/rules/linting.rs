@@ -77,7 +77,7 @@ fn manifests(objects: Vec<Value>) -> Manifests {
 }
 
 fn risks(objects: Vec<Value>) -> Vec<String> {
-    let lint = Lint::of(&manifests(objects), &Baseline::default(), now());
+    let lint = Lint::of(&manifests(objects), None, &Baseline::default(), now());
     lint.risks.iter().map(|risk| format!("{} {}", risk.check.name(), risk.object)).collect()
 }
 
@@ -114,7 +114,7 @@ fn a_lock_is_named_by_a_mounted_configuration_file() {
 fn a_lock_is_named_and_placed_by_its_rights() {
     let rules = "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]},\
                  {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [update], resourceNames: [leader]}";
-    let lint = Lint::of(&manifests(operator("{}", "kube-system", rules)), &Baseline::default(), now());
+    let lint = Lint::of(&manifests(operator("{}", "kube-system", rules)), None, &Baseline::default(), now());
     assert_eq!(lint.risks[0].object.to_string(), "Lease kube-system/leader");
     assert!(lint.risks[0].message.contains("outside its own namespace"));
     assert!(lint.risks[0].remedy.contains("hook lease/kube-system/leader -n ops"));
@@ -292,7 +292,7 @@ fn a_cluster_service_version_is_read_as_what_olm_makes_of_it() {
 fn a_baseline_accepts_a_risk_until_its_day() {
     let lint = |entry: &str| {
         let baseline = format!("{{apiVersion: leftovers/v1, kind: Baseline, accepted: [{entry}]}}");
-        Lint::of(&manifests(vec![webhook("Fail")]), &serde_saphyr::from_str(&baseline).unwrap(), now())
+        Lint::of(&manifests(vec![webhook("Fail")]), None, &serde_saphyr::from_str(&baseline).unwrap(), now())
     };
     let counts = |lint: Lint| (lint.risks.len(), lint.accepted.len(), lint.unmatched_entries.len());
     assert_eq!(counts(lint("{object: '*//guard', rule: backend, until: 2026-06-01}")), (0, 1, 0));

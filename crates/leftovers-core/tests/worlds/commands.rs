@@ -14,6 +14,7 @@ use leftovers_core::plan::{
 
 use crate::tools::{FOLDER, Tool};
 use crate::world::{CLOSING, World, now, uid};
+use leftovers_core::plan::plan_prune;
 
 pub(crate) const VERBS: [&str; 7] =
     ["clean", "controller", "unstick", "adopt", "uninstall NAME", "uninstall KIND/NAME", "apply"];
@@ -203,6 +204,7 @@ fn plan(analysis: &Analysis, command: &WriteCommand) -> Touched {
     let plan = match command {
         WriteCommand::Clean(selection) if selection.unattended => unattended(analysis, selection),
         WriteCommand::Clean(selection) => plan_clean(analysis, selection),
+        WriteCommand::Prune(prune) => plan_prune(analysis, prune).unwrap_or_default(),
         WriteCommand::Unstick { unstick, .. } => plan_unstick(analysis, unstick).plan,
         WriteCommand::Adopt { adoption, retire } => adoption.plan(analysis, *retire),
         WriteCommand::Uninstall { uninstall, .. } => {

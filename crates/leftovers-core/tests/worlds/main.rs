@@ -5,10 +5,12 @@
 #![cfg(test)]
 
 mod commands;
+mod history;
 mod manifests;
 mod party;
 mod properties;
 mod tools;
+mod upgrades;
 mod world;
 
 use std::collections::BTreeMap;

@@ -16,8 +16,10 @@ use self::trial::Trial;
 use crate::clean::patches::{add_dead_marks, kill_an_upgrade};
 use crate::support::Cluster;
 use crate::support::manifests::{
-    binding, cluster_role, config_map, dead_webhook, deployment, lease, object, orphaned, owned_by, service,
+    binding, cluster_role, config_map, dead_webhook, deployment, labelled, lease, object, orphaned, owned_by,
+    service,
 };
+use crate::upgrades::retired;
 
 /// A long sweep runs on several clusters, since many trials wait for a timeout.
 const MOST_CLUSTERS: usize = 6;
@@ -200,6 +202,64 @@ fn with_held_locks() -> Scenario {
         Cast { living: "leases/others", doomed: "leases/first leases/second", followers: "", patched: "" };
     let command = "release -n apps lease/first lease/others lease/second --holder leaving --timeout 3s";
     Scenario::new(cluster, command, cast).behaving(Behaviour::ForHooks).rebuilt_by(take_locks)
+}
+
+/// The Kustomization has dropped a workload and its settings.
+fn after_an_upgrade() -> Scenario {
+    let (cluster, group) = (Cluster::start(), "kustomize.toolkit.fluxcd.io");
+    cluster.0.define(&format!("{group}/v1"), "Kustomization").unwrap();
+    let marked = |one| {
+        labelled(labelled(one, &format!("{group}/name"), "mill"), &format!("{group}/namespace"), "apps")
+    };
+    cluster.apply(
+        &[deployment("mill", &[]), deployment("sweeper", &["sweeps"]), config_map("sweeps")]
+            .map(marked)
+            .each_ref(),
+    );
+    cluster.apply(&[&object(&format!("{group}/v1"), "Kustomization", "mill", json!({}))]);
+    let inventory = json!({"entries": [{"id": "apps_mill_apps_Deployment"}]});
+    let status = json!({"status": {"observedGeneration": 1, "conditions": [{"type": "Ready", "status": "True"}], "inventory": inventory}});
+    cluster
+        .kubectl(&format!("patch kustomization/mill -n apps --subresource status --type merge -p {status}"));
+    let cast = Cast {
+        living: "deployments/mill",
+        doomed: "deployments/sweeper configmaps/sweeps",
+        followers: "",
+        patched: "",
+    };
+    Scenario::new(cluster, "prune mill", cast)
+}
+
+/// A CRD still lists an old version as stored, and a release lists a version that is not served.
+fn with_retired_versions() -> Scenario {
+    let cluster = Cluster::start();
+    retired::define(&cluster, &["v1beta1"]);
+    cluster.apply(&[&retired::widget("v1beta1", "old", &json!({"size": 1}))]);
+    retired::define(&cluster, &["v1beta1", "v1"]);
+    let release =
+        r#"{"info":{"status":"deployed"},"manifest":"apiVersion: policy/v1beta1\nkind: PodSecurityPolicy"}"#;
+    cluster.write("release", release);
+    let record = "secret generic sh.helm.release.v1.shop.v1 -n apps --from-literal release=$(gzip <release | base64 -w0)";
+    cluster.shell(&format!("kubectl create {record}")).exits(0);
+    cluster.kubectl(
+        "label secret/sh.helm.release.v1.shop.v1 -n apps owner=helm name=shop status=deployed version=1",
+    );
+    let patched = "customresourcedefinitions/widgets.example.com secrets/sh.helm.release.v1.shop.v1";
+    Scenario::new(
+        cluster,
+        "clean --include likely --rule retired-version",
+        Cast { living: patched, doomed: "", followers: "", patched },
+    )
+}
+
+#[test]
+fn prune() {
+    sweep(after_an_upgrade, Scenario::rehearse_removal, Scenario::try_removal, &[]);
+}
+
+#[test]
+fn retiring_versions() {
+    sweep(with_retired_versions, Scenario::rehearse_removal, Scenario::try_removal, &[]);
 }
 
 #[test]

@@ -61,6 +61,7 @@ fn path_of(object: &str) -> String {
         "validatingwebhookconfigurations" => "/apis/admissionregistration.k8s.io/v1",
         "leases" => "/apis/coordination.k8s.io/v1/namespaces/apps",
         "nodes" => "/api/v1",
+        "customresourcedefinitions" => "/apis/apiextensions.k8s.io/v1",
         _ => "/api/v1/namespaces/apps",
     };
     format!("{root}/{object}")
@@ -319,7 +320,7 @@ impl Scenario {
             let is_managed_by_test = is_managed_by_test && object["kind"] != "Node";
             let mut essence = object.clone();
             essence["metadata"] = json!([kept, owners, is_managed_by_test]);
-            if object["kind"] != "Widget" {
+            if object["kind"] != "Widget" && object["kind"] != "CustomResourceDefinition" {
                 essence["status"] = Value::Null;
             }
             // The server can keep the address of a Service whose deletion it saw cut off.

@@ -113,7 +113,7 @@ fn explain_refuses_what_it_cannot_find() {
 #[test]
 fn rules_describes_each_rule() {
     let home = Home::with(&[]);
-    assert_eq!(home.run("rules").exits(0).stdout.lines().count(), 18);
+    assert_eq!(home.run("rules").exits(0).stdout.lines().count(), 20);
     home.run("rules dead-backend").exits(0).says("Certain when").says("Limits");
     home.run("rules dead-backends").exits(2).warns("dead-backend");
 }

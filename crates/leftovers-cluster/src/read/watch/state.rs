@@ -143,7 +143,7 @@ mod tests {
     fn after(updates: impl IntoIterator<Item = Update>) -> Option<Vec<String>> {
         let mut state = State::new();
         state.add_kind(known_resources().into_iter().find(|known| known.kind == CONFIG_MAP).unwrap(), true);
-        updates.into_iter().for_each(|update| state.take(&CONFIG_MAP, update, &Settings::default()));
+        updates.into_iter().for_each(|update| state.take(&CONFIG_MAP, update));
         state.apply(Timestamp::UNIX_EPOCH);
         let names = state.inventory.records().iter().map(|record| record.key.name.to_string());
         state.inventory.why_unknown(&[&CONFIG_MAP]).is_none().then(|| names.collect())

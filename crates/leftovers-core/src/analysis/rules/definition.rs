@@ -51,6 +51,10 @@ pub enum Basis {
     DeadUsers,
     /// The installation that it belongs to was removed.
     RemovedInstallation,
+    /// The version of its installation that shipped it has been replaced.
+    Upgrade,
+    /// It records an API version that is going or gone.
+    RetiredApi,
     /// The administrator's policy says that it should go.
     Policy,
     /// Nothing uses it.

@@ -10,12 +10,14 @@ mod dead_driver;
 mod dead_mark;
 mod dead_policy;
 mod dead_reference;
+pub(crate) mod dropped;
 mod expired;
 mod helm_hooks;
 mod missing_owner;
 mod orphaned_endpoints;
 mod orphaned_volume;
 mod removed_operator;
+mod retired_version;
 mod stale_lock;
 mod stranded;
 mod stuck_finalizer;
@@ -53,6 +55,8 @@ const BUILT_IN: &[Definition] = &[
     orphaned_volume::RULE,
     abandoned_crd::RULE,
     removed_operator::RULE,
+    dropped::RULE,
+    retired_version::RULE,
     expired::RULE,
     unused::RULE,
 ];
@@ -71,6 +75,9 @@ const BUILT_IN: &[Definition] = &[
 pub struct Rule(pub(crate) &'static str);
 
 impl Rule {
+    pub(crate) const DROPPED: Self = Self(dropped::RULE.id);
+    pub const RETIRED_VERSION: Self = Self(retired_version::RULE.id);
+
     /// The built-in rules.
     pub const ALL: &[Self] = &{
         let (mut all, mut next) = ([Self(""); BUILT_IN.len()], 0);

@@ -18,7 +18,8 @@ use serde_json::value::RawValue;
 use crate::analysis::Settings;
 use crate::graph::UsableNames;
 use crate::inventory::{Access, Catalog, Inventory};
-use crate::model::kinds::{GroupKind, Resource, SECRET};
+use crate::model::kinds::{CONFIGS, GroupKind, Resource, SECRET};
+use crate::model::record::applied::AppliedList;
 use crate::model::record::facts::Facts;
 use crate::model::record::references::References;
 use crate::model::record::suffix::Suffix;
@@ -52,6 +53,9 @@ pub struct Snapshot<Objects = Vec<Box<RawValue>>> {
     /// By UID, for the objects in which an embedded Secret was blanked: the words by which each named other objects.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     redacted: BTreeMap<String, Vec<String>>,
+    /// By the UID of its record, the objects that each deployed Helm release lists.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    releases: BTreeMap<String, AppliedList>,
     objects: Objects,
 }
 
@@ -158,6 +162,10 @@ impl<Objects> Snapshot<Objects> {
                 .collect(),
             unavailable: catalog.unavailable,
             generated_secrets: checked.collect(),
+            releases: inventory
+                .of_kinds(&CONFIGS)
+                .filter_map(|record| Some((record.uid.clone(), record.applied_list()?.clone())))
+                .collect(),
             searched: records.iter().filter(|record| record.is_searched).map(with_words).collect(),
             redacted: records
                 .iter()
@@ -183,6 +191,11 @@ impl<Objects> Snapshot<Objects> {
             }
             if let Some(words) = self.redacted.get(&record.uid) {
                 record.edit().references = record.references.joined(&mentioning(words));
+            }
+            if let Some(list) = self.releases.get(&record.uid)
+                && let Facts::Config { manifest, .. } = &mut record.edit().facts
+            {
+                *manifest = Some(Box::new(list.clone()));
             }
             if let Some(&verified) = self.generated_secrets.get(&record.uid)
                 && let Facts::Config { suffix, .. } = &mut record.edit().facts

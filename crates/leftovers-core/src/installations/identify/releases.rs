@@ -248,9 +248,9 @@ fn listed_by<'a>(inventory: &'a Inventory, tool: Tool, lister: &'a Record) -> Ve
                 installer.owned_crds.iter().filter_map(|name| inventory.get(&ObjectKey::new(&CRD, "", name)));
             crds.filter_map(|record| Some(Listing { release: olm_key(lister)?, record, lister })).collect()
         }
-        Facts::Applied(applied) => (applied.iter())
+        Facts::Applied(applied) => (applied.entries.iter())
             .filter_map(|entry| {
-                let name = entry.package.as_ref().unwrap_or(&lister.key.name);
+                let name = entry.csv.as_deref().map_or(&*lister.key.name, olm::package);
                 let release = (tool, lister.key.namespace.to_string(), name.to_string());
                 Some(Listing { release, record: find_listed(inventory, &entry.key, lister)?, lister })
             })

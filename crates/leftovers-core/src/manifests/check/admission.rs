@@ -31,7 +31,7 @@ pub(super) fn problems(install: &Install) -> Vec<Problem> {
         };
         Problem::new(record, why, cure)
     };
-    install.analysis.refusing_admission(&writes, &[]).into_iter().map(problem).collect()
+    install.analysis.refusing_admission(&writes).into_iter().map(problem).collect()
 }
 
 fn written(install: &Install) -> Vec<Written> {

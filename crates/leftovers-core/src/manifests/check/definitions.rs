@@ -10,6 +10,7 @@ use crate::manifests::set::Manifest;
 use crate::model::kinds::{API_SERVICE, CRD};
 use crate::model::record::facts::Facts;
 use crate::model::{Json, Record};
+use crate::upgrades::retired::unserved_managed_versions;
 
 pub(super) fn problems(install: &Install) -> Vec<Problem> {
     let inventory = install.inventory();
@@ -30,7 +31,8 @@ pub(super) fn problems(install: &Install) -> Vec<Problem> {
             _ if is_unserved(install, record) => {
                 unserved.entry((&record.key.kind, &record.version)).or_insert(record);
             }
-            _ => {}
+            Some(crd) => problems.extend(retired_managers(install, crd, record)),
+            None => {}
         }
     }
     problems.extend(unserved.into_values().map(|record| {
@@ -67,11 +69,26 @@ fn dropped_version(install: &Install, live: &Record, new: &Manifest) -> Option<P
         !inventory.of_kind(&crd.defines).is_empty() || inventory.why_unknown(&[&crd.defines]).is_some();
     let (message, cure) = match crd.stored_version.as_ref().filter(is_kept) {
         _ if dropped.is_empty() => return None,
-        Some(kept) => (refusal, Cure::Migrate { kept: kept.to_string(), has_instances }),
+        Some(_) => (refusal, install.retire_or_explain(live)),
         None => (
             format!("{refusal}; first install a release that has the old versions and stores in a new one"),
             if has_instances { Cure::Explain(live.key.clone()) } else { install.clean_or_explain(live) },
         ),
     };
     Some(Problem::new(live, message, cure))
+}
+
+/// Helm 4, Flux and `kubectl apply --server-side` all apply on the server.
+fn retired_managers(install: &Install, definition: &Record, new: &Record) -> Option<Problem> {
+    let Facts::Crd(crd) = &definition.facts else { return None };
+    let is_served_again = |version: &&str| {
+        install.resource(&crd.defines).is_some_and(|new| new.versions.iter().any(|own| own == version))
+    };
+    let version = unserved_managed_versions(install.inventory().get(&new.key)?, crd)
+        .find(|version| !is_served_again(version))?;
+    let message = format!(
+        "the managedFields of {} name {version}, which is not served, so a server-side apply of it fails",
+        new.key
+    );
+    Some(Problem::new(definition, message, install.retire_or_explain(definition)))
 }

@@ -7,14 +7,43 @@ use crate::analysis::verdict::Fix;
 use crate::manifests::set::Origin;
 use crate::model::Record;
 use crate::tools::helm::{self, UNINSTALLING, is_under_way, marked_release};
+use crate::upgrades::retired;
 
 pub(super) fn problems(install: &Install) -> Vec<Problem> {
     let Some(release) = install.release else { return Vec::new() };
     let foreign = existing(install).filter(|record| !is_marked_for(record, release, install.namespace()));
+    let (mut adoptable, others): (Vec<_>, Vec<_>) = foreign
+        .map(|record| refusal(install, release, record))
+        .partition(|problem| matches!(problem.cure, Cure::HandOver(_)));
+    // That command takes whatever exists, so it is no cure while an object has another owner.
+    if adoptable.len() > 1 && others.iter().all(|problem| !matches!(problem.cure, Cure::Explain(_))) {
+        let more = adoptable.split_off(1).len();
+        for first in &mut adoptable {
+            first.message = format!(
+                "{} and {more} more exist without the marks of this release, so Helm refuses to adopt them; once taken over, they are overwritten, and go with the release",
+                first.object
+            );
+            first.cure = Cure::TakeOwnership {
+                release: release.to_owned(),
+                namespace: install.namespace().to_owned(),
+            };
+        }
+    }
     stuck_release(install, release)
         .into_iter()
-        .chain(foreign.map(|record| refusal(install, release, record)))
+        .chain(retired_apis(install, release))
+        .chain(others)
+        .chain(adoptable)
         .collect()
+}
+
+fn retired_apis(install: &Install, release: &str) -> Option<Problem> {
+    let record = install.deployed_record()?;
+    let (patch, _) = retired::trimming(install.inventory(), record)?;
+    let message = format!(
+        "the release {release} lists {patch}, which the cluster does not serve, so Helm cannot upgrade it"
+    );
+    Some(Problem::new(record, message, install.retire_or_explain(record)))
 }
 
 pub(super) fn warnings(install: &Install) -> Vec<String> {
@@ -28,7 +57,12 @@ pub(super) fn warnings(install: &Install) -> Vec<String> {
         )),
         _ => None,
     };
-    warning.into_iter().collect()
+    let hooks = install.written().filter_map(|manifest| install.inventory().get(&manifest.record.key));
+    let hooks = hooks.filter(|record| install.release.is_some() && helm::is_blocking_hook(record));
+    warning
+        .into_iter()
+        .chain(hooks.map(|hook| format!("{} is left from an earlier run: {}", hook.key, helm::LEFTOVER_HOOK)))
+        .collect()
 }
 
 /// Those whose ownership Helm checks. What goes with its namespace or its CRD is part of that problem.

@@ -2,10 +2,12 @@
 
 use super::problem::Cure;
 use crate::analysis::Analysis;
+use crate::graph::owners::helm::revisions;
 use crate::inventory::Inventory;
 use crate::manifests::set::{Manifest, Manifests, Origin};
 use crate::model::Record;
 use crate::model::kinds::{GroupKind, Resource};
+use crate::tools::helm::DEPLOYED;
 use crate::tools::helm::{Release, UNINSTALLED};
 
 pub(super) struct Install<'i, 'a> {
@@ -27,6 +29,25 @@ impl<'i, 'a> Install<'i, 'a> {
 
     pub(super) fn newest_revision(&self) -> Option<Release<'a>> {
         self.analysis.graph().owners.helm_release(self.namespace(), self.release?)
+    }
+
+    /// The record from which an upgrade starts.
+    pub(super) fn deployed_record(&self) -> Option<&'a Record> {
+        let is_its = |release: &Release| {
+            Some(release.name) == self.release && release.record.key.namespace == self.namespace()
+        };
+        let deployed =
+            revisions(self.inventory()).filter(is_its).filter(|release| release.status() == DEPLOYED);
+        deployed.max_by_key(|release| release.revision()).map(|release| release.record)
+    }
+
+    /// For an object that records a retired API version. `clean` leaves an exempt one alone.
+    pub(super) fn retire_or_explain(&self, record: &Record) -> Cure {
+        if self.analysis.guards().exemption(record).is_none() {
+            Cure::RetireVersion
+        } else {
+            Cure::Explain(record.key.clone())
+        }
     }
 
     /// What it would create or update.

@@ -10,6 +10,7 @@ pub(crate) mod problem;
 use std::collections::{BTreeSet, HashSet};
 
 use super::set::Manifests;
+use super::upgrade::Leaf;
 use crate::analysis::Analysis;
 use crate::inventory::BlindSpot;
 use crate::model::kinds::{CRD, GroupKind, NAMESPACE, SECRET, SERVICE};
@@ -20,6 +21,8 @@ use problem::Problem;
 pub struct InstallCheck {
     /// In the order in which to cure them, since a dead webhook can refuse the other cures too.
     pub problems: Vec<Problem>,
+    /// What an upgrade to the manifests will leave behind.
+    pub leaves: Vec<Leaf>,
     /// What to know that is no problem.
     pub warnings: Vec<String>,
     /// Those that could hide a problem.
@@ -41,7 +44,12 @@ impl Analysis<'_> {
         problems.retain(|problem| seen.insert((problem.object.key(), std::mem::discriminant(&problem.cure))));
         let spots = self.inventory().blind_spots().iter();
         let blind_spots = spots.filter(|spot| could_hide_a_problem(spot, &install)).cloned().collect();
-        InstallCheck { problems, warnings: helm::warnings(&install), blind_spots }
+        InstallCheck {
+            problems,
+            leaves: self.leaves(manifests, install.deployed_record()),
+            warnings: helm::warnings(&install),
+            blind_spots,
+        }
     }
 
     /// Whether the answer could differ with the bodies of the `deferred` kinds. Only the cure of a problem rests on a verdict.

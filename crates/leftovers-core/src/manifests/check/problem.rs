@@ -26,11 +26,13 @@ pub enum Cure {
         verb: &'static str,
         release: String,
     },
-    /// Write the instances anew if there may be any, and then list only `kept` as stored.
-    Migrate {
-        kept: String,
-        has_instances: bool,
+    /// Let Helm take over every object of the release that exists already.
+    TakeOwnership {
+        release: String,
+        namespace: String,
     },
+    /// The fix of the rule `retired-version`.
+    RetireVersion,
     CreateNamespace,
     /// See what the cluster serves of this API group.
     ListKinds,

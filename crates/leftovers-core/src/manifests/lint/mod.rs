@@ -34,13 +34,20 @@ pub struct Lint {
 }
 
 impl Lint {
-    pub fn of(manifests: &Manifests, baseline: &Baseline, now: Timestamp) -> Self {
+    /// `earlier` are the manifests of the version before, if they were given.
+    pub fn of(
+        manifests: &Manifests,
+        earlier: Option<&Manifests>,
+        baseline: &Baseline,
+        now: Timestamp,
+    ) -> Self {
         let accounts = rights::accounts(manifests);
         let mut all = [
             locks::risks(manifests, &accounts),
             runtime::risks(manifests, &accounts),
             finalizers::risks(manifests, &accounts),
             shipped::risks(manifests, &accounts),
+            earlier.map(|earlier| manifests.dropped_since(earlier)).unwrap_or_default(),
         ]
         .concat();
         all.sort_by_cached_key(|risk| (risk.check, risk.object.key()));

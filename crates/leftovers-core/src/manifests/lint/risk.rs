@@ -16,9 +16,10 @@ pub enum LintCheck {
     Finalizers,
     HashedConfig,
     Endpoints,
+    Dropped,
 }
 
-const NAMES: [(LintCheck, &str); 8] = [
+const NAMES: [(LintCheck, &str); 9] = [
     (LintCheck::Lock, "lock"),
     (LintCheck::RuntimeWebhook, "runtime-webhook"),
     (LintCheck::RuntimeRbac, "runtime-rbac"),
@@ -27,6 +28,7 @@ const NAMES: [(LintCheck, &str); 8] = [
     (LintCheck::Finalizers, "finalizers"),
     (LintCheck::HashedConfig, "hashed-config"),
     (LintCheck::Endpoints, "endpoints"),
+    (LintCheck::Dropped, "dropped"),
 ];
 
 impl LintCheck {
@@ -38,7 +40,7 @@ impl LintCheck {
         NAMES.iter().any(|(_, known)| *known == name)
     }
 
-    pub(super) fn risk(
+    pub(crate) fn risk(
         self,
         object: impl Into<ManifestRef>,
         message: String,

@@ -52,11 +52,13 @@ impl GroupKind {
         groups::is_custom(&self.group)
     }
 
-    /// The higher goes first, since a dead one blocks other requests. Admission can even block removing an APIService.
+    /// What can refuse the deletion of others goes first. A policy is asked even about webhook configurations.
     pub fn deletion_priority(&self) -> u8 {
-        let admits = EXTENSION_POINTS.contains(&self)
-            || (self.group == ADMISSION && self.kind.ends_with("PolicyBinding"));
-        if *self == API_SERVICE { 1 } else { 2 * u8::from(admits) }
+        match self {
+            _ if self.group == ADMISSION && self.kind.ends_with("PolicyBinding") => 3,
+            _ if *self == API_SERVICE => 1,
+            _ => 2 * u8::from(EXTENSION_POINTS.contains(&self)),
+        }
     }
 
     /// Whether objects of this kind are short-lived or computed on request, so that no evidence lies in them.
@@ -158,7 +160,7 @@ macro_rules! known_kinds {
 }
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
-const ADMISSION: &str = "admissionregistration.k8s.io";
+pub(crate) const ADMISSION: &str = "admissionregistration.k8s.io";
 
 known_kinds! {
     API_SERVICE: "apiregistration.k8s.io", "APIService", "apiservices", false;

@@ -4,9 +4,12 @@ use compact_str::CompactString;
 use serde_json::Value;
 
 use super::matcher::Matcher;
+use super::matcher::Write;
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
-use crate::model::kinds::SERVICE;
+use crate::model::kinds::{ADMISSION, SERVICE};
+use foldhash::quality::FixedState;
+use std::hash::BuildHasher;
 
 const DEFAULT_PORT: i64 = 443;
 
@@ -28,6 +31,8 @@ pub(crate) struct Backend {
     /// It is a webhook that refuses requests while it cannot be reached.
     pub(crate) fails_closed: bool,
     pub(crate) matcher: Matcher,
+    /// A hash of the path that it calls and of its `matchConditions`, to tell it from its neighbours.
+    route: u64,
 }
 
 pub(super) fn service_of(client: &Value) -> Option<ObjectKey> {
@@ -45,6 +50,8 @@ impl Backends {
             name: hook["name"].text().into(),
             fails_closed: hook["failurePolicy"] != "Ignore",
             matcher: Matcher::read(hook),
+            route: FixedState::default()
+                .hash_one((&hook["clientConfig"]["service"]["path"], hook["matchConditions"].to_string())),
             ..Backend::calling(&hook["clientConfig"])
         };
         Self::new(configuration["webhooks"].items().iter().map(read).collect())
@@ -70,6 +77,17 @@ impl Backend {
             port: client["service"]["port"].as_i64().unwrap_or(DEFAULT_PORT),
             fails_closed: false,
             matcher: Matcher::default(),
+            route: 0,
         }
+    }
+
+    /// No webhook is asked about admission's own configuration.
+    pub(crate) fn intercepts(&self, write: Write) -> bool {
+        write.resource.kind.group != ADMISSION && self.matcher.matches(write)
+    }
+
+    /// Whether both send the same requests to the same place, whatever they are called.
+    pub(crate) fn does_the_job_of(&self, other: &Self) -> bool {
+        self.service.is_some() && *self == Self { name: self.name.clone(), ..other.clone() }
     }
 }

@@ -7,10 +7,11 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 use super::admission::{Policy, PolicyBinding};
-use super::applied::Applied;
+use super::applied::AppliedList;
 use super::backends::{Backends, service_of};
 use super::installer::Installer;
 use super::managers::Manager;
+use super::managers::OtherVersions;
 use super::ports::{PortNames, TargetPorts};
 use super::suffix::Suffix;
 use super::workload::Activity;
@@ -24,7 +25,7 @@ use crate::model::labels::Selector;
 pub(crate) enum Facts {
     None,
     /// What a deploy tool says that it applied.
-    Applied(Box<[Applied]>),
+    Applied(Box<AppliedList>),
     Backends(Box<Backends>),
     Binding(Box<Binding>),
     Claim {
@@ -37,6 +38,8 @@ pub(crate) enum Facts {
     Config {
         has_data: bool,
         suffix: Suffix,
+        /// Set on Helm's record of a deployed release, once its content has been read.
+        manifest: Option<Box<AppliedList>>,
     },
     Crd(Box<Crd>),
     Endpoints(Box<Endpoints>),
@@ -46,6 +49,7 @@ pub(crate) enum Facts {
         controllers: Box<[Manager]>,
         /// Set if it has a Pod template, as a Rollout has.
         template: Option<Activity>,
+        other_versions: Option<Box<OtherVersions>>,
     },
     Namespace {
         obstacles: Vec<String>,
@@ -88,6 +92,7 @@ pub(crate) struct Crd {
     pub(crate) stored_version: Option<CompactString>,
     /// The versions in which etcd may still hold an instance.
     pub(crate) ever_stored: Vec<CompactString>,
+    pub(crate) served: Vec<CompactString>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -132,12 +137,13 @@ pub(crate) struct PolicyRule {
 }
 
 impl Facts {
-    pub(crate) fn read(key: &ObjectKey, object: &Value) -> Self {
+    pub(crate) fn read(key: &ObjectKey, version: &str, object: &Value) -> Self {
         let (spec, status) = (&object["spec"], &object["status"]);
         match (key.kind.group.as_str(), key.kind.kind.as_str()) {
             ("", "ConfigMap" | "Secret") => Self::Config {
                 has_data: object["data"].fields().chain(object["binaryData"].fields()).next().is_some(),
                 suffix: Suffix::check(key, object),
+                manifest: None,
             },
             ("", "Endpoints") => Self::Endpoints(Box::new(Endpoints::read(key, object))),
             ("", "Namespace") => Self::Namespace { obstacles: true_conditions(status) },
@@ -193,6 +199,7 @@ impl Facts {
             _ if key.kind.is_custom() => Self::Instance {
                 controllers: Manager::controllers_of(object),
                 template: Activity::of_template(spec),
+                other_versions: OtherVersions::read(object, version),
             },
             _ => Self::None,
         }
@@ -256,6 +263,7 @@ impl Binding {
 
 impl Crd {
     fn read(spec: &Value, status: &Value) -> Self {
+        let served = spec["versions"].items().iter().filter(|version| version["served"] == true);
         let is_stored = |version: &&Value| version["storage"] == true && version["served"] == true;
         Self {
             stored_version: spec["versions"]
@@ -264,6 +272,7 @@ impl Crd {
                 .find(is_stored)
                 .map(|version| version["name"].text().into()),
             ever_stored: status["storedVersions"].texts(),
+            served: served.map(|version| version["name"].text().into()).collect(),
             established: has_condition(status, "Established")
                 && spec["versions"].items().iter().any(|version| version["served"] == true),
             defines: GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),

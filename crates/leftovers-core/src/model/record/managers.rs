@@ -3,10 +3,13 @@
 use std::hash::BuildHasher;
 use std::num::NonZeroU32;
 
+use compact_str::CompactString;
 use foldhash::quality::FixedState;
 use serde_json::Value;
 
 use crate::model::json::Json;
+use crate::model::kinds::split_api_version;
+use crate::model::record::seconds::Seconds;
 
 const AGGREGATION_CONTROLLER: &str = "clusterrole-aggregation-controller";
 
@@ -58,6 +61,25 @@ impl Manager {
             .filter(|manager| Some(*manager) != creator)
             .collect()
     }
+}
+
+/// The API versions that an object's `managedFields` name, other than the one in which it was read.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct OtherVersions(pub(crate) Vec<CompactString>);
+
+impl OtherVersions {
+    pub(super) fn read(object: &Value, read_in: &str) -> Option<Box<Self>> {
+        let entries = object["metadata"]["managedFields"].items().iter();
+        let versions = entries.map(|entry| split_api_version(entry["apiVersion"].text()).1);
+        let others: Vec<_> =
+            versions.filter(|version| !["", read_in].contains(version)).map(Into::into).collect();
+        (!others.is_empty()).then(|| Box::new(Self(others)))
+    }
+}
+
+/// When [`Manager::latest_of`] last changed the object. An apply that changes nothing leaves this as it is.
+pub(crate) fn last_applied(object: &Value) -> Option<Seconds> {
+    applies(object).filter_map(|entry| Seconds::read(&entry["time"])).max()
 }
 
 /// The entries of `managedFields` whose managers could have made the object.

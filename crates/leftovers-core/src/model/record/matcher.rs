@@ -20,6 +20,7 @@ pub(crate) struct Matcher {
 struct MatchRule {
     operations: Vec<CompactString>,
     groups: Vec<CompactString>,
+    versions: Vec<CompactString>,
     resources: Vec<CompactString>,
     names: Vec<CompactString>,
     scope: CompactString,
@@ -53,6 +54,15 @@ impl Matcher {
         !self.rules.is_empty()
     }
 
+    /// Whether its rules name only versions that are not served, of resources that are.
+    pub(crate) fn is_for_unserved_versions<'r>(&self, served: impl Iterator<Item = &'r Resource>) -> bool {
+        let served: Vec<_> = served.collect();
+        self.rules.iter().all(|rule| {
+            let mut named = served.iter().filter(|resource| rule.names(resource, None)).peekable();
+            named.peek().is_some() && !named.any(|resource| rule.has_a_version_of(resource))
+        })
+    }
+
     pub(crate) fn has_rule_for(&self, operation: &str) -> bool {
         self.rules.iter().any(|rule| lists(&rule.operations, operation))
     }
@@ -76,22 +86,33 @@ impl MatchRule {
         Self {
             operations: rule["operations"].texts(),
             groups: rule["apiGroups"].texts(),
+            versions: rule["apiVersions"].texts(),
             resources: rule["resources"].texts(),
             names: rule["resourceNames"].texts(),
             scope: rule["scope"].text().into(),
         }
     }
 
-    fn matches(&self, write: Write) -> bool {
+    /// With no `subresource`, any will do.
+    fn names(&self, resource: &Resource, subresource: Option<&str>) -> bool {
         // `*` stands for no subresource, while `pods/*` also stands for Pods themselves.
         let names_it = |listed: &CompactString| {
-            let (plural, subresource) = listed.split_once('/').unwrap_or((listed, ""));
-            [&*write.resource.plural, "*"].contains(&plural)
-                && [write.subresource, "*"].contains(&subresource)
+            let (plural, part) = listed.split_once('/').unwrap_or((listed, ""));
+            [&*resource.plural, "*"].contains(&plural)
+                && subresource.is_none_or(|own| [own, "*"].contains(&part))
         };
+        lists(&self.groups, &resource.kind.group) && self.resources.iter().any(names_it)
+    }
+
+    /// The server converts a request to a listed version, as long as it serves that.
+    fn has_a_version_of(&self, resource: &Resource) -> bool {
+        self.versions.is_empty() || resource.versions.iter().any(|version| lists(&self.versions, version))
+    }
+
+    fn matches(&self, write: Write) -> bool {
         lists(&self.operations, write.operation)
-            && lists(&self.groups, &write.resource.kind.group)
-            && self.resources.iter().any(names_it)
+            && self.names(write.resource, Some(write.subresource))
+            && self.has_a_version_of(write.resource)
             && (self.names.is_empty() || self.names.iter().any(|name| name == write.name))
             && self.scope != if write.resource.namespaced { "Cluster" } else { "Namespaced" }
     }

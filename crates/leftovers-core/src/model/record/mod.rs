@@ -79,6 +79,8 @@ pub struct Contents {
     pub(crate) created: Option<Seconds>,
     pub(crate) creator: Option<Manager>,
     pub(crate) latest_manager: Option<Manager>,
+    /// When the latest manager last changed it.
+    pub(crate) applied: Option<Seconds>,
     /// By the server's clock, rounded down to a second.
     pub(crate) last_write: Option<Seconds>,
     pub(crate) deleted: Option<Seconds>,
@@ -199,6 +201,18 @@ impl Record {
     /// Whether it is a ConfigMap or Secret whose name ends in a hash, as kustomize generates them.
     pub(crate) fn has_generated_name(&self) -> bool {
         matches!(self.facts, Facts::Config { suffix, .. } if suffix != suffix::Suffix::Absent)
+    }
+
+    /// What it says that a deploy tool has applied.
+    pub(crate) fn applied_list(&self) -> Option<&applied::AppliedList> {
+        match &self.facts {
+            Facts::Applied(list) | Facts::Config { manifest: Some(list), .. } => Some(list),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn workload(&self) -> Option<&workload::Workload> {
+        if let Facts::Workload(workload) = &self.facts { Some(workload) } else { None }
     }
 
     /// Whether a ConfigMap has data, or Endpoints have addresses.

@@ -1,4 +1,4 @@
-//! Named ports: those that a Service sends to, and those that a Pod has.
+//! Ports: those that a Service sends to, and those that a Pod has.
 
 use std::hash::BuildHasher;
 
@@ -8,20 +8,37 @@ use serde_json::Value;
 
 use crate::model::json::Json;
 
-/// The ports of a Service whose `targetPort` is a name. A numbered one needs no declaring, and so proves nothing.
+/// Each port of a Service, with the port of its Pods that it leads to.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct TargetPorts(Vec<(i64, CompactString)>);
+pub(crate) struct TargetPorts(Vec<(i64, TargetPort)>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TargetPort {
+    Named(CompactString),
+    /// A Pod can listen on it without declaring it.
+    Numbered(i64),
+}
 
 impl TargetPorts {
+    /// `None` if the Service does not limit the ports on which it can be called.
     pub(super) fn read(spec: &Value) -> Option<Box<Self>> {
-        let named = |port: &Value| Some((port["port"].as_i64()?, port["targetPort"].as_str()?.into()));
-        let ports: Vec<_> = spec["ports"].items().iter().filter_map(named).collect();
-        (!ports.is_empty()).then(|| Box::new(Self(ports)))
+        let read = |port: &Value| {
+            let (number, target) = (port["port"].as_i64()?, &port["targetPort"]);
+            let numbered = || TargetPort::Numbered(target.as_i64().unwrap_or(number));
+            Some((number, target.as_str().map_or_else(numbered, |name| TargetPort::Named(name.into()))))
+        };
+        let ports: Vec<_> = spec["ports"].items().iter().filter_map(read).collect();
+        (!ports.is_empty() && spec["type"] != "ExternalName").then(|| Box::new(Self(ports)))
     }
 
-    pub(crate) fn name_of(&self, port: i64) -> Option<&str> {
-        self.0.iter().find(|(number, _)| *number == port).map(|(_, name)| name.as_str())
+    pub(crate) fn of(&self, port: i64) -> Option<&TargetPort> {
+        self.0.iter().find(|(number, _)| *number == port).map(|(_, target)| target)
     }
+}
+
+pub(super) fn declared_ports(pod_spec: &Value) -> impl Iterator<Item = &Value> {
+    let containers = pod_spec["containers"].items().iter().chain(pod_spec["initContainers"].items());
+    containers.flat_map(|container| container["ports"].items())
 }
 
 /// A Bloom filter, since every Pod has one. A collision can only invent a port, which spares an object.
@@ -30,8 +47,7 @@ pub(crate) struct PortNames(u64);
 
 impl PortNames {
     pub(super) fn read(pod_spec: &Value) -> Self {
-        let containers = pod_spec["containers"].items().iter().chain(pod_spec["initContainers"].items());
-        let ports = containers.flat_map(|container| container["ports"].items());
+        let ports = declared_ports(pod_spec);
         Self(ports.filter_map(|port| port["name"].as_str()).fold(0, |all, name| all | bits_of(name)))
     }
 

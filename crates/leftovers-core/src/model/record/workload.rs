@@ -8,12 +8,14 @@ use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::REPLICA_SET;
 use crate::model::labels::Labels;
+use crate::model::record::ports::declared_ports;
 
 /// A workload, or one revision of it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Workload {
     pub(crate) pod_labels: Labels,
     pub(super) ports: PortNames,
+    pub(crate) port_numbers: Box<[i64]>,
     /// Set on a revision that runs no Pod.
     pub(crate) idle: bool,
     pub(crate) activity: Activity,
@@ -22,7 +24,7 @@ pub(crate) struct Workload {
     /// The revisions from which a StatefulSet still makes Pods.
     pub(crate) pinned_revisions: Vec<CompactString>,
     /// `PATH:TAG` of its main container, less the registry. Not kept for a ReplicaSet.
-    image: CompactString,
+    pub(crate) image: CompactString,
 }
 
 /// What a workload is asked to do, whether or not it succeeds.
@@ -63,6 +65,9 @@ impl Workload {
         Self {
             pod_labels: Labels::read(&template["metadata"]["labels"]),
             ports: PortNames::read(&template["spec"]),
+            port_numbers: declared_ports(&template["spec"])
+                .filter_map(|port| port["containerPort"].as_i64())
+                .collect(),
             idle: spec.is_null() || !runs_pods,
             activity: if has_finished(status) {
                 Activity::Finished
@@ -108,7 +113,7 @@ pub(super) fn has_finished(status: &Value) -> bool {
     has_condition(status, "Complete") || has_condition(status, "Failed")
 }
 
-pub(super) fn has_condition(status: &Value, name: &str) -> bool {
+pub(crate) fn has_condition(status: &Value, name: &str) -> bool {
     status["conditions"]
         .items()
         .iter()

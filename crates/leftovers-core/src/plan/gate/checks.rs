@@ -5,6 +5,7 @@ use super::data::is_container;
 use super::obstacle::{Obstacle, Passed, refuse_if};
 use super::request::GateRequest;
 use super::{Gate, Removed};
+use crate::graph::are_of_one_service;
 use crate::graph::owners::Owner;
 use crate::graph::{User, Via};
 use crate::installations::Installation;
@@ -72,7 +73,8 @@ impl<'c, 'a> GateCheck<'c, 'a> {
         unless(Waiver::Owners, self.staying_owner(graph.owners(record)))?;
         unless(Waiver::Users, self.staying_user(record))?;
         let served = graph.served_by(record).into_iter().find(|workload| self.stays(workload));
-        let served = served.filter(|_| !graph.has_only_dead_backends(record));
+        let served = served
+            .filter(|_| !graph.has_only_dead_backends(record) && !request.waives(Waiver::Beneficiaries));
         unless(Waiver::Users, served.map(|workload| Obstacle::Serves(workload.key.clone())))?;
         unless(Waiver::LockTerm, record.is_held_lock(graph.inventory.now()).then_some(Obstacle::LockTerm))?;
         self.hidden_user(record)
@@ -130,7 +132,12 @@ impl<'c, 'a> GateCheck<'c, 'a> {
     fn staying_controller(&mut self, record: &Record) -> Option<Obstacle> {
         let analysis = self.gate.analysis;
         let controllers = analysis.installations.possible_controllers(record);
-        let mut present = controllers.iter().filter(|_| !analysis.graph().is_being_removed(record));
+        let (all, waives_own) = (&analysis.installations, self.request.waives(Waiver::OwnControllers));
+        let is_waived =
+            |controller| waives_own && all.of(controller).any(|id| all.of(record).any(|own| own == id));
+        let mut present = controllers
+            .iter()
+            .filter(|controller| !analysis.graph().is_being_removed(record) && !is_waived(controller));
         present
             .find(|controller| self.stays(controller))
             .map(|controller| Obstacle::Controller(controller.key.clone()))
@@ -178,16 +185,22 @@ impl<'c, 'a> GateCheck<'c, 'a> {
                 && user.record.is_any(&[&NODE, &NAMESPACE, &CRD, &CLUSTER_ROLE, &CLUSTER_ROLE_BINDING])
         };
         let is_contained = record.position != request.record.position && is_container(request.record);
+        let is_a_beneficiary = |user: &User<'a>| {
+            graph.is_abandoned_revision(user.record)
+                || user.via == Via::Aggregation
+                || are_of_one_service(record, user.record)
+        };
         let removed = self.removed;
         let loses_its_apis = || {
             analysis
                 .installations
                 .grants_only_on_dead_apis(graph, record, |api| removed.will.contains(&api.position))
         };
-        let is_waived = |user: &User| {
+        let is_waived = |user: &User<'a>| {
             (user.via == Via::Aggregation && loses_its_apis())
                 || (is_passive(user) && (is_contained || request.waives(Waiver::PassiveUsers)))
                 || (is_incidental(user) && is_contained)
+                || (is_a_beneficiary(user) && request.waives(Waiver::Beneficiaries))
                 || (user.revisions_back.is_some() && request.waives(Waiver::RollbackHistory))
         };
         // Every user is asked, so that those which go are ordered first even if one that stays is waived.

@@ -1,12 +1,15 @@
 //! The one table of what a person's consent lets the gate skip. A command states a consent, and never a check.
 
-/// A check that a consent can waive. The keep mark, exclusions, Nodes and controlled CRDs are missing on purpose.
+/// A check that a consent can waive. The keep mark, exclusions, Nodes and CRDs that others control are missing on purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Waiver {
     Owners,
     RemoteOwners,
     /// The object's own users, and not those of its cascade.
     Users,
+    /// These take whatever is offered to them, and ask for nothing by name.
+    Beneficiaries,
+    OwnControllers,
     RollbackHistory,
     /// These point at what an installation offers, and outlast it by design.
     PassiveUsers,
@@ -24,6 +27,9 @@ pub(super) enum Waiver {
 pub(crate) enum Consent {
     Finding,
     Abandoned,
+    /// An operator benefits from its old rights and webhooks for as long as they exist, and needs none of them.
+    Dropped,
+    Pruned,
     OptIn,
     Named,
     DeleteData,
@@ -45,7 +51,7 @@ pub(crate) enum Consent {
 
 #[rustfmt::skip]
 #[allow(clippy::enum_glob_use, reason = "so that each row of the table is one line")]
-const TABLE: [(Consent, &str, &[Waiver]); 13] = {
+const TABLE: [(Consent, &str, &[Waiver]); 15] = {
     use Consent::*;
     use Waiver::*;
     const BY_NAME: &[Waiver] =
@@ -53,6 +59,8 @@ const TABLE: [(Consent, &str, &[Waiver]); 13] = {
     [
         (Finding, "`clean` or the controller removes a finding", &[RemoteOwners, RollbackHistory]),
         (Abandoned, "the finding's rule shows that the owner has stopped using the object", &[Owners]),
+        (Dropped, "the finding's rule is `dropped`", &[Beneficiaries, OwnControllers]),
+        (Pruned, "`prune` removes any object", &[RunningWorkloads]),
         (OptIn, "the finding comes from an opt-in or custom rule", &[RunningWorkloads]),
         (Named, "you name the object in `clean`", BY_NAME),
         (DeleteData, "you pass `--delete-data`, or the controller's rule sets `deleteData`", &[Data]),
@@ -80,6 +88,12 @@ impl Waiver {
             Self::Owners => "an owner stays",
             Self::RemoteOwners => "an owner may exist in another cluster",
             Self::Users => "an object that stays uses it, or it serves a workload that stays",
+            Self::Beneficiaries => {
+                "it serves a workload that stays, a role aggregates it, it holds the addresses of a Service, or an old revision that never started uses it"
+            }
+            Self::OwnControllers => {
+                "it is a CRD, and a workload of its own installation has the rights to control it"
+            }
             Self::RollbackHistory => "an old revision of a workload uses it",
             Self::PassiveUsers => {
                 "a binding names the ServiceAccount, a built-in role aggregates the role, or a CRD converts through the Service"

@@ -20,6 +20,8 @@ pub enum RefusalCode {
     Excluded,
     /// The baseline accepts the object.
     Baseline,
+    /// The manifests are not the whole of the version that is installed.
+    WrongManifests,
     /// The object is a Node, is maintained by Kubernetes, or is only a copy or an alias of another object.
     Protected,
     /// The object, or one that the action needs, is being deleted.

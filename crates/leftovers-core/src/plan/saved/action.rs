@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::inventory::Inventory;
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectRef, Record};
 use crate::plan::action::Action;
@@ -12,6 +13,7 @@ use crate::plan::approval::{ApprovedStep, Pin};
 use crate::plan::change::Verb;
 use crate::plan::shown_doubts::{DoubtId, ShownDoubts};
 use crate::tools::helm;
+use crate::upgrades::retired;
 
 /// One change to one object. Delete it from the plan to leave that object alone.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -114,7 +116,7 @@ impl SavedAction {
     }
 
     /// Whether its object, which still exists, is as the action would leave it.
-    pub(super) fn is_done_to(&self, record: &Record) -> bool {
+    pub(super) fn is_done_to(&self, record: &Record, inventory: &Inventory) -> bool {
         let is_removed = |name: &str| self.removes.iter().any(|removed| removed == name);
         match (self.action, &record.facts) {
             (Verb::RemoveFinalizer, _) => !record.finalizers.iter().any(|name| is_removed(name)),
@@ -123,6 +125,12 @@ impl SavedAction {
             }
             (Verb::RemoveTaint, Facts::Node(node)) => !node.taints.iter().any(|key| is_removed(key)),
             (Verb::FailRelease, _) => record.labels.get("status") == Some(helm::FAILED),
+            (Verb::Migrate, Facts::Crd(crd)) => {
+                crd.stored_version.is_some() && retired::migration(inventory, crd).is_none()
+            }
+            (Verb::TrimRelease, _) => record
+                .applied_list()
+                .is_some_and(|list| !list.entries.iter().any(|entry| is_removed(&entry.api()))),
             (Verb::Move, _) => {
                 let is_listed = |uid: &String| self.owners.values().any(|listed| listed == uid);
                 record.owner_references.len() == self.owners.len()

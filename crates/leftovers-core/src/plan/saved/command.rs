@@ -7,6 +7,7 @@ use super::action::SavedAction;
 use crate::analysis::Analysis;
 use crate::plan::adopt::Adoption;
 use crate::plan::clean::{Selection, plan_clean};
+use crate::plan::prune::{Prune, plan_prune};
 use crate::plan::refusal::{Refusal, RefusalCode};
 use crate::plan::steps::Plan;
 use crate::plan::uninstall::{Uninstall, plan_uninstall};
@@ -16,6 +17,7 @@ use crate::plan::unstick::{Unstick, plan_unstick};
 #[derive(Clone, Debug)]
 pub enum WriteCommand {
     Clean(Selection),
+    Prune(Prune),
     /// By its `name`, a later run finds the backup of an earlier one.
     Uninstall {
         uninstall: Uninstall,
@@ -52,6 +54,7 @@ impl WriteCommand {
         let of = |plan| Draft { plan, ..Draft::default() };
         Ok(match self {
             Self::Clean(selection) => of(plan_clean(analysis, selection)),
+            Self::Prune(prune) => of(plan_prune(analysis, prune)?),
             Self::Adopt { adoption, retire } => of(adoption.plan(analysis, *retire)),
             Self::Unstick { unstick, .. } => {
                 let planned = plan_unstick(analysis, unstick);

@@ -55,7 +55,7 @@ impl WriteCommand {
                     .why_unknown_in(&key.namespace, &[&key.kind])
                     .map(|why| RefusalCode::BlindSpot.saying(why)),
                 Some(record) if record.uid != object.uid => Some(Drift::Recreated.into()),
-                Some(record) if action.is_done_to(record) => None,
+                Some(record) if action.is_done_to(record, inventory) => None,
                 Some(_) => Some(reasons.get(&object.uid).unwrap_or(&otherwise).clone()),
             };
             match reason {
@@ -99,6 +99,7 @@ impl WriteCommand {
     fn why_not_planned(&self) -> &'static str {
         match self {
             Self::Clean(_) => "it is no longer a finding that the plan's settings take",
+            Self::Prune(_) => "it is no longer dropped",
             Self::Uninstall { .. } => "it is no longer part of the footprint",
             Self::Adopt { .. } => "it can no longer be moved or retired",
             Self::Unstick { .. } => "it no longer holds what was stuck",

@@ -60,10 +60,11 @@ impl<'a> UninstallPlanner<'_, 'a> {
             let Judgement { rule, verdict, .. } = found;
             let Some(record) = self.inventory().by_id(found.record.id) else { continue };
             // What only parts use has been judged, CRDs go by membership alone, and a patch removes nothing.
-            let applies = !matches!(rule.basis(), Basis::DeadUsers | Basis::RemovedInstallation)
-                && !record.is(&CRD)
-                && matches!(verdict.fix, Fix::Delete | Fix::DeleteDespiteOwner)
-                && after.settings.reports(*rule);
+            let applies =
+                !matches!(rule.basis(), Basis::DeadUsers | Basis::RemovedInstallation | Basis::Upgrade)
+                    && !record.is(&CRD)
+                    && matches!(verdict.fix, Fix::Delete | Fix::DeleteDespiteOwner)
+                    && after.settings.reports(*rule);
             // Someone else's binding is a reason for its role to stay, rather than a leftover of it.
             let only_loses_its_role = rule.basis() == Basis::DeadLink
                 && matches!(&record.facts, Facts::Binding(binding) if after.graph().absent_subjects(binding).is_err());

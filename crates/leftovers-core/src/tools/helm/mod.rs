@@ -1,5 +1,6 @@
 //! Helm: its marks, its hooks, and its records of releases.
 
+mod manifest;
 mod payload;
 
 use jiff::{SignedDuration, Timestamp};
@@ -12,13 +13,16 @@ use super::olm;
 use super::profile::{Profile, keys};
 use super::tool::Tool;
 use crate::model::Record;
-use crate::model::kinds::CONFIGS;
+use crate::model::kinds::{CONFIGS, GroupKind};
+use crate::model::record::applied::{AppliedList, ListState};
+pub(crate) use manifest::trimmed;
 pub(crate) use payload::{FAILED, Payload, UNINSTALLED, UNINSTALLING, is_under_way};
 
 const OWNER: &str = "owner";
 const RELEASE: &str = "name";
 const REVISION: &str = "version";
 const STATUS: &str = "status";
+pub(crate) const DEPLOYED: &str = "deployed";
 
 keys! { ANNOTATIONS:
     pub(crate) RELEASE_NAME = "meta.helm.sh/release-name";
@@ -27,6 +31,9 @@ keys! { ANNOTATIONS:
     pub(crate) HOOK = "helm.sh/hook";
     pub(crate) HOOK_DELETE_POLICY = "helm.sh/hook-delete-policy";
 }
+
+/// What [`is_blocking_hook`] means for the next install.
+pub(crate) const LEFTOVER_HOOK: &str = "Helm 3 fails to create this hook again, while Helm 4 applies over it";
 
 /// The label, with its value, without which Helm adopts no object.
 pub(crate) const MANAGED_BY_HELM: (&str, &str) = (MANAGED_BY, "Helm");
@@ -94,8 +101,20 @@ pub(crate) fn new_record(namespace: &str, release: &str) -> Value {
     json!({"metadata": {"namespace": namespace, "name": name, "labels": {OWNER: "helm", RELEASE: release}}})
 }
 
-pub(super) fn holds_release(object: &Value) -> bool {
+pub(crate) fn holds_release(object: &Value) -> bool {
     object["metadata"]["labels"][OWNER] == "helm" && object["data"]["release"].is_string()
+}
+
+/// What a record lists, if it is that of a deployed release and has its content. Nothing else of the content is kept.
+pub(crate) fn deployed_manifest(record: &Value, kind: &GroupKind) -> Option<AppliedList> {
+    if !holds_release(record) || record["metadata"]["labels"][STATUS] != DEPLOYED {
+        return None;
+    }
+    let entries =
+        Payload::stored_in(record, kind).and_then(|payload| manifest::entries(&payload.manifest()?));
+    Some(
+        entries.map_or(AppliedList::empty(ListState::Undecodable), |entries| AppliedList::new(true, entries)),
+    )
 }
 
 impl Record {

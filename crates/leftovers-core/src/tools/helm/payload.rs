@@ -10,7 +10,7 @@ use flate2::read::{GzDecoder, GzEncoder};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::model::kinds::SECRET;
+use crate::model::kinds::{GroupKind, SECRET};
 use crate::model::{Json, ObjectKey};
 
 pub(crate) const FAILED: &str = "failed";
@@ -38,7 +38,12 @@ pub(crate) struct Payload {
 
 impl Payload {
     pub(crate) fn of(record: &Value) -> Option<Self> {
-        let layers = if ObjectKey::of(record).kind == SECRET { 2 } else { 1 };
+        Self::stored_in(record, &ObjectKey::of(record).kind)
+    }
+
+    /// For an item of a list, which does not give its kind.
+    pub(super) fn stored_in(record: &Value, kind: &GroupKind) -> Option<Self> {
+        let layers = if *kind == SECRET { 2 } else { 1 };
         let encoded = record["data"]["release"].text().as_bytes().to_vec();
         let zipped = (0..layers).try_fold(encoded, |bytes, _| BASE64_STANDARD.decode(bytes).ok())?;
         let mut json = Vec::new();
@@ -56,10 +61,24 @@ impl Payload {
         self.status() == FAILED && self.info["description"].text().starts_with(DESCRIPTION)
     }
 
+    pub(crate) fn manifest(&self) -> Option<String> {
+        self.rest.get("manifest").map_or(Some(String::new()), |text| serde_json::from_str(text.get()).ok())
+    }
+
+    /// The record's `data.release`, for the same release with another manifest.
+    pub(crate) fn with_manifest(mut self, manifest: &str) -> Option<String> {
+        self.rest.insert("manifest".to_owned(), to_raw_value(manifest).ok()?);
+        self.encode()
+    }
+
     /// The record's `data.release`, for the same release as a failed one.
     pub(crate) fn into_failed(mut self) -> Option<String> {
         self.info["description"] = format!("{DESCRIPTION}; it was {}", self.status()).into();
         self.info["status"] = FAILED.into();
+        self.encode()
+    }
+
+    fn encode(mut self) -> Option<String> {
         self.rest.insert("info".to_owned(), to_raw_value(&self.info).ok()?);
         let (json, mut zipped) = (serde_json::to_vec(&self.rest).ok()?, Vec::new());
         GzEncoder::new(&json[..], Compression::best()).read_to_end(&mut zipped).ok()?;

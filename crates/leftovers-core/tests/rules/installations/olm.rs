@@ -6,7 +6,7 @@ use leftovers_core::model::ClusterIdentity;
 use leftovers_core::plan::{Footprint, Found, Restoration, SavedObject, Stage, Subject};
 
 use super::support::{Listed, cluster, crd, footprint, goes, made_by, operator, widest_footprint};
-use crate::fixture::key;
+use crate::fixture::{Fixture, key};
 
 const CSV: &str = "ClusterServiceVersion.operators.coreos.com";
 const OPERATOR: &str = "Operator.operators.coreos.com//hats.ops";
