@@ -59,3 +59,12 @@ alerts:
 dashboard:
   enabled: false
   labels: {grafana_dashboard: "1"}
+
+# A CronJob that runs `scan`. The report is the log of its Pod, and the last seven are kept.
+report:
+  enabled: false
+  schedule: "0 3 * * *"
+  # Any format of `scan -o`.
+  output: markdown
+  # Such as --namespace-selector=team=search.
+  extraArgs: []

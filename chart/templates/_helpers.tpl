@@ -24,3 +24,7 @@ namespace: {{ .Release.Namespace | quote }}
 labels:
   {{- include "leftovers.labels" . | nindent 2 }}
 {{- end }}
+
+{{- define "leftovers.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end }}

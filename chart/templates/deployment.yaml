@@ -29,7 +29,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: controller
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}"
+          image: {{ include "leftovers.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - controller

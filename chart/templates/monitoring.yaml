@@ -38,11 +38,11 @@ spec:
               Look at the findings, then run
               `kubectl annotate lease leftovers -n {{ .Release.Namespace }} --overwrite leftovers/reset-breaker=$(date +%s)`.
         - alert: LeftoversBlockRequests
-          expr: max(leftovers_findings_by_impact{{ trimSuffix "}" $own }},impact="blocks-requests"}) > 0
+          expr: max(leftovers_outages{{ trimSuffix "}" $own }},impact="blocks-requests"}) > 0
           for: 15m
           labels: {severity: critical}
           annotations:
-            summary: A leftover makes the API server refuse requests. `kubectl leftovers scan` lists it first.
+            summary: A dead or broken webhook, policy or API makes the API server refuse requests. `kubectl leftovers scan` lists it first.
         - alert: LeftoversBlockWork
           expr: max by (impact) (leftovers_findings_by_impact{{ trimSuffix "}" $own }},impact=~"blocks-(deletion|scheduling)"}) > 0
           for: 30m
@@ -50,7 +50,7 @@ spec:
           annotations:
             summary: A leftover holds up a deletion or a Pod. `kubectl leftovers scan` lists it first.
         - alert: LeftoversNamespaceStuck
-          expr: time() - min by (namespace) (leftovers_stuck_namespace_since_timestamp_seconds{{ $own }}) > 1800
+          expr: time() - min by (namespace) (label_replace(leftovers_stuck_namespace_since_timestamp_seconds{{ $own }}, "namespace", "$1", "name", "(.+)")) > 1800
           labels: {severity: warning}
           annotations:
             summary: A namespace has been terminating for half an hour.

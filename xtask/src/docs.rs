@@ -53,7 +53,9 @@ fn flags_page() -> String {
     let section = |command: &mut Command| {
         let help = command.render_help().to_string();
         let name = command.get_bin_name().unwrap_or_default();
-        let is_repeated = |block: &&str| block.starts_with("Connection:") && !command.has_subcommands();
+        let is_repeated = |block: &&str| {
+            block.starts_with("Connection:") || block.starts_with("`kubectl leftovers options`")
+        };
         let blocks: Vec<_> = help.trim_end().split("\n\n").filter(|block| !is_repeated(block)).collect();
         format!("\n## {name}\n\n```text\n{}\n```\n", blocks.join("\n\n"))
     };
@@ -63,7 +65,9 @@ fn flags_page() -> String {
         .term_width(110)
         .disable_help_subcommand(true);
     root.build();
-    let mut page = FLAGS_INTRODUCTION.to_owned() + &section(&mut root);
+    let all = root.clone().help_template("{all-args}").render_help().to_string();
+    let connection = all.find("Connection:").and_then(|at| all.get(at..)).unwrap_or_default().trim_end();
+    let mut page = format!("{FLAGS_INTRODUCTION}{}\n```text\n{connection}\n```\n", section(&mut root));
     page.extend(root.get_subcommands_mut().filter(|command| !command.is_hide_set()).map(section));
     page
 }

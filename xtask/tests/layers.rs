@@ -46,6 +46,7 @@ const LAYERS: [(&str, &[&str]); 3] = [
             "writing",
             "controller",
             "commands",
+            "help",
             "cli",
         ],
     ),

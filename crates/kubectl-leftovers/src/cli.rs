@@ -10,8 +10,10 @@ use clap::{CommandFactory, Parser};
 use crate::args::ConnectionFlags;
 use crate::commands::{Command, complete};
 use crate::exit::Exit;
+use crate::help;
 use crate::render::Line;
 use crate::terminal::{self, Declined};
+use clap::FromArgMatches;
 
 /// Find what Kubernetes operators leave behind, prove it, remove it, and put it back.
 #[derive(Parser)]
@@ -32,7 +34,7 @@ const WITHOUT_VALUE: [&str; 5] =
 
 /// The definition of the command line.
 pub fn command() -> clap::Command {
-    Cli::command()
+    help::arranged(Cli::command())
 }
 
 pub async fn run() -> ExitCode {
@@ -55,7 +57,9 @@ async fn dispatch() -> anyhow::Result<Exit> {
     if words.next().as_deref() == Some("__complete") {
         return complete::complete(command(), words.collect());
     }
-    match Cli::try_parse_from(command_first(with_levels(std::env::args_os().collect()))) {
+    let matches = help::without_connection_flags(command())
+        .try_get_matches_from(command_first(with_levels(std::env::args_os().collect())));
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => {
             terminal::set_verbose(cli.connection.verbosity > 0);
             Box::pin(cli.command.run(&cli.connection, command)).await

@@ -7,6 +7,7 @@ mod cli;
 mod commands;
 mod controller;
 mod exit;
+mod help;
 mod input;
 mod render;
 mod signal;

@@ -12,5 +12,5 @@ pub(crate) use connection::ConnectionFlags;
 pub(crate) use duration::parse_duration;
 pub(crate) use output::OutputFlags;
 pub(crate) use rules::{ConfigFlags, FailOn, RuleFlags, Threshold, parse_config};
-pub(crate) use scope::{NamespaceFlags, ScopeFlags};
+pub(crate) use scope::{FindingScopeFlags, NamespaceFlags, ScopeFlags};
 pub(crate) use store::StoreFlags;

@@ -15,7 +15,7 @@ pub(crate) struct OutputFlags {
     pub(crate) format: Format,
     /// Print only the rows of a table, one line each
     #[arg(long)]
-    no_headers: bool,
+    pub(crate) no_headers: bool,
 }
 
 impl OutputFlags {
@@ -29,7 +29,7 @@ impl OutputFlags {
 
     /// Whether a table is asked for with nothing but its rows.
     pub(crate) fn wants_bare_rows(&self) -> bool {
-        self.no_headers && matches!(self.format, Format::Table | Format::Wide)
+        self.no_headers && matches!(self.format, Format::Auto | Format::Table | Format::Wide)
     }
 
     /// `None` unless the format shows the data itself.

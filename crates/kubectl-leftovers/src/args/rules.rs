@@ -14,6 +14,7 @@ use leftovers_core::report::Finding;
 
 use super::duration::parse_duration;
 use crate::render::flag_args;
+use leftovers_core::report::Outage;
 
 /// Offers the built-in rules, and lets the name of a user's own pass until the configuration is read.
 #[derive(Clone)]
@@ -135,15 +136,18 @@ pub(crate) enum FailOn {
     Certain,
     Likely,
     Blocking,
+    Outage,
 }
 
 impl FailOn {
-    pub(crate) fn matches(self, findings: &[Finding]) -> bool {
-        findings.iter().any(|finding| match self {
-            Self::Certain => finding.confidence >= Confidence::Certain,
-            Self::Likely => finding.confidence >= Confidence::Likely,
-            Self::Blocking => finding.blocks(),
-        })
+    pub(crate) fn matches(self, findings: &[Finding], outages: &[Outage]) -> bool {
+        (matches!(self, Self::Outage) && !outages.is_empty())
+            || findings.iter().any(|finding| match self {
+                Self::Certain => finding.confidence >= Confidence::Certain,
+                Self::Likely => finding.confidence >= Confidence::Likely,
+                Self::Blocking => finding.blocks(),
+                Self::Outage => false,
+            })
     }
 }
 

@@ -62,11 +62,13 @@ impl Target {
         word.parse().map_err(|advice| anyhow!("{word}: {advice}"))
     }
 
+    pub(crate) fn is_a_namespace(&self) -> bool {
+        known_resources().iter().any(|known| known.kind == NAMESPACE && known.answers_to(&self.kind))
+    }
+
     /// Where to list the kinds that may not be listed everywhere: a Namespace is itself the place.
     pub(crate) fn fallback_namespace<'a>(&'a self, flags: &'a NamespaceFlags) -> Option<&'a str> {
-        let is_one =
-            known_resources().iter().any(|known| known.kind == NAMESPACE && known.answers_to(&self.kind));
-        if is_one { Some(&self.name) } else { flags.namespace.as_deref() }
+        if self.is_a_namespace() { Some(&self.name) } else { flags.namespace.as_deref() }
     }
 
     /// The only object of this name that was read, in a kind that may have been read in part.

@@ -50,7 +50,7 @@ impl Adopt {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) = (self.config.settings()?, self.scope.scope(&[])?);
         let mut writer = Writer::open(&self.run, connection).await?;
-        writer.cluster.prefer_namespace(scope.namespace.as_deref());
+        writer.cluster.prefer_namespace(self.scope.namespace.namespace.as_deref());
         let inventory = read_cluster(&writer.cluster, Purpose::Everything, &settings).await?;
         let analysis = Analysis::new(&inventory, &settings);
         terminal::warn_of_mismatches(&scope, &analysis);

@@ -48,7 +48,8 @@ impl Apply {
         // With no step left, what was stuck has yet to go.
         let exists =
             |object: &ObjectRef| inventory.get(&object.key()).is_some_and(|found| found.uid == object.uid);
-        let awaits = matches!(&command, WriteCommand::Unstick { unstick, .. } if exists(&unstick.object));
+        let awaits =
+            matches!(&command, WriteCommand::Unstick { unstick, .. } if unstick.objects.iter().any(exists));
         let exit = if holding > 0 || awaits {
             let proposal = propose(&writer, &Analysis::new(&inventory, &settings), command).await?;
             writer.carry_out(proposal, inventory, &settings).await?

@@ -32,6 +32,8 @@ struct Entry {
     created: Timestamp,
     objects: usize,
     cluster: ClusterIdentity,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
 }
 
 impl Backups {
@@ -45,6 +47,7 @@ impl Backups {
                     created: backup.created,
                     objects: backup.objects.len(),
                     cluster: backup.cluster,
+                    command: backup.command,
                 }),
                 Err(error) => terminal::warn(&format!("{:#}", anyhow::Error::from(error))),
             }
@@ -61,13 +64,21 @@ impl Backups {
     }
 
     fn lines(&self, backups: &[Entry]) -> Vec<Line> {
-        let row = |Entry { id, created, objects, cluster }: &Entry| {
+        let row = |Entry { id, created, objects, cluster, command }: &Entry| {
             let context = cluster.context.as_deref().unwrap_or("-");
-            [id, &format!("{created:.0}"), &objects.to_string(), &cluster.server, context]
-                .map(Line::plain)
-                .to_vec()
+            [
+                id,
+                &format!("{created:.0}"),
+                &objects.to_string(),
+                &cluster.server,
+                context,
+                command.as_deref().unwrap_or("-"),
+            ]
+            .map(Line::plain)
+            .to_vec()
         };
-        let header = ["ID", "CREATED", "OBJECTS", "CLUSTER", "CONTEXT"].map(|title| Line::styled(DIM, title));
+        let header = ["ID", "CREATED", "OBJECTS", "CLUSTER", "CONTEXT", "COMMAND"]
+            .map(|title| Line::styled(DIM, title));
         match self.output.format {
             Format::Name => backups.iter().map(|backup| Line::plain(&backup.id)).collect(),
             _ if self.output.wants_bare_rows() => align_whole(backups.iter().map(row)),

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use leftovers_cluster::{Purpose, files};
 use leftovers_core::analysis::{Analysis, Scope};
 
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::args::{ConnectionFlags, FindingScopeFlags, RuleFlags};
 use crate::exit::Exit;
 use crate::input::{BaselineFile, HistoryFlags, SourceFlags};
 use crate::render::{Line, count};
@@ -31,7 +31,7 @@ pub(crate) struct BaselineCommand {
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
     #[command(flatten)]
-    scope: ScopeFlags,
+    scope: FindingScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -42,16 +42,17 @@ pub(crate) struct BaselineCommand {
 
 impl BaselineCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (mut settings, scope) = (self.rules.settings()?, self.scope.scope(&self.owner)?);
+        let (mut settings, scope) = (self.rules.settings()?, self.scope.choice(&self.owner)?);
         let is_new = !self.prune && self.file.metadata().map_or(true, |found| found.len() == 0);
         let file = if is_new { BaselineFile::default() } else { BaselineFile::read(&self.file, &settings)? };
         settings.baseline = file.baseline.clone();
         settings.history = self.history.read(connection).await?;
         let inventory = self
             .source
-            .read(Purpose::Everything, connection, self.scope.namespace.namespace.as_deref(), &settings)
+            .read(Purpose::Everything, connection, self.scope.first_namespace(), &settings)
             .await?
             .inventory;
+        let scope = scope.among(&[&inventory]);
         let today = TimeZone::UTC.to_datetime(inventory.now()).date();
         ensure!(
             self.until.is_none_or(|until| until >= today),

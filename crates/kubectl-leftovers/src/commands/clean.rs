@@ -8,7 +8,7 @@ use leftovers_core::model::{ObjectKey, ObjectRef};
 use leftovers_core::plan::{Action, Change, Plan, Selection, WriteCommand, approve_clean, plan_clean};
 
 use crate::args::target::Target;
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
+use crate::args::{ConnectionFlags, FindingScopeFlags, RuleFlags, Threshold};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, SnapshotFlags};
 use crate::render::{Line, advice, plans, suggest, table, target_args};
@@ -36,7 +36,7 @@ pub(crate) struct Clean {
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
-    scope: ScopeFlags,
+    scope: FindingScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -49,19 +49,20 @@ impl Clean {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         ensure!(!self.interactive || terminal::can_ask(), "-i needs a terminal");
         let targets = Target::all(&self.targets)?;
-        let (mut settings, mut scope) =
-            (self.baseline.add_to(self.rules.settings()?)?, self.scope.scope(&self.owner)?);
+        let (mut settings, scope) =
+            (self.baseline.add_to(self.rules.settings()?)?, self.scope.choice(&self.owner)?);
         let mut writer = Writer::open(&self.run, connection).await?;
         let inventory = writer
-            .read(Purpose::Everything, scope.namespace.as_deref(), &self.snapshots, &mut settings)
+            .read(Purpose::Everything, self.scope.first_namespace(), &self.snapshots, &mut settings)
             .await?;
 
         let find = |target: &Target| {
-            target.find(&inventory, &self.scope.namespace, writer.cluster.default_namespace())
+            target.find(&inventory, &self.scope.for_targets()?, writer.cluster.default_namespace())
         };
         let named = targets.iter().map(|target| Ok(find(target)?.key.clone())).collect::<Result<Vec<_>>>()?;
         // The namespace has served to find them, and must not now hide a cluster-scoped one.
-        scope.namespace.take_if(|_| !named.is_empty());
+        let mut scope = scope.among(&[&inventory]);
+        scope.namespaces.take_if(|_| !named.is_empty());
         let usual = if self.interactive { Threshold::Likely } else { Threshold::Certain };
         let selection = Selection {
             scope,
@@ -104,8 +105,10 @@ pub(super) fn propose(
 
 /// Picking waives nothing, as naming would: it only narrows the plan.
 fn spare_unpicked(inventory: &Inventory, settings: &mut Settings, selection: &Selection) -> Result<()> {
-    let offered = plan_clean(&Analysis::new(inventory, settings), selection);
-    let picked = terminal::pick(&offered)?;
+    let analysis = Analysis::new(inventory, settings);
+    let (offered, overview) = (plan_clean(&analysis, selection), analysis.overview());
+    drop(analysis);
+    let picked = terminal::pick(&offered, &overview)?;
     let unpicked =
         offered.actions.iter().map(|action| action.object.uid.clone()).filter(|uid| !picked.contains(uid));
     settings.spared.extend(unpicked.map(|uid| (uid, "it was not picked".to_owned())));

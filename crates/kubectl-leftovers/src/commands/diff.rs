@@ -8,7 +8,7 @@ use leftovers_core::analysis::{Analysis, Confidence};
 use leftovers_core::model::ClusterMatch;
 use leftovers_core::report::{Diff, Duplicate};
 
-use crate::args::{ConnectionFlags, FailOn, OutputFlags, RuleFlags, ScopeFlags};
+use crate::args::{ConnectionFlags, FailOn, FindingScopeFlags, OutputFlags, RuleFlags};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, read_cluster, read_files, remember};
 use crate::render::advice::{self, Invocation};
@@ -28,7 +28,7 @@ pub(crate) struct DiffCommand {
     #[arg(long, value_enum, value_name = "LEVEL")]
     fail_on: Option<FailOnChange>,
     #[command(flatten)]
-    scope: ScopeFlags,
+    scope: FindingScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -46,15 +46,16 @@ enum FailOnChange {
 impl DiffCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (settings, scope) =
-            (self.baseline.add_to(self.rules.settings_for_recent_changes()?)?, self.scope.scope(&[])?);
+            (self.baseline.add_to(self.rules.settings_for_recent_changes()?)?, self.scope.choice(&[])?);
         let before = read_files(slice::from_ref(&self.before), &settings)?;
         let after = if let Some(path) = &self.after {
             read_files(slice::from_ref(path), &settings)?
         } else {
             let mut cluster = connection.open().await?;
-            cluster.prefer_namespace(scope.namespace.as_deref());
+            cluster.prefer_namespace(self.scope.first_namespace());
             read_cluster(&cluster, Purpose::Everything, &settings).await?
         };
+        let scope = scope.among(&[&before, &after]);
         if before.cluster().compare(&after.cluster()) == ClusterMatch::Different {
             terminal::warn("the two readings are of different clusters");
         }
@@ -89,10 +90,10 @@ impl DiffCommand {
             None => self.print_table(&diff, &invocation)?,
         }
         let fails = self.fail_on.is_some_and(|level| match level {
-            FailOnChange::Certain => FailOn::Certain.matches(&diff.findings),
-            FailOnChange::Likely => FailOn::Likely.matches(&diff.findings),
-            FailOnChange::Blocking => FailOn::Blocking.matches(&diff.findings),
-            FailOnChange::Added => FailOn::Likely.matches(&diff.findings) || !diff.added.is_empty(),
+            FailOnChange::Certain => FailOn::Certain.matches(&diff.findings, &[]),
+            FailOnChange::Likely => FailOn::Likely.matches(&diff.findings, &[]),
+            FailOnChange::Blocking => FailOn::Blocking.matches(&diff.findings, &[]),
+            FailOnChange::Added => FailOn::Likely.matches(&diff.findings, &[]) || !diff.added.is_empty(),
         });
         Ok(if fails { Exit::Findings } else { Exit::done_if(diff.blind_spots.is_empty()) })
     }
@@ -101,6 +102,8 @@ impl DiffCommand {
         Invocation {
             source: flag_args("-f", self.after.iter().map(|path| path.display())),
             scope: None,
+            scope_alone: Vec::new(),
+            is_whole: false,
             rule_choices: self.rules.choice_args(),
             connection_and_guards: [self.rules.guard_args(), connection.to_args()].concat(),
             only_for_clean: self.baseline.to_args(),
@@ -115,7 +118,9 @@ impl DiffCommand {
     fn print_table(&self, diff: &Diff, invocation: &Invocation) -> io::Result<()> {
         for (title, entries) in render::changes(diff) {
             let entries = entries.iter().map(|entry| Line::plain(entry).indented());
-            terminal::print([Line::styled(BOLD, title)].into_iter().chain(entries).chain([Line::default()]))?;
+            terminal::print(
+                [Line::styled(BOLD, &title)].into_iter().chain(entries).chain([Line::default()]),
+            )?;
         }
         terminal::print(table::report(&diff.findings, self.output.is_wide()))?;
         let totals = format!(
@@ -138,7 +143,10 @@ impl DiffCommand {
             format!("--fail-on added matches {added}. A --baseline can accept each, as {{object: {entry}}}.")
         });
         terminal::print(
-            [Some(totals), set_aside, verdict, earlier].iter().flatten().map(|line| Line::plain(line)),
+            [Some(totals), render::what_was_touched(diff), set_aside, verdict, earlier]
+                .iter()
+                .flatten()
+                .map(|line| Line::plain(line)),
         )?;
         if failing.is_some() && diff.findings.is_empty() {
             return Ok(());

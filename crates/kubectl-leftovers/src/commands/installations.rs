@@ -75,10 +75,7 @@ impl Installations {
         let name = name.map(|name| analysis.find_installation(&name, namespace)).transpose()?;
         let list = self.list(&analysis, name.as_ref().map(std::slice::from_ref));
         if list.installations.is_empty() {
-            terminal::warn_of_mismatches(
-                &Scope { namespace: namespace.map(str::to_owned), ..Scope::default() },
-                &analysis,
-            );
+            terminal::warn_of_mismatches(&Scope::in_namespace(namespace), &analysis);
         }
         match self.output.serialized(&list)? {
             Some(document) => terminal::print_document(&document)?,

@@ -29,18 +29,19 @@ use clap::Subcommand;
 
 use crate::args::ConnectionFlags;
 use crate::exit::Exit;
+use crate::terminal;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Report leftovers; never writes
+    /// Report outages and leftovers
     Scan(scan::Scan),
-    /// List what is installed, and what is left of what was removed; never writes
+    /// List what is installed, and what was half removed
     Installations(installations::Installations),
-    /// Say whose an object is, and why it is, or is not, a leftover
+    /// Say what is behind an error, or why an object is a leftover
     Explain(explain::Explain),
     /// Show a plan, ask, back up, and remove
     Clean(clean::Clean),
-    /// Free a Namespace or another object that is stuck in Terminating
+    /// Free a Namespace or other object that is stuck in Terminating
     Unstick(unstick::UnstickCommand),
     /// Move children to a new owner, then retire the old
     Adopt(adopt::Adopt),
@@ -50,28 +51,30 @@ pub(crate) enum Command {
     Prune(prune::PruneCommand),
     /// Carry out a saved plan, as far as it still holds
     Apply(apply::Apply),
-    /// Accept today's findings in a file to commit; never writes to the cluster
+    /// Accept today's findings in a file to commit
     Baseline(baseline::BaselineCommand),
     /// Save the state of the cluster, with no Secret value, for diff
     Snapshot(snapshot::SnapshotCommand),
     /// Show what an upgrade or uninstall added, duplicated or left
     Diff(diff::DiffCommand),
-    /// Predict from rendered manifests what an upgrade or uninstall will leave; needs no cluster
+    /// Predict from manifests alone what an operator will leave
     Lint(lint::LintCommand),
-    /// Print a post-delete hook that releases an operator's locks; needs no cluster
+    /// Print a post-delete hook that releases an operator's locks
     Hook(hook::HookCommand),
-    /// Say what on this cluster would make an install fail; never writes
+    /// Say what on this cluster would make an install fail
     Check(check::Check),
-    /// Delete locks or Endpoints at once, from a shutdown or removal hook
+    /// Delete locks or Endpoints at once, from a hook
     Release(release::ReleaseCommand),
     /// Undo a run of clean, prune, unstick, adopt, uninstall or apply
     Restore(restore::Restore),
     /// List the runs that can be undone
     Backups(backups::Backups),
-    /// Run the same rules continuously, and report or remove what they find
+    /// Run the rules continuously, and report or remove findings
     Controller(controller::ControllerCommand),
     /// List the rules, or describe one
     Rules(rules::Rules),
+    /// List the connection flags, which every command takes
+    Options,
     /// Print a completion script for a shell, or for kubectl
     Completion(completion::Completion),
     /// Print the version; needs no cluster
@@ -107,6 +110,17 @@ impl Command {
             Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),
             Self::Completion(completion) => completion.run(definition()),
+            Self::Options => {
+                let flags = definition()
+                    .mut_args(|flag| flag.hide_short_help(false))
+                    .help_template("{all-args}")
+                    .render_help()
+                    .to_string();
+                terminal::print_document(
+                    flags.find("Connection:").and_then(|at| flags.get(at..)).unwrap_or_default(),
+                )?;
+                Ok(Exit::Done)
+            }
             Self::Version(version) => version.run(),
         }
     }

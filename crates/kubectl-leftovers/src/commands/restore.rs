@@ -101,7 +101,7 @@ impl Restore {
         objects.retain(|object| {
             let namespace = object.key().namespace;
             let named = targets.iter().any(|target| is_named(target, object));
-            let in_namespace = scope.namespace.as_ref().is_none_or(|wanted| *wanted == namespace);
+            let in_namespace = scope.covers_namespace(&namespace);
             (named || targets.is_empty())
                 && (in_namespace || (named && namespace.is_empty()))
                 && object.matches(&scope.selector)

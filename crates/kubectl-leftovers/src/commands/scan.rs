@@ -7,23 +7,37 @@ use leftovers_core::analysis::Analysis;
 use leftovers_core::inventory::Inventory;
 use leftovers_core::report::{Finding, Report};
 
-use crate::args::{ConnectionFlags, FailOn, OutputFlags, RuleFlags, ScopeFlags, Threshold};
+use crate::args::{ConnectionFlags, FailOn, FindingScopeFlags, OutputFlags, RuleFlags, Threshold};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, Fleet, HistoryFlags, SourceFlags};
 use crate::render::advice::{self, Invocation};
+use crate::render::summary::{self, Summary};
+use crate::render::{self, FormatParser};
 use crate::render::{BOLD, Format, Line, Page, align_whole, flag_args, fleet, suggest, table};
 use crate::terminal;
+use clap::builder::PossibleValuesParser;
+use leftovers_core::analysis::ImpactKind;
+use std::cell::LazyCell;
+
+const IMPACTS: [&str; 5] =
+    ["blocks-requests", "blocks-deletion", "blocks-install", "blocks-scheduling", "grants-access"];
+const FORMAT_HELP: &str =
+    "The format of the result; auto is a table, or a summary if that would not fit the terminal";
 
 #[derive(Args)]
+#[command(mut_arg("format", |format| format.value_parser(FormatParser::FOR_SCAN).default_value("auto").help(FORMAT_HELP)))]
 pub(crate) struct Scan {
     #[command(flatten)]
     output: OutputFlags,
-    /// Exit with 1 if a finding is at least this sure, or if one blocks anything
+    /// Exit with 1 if a finding is at least this sure, if one blocks anything, or if there is an outage
     #[arg(long, value_enum, value_name = "LEVEL")]
     fail_on: Option<FailOn>,
     /// Only findings that are at least this sure
     #[arg(long, value_enum, value_name = "CONFIDENCE")]
     confidence: Option<Threshold>,
+    /// Only findings with this impact; repeatable
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(IMPACTS))]
+    impact: Vec<String>,
     /// Only what this operator left, by the name of its installation or group; repeatable
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
@@ -31,7 +45,7 @@ pub(crate) struct Scan {
     #[arg(long, conflicts_with_all = ["filename", "demo"])]
     all_contexts: bool,
     #[command(flatten)]
-    scope: ScopeFlags,
+    scope: FindingScopeFlags,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -45,32 +59,28 @@ pub(crate) struct Scan {
 impl Scan {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (mut settings, scope) =
-            (self.baseline.add_to(self.rules.settings()?)?, self.scope.scope(&self.owner)?);
+            (self.baseline.add_to(self.rules.settings()?)?, self.scope.choice(&self.owner)?);
         let contexts = self.source.fleet(connection, self.all_contexts)?;
         let is_fleet = contexts.is_some();
         settings.history = self.history.read(connection).await?;
         let judge = |inventory: &Inventory, connection: &ConnectionFlags| {
-            let analysis = Analysis::new(inventory, &settings);
+            let (analysis, scope) = (Analysis::new(inventory, &settings), scope.among(&[inventory]));
             for mismatch in scope.mismatches(&analysis) {
                 let cluster = is_fleet.then(|| format!("{}: ", inventory.cluster()));
                 terminal::warn(&(cluster.unwrap_or_default() + &mismatch));
             }
+            let overview = self.may_summarise().then(|| (analysis.overview(), analysis.remarks(&scope)));
             let mut report = if self.output.format == Format::Html {
                 let mut report = analysis.report(&scope);
                 analysis.add_links(&mut report.findings);
-                report.overviews.push(analysis.overview());
                 report
             } else {
                 analysis.into_report(&scope)
             };
-            if let Some(threshold) = self.confidence {
-                report.findings.retain(|finding| finding.confidence >= threshold.into());
+            if let Some((overview, remarks)) = overview {
+                (report.overviews, report.remarks) = (vec![overview], remarks);
             }
-            for stuck in &mut report.stuck_namespaces {
-                stuck.command =
-                    suggest("unstick", &[vec![format!("ns/{}", stuck.name)], self.common_args(connection)]);
-            }
-            report
+            self.finish(report, connection)
         };
         if let Some(contexts) = contexts {
             let fleet = Fleet::read(
@@ -78,7 +88,7 @@ impl Scan {
                 contexts,
                 connection,
                 &settings,
-                scope.namespace.as_deref(),
+                self.scope.first_namespace(),
                 &judge,
             )?;
             return self.show_fleet(&fleet, connection);
@@ -87,7 +97,7 @@ impl Scan {
         let purpose =
             if self.output.format == Format::Html { Purpose::Everything } else { Purpose::Findings };
         let inventory =
-            self.source.read(purpose, connection, scope.namespace.as_deref(), &settings).await?.inventory;
+            self.source.read(purpose, connection, self.scope.first_namespace(), &settings).await?.inventory;
         self.history.snapshots.warn_if_unused(&settings.history, &inventory);
         let report = judge(&inventory, connection);
         // The process is about to end, which frees it much sooner.
@@ -95,29 +105,85 @@ impl Scan {
         self.show(&report, connection)
     }
 
+    fn may_summarise(&self) -> bool {
+        match self.output.format {
+            Format::Auto => !render::fits_the_screen(|| usize::MAX),
+            ref format => matches!(format, Format::Summary | Format::Html | Format::Markdown),
+        }
+    }
+
+    /// Applies the filters, and adds the commands, which must repeat the flags.
+    fn finish(&self, mut report: Report, connection: &ConnectionFlags) -> Report {
+        let is_wanted = |kind: ImpactKind| self.impact.iter().any(|wanted| wanted == <&str>::from(kind));
+        report.findings.retain(|finding| {
+            self.confidence.is_none_or(|threshold| finding.confidence >= threshold.into())
+                && (self.impact.is_empty() || finding.impact.iter().any(|impact| is_wanted(impact.kind)))
+        });
+        report.outages.retain(|outage| self.impact.is_empty() || is_wanted(outage.kind));
+        render::add_remedies(
+            &mut report.outages,
+            &connection.to_args(),
+            &[self.rules.guard_args(), self.history.to_args()].concat(),
+        );
+        for stuck in &mut report.stuck_namespaces {
+            stuck.command =
+                suggest("unstick", &[vec![format!("ns/{}", stuck.name)], self.common_args(connection)]);
+        }
+        report
+    }
+
+    fn summary(&self, report: &Report, connection: &ConnectionFlags) -> Option<Summary> {
+        Some(Summary::new(
+            report,
+            report.overviews.first()?,
+            report.remarks.clone(),
+            &self.invocation(connection),
+        ))
+    }
+
+    /// The table, unless a summary is asked for or the table would not fit.
+    fn lines(&self, report: &Report, connection: &ConnectionFlags) -> Vec<Line> {
+        let table = LazyCell::new(|| self.table(report, connection));
+        let wants_summary = self.output.format == Format::Summary || !render::fits_the_screen(|| table.len());
+        self.summary(report, connection)
+            .filter(|_| wants_summary)
+            .map_or_else(|| table.clone(), |summary| summary.lines())
+    }
+
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
         warn_of(report);
-        match self.output.document(report, &Page::of_report(report))? {
+        let summary = self.summary(report, connection);
+        match self.output.document(report, &Page::of_report(report, summary.as_slice()))? {
             Some(document) => terminal::print_document(&document)?,
+            None if self.output.format == Format::Csv => {
+                terminal::print_document(&render::csv([("", report)].into_iter(), !self.output.no_headers)?)?;
+            }
             None if self.output.format == Format::Name => print_names("", report)?,
             None if self.output.wants_bare_rows() => {
                 terminal::print(align_whole(report.findings.iter().map(table::cells)))?;
             }
-            None => self.print_table(report, connection)?,
+            None => terminal::print(self.lines(report, connection))?,
         }
         Ok(self.exit(report))
     }
 
     fn exit(&self, report: &Report) -> Exit {
-        let fails = self.fail_on.is_some_and(|level| level.matches(&report.findings));
+        let fails = self.fail_on.is_some_and(|level| level.matches(&report.findings, &report.outages));
         if fails { Exit::Findings } else { Exit::done_if(report.blind_spots.is_empty()) }
     }
 
     fn show_fleet(&self, fleet: &Fleet<Report>, connection: &ConnectionFlags) -> Result<Exit> {
         let merged = fleet.merged();
         warn_of(&merged);
-        match self.output.document(fleet, &Page::of_report(&merged))? {
+        let summaries: Vec<_> = fleet
+            .reports()
+            .filter_map(|(context, report)| self.summary(report, &connection.in_context(context)))
+            .collect();
+        match self.output.document(fleet, &Page::of_report(&merged, &summaries))? {
             Some(document) => terminal::print_document(&document)?,
+            None if self.output.format == Format::Csv => {
+                terminal::print_document(&render::csv(fleet.reports(), !self.output.no_headers)?)?;
+            }
             None if self.output.format == Format::Name => {
                 fleet
                     .reports()
@@ -135,7 +201,7 @@ impl Scan {
             None => {
                 for (context, report) in fleet.reports() {
                     terminal::print([Line::styled(BOLD, &format!("Context {context}"))])?;
-                    self.print_table(report, &connection.in_context(context))?;
+                    terminal::print(self.lines(report, &connection.in_context(context)))?;
                     terminal::print([Line::default()])?;
                 }
                 terminal::print(fleet::findings(fleet.answers()))?;
@@ -144,32 +210,44 @@ impl Scan {
         Ok(self.exit(&merged))
     }
 
-    fn print_table(&self, report: &Report, connection: &ConnectionFlags) -> io::Result<()> {
-        terminal::print(table::report(&report.findings, self.output.is_wide()))?;
-        terminal::print(table::uncontrolled(&report.uncontrolled_apis))?;
-        let invocation = Invocation {
-            source: self.source.to_args(),
-            scope: Some([self.scope.to_args(), flag_args("--owner", &self.owner)].concat()),
-            rule_choices: self.rules.choice_args(),
-            connection_and_guards: self.common_args(connection),
-            only_for_clean: self.baseline.to_args(),
-            only_for_explain: Vec::new(),
-        };
-        terminal::print(
-            table::set_aside(&report.set_aside).map(|counts| Line::plain(&format!("Not shown: {counts}."))),
-        )?;
+    fn table(&self, report: &Report, connection: &ConnectionFlags) -> Vec<Line> {
         let sought = if matches!(self.confidence, Some(Threshold::Certain)) {
             "certain leftovers"
         } else {
             "leftovers"
         };
-        terminal::print(advice::closing_lines(
+        let mut lines = summary::outages(&report.outages);
+        lines.extend(table::report(&report.findings, self.output.is_wide()));
+        lines.extend(table::uncontrolled(&report.uncontrolled_apis));
+        lines.extend(
+            table::set_aside(&report.set_aside).map(|counts| Line::plain(&format!("Not shown: {counts}."))),
+        );
+        lines.extend(advice::closing_lines(
             &report.findings,
             report.blind_spots.len(),
             sought,
-            &invocation,
-        ))?;
-        terminal::print(report.stuck_namespaces.iter().map(|stuck| Line::plain(&advice::how_to_free(stuck))))
+            &self.invocation(connection),
+        ));
+        lines
+    }
+
+    fn invocation(&self, connection: &ConnectionFlags) -> Invocation {
+        let (scope, rule_choices, only_for_clean) =
+            (self.scope.to_args(), self.rules.choice_args(), self.baseline.to_args());
+        Invocation {
+            source: self.source.to_args(),
+            // `clean` has no such flag, so it must then name the findings.
+            scope: self
+                .impact
+                .is_empty()
+                .then(|| [scope.clone(), flag_args("--owner", &self.owner)].concat()),
+            is_whole: scope.is_empty() && rule_choices.is_empty() && only_for_clean.is_empty(),
+            scope_alone: scope,
+            rule_choices,
+            connection_and_guards: self.common_args(connection),
+            only_for_clean,
+            only_for_explain: Vec::new(),
+        }
     }
 
     /// The flags that a suggested command must repeat.

@@ -23,7 +23,7 @@ const HELM: &str = "helm";
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["target", "selector"]))]
 pub(crate) struct UninstallCommand {
-    /// An installation, a Helm release, or a workload, Namespace or ClusterServiceVersion; or else choose objects with -l
+    /// Installations and Helm releases, or else workloads, Namespaces and CSVs; or choose objects with -l
     #[arg(value_name = "NAME|helm/RELEASE|KIND/NAME")]
     target: Vec<String>,
     /// Remove the members that are at least this sure to be its own
@@ -57,25 +57,24 @@ struct Choice {
 impl UninstallCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
         let (mut settings, scope) = (self.rules.settings_for_recent_changes()?, self.scope.scope(&[])?);
-        let text = (!self.target.is_empty()).then(|| target::only_one(&self.target)).transpose()?;
-        let object = text.as_ref().and_then(|text| text.parse::<Target>().ok());
+        let object = target::with_slashes(&self.target).first().and_then(|text| text.parse::<Target>().ok());
         let namespace = object.as_ref().and_then(|object| object.fallback_namespace(&self.scope.namespace));
         let mut writer = Writer::open(&self.run, connection).await?;
         let inventory = writer
             .read(
                 Purpose::Everything,
-                namespace.or(scope.namespace.as_deref()),
+                namespace.or(self.scope.namespace.namespace.as_deref()),
                 &self.snapshots,
                 &mut settings,
             )
             .await?;
 
         let analysis = Analysis::new(&inventory, &settings);
-        let Choice { subject, name, not_found } = self.choose(text.as_ref(), &analysis, &scope, &writer)?;
+        let Choice { subject, name, not_found } = self.choose_all(&analysis, &scope, &writer)?;
         let earlier = unfinished(&writer, &inventory, &name).await;
         match (&earlier, not_found) {
             (None, Some(error)) => return Err(error),
-            (None, None) if text.is_none() => terminal::warn_of_mismatches(&scope, &analysis),
+            (None, None) if self.target.is_empty() => terminal::warn_of_mismatches(&scope, &analysis),
             _ => {}
         }
         let uninstall = Uninstall {
@@ -90,21 +89,40 @@ impl UninstallCommand {
         writer.carry_out(proposal, inventory, &settings).await
     }
 
-    fn choose(
-        &self,
-        text: Option<&String>,
-        analysis: &Analysis,
-        scope: &Scope,
-        writer: &Writer,
-    ) -> Result<Choice> {
-        let Some(text) = text else {
+    fn choose_all(&self, analysis: &Analysis, scope: &Scope, writer: &Writer) -> Result<Choice> {
+        let Some(first) = self.target.first() else {
             return Ok(Choice {
                 subject: Subject::Matching(scope.clone()),
                 name: self.scope.to_args().join(" "),
                 not_found: None,
             });
         };
-        let (inventory, namespace) = (analysis.inventory(), scope.namespace.as_deref());
+        let is_a_kind =
+            first.eq_ignore_ascii_case(HELM) || !analysis.inventory().catalog().resolve(first).is_empty();
+        let texts = if is_a_kind { target::with_slashes(&self.target) } else { self.target.clone() };
+        let (mut keys, mut installations, mut names, mut first_missing) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
+        for text in &texts {
+            let Choice { subject, name, not_found } = self.choose(text, analysis, writer)?;
+            match subject {
+                Subject::Objects(own) => keys.extend(own),
+                Subject::Installations(own) => installations.extend(own),
+                Subject::Matching(_) | Subject::Unfinished => {}
+            }
+            names.push(name);
+            first_missing = first_missing.or(not_found);
+        }
+        let subject = match (keys.is_empty(), installations.is_empty()) {
+            (true, true) => Subject::Unfinished,
+            (true, false) => Subject::Installations(installations),
+            (false, true) => Subject::Objects(keys),
+            (false, false) => bail!("name either installations or objects, not both"),
+        };
+        Ok(Choice { subject, name: names.join(" "), not_found: first_missing })
+    }
+
+    fn choose(&self, text: &str, analysis: &Analysis, writer: &Writer) -> Result<Choice> {
+        let (inventory, namespace) = (analysis.inventory(), self.scope.namespace.namespace.as_deref());
         let installation = analysis.find_installation(text, namespace);
         let mut kind = None;
         let found = match text.parse::<Target>() {
@@ -124,9 +142,9 @@ impl UninstallCommand {
             }
             Err(_) => installation,
         };
-        let name = [vec![text.clone()], self.scope.to_args()].concat().join(" ");
+        let name = [vec![text.to_owned()], self.scope.to_args()].concat().join(" ");
         Ok(match found {
-            Ok(exact) => Choice { subject: Subject::Installation(exact), name, not_found: None },
+            Ok(exact) => Choice { subject: Subject::Installations(vec![exact]), name, not_found: None },
             Err(error @ NoInstallation::Ambiguous { .. }) => bail!(error),
             Err(error) => {
                 let no_kind = kind.map(|kind| format!("no kind is called {kind}, and ")).unwrap_or_default();
@@ -153,7 +171,7 @@ impl UninstallCommand {
                 (ObjectKey::new(&resource.kind, namespace, &target.name), Some(missing))
             }
         };
-        Ok(Choice { name: target_args(&key).join(" "), subject: Subject::Object(key), not_found })
+        Ok(Choice { name: target_args(&key).join(" "), subject: Subject::Objects(vec![key]), not_found })
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use leftovers_cluster::Purpose;
 use leftovers_core::analysis::Analysis;
+use leftovers_core::inventory::Inventory;
 use leftovers_core::plan::{Unstick, WriteCommand, plan_unstick};
 
 use crate::args::target::Target;
@@ -12,12 +13,17 @@ use crate::exit::Exit;
 use crate::input::SnapshotFlags;
 use crate::render::plans;
 use crate::writing::{Proposal, RunFlags, Writer};
+use anyhow::bail;
+use leftovers_core::model::kinds::NAMESPACE;
 
 #[derive(Args)]
 pub(crate) struct UnstickCommand {
     /// What is stuck, such as ns/shop or Widget.example.com/main
-    #[arg(value_name = "KIND/NAME", required = true)]
-    target: Vec<String>,
+    #[arg(value_name = "KIND/NAME", required_unless_present = "all")]
+    targets: Vec<String>,
+    /// Every Namespace that is terminating
+    #[arg(long, conflicts_with_all = ["targets", "namespace"])]
+    all: bool,
     /// Also lift the finalizers whose controller exists; what they would clean up stays behind
     #[arg(long)]
     drop_finalizers: bool,
@@ -39,19 +45,46 @@ pub(crate) struct UnstickCommand {
 
 impl UnstickCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let (target, mut settings) = (Target::one(&self.target)?, self.rules.settings_for_recent_changes()?);
+        let (targets, mut settings) =
+            (Target::all(&self.targets)?, self.rules.settings_for_recent_changes()?);
         let mut writer = Writer::open(&self.run, connection).await?;
-        let namespace = target.fallback_namespace(&self.namespace);
-        let purpose = Purpose::Other(&|analysis, deferred| analysis.unsticking_needs_bodies(deferred));
+        let namespace = targets.first().and_then(|target| target.fallback_namespace(&self.namespace));
+        let lost = |inventory: &Inventory, target: &Target| {
+            inventory.find_lost_namespace(&target.name).filter(|_| target.is_a_namespace())
+        };
+        let purpose = Purpose::Other(&|analysis, deferred| {
+            analysis.unsticking_needs_bodies(deferred)
+                || targets.iter().any(|target| lost(analysis.inventory(), target).is_some())
+        });
         let inventory = writer.read(purpose, namespace, &self.snapshots, &mut settings).await?;
 
-        let record = target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
-        ensure!(record.is_terminating(), "{} is not terminating, so nothing was changed", record.key);
-        let unstick = Unstick {
-            object: record.into(),
-            drop_finalizers: self.drop_finalizers,
-            delete_data: self.delete_data,
+        let find = |target: &Target| {
+            if let Some(namespace) = lost(&inventory, target) {
+                ensure!(
+                    !self.run.is_for_others(),
+                    "{namespace} has to be made again, which a saved plan cannot do"
+                );
+                return Ok(namespace);
+            }
+            let record = target.find(&inventory, &self.namespace, writer.cluster.default_namespace())?;
+            ensure!(record.is_terminating(), "{} is not terminating, so nothing was changed", record.key);
+            Ok(record.into())
         };
+        let mut objects = targets.iter().map(find).collect::<Result<Vec<_>>>()?;
+        if self.all {
+            if let Some(why) = inventory.why_unknown(&[&NAMESPACE]) {
+                bail!("cannot look for stuck namespaces: {why}");
+            }
+            objects.extend(
+                inventory
+                    .of_kind(&NAMESPACE)
+                    .iter()
+                    .filter(|namespace| namespace.is_terminating())
+                    .map(Into::into),
+            );
+        }
+        let unstick =
+            Unstick { objects, drop_finalizers: self.drop_finalizers, delete_data: self.delete_data };
         let proposal = propose(&writer, &Analysis::new(&inventory, &settings), &unstick, self.timeout)?;
         writer.carry_out(proposal, inventory, &settings).await
     }
@@ -64,9 +97,9 @@ pub(super) fn propose(
     unstick: &Unstick,
     timeout: Duration,
 ) -> Result<Proposal> {
-    let (planned, target) = (plan_unstick(analysis, unstick), &unstick.object);
+    let planned = plan_unstick(analysis, unstick);
     let command = WriteCommand::Unstick { unstick: unstick.clone(), timeout };
-    writer.show(plans::unsticking(&planned, target, &command))?;
+    writer.show(plans::unsticking(&planned, unstick, &command))?;
     // With no step to take, a run still waits for an object that is going by itself.
     let is_idle = planned.plan.actions.is_empty() && (planned.stays_stuck || !writer.flags.writes());
     Ok(Proposal {
@@ -75,6 +108,10 @@ pub(super) fn propose(
         plan: planned.plan,
         approval: planned.approval,
         is_complete: !planned.stays_stuck,
-        nothing_to_do: is_idle.then(|| format!("Nothing that holds {target} may be removed.")),
+        nothing_to_do: if unstick.objects.is_empty() {
+            Some("No namespace is terminating.".to_owned())
+        } else {
+            is_idle.then(|| format!("Nothing that holds {unstick} may be removed."))
+        },
     })
 }

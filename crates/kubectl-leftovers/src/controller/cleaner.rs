@@ -103,8 +103,7 @@ impl Controller {
             | RunEvent::Reading(_)
             | RunEvent::Waiting(..)
             | RunEvent::Awaiting(..)
-            | RunEvent::Freed
-            | RunEvent::StillStuck(_)
+            | RunEvent::Unstuck { .. }
             | RunEvent::Migrating { .. }
             | RunEvent::Ownerless(_) => {}
         };

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use leftovers_core::analysis::ImpactKind;
 use leftovers_core::inventory::Inventory;
 use leftovers_core::model::kinds::NAMESPACE;
 use leftovers_core::report::Report;
@@ -40,7 +41,8 @@ pub(super) struct Metrics {
     findings_by_installation: Family<Labels<2>, Gauge>,
     actions_by_rule: Family<Labels<2>, Counter>,
     terminating_namespaces: Gauge,
-    stuck_namespaces: Family<Labels<1>, Gauge>,
+    stuck_namespaces: Family<Labels<2>, Gauge>,
+    outages: Family<Labels<1>, Gauge>,
     last_good_sweep: Gauge,
     accepted: Gauge,
     blind_spots: Gauge,
@@ -103,6 +105,11 @@ impl Metrics {
                 "last_good_sweep_timestamp_seconds",
                 "When the cluster was last judged with no blind spot",
             ),
+            outages: register(
+                &mut registry,
+                "outages",
+                "What refuses requests, or holds up a deletion or scheduling, be it dead or broken",
+            ),
             findings: register(&mut registry, "findings", "The current findings"),
             accepted: register(&mut registry, "accepted_findings", "The findings that the baseline accepts"),
             actions: register(&mut registry, "actions", "What became of findings in clean mode"),
@@ -152,9 +159,14 @@ impl Metrics {
                 .get_or_create(&[("installation", finding.owner.clone()), confidence])
                 .inc();
         }
+        for kind in [ImpactKind::BlocksRequests, ImpactKind::BlocksDeletion, ImpactKind::BlocksScheduling] {
+            let number = report.outages.iter().filter(|outage| outage.kind == kind).count();
+            self.outages.get_or_create(&[("impact", kind.to_string())]).set(number as u64);
+        }
+        // OpenShift's monitoring overwrites the label `namespace` with the Pod's own, so `name` repeats it.
         for namespace in &report.stuck_namespaces {
             self.stuck_namespaces
-                .get_or_create(&[("namespace", namespace.name.clone())])
+                .get_or_create(&[("namespace", namespace.name.clone()), ("name", namespace.name.clone())])
                 .set(seconds(namespace.since));
         }
         if report.blind_spots.is_empty() {

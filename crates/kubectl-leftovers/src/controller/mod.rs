@@ -20,6 +20,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::input::cannot_read;
+use crate::render;
 use crate::signal;
 use metrics::Census;
 pub(crate) use notifier::Webhook;
@@ -108,6 +109,7 @@ impl Controller {
                         }
                     }
                     let mut report = analysis.report(scope);
+                    render::add_remedies(&mut report.outages, &[], &[]);
                     if *serve_report {
                         analysis.add_links(&mut report.findings);
                         report.overviews.push(analysis.overview());

@@ -14,6 +14,8 @@ use leftovers_core::report::Report;
 use tokio::net::{TcpListener, lookup_host};
 
 use super::telemetry::Telemetry;
+use crate::render::advice::Invocation;
+use crate::render::summary::Summary;
 use crate::render::{self, Page};
 
 const TEXT: &str = "text/plain; charset=utf-8";
@@ -32,7 +34,14 @@ pub(super) async fn start(address: &str, serve_report: bool, telemetry: Arc<Tele
         );
     if serve_report {
         let json = |report: &Report| Ok(serde_json::to_string_pretty(report)?);
-        let html = |report: &Report| render::html(&Page::of_report(report));
+        let html = |report: &Report| {
+            let invocation = Invocation { is_whole: true, ..Invocation::default() };
+            let summary = report
+                .overviews
+                .first()
+                .map(|overview| Summary::new(report, overview, Vec::new(), &invocation));
+            render::html(&Page::of_report(report, summary.as_slice()))
+        };
         routes = routes
             .route(
                 "/report.json",

@@ -16,6 +16,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 use super::metrics::{Census, Metrics};
 use super::notifier::{Notifier, Webhook};
 use super::removal::{Removal, reason_of, rule_of};
+use leftovers_core::report::Outage;
 
 /// One JSON object a line, on stderr.
 pub(super) fn start_logging() {
@@ -163,6 +164,11 @@ fn log_changes(earlier: Option<&Report>, later: &Report) {
         earlier.iter().flat_map(|report| &report.findings).filter(|f| !current.contains(&f.object.uid))
     {
         info!(object = %finding.object, uid = finding.object.uid, rule = %finding.rule, "no longer a finding");
+    }
+    let is_among =
+        |report: &Report, outage: &Outage| report.outages.iter().any(|other| other.object == outage.object);
+    for outage in later.outages.iter().filter(|outage| earlier.is_none_or(|known| !is_among(known, outage))) {
+        warn!(object = %outage.object, impact = %outage.kind, cause = outage.message, remedy = outage.remedy, "outage");
     }
     for spot in later.blind_spots.iter().filter(|spot| earlier.is_none_or(|e| !e.blind_spots.contains(spot)))
     {

@@ -116,6 +116,7 @@ impl Fleet<Report> {
             let Report { findings, set_aside, stuck_namespaces, warnings, overviews, .. } = report;
             all.stuck_namespaces.extend_from_slice(stuck_namespaces);
             all.overviews.extend_from_slice(overviews);
+            all.outages.extend_from_slice(&report.outages);
             all.set_aside.accepted.extend_from_slice(&set_aside.accepted);
             all.set_aside.excluded += set_aside.excluded;
             let within =

@@ -14,4 +14,4 @@ pub(crate) use files::read_files;
 pub(crate) use fleet::Fleet;
 pub(crate) use history::{HistoryFlags, SnapshotFlags, remember};
 pub(crate) use manifests::read_manifests;
-pub(crate) use source::{SourceFlags, cannot_read, read_cluster};
+pub(crate) use source::{Reading, SourceFlags, cannot_read, read_cluster};

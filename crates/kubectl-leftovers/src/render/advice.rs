@@ -6,18 +6,23 @@ use leftovers_core::analysis::{Basis, Confidence};
 use leftovers_core::model::ObjectRef;
 use leftovers_core::plan::{LeftOut, Refusal, RefusalCode, Refused, WriteCommand};
 use leftovers_core::reasons::Reason;
-use leftovers_core::report::{Duplicate, Finding, StuckNamespace};
+use leftovers_core::report::{Duplicate, Finding};
 
 use super::names::{flag_args, short_name, target_args};
 use super::table;
 use super::text::{Line, count, suggest};
 
 /// The command's own flags, which a suggestion must repeat to mean the same.
+#[derive(Default)]
 pub(crate) struct Invocation {
     /// `-f` or `--demo`; empty for a live cluster.
     pub(crate) source: Vec<String>,
     /// `None` if no flags would choose just these findings, so that `clean` must name them.
     pub(crate) scope: Option<Vec<String>>,
+    /// `scope`, less `--owner`.
+    pub(crate) scope_alone: Vec<String>,
+    /// No flag has left a finding of an installation out.
+    pub(crate) is_whole: bool,
     pub(crate) rule_choices: Vec<String>,
     pub(crate) connection_and_guards: Vec<String>,
     pub(crate) only_for_clean: Vec<String>,
@@ -122,10 +127,6 @@ pub(crate) fn what_stays(found: &[Finding]) -> Vec<Line> {
     lines.iter().flatten().map(|line| Line::plain(line)).collect()
 }
 
-pub(crate) fn how_to_free(StuckNamespace { name, since, command }: &StuckNamespace) -> String {
-    format!("Namespace {name} has been Terminating since {since}. To free it: {command}")
-}
-
 /// The end of a sentence, unless there are none.
 pub(super) fn with_blind_spots(number: usize) -> String {
     if number == 0 { String::new() } else { format!(", with {}", count(number, "blind spot")) }
@@ -195,7 +196,7 @@ mod tests {
                 unattended,
             })
         };
-        let unstick = Unstick { object: object.clone(), drop_finalizers: false, delete_data: false };
+        let unstick = Unstick { objects: vec![object.clone()], drop_finalizers: false, delete_data: false };
         let unstick = WriteCommand::Unstick { unstick, timeout: std::time::Duration::ZERO };
         let (from, child_kinds, dry_run_errors) = Default::default();
         let adoption = Adoption { from, to: object.clone(), controller: false, child_kinds, dry_run_errors };

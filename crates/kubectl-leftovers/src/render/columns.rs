@@ -16,6 +16,11 @@ pub(super) fn room(indent: usize) -> usize {
     size.map_or(usize::MAX, |(_, columns)| usize::from(columns).max(NARROWEST) - indent)
 }
 
+/// A pipe has room for everything. A terminal keeps a line for the prompt.
+pub(crate) fn fits_the_screen(lines: impl FnOnce() -> usize) -> bool {
+    console::Term::stdout().size_checked().is_none_or(|(rows, _)| lines() < usize::from(rows))
+}
+
 pub(crate) fn align(rows: impl IntoIterator<Item = Vec<Line>>) -> Vec<Line> {
     fit(rows, room(0)).concat()
 }

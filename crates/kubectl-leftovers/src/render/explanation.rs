@@ -3,13 +3,25 @@
 use leftovers_core::analysis::Confidence;
 use leftovers_core::report::{Explanation, Finding};
 
+use super::columns::room;
 use super::style::BOLD;
+use super::summary::OUTAGES;
 use super::text::{Line, suggest};
+use leftovers_core::manifests::Problem;
 
 /// `arguments` name the object to another command. Only a `live` cluster has anything to remove.
 pub(crate) fn explanation(explanation: &Explanation, arguments: &[Vec<String>], live: bool) -> Vec<Line> {
-    let Explanation { object, finding, cleared_by, installations, owners, users, termination, blockers } =
-        explanation;
+    let Explanation {
+        object,
+        finding,
+        outage,
+        cleared_by,
+        installations,
+        owners,
+        users,
+        termination,
+        blockers,
+    } = explanation;
     let mut lines = vec![Line::styled(BOLD, &object.to_string()).then(&verdict(explanation))];
     let mut section = |title: &str, entries: Vec<String>, if_empty: Option<&str>| {
         let entries =
@@ -20,6 +32,16 @@ pub(crate) fn explanation(explanation: &Explanation, arguments: &[Vec<String>], 
         }
     };
 
+    if let Some(outage) = outage.as_ref().filter(|_| finding.is_none() && termination.is_none()) {
+        section(
+            OUTAGES,
+            vec![outage.message.clone(), outage.remedy.clone()]
+                .into_iter()
+                .filter(|line| *line != suggest("explain", arguments))
+                .collect(),
+            None,
+        );
+    }
     if termination.is_some() {
         section(
             "Blocked by",
@@ -81,4 +103,18 @@ fn verdict(explanation: &Explanation) -> String {
         }
         (None, None) => " is not a leftover".to_owned(),
     }
+}
+
+/// What is wrong, and the one command to run. `remedies` has the command for each problem.
+pub(crate) fn diagnosis(heading: &str, problems: &[Problem], remedies: &[String]) -> Vec<Line> {
+    let mut lines = vec![Line::plain(heading)];
+    for problem in problems {
+        lines.extend([Line::default(), Line::styled(BOLD, &problem.object.to_string())]);
+        lines.extend(Line::plain(&problem.message).wrapped(room(2)).into_iter().map(Line::indented));
+    }
+    if let Some(remedy) = remedies.first() {
+        let title = if remedies.len() > 1 { "To begin with the first" } else { "To go on" };
+        lines.extend([Line::default(), Line::styled(BOLD, title), Line::plain(remedy).indented()]);
+    }
+    lines
 }

@@ -16,6 +16,10 @@ use super::page::Page;
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Format {
+    /// A table, or a summary if that would not fit a terminal.
+    Auto,
+    Summary,
+    Csv,
     Table,
     Wide,
     Json,
@@ -28,7 +32,10 @@ pub(crate) enum Format {
     CustomColumns(CustomColumns),
 }
 
-const NAMED: [(&str, Format); 8] = [
+const NAMED: [(&str, Format); 11] = [
+    ("auto", Format::Auto),
+    ("summary", Format::Summary),
+    ("csv", Format::Csv),
     ("table", Format::Table),
     ("wide", Format::Wide),
     ("json", Format::Json),
@@ -39,21 +46,26 @@ const NAMED: [(&str, Format); 8] = [
     ("html", Format::Html),
 ];
 
-/// It takes every format but those that it holds.
+const ONLY_FOR_SCAN: [&str; 3] = ["auto", "summary", "csv"];
+
+/// It takes every format but those that it holds. With `None`, it takes those of `scan` too.
 #[derive(Clone)]
-pub(crate) struct FormatParser(&'static [&'static str]);
+pub(crate) struct FormatParser(Option<&'static [&'static str]>);
 
 impl FormatParser {
-    pub(crate) const ALL: Self = Self(&[]);
+    pub(crate) const FOR_SCAN: Self = Self(None);
+    pub(crate) const ALL: Self = Self(Some(&[]));
     /// For a result that is more than a list of objects.
-    pub(crate) const WITHOUT_NAME: Self = Self(&["name"]);
+    pub(crate) const WITHOUT_NAME: Self = Self(Some(&["name"]));
     /// For a result that holds no findings.
-    pub(crate) const WITHOUT_REPORTS: Self = Self(&["junit", "markdown", "html"]);
-    pub(crate) const FOR_ONE_OBJECT: Self = Self(&["wide", "name", "junit", "markdown", "html"]);
-    pub(crate) const FOR_PLANS: Self = Self(&["table", "wide", "name", "junit", "html"]);
+    pub(crate) const WITHOUT_REPORTS: Self = Self(Some(&["junit", "markdown", "html"]));
+    pub(crate) const FOR_ONE_OBJECT: Self = Self(Some(&["wide", "name", "junit", "markdown", "html"]));
+    pub(crate) const FOR_PLANS: Self = Self(Some(&["table", "wide", "name", "junit", "html"]));
 
     fn values(&self) -> impl Iterator<Item = &'static str> {
-        let names = NAMED.iter().map(|(name, _)| *name).filter(|name| !self.0.contains(name));
+        let names = NAMED.iter().map(|(name, _)| *name).filter(|name| {
+            self.0.is_none_or(|left_out| !left_out.contains(name) && !ONLY_FOR_SCAN.contains(name))
+        });
         names.chain(["jsonpath=TEMPLATE", "custom-columns=SPEC"])
     }
 }

@@ -5,15 +5,20 @@ use leftovers_core::plan::SavedAction;
 
 use super::advisories::Advisory;
 use super::page::{Page, details};
+use super::summary::{OUTAGES, REMARKS, Summary, SummaryRow, WITH_FINDINGS};
 use super::text::{count, visible};
+use leftovers_core::report::Outage;
 
 pub(crate) fn markdown(page: &Page) -> String {
     let mut blocks = vec![format!("# {}", page.title), format!("{}.", page.totals)];
     blocks.extend(page.basis.map(str::to_owned));
+    blocks.extend(page.summaries.iter().flat_map(summary));
     let blind_spots: Vec<_> =
         page.blind_spots.iter().map(|spot| format!("{}: {}", spot.resource, spot.reason)).collect();
     blocks.extend((!blind_spots.is_empty()).then(|| list("Blind spots", &blind_spots)));
-    blocks.extend(page.sections.iter().map(|(title, entries)| list(title, entries)));
+    // A title can hold an installation's name.
+    let heading = |title: &str| if title.contains('(') { code(title) } else { title.to_owned() };
+    blocks.extend(page.sections.iter().map(|(title, entries)| list(&heading(title), entries)));
     for Advisory { check, object, message, remedy, lapse } in &page.advisories {
         let details = lapse.iter().cloned().chain([(*message).to_owned(), format!("remedy: {remedy}")]);
         blocks.push(list(&format!("{check}: {}", code(&object.to_string())), &details.collect::<Vec<_>>()));
@@ -29,6 +34,30 @@ pub(crate) fn markdown(page: &Page) -> String {
         blocks.push(lines.join("\n"));
     }
     blocks.join("\n\n") + "\n"
+}
+
+fn summary(summary: &Summary) -> Vec<String> {
+    let entries = |title, items: Vec<String>| {
+        (!items.is_empty()).then(|| format!("## {title}\n\n{}", items.join("\n")))
+    };
+    let outage = |outage: &Outage| {
+        format!(
+            "- {}: {}\n  - {}",
+            code(&outage.object.to_string()),
+            code(&outage.message),
+            code(&outage.remedy)
+        )
+    };
+    let row = |row: &SummaryRow| {
+        format!("- {} ({}): {}\n  - {}", code(&row.name), row.state, row.totals, code(&row.command))
+    };
+    let blocks = [
+        Some(format!("Of {}, as read at {}.", code(&summary.cluster), summary.time)),
+        entries(OUTAGES, summary.outages.iter().map(outage).collect()),
+        entries(WITH_FINDINGS, summary.rows.iter().map(row).collect()),
+        (!summary.remarks.is_empty()).then(|| list(REMARKS, &summary.remarks)),
+    ];
+    blocks.into_iter().flatten().collect()
 }
 
 pub(crate) fn plan_as_markdown(plan: &SavedPlan) -> String {

@@ -4,10 +4,12 @@ use leftovers_core::inventory::BlindSpot;
 use leftovers_core::manifests::{AcceptedRisk, Lint};
 use leftovers_core::report::{Accepted, Diff, Finding, Overview, Report, SetAside};
 
-use super::advice::{how_to_free, with_blind_spots};
+use super::advice::with_blind_spots;
 use super::advisories::{self, Advisory, some_or_no};
-use super::table::{are_grouped, group_totals, lapse, place, set_aside, totals};
+use super::summary::Summary;
+use super::table::{are_grouped, group_totals, lapse, set_aside, sort_by_harm, totals};
 use super::text::Line;
+use leftovers_core::installations::State;
 use leftovers_core::manifests::Leaf;
 
 const LEAVES: &str = "The upgrade will leave these, which `prune -f` can remove afterwards";
@@ -26,11 +28,13 @@ pub(crate) struct Page<'a> {
     pub(super) blind_spots: &'a [BlindSpot],
     /// One for each cluster. Only HTML shows them.
     pub(super) overviews: &'a [Overview],
+    /// One for each cluster. They open the page.
+    pub(super) summaries: &'a [Summary],
     /// Titled lists that stand before the findings.
-    pub(super) sections: Vec<(&'static str, Vec<String>)>,
+    pub(super) sections: Vec<(String, Vec<String>)>,
 }
 
-/// What one operator left that blocks something, or the rest of what it left.
+/// What one operator left.
 pub(super) struct Group<'a> {
     pub(super) owner: &'a str,
     pub(super) totals: String,
@@ -50,13 +54,27 @@ pub(super) fn details(finding: &Finding) -> impl Iterator<Item = String> {
 }
 
 /// The lists of a diff that are not empty, with their titles.
-pub(crate) fn changes(diff: &Diff) -> Vec<(&'static str, Vec<String>)> {
+pub(crate) fn changes(diff: &Diff) -> Vec<(String, Vec<String>)> {
     let twins = diff.duplicated.iter().map(|twin| format!("{} stands beside {}", twin.object, twin.of.name));
-    let mut lists = vec![
-        ("Added", diff.added.iter().map(|object| format!("+ {object}")).collect()),
-        ("Removed", diff.removed.iter().map(|object| format!("- {object}")).collect()),
-        ("Duplicated", twins.collect::<Vec<_>>()),
-    ];
+    let mut lists = Vec::new();
+    for changed in &diff.installations {
+        let whose = |word| {
+            if changed.name.is_empty() {
+                String::new()
+            } else {
+                format!(" {word} {} ({})", changed.name, changed.state)
+            }
+        };
+        lists.push((
+            format!("Added{}", whose("to")),
+            changed.added.iter().map(|object| format!("+ {object}")).collect(),
+        ));
+        lists.push((
+            format!("Removed{}", whose("from")),
+            changed.removed.iter().map(|object| format!("- {object}")).collect(),
+        ));
+    }
+    lists.push(("Duplicated".to_owned(), twins.collect::<Vec<_>>()));
     lists.retain(|(_, entries)| !entries.is_empty());
     lists
 }
@@ -73,21 +91,21 @@ impl<'a> Page<'a> {
             overviews,
             sections: changes(diff)
                 .into_iter()
-                .chain(removal.map(|how| ("Earlier generations", vec![how])))
+                .chain(removal.map(|how| ("Earlier generations".to_owned(), vec![how])))
                 .collect(),
             ..Self::default()
         }
     }
 
-    pub(crate) fn of_report(report: &'a Report) -> Self {
+    pub(crate) fn of_report(report: &'a Report, summaries: &'a [Summary]) -> Self {
         let mut sections = vec![
-            ("Stuck namespaces", report.stuck_namespaces.iter().map(how_to_free).collect()),
-            (UNMATCHED, report.set_aside.unmatched_entries.clone()),
-            ("Warnings", report.warnings.iter().map(ToString::to_string).collect::<Vec<_>>()),
+            (UNMATCHED.to_owned(), report.set_aside.unmatched_entries.clone()),
+            ("Warnings".to_owned(), report.warnings.iter().map(ToString::to_string).collect::<Vec<_>>()),
         ];
         sections.retain(|(_, entries)| !entries.is_empty());
         Self {
             title: "Leftovers",
+            summaries,
             findings: &report.findings,
             totals: all_totals(&report.findings, &report.set_aside),
             accepted: &report.set_aside.accepted,
@@ -106,7 +124,7 @@ impl<'a> Page<'a> {
             basis: Some(lint.basis),
             advisories: lint.risks.iter().map(Advisory::of_risk).collect(),
             accepted_risks: &lint.accepted,
-            sections: unmatched.map(|entries| (UNMATCHED, entries.clone())).into_iter().collect(),
+            sections: unmatched.map(|entries| (UNMATCHED.to_owned(), entries.clone())).into_iter().collect(),
             ..Self::default()
         }
     }
@@ -121,7 +139,7 @@ impl<'a> Page<'a> {
             title: "Before the install",
             totals: some_or_no(problems.len(), "problem") + &with_blind_spots(blind_spots.len()),
             advisories: problems,
-            sections: (!left.is_empty()).then_some((LEAVES, left)).into_iter().collect(),
+            sections: (!left.is_empty()).then_some((LEAVES.to_owned(), left)).into_iter().collect(),
             blind_spots,
             ..Self::default()
         }
@@ -132,7 +150,7 @@ impl<'a> Page<'a> {
         let listed = self.advisories.iter().flat_map(|advisory| advisory.lines().chain([Line::default()]));
         let basis = self.basis.map(|basis| format!(" {basis}")).unwrap_or_default();
         let leaves =
-            self.sections.iter().filter(|(title, _)| *title == LEAVES).flat_map(|(title, entries)| {
+            self.sections.iter().filter(|(title, _)| title == LEAVES).flat_map(|(title, entries)| {
                 let entries = entries.iter().map(|entry| Line::plain(entry).indented());
                 [Line::plain(&format!("{title}:"))].into_iter().chain(entries).chain([Line::default()])
             });
@@ -146,7 +164,7 @@ impl<'a> Page<'a> {
 
     pub(super) fn groups(&self) -> Vec<Group<'a>> {
         let mut all: Vec<_> = self.findings.iter().collect();
-        all.sort_by_key(|finding| place(finding));
+        sort_by_harm(&mut all, |finding| finding);
         let group = |findings: &[&'a Finding]| {
             let (owner, totals) = (&findings.first()?.owner, group_totals(findings.iter().copied()));
             Some(Group { owner, totals, findings: findings.to_vec() })
@@ -158,4 +176,17 @@ impl<'a> Page<'a> {
 fn all_totals(findings: &[Finding], aside: &SetAside) -> String {
     let found = if findings.is_empty() { "No findings".to_owned() } else { totals(findings.iter()) };
     [found].into_iter().chain(set_aside(aside)).collect::<Vec<_>>().join("; ")
+}
+
+/// One line on whether a diff has changed any installation that runs, unless it has changed nothing.
+pub(crate) fn what_was_touched(diff: &Diff) -> Option<String> {
+    let living =
+        diff.installations.iter().filter(|changed| matches!(changed.state, State::Running | State::Stopped));
+    let names: Vec<_> = living.map(|changed| changed.name.as_str()).collect();
+    let sentence = if names.is_empty() {
+        "No installation that runs gained or lost an object.".to_owned()
+    } else {
+        format!("Installations that run and changed: {}.", names.join(", "))
+    };
+    (!diff.installations.is_empty()).then_some(sentence)
 }

@@ -6,7 +6,7 @@ use leftovers_core::inventory::Inventory;
 use leftovers_core::model::kinds::NAMESPACE;
 use leftovers_core::model::{ObjectRef, Patch};
 use leftovers_core::plan::{
-    Action, Change, Footprint, Plan, Refused, Stage, Stakes, UnstickPlan, WriteCommand,
+    Action, Change, Footprint, Plan, Refused, Stage, Stakes, Unstick, UnstickPlan, WriteCommand,
 };
 use leftovers_core::report::Branch;
 
@@ -87,11 +87,23 @@ fn row(action: &Action) -> Option<Row<'_>> {
     Some(Row { finding, details })
 }
 
-/// Actions of `clean`, for a person to choose among.
-pub(crate) fn with_evidence(actions: &[&Action]) -> Vec<Line> {
-    let rows = actions.iter().filter_map(|action| row(action));
+/// Actions of `clean`, for a person to choose among. The evidence and the doubts come only if they ask `why`.
+pub(crate) fn to_pick_from(actions: &[&Action], why: bool) -> Vec<Line> {
+    let details = |action: &Action| {
+        let Row { finding, details } = row(action)?;
+        let short = || {
+            table::impact(finding, false)
+                .into_iter()
+                .chain(table::cascade(finding, false))
+                .chain(warning(action))
+                .collect()
+        };
+        Some(if why { [table::evidence(finding), details].concat() } else { short() })
+    };
     table::table(
-        rows.map(|row| Row { details: [table::evidence(row.finding), row.details].concat(), ..row })
+        actions
+            .iter()
+            .filter_map(|action| Some(Row { finding: action.finding.as_ref()?, details: details(action)? }))
             .collect(),
     )
 }
@@ -108,7 +120,7 @@ pub(crate) fn cleaning(plan: &Plan, inventory: &Inventory, command: &WriteComman
 
 pub(crate) fn unsticking(
     UnstickPlan { plan, staying, .. }: &UnstickPlan,
-    target: &ObjectRef,
+    target: &Unstick,
     command: &WriteCommand,
 ) -> Vec<Line> {
     let mut lines: Vec<_> =
@@ -124,10 +136,13 @@ pub(crate) fn unsticking(
         lines.push(Line::plain(&format!("{step} {}", action.object)).indented());
         let unblocks = action.unblocks.iter().map(|cause| table::detail("unblocks", cause));
         // All that a namespace holds is going anyway.
-        let outside = action
-            .cascade
-            .iter()
-            .filter(|other| target.key().kind != NAMESPACE || other.namespace != target.name);
+        let is_closing = |name: &str| {
+            target
+                .objects
+                .iter()
+                .any(|one| one.key().kind == NAMESPACE && one.name == name && !one.uid.is_empty())
+        };
+        let outside = action.cascade.iter().filter(|other| !is_closing(&other.namespace));
         let along = outside.map(|dependent| table::detail("takes along", &dependent.to_string()));
         lines.extend(unblocks.chain(along).chain(warning(action)).map(|line| line.indented().indented()));
     }

@@ -6,6 +6,17 @@ use leftovers_core::model::ObjectKey;
 
 use super::names::{flag_args, target_args};
 use super::text::{command_line, suggest};
+use leftovers_core::report::Outage;
+
+pub(crate) fn add_remedies<'o>(
+    outages: impl IntoIterator<Item = &'o mut Outage>,
+    connection: &[String],
+    configuration: &[String],
+) {
+    for outage in outages {
+        outage.remedy = remedy(&outage.cure, &outage.object.key(), connection, configuration);
+    }
+}
 
 /// `connection` is as kubectl takes it, and `configuration` is for our own commands alone.
 pub(crate) fn remedy(
@@ -43,6 +54,8 @@ pub(crate) fn remedy(
             let rule = flag_args("--rule", [Rule::RETIRED_VERSION]);
             suggest("clean", &[target_args(object), rule, configuration.to_vec(), connection.to_vec()])
         }
+        Cure::ScaleUp(key) => kubectl(&["scale"], [target_args(key), flag_args("--replicas", [1])].concat()),
+        Cure::Describe(key) => kubectl(&["describe"], target_args(key)),
         Cure::CreateNamespace => kubectl(&["create", "namespace", &object.name], Vec::new()),
         Cure::ListKinds => kubectl(&["api-resources", "--api-group", &object.kind.group], Vec::new()),
     }

@@ -11,6 +11,7 @@ use super::columns::{fit, room};
 use super::names::short_name;
 use super::style::{BOLD, DIM, RED, YELLOW};
 use super::text::{Line, count};
+use std::collections::HashMap;
 
 /// A narrow table lists this much of a cascade.
 const CASCADE_SHOWN: usize = 5;
@@ -34,7 +35,7 @@ pub(crate) fn table(mut rows: Vec<Row>) -> Vec<Line> {
     if rows.is_empty() {
         return Vec::new();
     }
-    rows.sort_by_key(|row| place(row.finding));
+    sort_by_harm(&mut rows, |row| row.finding);
     let header =
         ["CONFIDENCE", "RULE", "NAMESPACE", "OBJECT", "WHY"].map(|title| Line::styled(DIM, title)).to_vec();
     let mut aligned =
@@ -62,32 +63,43 @@ pub(crate) fn table(mut rows: Vec<Row>) -> Vec<Line> {
     lines
 }
 
+pub(super) fn describe_uncontrolled(api: &UncontrolledApi) -> String {
+    let instances = api.instances.map_or_else(|| "instances not read".to_owned(), |n| count(n, "instance"));
+    format!("{} ({}, {instances}): nothing here controls it", api.group, count(api.crds.len(), "CRD"))
+}
+
 /// One line for each API group, after a heading.
 pub(crate) fn uncontrolled(apis: &[UncontrolledApi]) -> Vec<Line> {
     if apis.is_empty() {
         return Vec::new();
     }
-    let line = |api: &UncontrolledApi| {
-        let instances =
-            api.instances.map_or_else(|| "instances not read".to_owned(), |n| count(n, "instance"));
-        Line::plain(&format!(
-            "{} ({}, {instances}): nothing here controls it",
-            api.group,
-            count(api.crds.len(), "CRD")
-        ))
-        .indented()
-    };
+    let line = |api| Line::plain(&describe_uncontrolled(api)).indented();
     let heading = Line::styled(BOLD, "Worth a look, though no finding:");
     [heading].into_iter().chain(apis.iter().map(line)).chain([Line::default()]).collect()
 }
 
-/// Where a finding stands in any list.
-pub(super) fn place(finding: &Finding) -> impl Ord {
-    (!finding.blocks(), &finding.owner, Reverse(finding.confidence), finding.rule)
+/// The order of any list. Each operator's findings stay together, and the one that does the worst harm comes first.
+pub(crate) fn sort_by_harm<'f, T>(items: &mut [T], finding: impl Fn(&T) -> &'f Finding) {
+    let harm = |finding: &Finding| (finding.harm().is_none(), finding.harm());
+    let mut worst = HashMap::new();
+    for found in items.iter().map(&finding) {
+        let known = worst.entry(&found.owner).or_insert_with(|| harm(found));
+        *known = harm(found).min(*known);
+    }
+    items.sort_by_cached_key(|item| {
+        let found = finding(item);
+        (
+            worst.get(&found.owner).copied(),
+            &found.owner,
+            !found.blocks(),
+            Reverse(found.confidence),
+            found.rule,
+        )
+    });
 }
 
-pub(super) fn are_grouped(one: &Finding, other: &Finding) -> bool {
-    (one.blocks(), &one.owner) == (other.blocks(), &other.owner)
+pub(crate) fn are_grouped(one: &Finding, other: &Finding) -> bool {
+    one.owner == other.owner
 }
 
 /// `2 certain, 1 likely (blocks-requests)`

@@ -45,6 +45,16 @@ impl Line {
         Self(line)
     }
 
+    /// Wrapped, and cut short after `most` lines. A word that is wider than `room` is cut too.
+    pub(super) fn clipped(self, room: usize, most: usize) -> Vec<Self> {
+        let mut lines = self.wrapped(room);
+        let rest = lines.split_off(most.min(lines.len()));
+        if let Some((last, next)) = lines.last_mut().zip(rest.first()) {
+            last.0.extend([" ", &next.0]);
+        }
+        lines.into_iter().map(|line| Self(console::truncate_str(&line.0, room, "…").into_owned())).collect()
+    }
+
     /// Broken between words.
     pub(super) fn wrapped(self, room: usize) -> Vec<Self> {
         if self.0.len() <= room {

@@ -1,6 +1,6 @@
 //! `clean -i`: choosing among a plan's actions, one installation at a time.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use leftovers_core::analysis::Confidence;
@@ -8,7 +8,9 @@ use leftovers_core::plan::{Action, Plan};
 
 use super::prompt::confirm;
 use super::streams::print_to_stderr;
+use crate::render::table;
 use crate::render::{count, plans, visible};
+use leftovers_core::report::Overview;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Answer {
@@ -16,29 +18,45 @@ enum Answer {
     None,
     Certain,
     Each,
+    Why,
     Done,
 }
 
-const ANSWERS: [(&str, Answer); 5] = [
+const ANSWERS: [(&str, Answer); 6] = [
     ("yes", Answer::All),
     ("no", Answer::None),
     ("certain only", Answer::Certain),
     ("each in turn", Answer::Each),
+    ("why", Answer::Why),
     ("quit picking", Answer::Done),
 ];
 
 /// The UIDs of the objects that the person picks.
-pub(crate) fn pick(plan: &Plan) -> Result<HashSet<String>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (action, finding) in plan.actions.iter().filter_map(|action| Some((action, action.finding.as_ref()?)))
-    {
-        groups.entry(&finding.owner).or_default().push(action);
-    }
+pub(crate) fn pick(plan: &Plan, overview: &Overview) -> Result<HashSet<String>> {
+    let mut offered: Vec<_> =
+        plan.actions.iter().filter_map(|action| Some((action, action.finding.as_ref()?))).collect();
+    table::sort_by_harm(&mut offered, |(_, finding)| finding);
+    let groups: Vec<_> = offered.chunk_by(|(_, one), (_, other)| table::are_grouped(one, other)).collect();
     let mut picked = HashSet::new();
-    for (number, (name, actions)) in (1..).zip(&groups) {
-        plans::with_evidence(actions).iter().for_each(print_to_stderr);
-        let answer =
-            ask(&format!("({number}/{}) Pick {} of {name}?", groups.len(), count(actions.len(), "finding")))?;
+    for (number, group) in (1..).zip(&groups) {
+        let (actions, findings): (Vec<_>, Vec<_>) = group.iter().copied().unzip();
+        let name = findings.first().map(|finding| finding.owner.as_str()).unwrap_or_default();
+        let state =
+            overview.installations.iter().find(|one| one.name == name).map(|one| format!(" ({})", one.state));
+        let question = format!(
+            "({number}/{}) Pick {} of {name}{}?",
+            groups.len(),
+            count(actions.len(), "finding"),
+            state.unwrap_or_default()
+        );
+        let mut answer = Answer::None;
+        for has_asked_why in [false].into_iter().chain(std::iter::repeat(true)) {
+            plans::to_pick_from(&actions, has_asked_why).iter().for_each(print_to_stderr);
+            answer = ask(&question)?;
+            if answer != Answer::Why {
+                break;
+            }
+        }
         for action in actions {
             if is_picked(action, answer)? {
                 picked.insert(action.object.uid.clone());
@@ -54,7 +72,7 @@ pub(crate) fn pick(plan: &Plan) -> Result<HashSet<String>> {
 fn is_picked(action: &Action, answer: Answer) -> Result<bool> {
     Ok(match answer {
         Answer::All => true,
-        Answer::None | Answer::Done => false,
+        Answer::None | Answer::Why | Answer::Done => false,
         Answer::Certain => action.finding.iter().all(|finding| finding.confidence == Confidence::Certain),
         Answer::Each => confirm(&format!("  Pick {}?", action.object))?,
     })
@@ -69,7 +87,7 @@ fn ask(question: &str) -> Result<Answer> {
     let typed = dialoguer::Input::<String>::new()
         .with_prompt(format!("{} [{}]", visible(question), ANSWERS.map(|(words, _)| words).join(", ")))
         .allow_empty(true)
-        .validate_with(|typed: &String| meant(typed).map(drop).ok_or("type y, n, c, e or q"))
+        .validate_with(|typed: &String| meant(typed).map(drop).ok_or("type y, n, c, e, w or q"))
         .interact_text()?;
     Ok(meant(&typed).unwrap_or(Answer::None))
 }

@@ -6,8 +6,10 @@ use anyhow::Result;
 use leftovers_cluster::Run;
 use leftovers_core::analysis::Settings;
 use leftovers_core::inventory::Inventory;
+use leftovers_core::model::ObjectRef;
 use leftovers_core::plan::{Approved, Plan, WriteCommand};
 
+use super::progress::Holding;
 use super::progress::RunProgress;
 use super::writer::Writer;
 use crate::exit::Exit;
@@ -56,13 +58,16 @@ impl Writer<'_> {
         let (finished, holding) = self.run(&proposal, settings).await?;
         match command {
             WriteCommand::Unstick { unstick, .. } => {
-                let state = if holding.is_some() { "still there" } else { "gone" };
-                terminal::print_regardless(Line::plain(&format!("{} is {state}.", unstick.object)));
-                holding
-                    .iter()
-                    .flatten()
-                    .for_each(|cause| terminal::print_regardless(Line::plain(cause).indented()));
-                return Ok(Exit::done_if(holding.is_none()));
+                let (staying, causes) = holding
+                    .unwrap_or_else(|| (unstick.objects.iter().map(ObjectRef::key).collect(), Vec::new()));
+                for object in &unstick.objects {
+                    let state = if staying.contains(&object.key()) { "still there" } else { "gone" };
+                    terminal::print_regardless(Line::plain(&format!("{object} is {state}.")));
+                }
+                for cause in &causes {
+                    terminal::print_regardless(Line::plain(cause).indented());
+                }
+                return Ok(Exit::done_if(staying.is_empty()));
             }
             WriteCommand::Uninstall { .. } if !is_complete => {
                 terminal::warn(
@@ -75,7 +80,7 @@ impl Writer<'_> {
     }
 
     /// Returns whether every action was carried out, and [`RunProgress::holding`].
-    async fn run(&self, proposal: &Proposal, settings: &Settings) -> Result<(bool, Option<Vec<String>>)> {
+    async fn run(&self, proposal: &Proposal, settings: &Settings) -> Result<(bool, Option<Holding>)> {
         let (verb, counts) = proposal.tally();
         let progress = RefCell::new(RunProgress::new(counts));
         let on_event = |event| progress.borrow_mut().show(event, &self.store);
@@ -115,7 +120,7 @@ impl Proposal {
             }
             WriteCommand::Adopt { .. } => format!("Make {}", count(actions, "change")),
             WriteCommand::Unstick { unstick, .. } => {
-                format!("Free {} in {}", unstick.object, count(actions, "step"))
+                format!("Free {unstick} in {}", count(actions, "step"))
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use leftovers_cluster::{RunEvent, Store};
+use leftovers_core::model::ObjectKey;
 
 use crate::render::{Line, YELLOW, count};
 use crate::terminal::{self, OutcomeCounts, ProgressBar};
@@ -12,12 +13,14 @@ const REMINDER: Duration = Duration::from_secs(15);
 
 const MIGRATION_REMINDER: Duration = Duration::from_secs(3);
 
+pub(super) type Holding = (Vec<ObjectKey>, Vec<String>);
+
 /// What a run has reported so far.
 pub(super) struct RunProgress {
     pub(super) backup: Option<String>,
     pub(super) counts: OutcomeCounts,
-    /// What still holds the object of an `unstick`. `None` once the object is gone.
-    pub(super) holding: Option<Vec<String>>,
+    /// The objects that an `unstick` has not freed, and what holds them. `None` until it has ended.
+    pub(super) holding: Option<Holding>,
     reading: Option<ProgressBar>,
     waiting: Option<ProgressBar>,
     last_reminder: Option<Instant>,
@@ -25,14 +28,7 @@ pub(super) struct RunProgress {
 
 impl RunProgress {
     pub(super) fn new(counts: OutcomeCounts) -> Self {
-        Self {
-            backup: None,
-            counts,
-            holding: Some(Vec::new()),
-            reading: None,
-            waiting: None,
-            last_reminder: None,
-        }
+        Self { backup: None, counts, holding: None, reading: None, waiting: None, last_reminder: None }
     }
 
     pub(super) fn clear(&mut self) {
@@ -73,8 +69,7 @@ impl RunProgress {
                 }
             }
             RunEvent::Outcome(outcome) => self.counts.add(&outcome),
-            RunEvent::Freed => self.holding = None,
-            RunEvent::StillStuck(causes) => self.holding = Some(causes),
+            RunEvent::Unstuck { staying, causes } => self.holding = Some((staying, causes)),
             RunEvent::Ownerless(key) => terminal::print_regardless(
                 Line::styled(YELLOW, "ownerless")
                     .then(&format!(" {key}: it appeared meanwhile, and may be a retired owner's child")),

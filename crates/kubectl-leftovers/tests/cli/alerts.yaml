@@ -9,7 +9,7 @@ tests:
       - {series: 'leftovers_breaker_tripped{service="leftovers"}', values: 0x120}
       - {series: 'leftovers_last_good_sweep_timestamp_seconds{service="leftovers"}', values: 0+60x120}
       - {series: 'leftovers_findings_by_impact{service="leftovers",impact="grants-access"}', values: 1x120}
-      - {series: 'leftovers_findings_by_impact{service="another",impact="blocks-requests"}', values: 1x120}
+      - {series: 'leftovers_outages{service="another",impact="blocks-requests"}', values: 1x120}
       - {series: 'leftovers_stuck_namespace_since_timestamp_seconds{service="leftovers",namespace="slow"}', values: 6600x120}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 2h, exp_samples: []}
@@ -21,9 +21,9 @@ tests:
       - {series: 'leftovers_blind_spots{service="leftovers"}', values: 2x120}
       - {series: 'leftovers_errors_total{service="leftovers"}', values: 0+1x120}
       - {series: 'leftovers_last_good_sweep_timestamp_seconds{service="leftovers"}', values: 60x120}
-      - {series: 'leftovers_findings_by_impact{service="leftovers",impact="blocks-requests"}', values: 1x120}
+      - {series: 'leftovers_outages{service="leftovers",impact="blocks-requests"}', values: 1x120}
       - {series: 'leftovers_findings_by_impact{service="leftovers",impact="blocks-deletion"}', values: 1x120}
-      - {series: 'leftovers_stuck_namespace_since_timestamp_seconds{service="leftovers",namespace="shop"}', values: 60x120}
+      - {series: 'leftovers_stuck_namespace_since_timestamp_seconds{service="leftovers",namespace="leftovers",name="shop"}', values: 60x120}
     promql_expr_test:
       - expr: count by (alertname, namespace) (ALERTS{alertstate="firing"})
         eval_time: 2h

@@ -15,7 +15,9 @@ fn home_with(entries: &str) -> Home {
 #[test]
 fn a_new_baseline_accepts_everything_and_every_format_says_so() {
     let home = Home::with(&[]);
-    home.run("baseline b.yaml --demo --reason OPS-1 --until 2999-03-01").exits(0).says("10 entries: 10 added");
+    home.run("baseline b.yaml --demo --reason OPS-1 --until 2999-03-01")
+        .exits(0)
+        .says("10 entries: 10 added");
     let written = home.read("b.yaml");
     let entry = "  - {object: Lease.coordination.k8s.io/kube-system/policy-leader, rule: stale-lock, reason: OPS-1, until: \"2999-03-01\"}\n";
     assert!(

@@ -14,6 +14,8 @@ pub struct Backup {
     pub cluster: ClusterIdentity,
     /// The target of the `uninstall` that made it, if one did.
     pub uninstalls: Option<String>,
+    /// The command that made it, with its targets. Earlier releases did not record it.
+    pub command: Option<String>,
     /// The controller made it, and so may discard it.
     pub unattended: bool,
     /// Its objects are no longer those that were saved.
@@ -34,6 +36,7 @@ impl Backup {
             created,
             cluster,
             uninstalls,
+            command: None,
             unattended: false,
             is_edited: false,
             objects: Vec::new(),

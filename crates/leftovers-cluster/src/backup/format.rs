@@ -45,6 +45,8 @@ struct Header {
     cluster: ClusterIdentity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     uninstalls: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unattended: bool,
 }
@@ -121,11 +123,11 @@ pub(super) fn encode(backup: &Backup) -> Result<String, serde_saphyr::SerializeE
         let patch = saved.moved_to.as_ref().and(saved.patch.clone())?;
         Some(Patched { resource: saved.plural.clone(), patch, object: saved.body.clone() })
     };
-    let Backup { id, created, cluster, uninstalls, unattended, .. } = backup.clone();
+    let Backup { id, created, cluster, uninstalls, command, unattended, .. } = backup.clone();
     let mut file = File {
         api_version: "v1".to_owned(),
         kind: "List".to_owned(),
-        backup: Header { format: FORMAT, id, created, cluster, uninstalls, unattended },
+        backup: Header { format: FORMAT, id, created, cluster, uninstalls, command, unattended },
         items,
         originals,
         moved: backup.objects.iter().filter_map(moved).collect(),
@@ -171,7 +173,7 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
         metadata.ok_or_else(|| damaged(&format!("it lacks {}", original.object)))?.extend(original.metadata);
         Ok(SavedObject { plural: original.resource, body, moved_to: None, patch: original.patch })
     };
-    let Header { id, created, cluster, uninstalls, unattended, .. } = file.backup;
+    let Header { id, created, cluster, uninstalls, command, unattended, .. } = file.backup;
     let removed = file.items.into_iter().zip(file.originals).map(join);
     let moved = file.moved.into_iter().map(|child| {
         Ok(SavedObject { plural: child.resource, body: child.object, moved_to: Some(child.to), patch: None })
@@ -182,7 +184,17 @@ pub(super) fn decode(text: &str, place: &str) -> Result<Backup, BackupError> {
         .map(|copy| Ok(SavedObject::new(copy.resource, copy.object).patched(copy.patch)));
     let objects = removed.chain(moved).chain(patched).collect::<Result<_, _>>()?;
     let remade = file.remade.into_iter().map(|copy| SavedObject::new(copy.resource, copy.object));
-    Ok(Backup { id, created, cluster, uninstalls, unattended, is_edited, objects, remade: remade.collect() })
+    Ok(Backup {
+        id,
+        created,
+        cluster,
+        uninstalls,
+        command,
+        unattended,
+        is_edited,
+        objects,
+        remade: remade.collect(),
+    })
 }
 
 #[cfg(test)]

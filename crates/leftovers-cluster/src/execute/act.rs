@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use leftovers_core::model::kinds::POD;
+use leftovers_core::model::kinds::{NAMESPACE, POD};
 use leftovers_core::model::{Patch, Record};
 use leftovers_core::plan::{Action, Change, Migration, RefusalCode, SavedObject};
 use tokio::time::Instant;
@@ -84,6 +84,10 @@ impl Saved<'_> {
         let mut leaves_object = match &step.action.change {
             Change::SetOwners(_) => Some((Status::Moved, Vec::new())),
             Change::Patch(patch) => Some(took_out(patch)),
+            // What holds it is for the rounds that follow.
+            Change::Delete(_) if !self.awaits_finalized && step.copy.key().kind == NAMESPACE => {
+                Some((Status::Removed, Vec::new()))
+            }
             Change::RemoveFinalizers(names) if !self.awaits_finalized => {
                 Some(took_out(&Patch::RemoveFinalizer(names.clone())))
             }

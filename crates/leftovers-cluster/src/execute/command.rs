@@ -12,7 +12,8 @@ use leftovers_core::plan::{Prune, confirm_prune};
 
 impl Run<'_> {
     /// Plans `command` afresh, and does only what `approved` shows, whatever a later reading says.
-    pub async fn carry_out(self, command: &WriteCommand, approved: &Approved) -> Result<(), RunError> {
+    pub async fn carry_out(mut self, command: &WriteCommand, approved: &Approved) -> Result<(), RunError> {
+        self.command = Some(command.title());
         match command {
             WriteCommand::Clean(selection) => self.clean(selection, approved).await,
             WriteCommand::Prune(prune) => self.prune(prune, approved).await,

@@ -25,10 +25,11 @@ pub enum RunEvent {
         total: usize,
     },
     Outcome(Outcome),
-    /// `unstick` has ended, and its object is gone.
-    Freed,
-    /// `unstick` has ended, and these causes still hold its object.
-    StillStuck(Vec<String>),
+    /// `unstick` has ended. Those of its objects that are `staying` are held by these causes.
+    Unstuck {
+        staying: Vec<ObjectKey>,
+        causes: Vec<String>,
+    },
     /// An object with no owner that appeared while one was being retired, and may have been its child.
     Ownerless(ObjectKey),
 }

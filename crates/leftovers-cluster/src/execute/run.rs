@@ -22,6 +22,7 @@ pub struct Run<'a> {
     pub(super) backup: Option<Backup>,
     /// What the run sets out to uninstall, for its backup.
     pub(super) uninstalls: Option<String>,
+    pub(super) command: Option<String>,
     pub(super) unattended: bool,
     /// Whether lifting an object's finalizers is done only once that object is gone.
     pub(super) awaits_finalized: bool,
@@ -63,6 +64,7 @@ impl<'a> Run<'a> {
             on_event,
             backup: None,
             uninstalls: None,
+            command: None,
             unattended: false,
             awaits_finalized: true,
             known: &[],

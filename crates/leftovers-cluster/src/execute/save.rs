@@ -114,7 +114,11 @@ impl<'a> Run<'a> {
             } else {
                 self.cluster.identity().await?
             };
-            Backup { unattended: self.unattended, ..Backup::new(cluster, self.uninstalls.clone()) }
+            Backup {
+                unattended: self.unattended,
+                command: self.command.clone(),
+                ..Backup::new(cluster, self.uninstalls.clone())
+            }
         };
         backup.add(changed);
         backup.add_children(children);

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use leftovers_core::analysis::Analysis;
+use leftovers_core::model::{ObjectKey, ObjectRef, Record};
 use leftovers_core::plan::{Approved, Plan, Unstick, confirm_unstick, plan_unstick};
 use tokio::time::Instant;
 
 use super::fetch::locate;
+use super::outcome::Outcome;
 use super::outcome::RunEvent;
 use super::run::{Run, RunError};
+use leftovers_core::plan::{confirm_closing, reopening};
 
 /// How long the object has to go before the cluster is read again.
 const ROUND: Duration = Duration::from_secs(20);
@@ -16,7 +19,7 @@ const ROUND: Duration = Duration::from_secs(20);
 const ROUND_AFTER_REFUSAL: Duration = Duration::from_secs(2);
 
 impl Run<'_> {
-    /// Ends once the object is gone, or after `timeout`, and reports which.
+    /// Ends once the objects are gone, or after `timeout`, and reports which.
     pub(super) async fn unstick(
         mut self,
         unstick: &Unstick,
@@ -28,36 +31,80 @@ impl Run<'_> {
         if !approved.objects().is_empty() {
             self.settle().await;
         }
+        let (unstick, mut staying) = self.close_lost_namespaces(unstick, approved).await?;
+        let unstick = &unstick;
         let (on_event, deadline) = (self.on_event, Instant::now() + timeout);
         let report = |outcome| on_event(RunEvent::Outcome(outcome));
         loop {
             let due = |analysis: &Analysis| confirm_unstick(analysis, unstick, approved);
             let (reading, undone) = self.converge(due, report).await?;
-            let target = match locate(reading.catalog(), &unstick.object) {
-                Ok(location) => self.cluster.fetch(location).await?,
-                // Its kind went too, with its CustomResourceDefinition.
-                Err(_) if reading.why_unknown(&[&unstick.object.key().kind]).is_none() => None,
-                Err(error) => return Err(error.into()),
-            };
+            let mut targets = Vec::new();
+            for object in &unstick.objects {
+                let found = match locate(reading.catalog(), object) {
+                    Ok(location) => self.cluster.fetch(location).await?,
+                    // Its kind went too, with its CustomResourceDefinition.
+                    Err(_) if reading.why_unknown(&[&object.key().kind]).is_none() => None,
+                    Err(error) => return Err(error.into()),
+                };
+                targets.extend(found.filter(|found| found.uid() == object.uid));
+            }
             drop(reading);
-            let Some(target) = target.filter(|found| found.uid() == unstick.object.uid) else {
-                break;
-            };
-            on_event(RunEvent::Awaiting(target.key(), deadline.saturating_duration_since(Instant::now())));
+            let Some(first) = targets.first() else { break };
+            on_event(RunEvent::Awaiting(first.key(), deadline.saturating_duration_since(Instant::now())));
             let until =
                 deadline.min(Instant::now() + if undone.is_empty() { ROUND } else { ROUND_AFTER_REFUSAL });
             let goes_on = |_: &[String]| Instant::now() < until && !self.stop.is_cancelled();
-            if self.cluster.wait_until_gone(&target, goes_on).await.is_ok() {
+            let mut remaining = Vec::new();
+            for target in &targets {
+                remaining
+                    .extend(self.cluster.wait_until_gone(target, goes_on).await.err().map(|_| target.key()));
+            }
+            if remaining.is_empty() {
                 break;
             }
             if Instant::now() >= deadline || self.stop.is_cancelled() {
                 undone.into_iter().for_each(report);
-                on_event(RunEvent::StillStuck(self.what_holds(unstick).await?));
+                staying.extend(remaining);
+                on_event(RunEvent::Unstuck { staying, causes: self.what_holds(unstick).await? });
                 return Ok(());
             }
         }
-        on_event(RunEvent::Freed);
+        on_event(RunEvent::Unstuck { staying, causes: Vec::new() });
         Ok(())
+    }
+
+    /// Returns what is now terminating, and the lost Namespaces that are not.
+    async fn close_lost_namespaces(
+        &mut self,
+        unstick: &Unstick,
+        approved: &Approved,
+    ) -> Result<(Unstick, Vec<ObjectKey>), RunError> {
+        let (mut reopened, mut closed) = (Vec::new(), Vec::new());
+        for lost in unstick.lost().filter(|lost| approved.lists(&lost.key()) && !self.stop.is_cancelled()) {
+            let (action, namespace) = reopening(lost);
+            match self.cluster.apply(&action, &namespace).await {
+                Ok(made) => reopened.push(ObjectRef::from(&Record::of(&made))),
+                Err(error) => self.report(Outcome::failed(lost.key(), &error)),
+            }
+        }
+        if !reopened.is_empty() {
+            let on_event = self.on_event;
+            let done = |outcome: Outcome| {
+                closed.push(outcome.object.clone());
+                on_event(RunEvent::Outcome(outcome));
+            };
+            let (_, undone) =
+                self.converge(|analysis| confirm_closing(analysis, &reopened, approved), done).await?;
+            for mut outcome in undone {
+                outcome.notes.push("it has been made again, and stays".to_owned());
+                self.report(outcome);
+            }
+        }
+        reopened.retain(|namespace| closed.contains(&namespace.key()));
+        let objects =
+            unstick.objects.iter().filter(|object| !object.uid.is_empty()).cloned().chain(reopened).collect();
+        let staying = unstick.lost().map(ObjectRef::key).filter(|key| !closed.contains(key)).collect();
+        Ok((Unstick { objects, ..unstick.clone() }, staying))
     }
 
     async fn what_holds(&self, unstick: &Unstick) -> Result<Vec<String>, RunError> {

@@ -72,6 +72,10 @@ impl<'c, 'a> Context<'c, 'a> {
         self.inventory().lookup_namespace(name)
     }
 
+    pub(crate) fn lost_namespace(&self, name: &str) -> Option<Evidence> {
+        self.inventory().lost_namespace(name)
+    }
+
     /// The answer when a search of `kinds` in a namespace found nothing: absent only if all of them were read.
     pub(crate) fn missing_in(&self, namespace: &str, kinds: &[&GroupKind], proof: Evidence) -> Lookup<'a> {
         self.inventory().missing_in(namespace, kinds, proof)

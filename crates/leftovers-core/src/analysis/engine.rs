@@ -11,10 +11,11 @@ use super::guards::baseline::BaselineEntry;
 use super::guards::exemptions::{Exemption, inherent_exemption};
 use super::judgement::{Judgement, Judgements, Warning};
 use super::rules::Rule;
-use super::rules::definition::{AppliesTo, Basis, Checker, Phase};
+use super::rules::definition::{Basis, Checker, Phase};
 use super::scope::Scope;
 use super::settings::Settings;
 use super::verdict::NoVerdict;
+use crate::analysis::verdict::Fix;
 use crate::graph::Graph;
 use crate::installations::Installations;
 use crate::inventory::Inventory;
@@ -111,7 +112,7 @@ impl<'a> Analysis<'a> {
         found
             .filter(|judgement| match exemption {
                 Some(Exemption::BeingRemoved) => {
-                    matches!(judgement.rule.applies_to(), AppliesTo::Terminating)
+                    matches!(judgement.verdict.fix, Fix::RemoveFinalizers(_))
                 }
                 other => other.is_none(),
             })

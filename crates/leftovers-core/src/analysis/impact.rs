@@ -66,6 +66,10 @@ impl Analysis<'_> {
             Fix::Patch(Patch::RemoveTaint(_)) => {
                 Some(BlocksScheduling.because("only Pods that tolerate the taint are scheduled on it"))
             }
+            Fix::Patch(Patch::RemoveCondition(_)) => Some(
+                BlocksScheduling
+                    .because("Kubernetes keeps it tainted, so no ordinary Pod is scheduled on it"),
+            ),
             Fix::Patch(Patch::FailRelease(_)) => {
                 Some(BlocksInstall.because("Helm refuses to install or upgrade the release"))
             }
@@ -126,7 +130,7 @@ impl Analysis<'_> {
             .collect()
     }
 
-    pub(super) fn breaks_discovery(&self, api_service: &Record) -> bool {
+    pub(crate) fn breaks_discovery(&self, api_service: &Record) -> bool {
         self.inventory().catalog().is_unavailable(&api_service.key.name)
             || self.graph().has_only_dead_backends(api_service)
     }

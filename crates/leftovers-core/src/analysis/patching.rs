@@ -15,6 +15,7 @@ impl Patch {
             Self::RemoveFinalizer(_) => Some(("/metadata/finalizers", "")),
             Self::RemoveWebhook(_) => Some(("/webhooks", "/name")),
             Self::RemoveTaint(_) => Some(("/spec/taints", "/key")),
+            Self::RemoveCondition(_) => Some(("/status/conditions", "/type")),
             Self::Migrate(_) => Some(("/status/storedVersions", "")),
             Self::FailRelease(_) | Self::TrimRelease { .. } => None,
         }

@@ -223,7 +223,7 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn state_of(workload: &Record) -> &'static str {
+pub(crate) fn state_of(workload: &Record) -> &'static str {
     match workload.activity() {
         _ if workload.is_ready() => "is ready",
         Activity::Running => "has no ready Pod",

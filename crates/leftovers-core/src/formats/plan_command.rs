@@ -19,6 +19,7 @@ use crate::plan::saved::command::WriteCommand;
 use crate::plan::uninstall::{Subject, Uninstall};
 use crate::plan::unstick::Unstick;
 use crate::upgrades::Shipped;
+use std::collections::BTreeSet;
 
 /// What was asked for. Each field is the flag or the argument of its name.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -66,7 +67,11 @@ pub(super) enum CommandFile {
         retire: bool,
     },
     Unstick {
-        object: ObjectRef,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        object: Option<ObjectRef>,
+        /// Likewise, unless there is exactly one.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        objects: Vec<ObjectRef>,
         timeout_seconds: u32,
         #[serde(default, skip_serializing_if = "Not::not")]
         delete_data: bool,
@@ -88,6 +93,8 @@ pub(super) enum Include {
 pub(super) enum SubjectFile {
     Installation(String),
     Object(ObjectPath),
+    Installations(Vec<String>),
+    Objects(Vec<ObjectPath>),
     Matching(ScopeFile),
     /// Only what an earlier run did not get to.
     Unfinished,
@@ -99,6 +106,9 @@ pub(super) enum SubjectFile {
 pub(super) struct ScopeFile {
     #[serde(skip_serializing_if = "Option::is_none")]
     namespace: Option<String>,
+    /// Likewise, unless there is exactly one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespaces: Option<BTreeSet<String>>,
     #[serde(skip_serializing_if = "Selector::is_empty")]
     #[schemars(with = "String")]
     selector: Selector,
@@ -145,14 +155,15 @@ impl ScopeFile {
 }
 
 impl From<Scope> for ScopeFile {
-    fn from(Scope { namespace, selector, owners }: Scope) -> Self {
-        Self { namespace, selector, owners }
+    fn from(Scope { mut namespaces, selector, owners }: Scope) -> Self {
+        let namespace = namespaces.take_if(|all| all.len() == 1).and_then(|mut only| only.pop_first());
+        Self { namespace, namespaces, selector, owners }
     }
 }
 
 impl From<ScopeFile> for Scope {
-    fn from(ScopeFile { namespace, selector, owners }: ScopeFile) -> Self {
-        Self { namespace, selector, owners }
+    fn from(ScopeFile { namespace, namespaces, selector, owners }: ScopeFile) -> Self {
+        Self { namespaces: namespace.map(|only| BTreeSet::from([only])).or(namespaces), selector, owners }
     }
 }
 
@@ -170,8 +181,13 @@ impl From<WriteCommand> for CommandFile {
                 name,
             } => {
                 let subject = match subject {
-                    Subject::Installation(name) => SubjectFile::Installation(name),
-                    Subject::Object(key) => SubjectFile::Object(ObjectPath(key)),
+                    Subject::Installations(names) => <[_; 1]>::try_from(names)
+                        .map_or_else(SubjectFile::Installations, |[name]| SubjectFile::Installation(name)),
+                    Subject::Objects(keys) => {
+                        let paths: Vec<_> = keys.into_iter().map(ObjectPath).collect();
+                        <[_; 1]>::try_from(paths)
+                            .map_or_else(SubjectFile::Objects, |[path]| SubjectFile::Object(path))
+                    }
                     Subject::Matching(scope) => SubjectFile::Matching(scope.into()),
                     Subject::Unfinished => SubjectFile::Unfinished,
                 };
@@ -185,9 +201,13 @@ impl From<WriteCommand> for CommandFile {
                 let child_kinds = child_kinds.iter().map(ToString::to_string).collect();
                 Self::Adopt { from, to, child_kinds, controller, retire }
             }
-            WriteCommand::Unstick { unstick: Unstick { object, drop_finalizers, delete_data }, timeout } => {
+            WriteCommand::Unstick {
+                unstick: Unstick { mut objects, drop_finalizers, delete_data },
+                timeout,
+            } => {
                 let timeout_seconds = timeout.as_secs().try_into().unwrap_or(u32::MAX);
-                Self::Unstick { object, timeout_seconds, delete_data, drop_finalizers }
+                let object = if objects.len() == 1 { objects.pop() } else { None };
+                Self::Unstick { object, objects, timeout_seconds, delete_data, drop_finalizers }
             }
         }
     }
@@ -208,8 +228,12 @@ impl From<CommandFile> for WriteCommand {
             }),
             CommandFile::Uninstall { name, subject, include, delete_data, drop_finalizers } => {
                 let subject = match subject {
-                    SubjectFile::Installation(name) => Subject::Installation(name),
-                    SubjectFile::Object(path) => Subject::Object(path.0),
+                    SubjectFile::Installation(name) => Subject::Installations(vec![name]),
+                    SubjectFile::Installations(names) => Subject::Installations(names),
+                    SubjectFile::Object(path) => Subject::Objects(vec![path.0]),
+                    SubjectFile::Objects(paths) => {
+                        Subject::Objects(paths.into_iter().map(|path| path.0).collect())
+                    }
                     SubjectFile::Matching(scope) => Subject::Matching(scope.into()),
                     SubjectFile::Unfinished => Subject::Unfinished,
                 };
@@ -231,10 +255,16 @@ impl From<CommandFile> for WriteCommand {
                 let adoption = Adoption { from, to, controller, child_kinds, dry_run_errors: HashMap::new() };
                 Self::Adopt { adoption, retire }
             }
-            CommandFile::Unstick { object, timeout_seconds, delete_data, drop_finalizers } => Self::Unstick {
-                unstick: Unstick { object, drop_finalizers, delete_data },
-                timeout: std::time::Duration::from_secs(timeout_seconds.into()),
-            },
+            CommandFile::Unstick { object, objects, timeout_seconds, delete_data, drop_finalizers } => {
+                Self::Unstick {
+                    unstick: Unstick {
+                        objects: object.into_iter().chain(objects).collect(),
+                        drop_finalizers,
+                        delete_data,
+                    },
+                    timeout: std::time::Duration::from_secs(timeout_seconds.into()),
+                }
+            }
         }
     }
 }

@@ -109,9 +109,13 @@ impl<'a> Graph<'a> {
     /// A workload behind a Service, if none of those has a ready Pod.
     pub(crate) fn unready_backend(&self, key: &ObjectKey) -> Option<&'a Record> {
         let Facts::Service { selector, .. } = &self.inventory.get(key)?.facts else { return None };
-        let selected: Vec<_> = self.workloads.all_selected_by(&key.namespace, selector).collect();
+        let selected: Vec<_> = self
+            .pods()
+            .matching(&key.namespace, selector)
+            .map(|found| self.inventory.record(found.position))
+            .collect();
         let is_down = !selector.is_empty() && !selected.iter().any(|workload| workload.is_ready());
-        selected.first().copied().filter(|_| is_down)
+        selected.into_iter().min_by_key(|workload| workload.has_owner_reference()).filter(|_| is_down)
     }
 
     fn hand_made_endpoints(&self, service: &ObjectKey) -> Option<&'a Record> {

@@ -5,6 +5,7 @@ use crate::model::Record;
 use crate::model::kinds::GroupKind;
 use crate::model::record::admission::{ParameterRef, Policy, PolicyBinding};
 use crate::model::record::facts::Facts;
+use crate::model::record::matcher::Matcher;
 use crate::model::record::matcher::Write;
 use crate::reasons::{Evidence, EvidenceCode};
 
@@ -17,6 +18,10 @@ pub(crate) struct Denial<'a> {
 }
 
 impl Denial<'_> {
+    pub(crate) fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        [&self.policy.matcher].into_iter().chain(self.binding.map(|binding| &binding.matcher))
+    }
+
     pub(crate) fn matches(&self, write: Write) -> bool {
         self.policy.matcher.matches(write) && self.binding.is_none_or(|binding| binding.matcher.admits(write))
     }

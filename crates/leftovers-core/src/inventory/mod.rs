@@ -197,6 +197,12 @@ impl Inventory {
         self.lookup(&ObjectKey::new(&NAMESPACE, "", name))
     }
 
+    /// The proof that a namespace does not exist, not even as a terminating one. Only a cluster can give it.
+    pub(crate) fn lost_namespace(&self, name: &str) -> Option<Evidence> {
+        let is_missing = !name.is_empty() && self.catalog.complete && self.namespace(name).is_none();
+        is_missing.then(|| self.lookup_namespace(name).absence().ok()).flatten()
+    }
+
     /// The answer when a search of `kinds` found nothing: absent only if all of them were read.
     pub(crate) fn missing(&self, kinds: &[&GroupKind], proof: Evidence) -> Lookup<'_> {
         self.missing_in("", kinds, proof)

@@ -13,6 +13,8 @@ pub enum Patch {
     RemoveWebhook(Vec<String>),
     /// By key.
     RemoveTaint(Vec<String>),
+    /// Conditions of a Node, by type.
+    RemoveCondition(Vec<String>),
     /// Turns this status of a release into `failed`.
     FailRelease(String),
     /// Writes every instance of a CRD anew, and then takes these versions out of `status.storedVersions`.
@@ -31,6 +33,7 @@ impl Patch {
             Self::RemoveFinalizer(_) => "remove-finalizer",
             Self::RemoveWebhook(_) => "remove-webhook",
             Self::RemoveTaint(_) => "remove-taint",
+            Self::RemoveCondition(_) => "remove-condition",
             Self::FailRelease(_) => "fail-release",
             Self::Migrate(_) => "migrate",
             Self::TrimRelease { .. } => "trim-release",
@@ -39,7 +42,7 @@ impl Patch {
 
     /// Whether it is written to the `status` subresource.
     pub fn is_of_status(&self) -> bool {
-        matches!(self, Self::Migrate(_))
+        matches!(self, Self::Migrate(_) | Self::RemoveCondition(_))
     }
 
     pub fn removes(&self) -> &[String] {
@@ -47,6 +50,7 @@ impl Patch {
             Self::RemoveFinalizer(names)
             | Self::RemoveWebhook(names)
             | Self::RemoveTaint(names)
+            | Self::RemoveCondition(names)
             | Self::Migrate(names)
             | Self::TrimRelease { retired: names, .. } => names,
             Self::FailRelease(status) => std::slice::from_ref(status),
@@ -61,6 +65,7 @@ impl std::fmt::Display for Patch {
             Self::RemoveFinalizer(_) => "finalizer",
             Self::RemoveWebhook(_) => "webhook",
             Self::RemoveTaint(_) => "taint",
+            Self::RemoveCondition(_) => "condition",
             Self::FailRelease(_) => "status",
             Self::Migrate(_) => "version",
             Self::TrimRelease { .. } => "API",

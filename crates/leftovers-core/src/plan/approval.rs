@@ -173,6 +173,12 @@ impl Approved {
         Self { objects: plan.objects(), ..Self::new(steps, Leeway::None) }
     }
 
+    /// With the steps of `other` too, and its leeway.
+    pub(super) fn and(mut self, other: Self) -> Self {
+        self.steps.extend(other.steps);
+        Self { steps: self.steps, objects: [other.objects, self.objects].concat(), ..other }
+    }
+
     pub(super) fn of_objects_in_use(self) -> Self {
         Self { leeway: Leeway::InUse, ..self }
     }

@@ -10,6 +10,7 @@ use super::gate::Gate;
 use super::gate::causes::trace_causes;
 use super::gate::consent::Consent;
 use super::gate::request::GateRequest;
+use super::lost_namespace;
 use super::order;
 use super::refusal::{Refusal, RefusalCode};
 use super::steps::Plan;
@@ -21,7 +22,8 @@ use crate::model::{ObjectRef, Patch, Record};
 /// What to free.
 #[derive(Clone, Debug)]
 pub struct Unstick {
-    pub object: ObjectRef,
+    /// A Namespace that was forced away has no UID.
+    pub objects: Vec<ObjectRef>,
     /// Also lifts the finalizers whose controller exists.
     pub drop_finalizers: bool,
     /// Allows what it owns to go with it, though that holds data.
@@ -41,13 +43,53 @@ pub struct UnstickPlan {
     pub approval: Approved,
 }
 
-/// Empty if the object is gone.
+impl Unstick {
+    /// The Namespaces that were forced away, and have yet to be made again.
+    pub fn lost(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.objects.iter().filter(|object| object.uid.is_empty())
+    }
+}
+
+/// The object, or how many there are.
+impl std::fmt::Display for Unstick {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.objects[..] {
+            [only] => only.fmt(f),
+            all => write!(f, "{} objects", all.len()),
+        }
+    }
+}
+
+/// Empty if the objects are gone.
 pub fn plan_unstick(analysis: &Analysis, unstick: &Unstick) -> UnstickPlan {
-    let inventory = analysis.inventory();
-    let Some(target) = inventory.by_uid(&unstick.object.uid) else {
-        return UnstickPlan { plan: Plan::new(inventory), ..UnstickPlan::default() };
+    if unstick.lost().next().is_none() {
+        return plan_for_terminating(analysis, unstick);
+    }
+    let world = |is_deleted| lost_namespace::inventory_with(analysis.inventory(), unstick.lost(), is_deleted);
+    let closing =
+        lost_namespace::plan_closing(&Analysis::new(&world(false), analysis.settings), unstick.lost());
+    let is_refused =
+        |object: &&ObjectRef| closing.left_out.iter().any(|left| left.object.key() == object.key());
+    let rest = Unstick {
+        objects: unstick.objects.iter().filter(|object| !is_refused(object)).cloned().collect(),
+        ..unstick.clone()
     };
-    let causes = analysis.causes(target);
+    let mut planned = plan_for_terminating(&Analysis::new(&world(true), analysis.settings), &rest);
+    planned.stays_stuck |= !closing.left_out.is_empty();
+    planned.approval = planned.approval.and(lost_namespace::approve_closing(&closing));
+    planned.plan.actions.splice(..0, closing.actions);
+    planned.plan.left_out.extend(closing.left_out);
+    planned
+}
+
+fn plan_for_terminating(analysis: &Analysis, unstick: &Unstick) -> UnstickPlan {
+    let inventory = analysis.inventory();
+    let find = |object: &ObjectRef| inventory.get(&object.key()).filter(|found| found.uid == object.uid);
+    let targets: Vec<_> = unstick.objects.iter().filter_map(find).collect();
+    let mut causes: Vec<_> = targets.iter().flat_map(|target| analysis.causes(target)).collect();
+    // One dead API holds every namespace.
+    let mut seen = HashSet::new();
+    causes.retain(|cause| seen.insert((cause.record.id, cause.why.clone())));
     let is_droppable = |cause: &Cause| matches!(cause.remedy, Remedy::Drop { .. });
     let is_wanted =
         |cause: &Cause| cause.remedy.is_proven() || (unstick.drop_finalizers && is_droppable(cause));
@@ -55,7 +97,7 @@ pub fn plan_unstick(analysis: &Analysis, unstick: &Unstick) -> UnstickPlan {
     for cause in causes.iter().filter(|cause| is_wanted(cause)) {
         wanted.entry(cause.record.uid.as_str()).or_default().push(cause);
     }
-    let plan = plan_to_end(analysis, target, &wanted, unstick.delete_data);
+    let plan = plan_to_end(analysis, &targets, &wanted, unstick.delete_data);
 
     let planned: HashSet<_> = plan.actions.iter().map(|action| &action.object.uid).collect();
     let staying: Vec<_> =
@@ -88,7 +130,7 @@ pub fn confirm_unstick(analysis: &Analysis, unstick: &Unstick, approved: &Approv
 /// `wanted` are the causes to end, by the UID of their object.
 fn plan_to_end<'a>(
     analysis: &Analysis<'a>,
-    target: &'a Record,
+    targets: &[&'a Record],
     wanted: &HashMap<&str, Vec<&Cause<'a>>>,
     delete_data: bool,
 ) -> Plan {
@@ -104,7 +146,11 @@ fn plan_to_end<'a>(
             None => requests.push(request.and_if(delete_data, Consent::DeleteData)),
         }
     }
-    let awaited: HashSet<_> = analysis.graph().awaited_by(target).iter().map(|record| record.id).collect();
+    let awaited: HashSet<_> = targets
+        .iter()
+        .flat_map(|target| analysis.graph().awaited_by(target))
+        .map(|record| record.id)
+        .collect();
     let is_awaited = |record: &Record| awaited.contains(&record.id);
     let admission = Gate::new(analysis, &is_awaited).admit(requests);
     plan.left_out.extend(admission.all_refused().map(|(record, refusal)| refusal.of(record)));
@@ -128,7 +174,9 @@ fn request_to_end<'a>(analysis: &Analysis, causes: &[&Cause<'a>]) -> Option<Gate
     for cause in causes {
         match &cause.remedy {
             Remedy::Lift(finalizer) | Remedy::Drop { finalizer, .. } => finalizers.push(finalizer.clone()),
-            Remedy::RemoveWebhook(name) => webhooks.push(name.clone()),
+            Remedy::RemoveWebhook(name) => {
+                webhooks.extend(Some(name.clone()).filter(|name| !webhooks.contains(name)));
+            }
             Remedy::Delete | Remedy::Repair | Remedy::Wait => {}
         }
     }

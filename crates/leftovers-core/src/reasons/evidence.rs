@@ -73,6 +73,7 @@ codes! {
 
         Expired = "expired", "it is annotated {subject}";
 
+        ConditionOfAbsentAgent = "condition-of-absent-agent", "its network is unavailable with the reason {subject}, and no DaemonSet or Pod runs {agent}";
         NoSuchPort = "no-such-port", "{subject} has no port {port}";
         Unlisted = "unlisted", "it has the marks of {subject}, which is at rest and no longer lists it";
         VersionStayed = "version-stayed", "it has {label}={old}, while {subject} has since been applied with {new}";

@@ -9,6 +9,7 @@ use super::set_aside::SetAside;
 use crate::analysis::guards::exemptions::{Exemption, inherent_exemption};
 use crate::analysis::verdict::Confidence;
 use crate::analysis::{Analysis, Judgement, Scope};
+use crate::installations::State;
 use crate::inventory::BlindSpot;
 use crate::model::kinds::GroupKind;
 use crate::model::record::suffix;
@@ -24,6 +25,8 @@ pub struct Diff {
     /// Less those that a baseline accepts.
     pub added: Vec<ObjectRef>,
     pub removed: Vec<ObjectRef>,
+    /// The same two lists, by the installation that each object belongs to. Those of none come last.
+    pub installations: Vec<Changed>,
     /// The added objects whose earlier generation is still there.
     pub duplicated: Vec<Duplicate>,
     /// Those that are new, surer than they were, or have begun to block.
@@ -32,6 +35,17 @@ pub struct Diff {
     pub set_aside: SetAside,
     /// Of either reading. Nothing of these kinds counts as added or removed.
     pub blind_spots: Vec<BlindSpot>,
+}
+
+/// What one installation gained and lost.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Changed {
+    /// Empty for the objects that belong to none.
+    pub name: String,
+    /// In the later reading for what was added, and in the earlier one for what was removed.
+    pub state: State,
+    pub added: Vec<ObjectRef>,
+    pub removed: Vec<ObjectRef>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,7 +61,7 @@ pub struct Duplicate {
 }
 
 impl Diff {
-    pub fn between(before: &Analysis, after: &Analysis, scope: &Scope) -> Self {
+    pub fn between<'a>(before: &Analysis<'a>, after: &Analysis<'a>, scope: &Scope) -> Self {
         let added = only_in(after, before, scope);
         let mut survivors: Vec<_> =
             durable_records(after).filter(|record| has_durable(before, record)).collect();
@@ -80,17 +94,42 @@ impl Diff {
         blind_spots.sort_by(|a, b| a.resource.cmp(&b.resource));
         blind_spots.dedup_by(|a, b| a.resource == b.resource);
 
+        let new: Vec<_> = added.iter().copied().filter(|new| !accepted.contains_key(&new.key)).collect();
+        let removed = only_in(before, after, scope);
         Self {
             api_version: "leftovers/v1",
             kind: "Diff",
+            installations: by_installation([(after, &new), (before, &removed)]),
             duplicated: added.iter().filter_map(duplicate).collect(),
-            added: added.into_iter().filter(|new| !accepted.contains_key(&new.key)).map(Into::into).collect(),
-            removed: only_in(before, after, scope).into_iter().map(Into::into).collect(),
+            added: new.into_iter().map(Into::into).collect(),
+            removed: removed.into_iter().map(Into::into).collect(),
             findings,
             set_aside: SetAside { accepted: accepted.into_values().collect(), ..after.set_aside(scope) },
             blind_spots,
         }
     }
+}
+
+/// From what was added and what was removed, each with the reading that has it.
+fn by_installation([added, removed]: [(&Analysis, &Vec<&Record>); 2]) -> Vec<Changed> {
+    let mut groups = BTreeMap::new();
+    for (is_added, (analysis, records)) in [(true, added), (false, removed)] {
+        for record in records {
+            let all = &analysis.installations;
+            // What is shared with one that runs, or is an instance of its CRD, counts for that one.
+            let definition = analysis.inventory().definition(&record.key.kind);
+            let ids = all.of(record).chain(definition.into_iter().flat_map(|crd| all.relying_on(crd)));
+            let holder = ids.map(|id| all.get(id)).min_by_key(|one| one.state);
+            let (name, state) = holder.map(|one| (one.name.clone(), one.state)).unwrap_or_default();
+            let group = groups.entry((name.is_empty(), state, name.clone())).or_insert_with(|| Changed {
+                name,
+                state,
+                ..Changed::default()
+            });
+            if is_added { &mut group.added } else { &mut group.removed }.push((*record).into());
+        }
+    }
+    groups.into_values().collect()
 }
 
 fn only_in<'a>(here: &Analysis<'a>, there: &Analysis, scope: &Scope) -> Vec<&'a Record> {

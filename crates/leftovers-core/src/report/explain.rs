@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::findings::Finding;
+use super::outages::Outage;
 use crate::analysis::rules::Rule;
 use crate::analysis::rules::definition::Phase;
 use crate::analysis::stuck::{Cause, Remedy};
@@ -21,6 +22,8 @@ pub struct Explanation {
     #[serde(skip)]
     pub object: ObjectKey,
     pub finding: Option<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outage: Option<Outage>,
     /// The exemption that covers it, or what each rule that looked at it found.
     pub cleared_by: Vec<String>,
     /// Whose it is, and why.
@@ -79,6 +82,7 @@ impl<'a> Analysis<'a> {
             object: record.key.clone(),
             cleared_by: if finding.is_some() { Vec::new() } else { self.cleared_by(record) },
             finding,
+            outage: self.outage_of(record, &Scope::default()),
             installations: self.whose(record),
             owners: self.graph().owners(record).iter().map(describe).collect(),
             users: users.collect(),

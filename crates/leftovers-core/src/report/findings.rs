@@ -6,14 +6,17 @@ use serde::Serialize;
 
 use super::installations::Overview;
 use super::links::{self, Link};
+use super::outages::Outage;
 use super::set_aside::SetAside;
 use super::uncontrolled::{self, UncontrolledApi};
-use crate::analysis::impact::Impact;
+use crate::analysis::impact::{Impact, ImpactKind};
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::{Confidence, Fix};
 use crate::analysis::{Analysis, Judgement, Scope, Warning};
 use crate::inventory::BlindSpot;
 use crate::model::kinds::NAMESPACE;
+use crate::model::record::facts::Facts;
+use crate::model::record::seconds::Seconds;
 use crate::model::{ObjectRef, Patch, Record};
 use crate::reasons::{Doubt, Evidence};
 
@@ -22,6 +25,7 @@ use crate::reasons::{Doubt, Evidence};
 pub struct Report {
     api_version: &'static str,
     kind: &'static str,
+    pub outages: Vec<Outage>,
     /// One an object: those that block, and then the others, each by API group, kind, namespace and name.
     pub findings: Vec<Finding>,
     #[serde(flatten)]
@@ -33,9 +37,15 @@ pub struct Report {
     pub blind_spots: Vec<BlindSpot>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
-    /// For the HTML page. Empty until [`Analysis::overview`] is put here.
+    /// Of the reading.
+    #[serde(skip)]
+    pub time: Timestamp,
+    /// For a summary and the HTML page. Empty until [`Analysis::overview`] is put here.
     #[serde(skip)]
     pub overviews: Vec<Overview>,
+    /// For a summary. Empty until [`Analysis::remarks`] are put here.
+    #[serde(skip)]
+    pub remarks: Vec<String>,
 }
 
 impl Report {
@@ -43,13 +53,16 @@ impl Report {
         Self {
             api_version: "leftovers/v1",
             kind: "Report",
+            outages: Vec::new(),
             findings,
             set_aside: SetAside::default(),
             stuck_namespaces: Vec::new(),
             uncontrolled_apis: Vec::new(),
             blind_spots,
             warnings,
+            time: Timestamp::UNIX_EPOCH,
             overviews: Vec::new(),
+            remarks: Vec::new(),
         }
     }
 
@@ -96,12 +109,22 @@ pub struct Finding {
     /// The last day on which a baseline accepted it.
     #[serde(rename = "acceptanceExpired", skip_serializing_if = "Option::is_none")]
     pub acceptance_expired: Option<Date>,
+    #[serde(skip)]
+    pub created: Option<Timestamp>,
+    /// Of a volume or a claim, such as `10Gi`.
+    #[serde(skip)]
+    pub size: Option<Box<str>>,
     /// Empty until [`Analysis::add_links`](crate::analysis::Analysis::add_links).
     #[serde(skip)]
     pub links: Vec<Link>,
 }
 
 impl Finding {
+    /// The worst that it blocks.
+    pub fn harm(&self) -> Option<ImpactKind> {
+        self.impact.iter().map(|impact| impact.kind).filter(|kind| kind.blocks()).min()
+    }
+
     pub fn blocks(&self) -> bool {
         self.impact.iter().any(|impact| impact.kind.blocks())
     }
@@ -149,6 +172,8 @@ impl<'a> Analysis<'a> {
 
     fn report_without_findings(&self, scope: &Scope) -> Report {
         Report {
+            outages: self.outages(scope),
+            time: self.inventory().now(),
             set_aside: self.set_aside(scope),
             stuck_namespaces: self.stuck_namespaces(scope),
             uncontrolled_apis: uncontrolled::find(self, scope),
@@ -160,8 +185,7 @@ impl<'a> Analysis<'a> {
         let inventory = self.inventory();
         let stuck = |namespace: &Record| {
             let (name, since) = (namespace.key.name.to_string(), namespace.deleted?.time());
-            let is_covered = scope.namespace.as_ref().is_none_or(|wanted| *wanted == name)
-                && namespace.matches(&scope.selector);
+            let is_covered = scope.covers_namespace(&name) && namespace.matches(&scope.selector);
             (is_covered && !inventory.is_within(self.settings.min_age, since)).then(|| StuckNamespace {
                 name,
                 since,
@@ -223,6 +247,12 @@ fn publish(judgement: Judgement, effects: Effects, group: String) -> Finding {
         doubts: verdict.doubts,
         cascade: effects.cascade.into(),
         acceptance_expired: effects.acceptance_expired,
+        created: record.created.map(Seconds::time),
+        size: match &record.facts {
+            Facts::Claim { size, .. } => Some(size.clone()),
+            Facts::Volume(volume) => Some(volume.size.clone()),
+            _ => None,
+        },
         links: Vec::new(),
     }
 }

@@ -12,17 +12,19 @@ impl Scope {
     pub fn mismatches(&self, analysis: &Analysis) -> Vec<String> {
         let (inventory, mut warnings) = (analysis.inventory(), Vec::new());
         let records = || inventory.records().iter();
-        if let Some(wanted) = &self.namespace {
+        if let Some(chosen) = &self.namespaces {
             let namespaces = records()
                 .map(|record| if record.is(&NAMESPACE) { &record.key.name } else { &record.key.namespace });
             let namespaces: BTreeSet<_> =
                 namespaces.map(CompactString::as_str).filter(|name| !name.is_empty()).collect();
-            if !namespaces.contains(wanted.as_str()) {
+            for wanted in chosen.iter().filter(|wanted| !namespaces.contains(wanted.as_str())) {
                 warnings.push(format!(
                     "no namespace named {wanted} was found{}",
-                    did_you_mean(wanted, namespaces)
+                    did_you_mean(wanted, &namespaces)
                 ));
             }
+            warnings
+                .extend(chosen.is_empty().then(|| "no namespace matches --namespace-selector".to_owned()));
         }
         if !self.selector.is_empty() && !records().any(|record| record.matches(&self.selector)) {
             let labels: BTreeSet<_> = records().flat_map(|record| record.labels.iter()).collect();
@@ -35,6 +37,15 @@ impl Scope {
                 None => String::new(),
             };
             warnings.push(format!("no object matches the selector{nearest}"));
+        }
+        let mut matching = records()
+            .take_while(|_| !self.selector.is_empty())
+            .filter(|record| record.matches(&self.selector))
+            .peekable();
+        if matching.peek().is_some() && matching.all(|record| record.is(&NAMESPACE)) {
+            warnings.push(
+                "only Namespaces have these labels; --namespace-selector chooses what is in them".to_owned(),
+            );
         }
         let judgements = analysis.judgements.iter().take_while(|_| !self.owners.is_empty());
         let groups: BTreeSet<_> = judgements.map(|judgement| analysis.group_of(judgement)).collect();

@@ -77,7 +77,7 @@ fn an_unstick_stops_for_a_new_child_that_only_may_go_along() {
     let with_child = format!("{stuck}{}", uncertain_child_of("Gadget.example.com/apps/stuck"));
     let (before, after, settings) = (inventory(stuck), inventory(&with_child), settings());
     let object = before.get(&key("Gadget.example.com/apps/stuck")).unwrap().into();
-    let unstick = Unstick { object, drop_finalizers: false, delete_data: false };
+    let unstick = Unstick { objects: vec![object], drop_finalizers: false, delete_data: false };
     let approved = plan_unstick(&Analysis::new(&before, &settings), &unstick).approval;
     let confirmed = confirm_unstick(&Analysis::new(&after, &settings), &unstick, &approved);
     assert_eq!((confirmed.actions.len(), codes(&confirmed.left_out)), (0, vec![RefusalCode::NewDependent]));
@@ -88,7 +88,7 @@ fn an_uninstall_stops_for_a_new_child_that_only_may_go_along() {
     let operator = "- {object: Deployment/apps/operator}\n";
     let with_child = format!("{operator}{}", uncertain_child_of("Deployment/apps/operator"));
     let uninstall = Uninstall {
-        subject: Subject::Object(key("Deployment/apps/operator")),
+        subject: Subject::Objects(vec![key("Deployment/apps/operator")]),
         unfinished: HashSet::new(),
         include_likely: false,
         delete_data: false,

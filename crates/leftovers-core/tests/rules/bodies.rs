@@ -69,7 +69,7 @@ fn metadata_that_is_called_enough_gives_the_same_findings_and_unsticks_alike() {
         }
         let stuck = full.inventory().records().iter().filter(|record| record.is_terminating());
         for object in stuck.map(ObjectRef::from).filter(|_| !partial.unsticking_needs_bodies(&deferred)) {
-            let unstick = Unstick { object, drop_finalizers: false, delete_data: false };
+            let unstick = Unstick { objects: vec![object], drop_finalizers: false, delete_data: false };
             let [whole, of_metadata] = [&full, &partial].map(|analysis| plan_unstick(analysis, &unstick));
             prop_assert_eq!((json!(whole.plan), whole.causes), (json!(of_metadata.plan), of_metadata.causes));
         }

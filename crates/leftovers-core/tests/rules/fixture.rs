@@ -8,7 +8,7 @@
 //! - `impact`, as the kinds with spaces between them. It is checked only where it is given;
 //! - `group`, for the operator that it must be listed under.
 //!
-//! `serves: Kind.group` declares a kind with no objects. A namespace exists if it holds an object.
+//! `serves: Kind.group` declares a kind with no objects. A namespace exists if it holds an object, unless it is called `lost`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -111,7 +111,9 @@ impl Fixture {
 
         self.serve(kind, !namespace.is_empty());
         let home = format!("Namespace//{namespace}");
-        if !namespace.is_empty() && !self.objects.iter().any(|object| object["metadata"]["uid"] == home) {
+        if !["", "lost"].contains(&namespace.as_str())
+            && !self.objects.iter().any(|object| object["metadata"]["uid"] == home)
+        {
             self.add(json!({"object": home}));
         }
         self.objects.push(entry);

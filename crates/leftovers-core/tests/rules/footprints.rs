@@ -8,7 +8,7 @@ use crate::fixture::{Fixture, key};
 
 fn footprint(yaml: &str, target: &str) -> Footprint {
     let uninstall = Uninstall {
-        subject: Subject::Object(key(target)),
+        subject: Subject::Objects(vec![key(target)]),
         unfinished: HashSet::new(),
         include_likely: false,
         delete_data: true,
@@ -205,7 +205,7 @@ fn a_later_run_leaves_an_account_that_has_found_a_user_with_its_rights() {
         "ConfigMap/apps/settings",
     ];
     let uninstall = Uninstall {
-        subject: Subject::Object(key("Deployment/apps/gone")),
+        subject: Subject::Objects(vec![key("Deployment/apps/gone")]),
         unfinished: unfinished.map(str::to_owned).into(),
         include_likely: false,
         delete_data: false,

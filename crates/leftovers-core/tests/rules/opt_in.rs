@@ -156,7 +156,7 @@ fn opting_in_never_widens_an_uninstall() {
     );
     let uninstall = Uninstall {
         include_likely: false,
-        subject: Subject::Object(key("Deployment/apps/operator")),
+        subject: Subject::Objects(vec![key("Deployment/apps/operator")]),
         unfinished: [].into(),
         delete_data: true,
         drop_finalizers: false,

@@ -62,7 +62,7 @@ fn an_object_stays_if_the_scope_leaves_its_user() {
 #[test]
 fn scope_narrows_the_plan() {
     let narrowed = |scope| plan(&Fixture::parse(OPERATOR), &Selection { scope, ..selection() });
-    let in_apps = narrowed(Scope { namespace: Some("apps".to_owned()), ..Scope::default() });
+    let in_apps = narrowed(Scope::in_namespace(Some("apps")));
     assert_eq!(planned(&in_apps), ["RoleBinding/apps/manager"]);
     let labelled = narrowed(Scope { selector: "part=webhook".parse().unwrap(), ..Scope::default() });
     assert_eq!(planned(&labelled), ["ValidatingWebhookConfiguration//policy"]);

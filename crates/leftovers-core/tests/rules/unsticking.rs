@@ -26,7 +26,7 @@ fn plan_with(
 ) -> UnstickPlan {
     let inventory = fixture.inventory();
     let object = inventory.get(&key(target)).unwrap().into();
-    let mut unstick = Unstick { object, drop_finalizers: false, delete_data: false };
+    let mut unstick = Unstick { objects: vec![object], drop_finalizers: false, delete_data: false };
     choose(&mut unstick);
     plan_unstick(&Analysis::new(&inventory, settings), &unstick)
 }
@@ -131,7 +131,7 @@ fn a_later_reading_adds_nothing_and_spares_what_was_written_to() {
     let confirm = |later: &str| {
         let inventory = Fixture::parse(later).inventory();
         let object = inventory.get(&key("Namespace//closing")).unwrap().into();
-        let unstick = Unstick { object, drop_finalizers: false, delete_data: false };
+        let unstick = Unstick { objects: vec![object], drop_finalizers: false, delete_data: false };
         confirm_unstick(&Analysis::new(&inventory, &Settings::default()), &unstick, &approved)
     };
     let new = "- {object: Gadget.example.com/closing/late, finalizers: [example.com/cleanup]}";

@@ -162,7 +162,7 @@ impl<'a> Reading<'a> {
                 let object =
                     self.analysis.inventory().get(&self.world.key(&uid("Namespace", "", CLOSING))?)?.into();
                 WriteCommand::Unstick {
-                    unstick: Unstick { object, drop_finalizers: all, delete_data: all },
+                    unstick: Unstick { objects: vec![object], drop_finalizers: all, delete_data: all },
                     timeout: Duration::ZERO,
                 }
             }
@@ -178,8 +178,10 @@ impl<'a> Reading<'a> {
                 };
                 WriteCommand::Adopt { adoption, retire: true }
             }
-            Request::UninstallByName(index) => uninstall(Subject::Installation(self.name_of(index)?)),
-            Request::UninstallWorkload(index) => uninstall(Subject::Object(workload(index)?.key.clone())),
+            Request::UninstallByName(index) => uninstall(Subject::Installations(vec![self.name_of(index)?])),
+            Request::UninstallWorkload(index) => {
+                uninstall(Subject::Objects(vec![workload(index)?.key.clone()]))
+            }
         })
     }
 

@@ -20,7 +20,10 @@ fn a_dead_webhook_blocks_neither_the_removal_nor_the_restore() {
         "validatingwebhookconfiguration/policy",
     ];
     let before = cluster.contents(&all);
-    cluster.run("scan --min-age 0s --fail-on blocking").exits(1).says("removed: 2 certain (blocks-requests)");
+    cluster
+        .run("scan --min-age 0s --fail-on blocking")
+        .exits(1)
+        .says("removed: 3 certain, 1 likely (blocks-requests)");
     cluster.run(&format!("{CLEAN} --include likely --owner removed")).exits(0).says("Removed 4 of 4");
     cluster.apply(&[&cluster_role("clutter"), &binding("clutter", "removed")]);
     cluster.run("scan --min-age 0s --fail-on blocking").exits(0).says("1 certain");

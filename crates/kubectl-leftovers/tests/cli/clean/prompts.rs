@@ -9,7 +9,9 @@ use crate::support::{BINARY, Cluster, Run};
 /// Types each answer once its question is on the screen. Both streams end up in `stdout`.
 fn converse(cluster: &Cluster, arguments: &str, exchanges: &[(&str, &str)]) -> Run {
     let mut command = cluster.0.command("script");
-    command.args(["-qec", &format!("{BINARY} {arguments}"), "/dev/null"]).env("TERM", "xterm");
+    command
+        .args(["-qec", &format!("timeout --foreground 120 {BINARY} {arguments}"), "/dev/null"])
+        .env("TERM", "xterm");
     let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut keyboard, mut screen) = (process.stdin.take().unwrap(), process.stdout.take().unwrap());
     let mut shown = Vec::new();
@@ -38,7 +40,7 @@ fn declining_is_no_error_message_and_the_question_names_the_context() {
 
     converse(&cluster, "clean --min-age 0s --settle 2s", &[("on testbed?", "y")]).exits(0).says("1s of 2s");
     let listed = cluster.run("backups").exits(0).says("CONTEXT");
-    assert!(listed.stdout.ends_with("testbed\n"), "{listed:?}");
+    assert!(listed.stdout.ends_with("testbed  clean\n"), "{listed:?}");
 }
 
 #[test]
@@ -50,13 +52,14 @@ fn only_what_is_picked_goes_and_picking_waives_nothing() {
     cluster.run("clean -i --yes").fails_with(&["-i needs a terminal"]);
 
     let exchanges = [
-        ("of boots?", "what"),
+        ("of boots (removed)?", "why"),
+        ("of boots (removed)?", "what"),
         ("type y, n", "y"),
-        ("of coats?", "c"),
-        ("of hats?", "e"),
+        ("of coats (removed)?", "c"),
+        ("of hats (removed)?", "e"),
         ("Pick ClusterRoleBinding hats?", "n"),
         ("Pick ClusterRole hats?", "y"),
-        ("of socks?", ""),
+        ("of socks (removed)?", ""),
         ("Remove 3 objects on testbed?", "y"),
     ];
     converse(&cluster, "clean -i --min-age 0s --settle 0s", &exchanges)

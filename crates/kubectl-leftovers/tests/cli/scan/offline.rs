@@ -8,6 +8,12 @@ use crate::support::manifests::{api_service, config_map, object};
 use crate::support::{Home, Run};
 
 #[test]
+fn the_readme_opens_with_the_demos_summary() {
+    let summary = Home::with(&[]).run("scan --demo -o summary").exits(0).says("Hurting now").stdout;
+    assert!(include_str!("../../../../../README.md").contains(&summary), "{summary}");
+}
+
+#[test]
 fn the_manual_shows_the_demo_as_it_prints() {
     let demo = Home::with(&[]).run("scan --demo").exits(0).stdout;
     assert!(
@@ -113,7 +119,7 @@ fn explain_refuses_what_it_cannot_find() {
 #[test]
 fn rules_describes_each_rule() {
     let home = Home::with(&[]);
-    assert_eq!(home.run("rules").exits(0).stdout.lines().count(), 20);
+    assert_eq!(home.run("rules").exits(0).stdout.lines().count(), 21);
     home.run("rules dead-backend").exits(0).says("Certain when").says("Limits");
     home.run("rules dead-backends").exits(2).warns("dead-backend");
 }

@@ -10,7 +10,7 @@ use crate::support::operator_chart::write_chart;
 const FIX: &str = "clean --rule retired-version --include likely --yes --settle 0s";
 
 /// The last of `versions` is stored. Only `v1beta1` has the field `spec.legacy`.
-fn crd(versions: &[&str]) -> Value {
+pub(crate) fn crd(versions: &[&str]) -> Value {
     let version = |name: &&str| {
         let mut fields = json!({"size": {"type": "integer"}});
         if *name == "v1beta1" {

@@ -4,6 +4,7 @@ use crate::analysis::verdict::{Checked, Fix, NoVerdict, Origin, Verdict, cleared
 use crate::installations::Finalizing;
 use crate::model::kinds::{DAEMON_SET, GroupKind, JOB, POD, REPLICA_SET};
 use crate::model::record::facts::Facts;
+use crate::model::record::facts::NETWORK_UNAVAILABLE;
 use crate::model::{Patch, Record, foreign_finalizers};
 use crate::reasons::EvidenceCode;
 
@@ -25,8 +26,14 @@ const STARTUP_TAINTS: [(&str, &[&str]); 3] = [
     ("cni.istio.io/not-ready", &["istio", "cni"]),
 ];
 
+/// The reason with which an agent sets `NetworkUnavailable` as it stops, and the word by which it is known.
+const PARTING_REASONS: [(&str, &str); 1] = [("CalicoIsDown", "calico")];
+
 fn check(context: Context, record: &Record) -> Checked {
-    match (dead_taints(context, record), record.finalizers.is_empty()) {
+    match (
+        dead_taints(context, record).or_else(|why| dead_condition(context, record).ok_or(why)),
+        record.finalizers.is_empty(),
+    ) {
         (Err(_), false) => dead_finalizers(context, record),
         (checked, _) => checked,
     }
@@ -71,6 +78,18 @@ fn dead_taints(context: Context, record: &Record) -> Checked {
         .with_fix(Fix::Patch(patch)))
 }
 
+fn dead_condition(context: Context, record: &Record) -> Option<Verdict> {
+    let Facts::Node(node) = &record.facts else { return None };
+    let (reason, name) =
+        PARTING_REASONS.into_iter().find(|(reason, _)| node.network_down.as_deref() == Some(reason))?;
+    let patch = Patch::RemoveCondition(vec![NETWORK_UNAVAILABLE.to_owned()]);
+    Agent { words: vec![name], driver: None }.why_it_may_run(context).is_none().then(|| {
+        Verdict::new(format!("nothing will clear {patch}"), Origin::Named(name.to_owned()))
+            .with_evidence([EvidenceCode::ConditionOfAbsentAgent.about(reason).with(name)])
+            .with_fix(Fix::Patch(patch))
+    })
+}
+
 /// What runs on every Node, and lifts a taint once it is ready there.
 struct Agent<'k> {
     words: Vec<&'k str>,
@@ -105,7 +124,7 @@ impl<'k> Agent<'k> {
     }
 
     fn is_run_by(&self, record: &Record) -> bool {
-        let image = if let Facts::Workload(workload) = &record.facts { workload.image().0 } else { "" };
+        let image = if let Facts::Workload(workload) = &record.facts { workload.repository() } else { "" };
         let mut names =
             record.pod_labels().iter().map(|(_, value)| value).chain([record.key.name.as_str(), image]);
         names.any(|name| self.words.iter().all(|word| name.contains(word)))

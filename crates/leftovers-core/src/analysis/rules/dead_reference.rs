@@ -1,14 +1,14 @@
 use super::definition::{AppliesTo, Basis, Check, Definition, Highest, Phase};
 use super::missing_owner::owners_that_may_recreate;
 use crate::analysis::context::Context;
-use crate::analysis::verdict::{Checked, NoVerdict, Origin, Verdict, absent, cleared};
+use crate::analysis::verdict::{Checked, Fix, NoVerdict, Origin, Verdict, absent, cleared};
 use crate::graph::owners::Owner;
 use crate::model::kinds::{CRD, ENDPOINT_SLICE, ENDPOINTS, GroupKind, LEASE};
 use crate::model::record::facts::Facts;
 use crate::model::record::holder::deployments_of;
 use crate::model::record::managers::Manager;
 use crate::model::record::usage::Usage;
-use crate::model::{ObjectKey, Record};
+use crate::model::{ObjectKey, Record, foreign_finalizers};
 use crate::reasons::{DoubtCode, EvidenceCode};
 use crate::tools::olm::{self, Installer, accompanies};
 
@@ -43,7 +43,14 @@ const KINDS: [(&str, &str, Judge); 8] = [
 fn check(context: Context, record: &Record) -> Checked {
     let own = &record.key.kind;
     let entry = KINDS.iter().find(|(group, kind, _)| own.kind == kind && own.group == group);
-    entry.map_or(Err(NoVerdict::NotApplicable), |(.., judge)| judge(context, record))
+    let verdict = entry.map_or(Err(NoVerdict::NotApplicable), |(.., judge)| judge(context, record))?;
+    let Some(since) = record.deleted.filter(|_| record.is_volume_attachment()) else { return Ok(verdict) };
+    // An attacher cannot detach from a Node, or detach a volume, that is gone. It retries for ever.
+    let finalizers = foreign_finalizers(record);
+    if finalizers.is_empty() || context.within_min_age(since.time()).is_some() {
+        return cleared("it is being deleted, and may yet go by itself");
+    }
+    Ok(verdict.with_fix(Fix::RemoveFinalizers(finalizers)))
 }
 
 fn named_targets(context: Context, record: &Record) -> Checked {

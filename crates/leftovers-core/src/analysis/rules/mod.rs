@@ -13,6 +13,7 @@ mod dead_reference;
 pub(crate) mod dropped;
 mod expired;
 mod helm_hooks;
+mod lost_namespace;
 mod missing_owner;
 mod orphaned_endpoints;
 mod orphaned_volume;
@@ -52,6 +53,7 @@ const BUILT_IN: &[Definition] = &[
     stranded::RULE,
     stuck_finalizer::RULE,
     stuck_release::RULE,
+    lost_namespace::RULE,
     orphaned_volume::RULE,
     abandoned_crd::RULE,
     removed_operator::RULE,
@@ -76,6 +78,7 @@ pub struct Rule(pub(crate) &'static str);
 
 impl Rule {
     pub(crate) const DROPPED: Self = Self(dropped::RULE.id);
+    pub const LOST_NAMESPACE: Self = Self(lost_namespace::RULE.id);
     pub const RETIRED_VERSION: Self = Self(retired_version::RULE.id);
 
     /// The built-in rules.
@@ -119,10 +122,6 @@ impl Rule {
 
     pub(crate) fn phase(self) -> Phase {
         self.definition().phase
-    }
-
-    pub(crate) fn applies_to(self) -> AppliesTo {
-        self.definition().applies_to
     }
 
     pub(crate) fn highest_confidence(self) -> Confidence {

@@ -20,11 +20,11 @@ pub(super) const RULE: Definition = Definition {
 
 fn check(context: Context, record: &Record) -> Checked {
     match &record.facts {
-        Facts::ReleasedVolume { claim } => {
+        Facts::Volume(volume) if let Some(claim) = &volume.released_from => {
             Ok(Verdict::new("its claim is gone", Origin::Named("volumes".to_owned()))
                 .with_evidence([EvidenceCode::VolumeReleased.about(claim)]))
         }
-        Facts::Claim { made_by_kubernetes } => claim(context, record, *made_by_kubernetes),
+        Facts::Claim { made_by_kubernetes, .. } => claim(context, record, *made_by_kubernetes),
         _ => Err(NoVerdict::NotApplicable),
     }
 }

@@ -170,7 +170,9 @@ pub(super) fn attachments(view: &View) -> Vec<Claim> {
             claims.extend(through(view, autoscaler, &targets, Evidence::Scales));
         }
     }
-    for claim in view.open(&[&CLAIM]).filter(|claim| claim.facts == Facts::Claim { made_by_kubernetes: true })
+    for claim in view
+        .open(&[&CLAIM])
+        .filter(|claim| matches!(claim.facts, Facts::Claim { made_by_kubernetes: true, .. }))
     {
         let names = ClaimName::parse(&claim.key.name);
         let set =

@@ -25,7 +25,7 @@ pub(super) fn problems(install: &Install) -> Vec<Problem> {
     let writes: Vec<_> = written.iter().filter_map(|written| written.needed(install)).collect();
     let problem = |Cause { record, why, remedy }: Cause| {
         let cure = if remedy.is_proven() {
-            install.clean_or_explain(record)
+            install.analysis.clean_or_explain(record)
         } else {
             Cure::Explain(record.key.clone())
         };

@@ -69,10 +69,14 @@ fn dropped_version(install: &Install, live: &Record, new: &Manifest) -> Option<P
         !inventory.of_kind(&crd.defines).is_empty() || inventory.why_unknown(&[&crd.defines]).is_some();
     let (message, cure) = match crd.stored_version.as_ref().filter(is_kept) {
         _ if dropped.is_empty() => return None,
-        Some(_) => (refusal, install.retire_or_explain(live)),
+        Some(_) => (refusal, install.analysis.retire_or_explain(live)),
         None => (
             format!("{refusal}; first install a release that has the old versions and stores in a new one"),
-            if has_instances { Cure::Explain(live.key.clone()) } else { install.clean_or_explain(live) },
+            if has_instances {
+                Cure::Explain(live.key.clone())
+            } else {
+                install.analysis.clean_or_explain(live)
+            },
         ),
     };
     Some(Problem::new(live, message, cure))
@@ -90,5 +94,5 @@ fn retired_managers(install: &Install, definition: &Record, new: &Record) -> Opt
         "the managedFields of {} name {version}, which is not served, so a server-side apply of it fails",
         new.key
     );
-    Some(Problem::new(definition, message, install.retire_or_explain(definition)))
+    Some(Problem::new(definition, message, install.analysis.retire_or_explain(definition)))
 }

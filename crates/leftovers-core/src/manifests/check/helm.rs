@@ -2,18 +2,17 @@
 
 use super::install::Install;
 use super::problem::{Cure, Problem};
-use crate::analysis::DEFAULT_MIN_AGE;
+use crate::analysis::Analysis;
 use crate::analysis::verdict::Fix;
 use crate::manifests::set::Origin;
 use crate::model::Record;
-use crate::tools::helm::{self, UNINSTALLING, is_under_way, marked_release};
-use crate::upgrades::retired;
+use crate::tools::helm::{self, is_under_way, marked_release};
 
 pub(super) fn problems(install: &Install) -> Vec<Problem> {
     let Some(release) = install.release else { return Vec::new() };
     let foreign = existing(install).filter(|record| !is_marked_for(record, release, install.namespace()));
     let (mut adoptable, others): (Vec<_>, Vec<_>) = foreign
-        .map(|record| refusal(install, release, record))
+        .map(|record| install.analysis.refusal_to_adopt(install.namespace(), release, record))
         .partition(|problem| matches!(problem.cure, Cure::HandOver(_)));
     // That command takes whatever exists, so it is no cure while an object has another owner.
     if adoptable.len() > 1 && others.iter().all(|problem| !matches!(problem.cure, Cure::Explain(_))) {
@@ -29,21 +28,13 @@ pub(super) fn problems(install: &Install) -> Vec<Problem> {
             };
         }
     }
-    stuck_release(install, release)
+    install
+        .analysis
+        .release_problems(install.namespace(), release)
         .into_iter()
-        .chain(retired_apis(install, release))
         .chain(others)
         .chain(adoptable)
         .collect()
-}
-
-fn retired_apis(install: &Install, release: &str) -> Option<Problem> {
-    let record = install.deployed_record()?;
-    let (patch, _) = retired::trimming(install.inventory(), record)?;
-    let message = format!(
-        "the release {release} lists {patch}, which the cluster does not serve, so Helm cannot upgrade it"
-    );
-    Some(Problem::new(record, message, install.retire_or_explain(record)))
 }
 
 pub(super) fn warnings(install: &Install) -> Vec<String> {
@@ -80,57 +71,41 @@ fn is_marked_for(record: &Record, release: &str, namespace: &str) -> bool {
     marked_release(record) == Some((namespace, release)) && helm::has_label(record)
 }
 
-fn stuck_release(install: &Install, release: &str) -> Option<Problem> {
-    let newest = install.newest_revision().filter(|newest| is_under_way(newest.status()))?;
-    let (record, status) = (newest.record, newest.status());
-    let since = newest.under_way_since().map(|time| format!(" since {time}")).unwrap_or_default();
-    let message = format!(
-        "the release {release} has been {status}{since}, which Helm takes for an operation in progress"
-    );
-    // A check counts age for nothing, but a client that has only just begun is no fault.
-    let is_given_up =
-        newest.stuck_from(DEFAULT_MIN_AGE).is_some_and(|time| time <= install.analysis.inventory().now());
-    Some(if is_given_up && install.clean_or_explain(record) == Cure::Clean {
-        Problem::new(record, message, Cure::Clean)
-    } else {
-        let verb =
-            if status == UNINSTALLING || newest.revision() == Some(1) { "uninstall" } else { "rollback" };
-        let message = format!("{message}; first make sure that no client is still at work");
-        Problem::new(record, message, Cure::Helm { verb, release: release.to_owned() })
-    })
-}
-
-fn refusal(install: &Install, release: &str, record: &Record) -> Problem {
-    let (analysis, namespace) = (install.analysis, install.namespace());
-    let whose = marked_release(record).map_or_else(
-        || "has no marks of a release".to_owned(),
-        |(home, name)| {
-            let is_ours = (home, name) == (namespace, release);
-            if is_ours {
-                "lacks Helm's label".to_owned()
-            } else {
-                format!("is marked for the release {home}/{name}")
-            }
-        },
-    );
-    let message = format!("{} exists and {whose}, so Helm refuses to adopt it", record.key);
-    let owners = analysis.graph().owners(record);
-    let mut others = owners.iter().filter(|owner| (&*owner.namespace, &*owner.name) != (namespace, release));
-    // Handing it over loses nothing, while a deletion may take data, or what something still uses.
-    let is_disposable = analysis.judgements.get(record).is_some_and(|found| {
-        found.verdict.is_certain() && matches!(found.verdict.fix, Fix::Delete | Fix::DeleteDespiteOwner)
-    });
-    if record.is_terminating() {
-        Problem::new(record, format!("{message} until it has finished terminating"), Cure::Unstick)
-    } else if is_disposable {
-        Problem::new(record, message, Cure::Clean)
-    } else if let Some(owner) = others.find(|owner| owner.absence().is_none()) {
-        let state = if owner.lives() { "lives" } else { "may live" };
-        let message =
-            format!("{message}; its owner {} {state}, so rename yours, or remove that first", owner.name);
-        Problem::new(record, message, Cure::Explain(record.key.clone()))
-    } else {
-        let message = format!("{message}; once handed over, it is overwritten, and goes with the release");
-        Problem::new(record, message, Cure::HandOver(helm::adoption_patch(namespace, release)))
+impl Analysis<'_> {
+    /// For an object that exists, and lacks the marks of the release that ships it.
+    pub(crate) fn refusal_to_adopt(&self, namespace: &str, release: &str, record: &Record) -> Problem {
+        let whose = marked_release(record).map_or_else(
+            || "has no marks of a release".to_owned(),
+            |(home, name)| {
+                let is_ours = (home, name) == (namespace, release);
+                if is_ours {
+                    "lacks Helm's label".to_owned()
+                } else {
+                    format!("is marked for the release {home}/{name}")
+                }
+            },
+        );
+        let message = format!("{} exists and {whose}, so Helm refuses to adopt it", record.key);
+        let owners = self.graph().owners(record);
+        let mut others =
+            owners.iter().filter(|owner| (&*owner.namespace, &*owner.name) != (namespace, release));
+        // Handing it over loses nothing, while a deletion may take data, or what something still uses.
+        let is_disposable = self.judgements.get(record).is_some_and(|found| {
+            found.verdict.is_certain() && matches!(found.verdict.fix, Fix::Delete | Fix::DeleteDespiteOwner)
+        });
+        if record.is_terminating() {
+            Problem::new(record, format!("{message} until it has finished terminating"), Cure::Unstick)
+        } else if is_disposable {
+            Problem::new(record, message, Cure::Clean)
+        } else if let Some(owner) = others.find(|owner| owner.absence().is_none()) {
+            let state = if owner.lives() { "lives" } else { "may live" };
+            let message =
+                format!("{message}; its owner {} {state}, so rename yours, or remove that first", owner.name);
+            Problem::new(record, message, Cure::Explain(record.key.clone()))
+        } else {
+            let message =
+                format!("{message}; once handed over, it is overwritten, and goes with the release");
+            Problem::new(record, message, Cure::HandOver(helm::adoption_patch(namespace, release)))
+        }
     }
 }

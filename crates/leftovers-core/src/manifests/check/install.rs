@@ -1,13 +1,9 @@
 //! An install that is about to be tried, and the cluster that it would meet.
 
-use super::problem::Cure;
 use crate::analysis::Analysis;
-use crate::graph::owners::helm::revisions;
 use crate::inventory::Inventory;
 use crate::manifests::set::{Manifest, Manifests, Origin};
-use crate::model::Record;
 use crate::model::kinds::{GroupKind, Resource};
-use crate::tools::helm::DEPLOYED;
 use crate::tools::helm::{Release, UNINSTALLED};
 
 pub(super) struct Install<'i, 'a> {
@@ -31,25 +27,6 @@ impl<'i, 'a> Install<'i, 'a> {
         self.analysis.graph().owners.helm_release(self.namespace(), self.release?)
     }
 
-    /// The record from which an upgrade starts.
-    pub(super) fn deployed_record(&self) -> Option<&'a Record> {
-        let is_its = |release: &Release| {
-            Some(release.name) == self.release && release.record.key.namespace == self.namespace()
-        };
-        let deployed =
-            revisions(self.inventory()).filter(is_its).filter(|release| release.status() == DEPLOYED);
-        deployed.max_by_key(|release| release.revision()).map(|release| release.record)
-    }
-
-    /// For an object that records a retired API version. `clean` leaves an exempt one alone.
-    pub(super) fn retire_or_explain(&self, record: &Record) -> Cure {
-        if self.analysis.guards().exemption(record).is_none() {
-            Cure::RetireVersion
-        } else {
-            Cure::Explain(record.key.clone())
-        }
-    }
-
     /// What it would create or update.
     pub(super) fn written(&self) -> impl Iterator<Item = &'i Manifest> {
         let is_an_upgrade = self.newest_revision().is_some_and(|newest| newest.status() != UNINSTALLED);
@@ -66,14 +43,5 @@ impl<'i, 'a> Install<'i, 'a> {
     {
         let shipped = self.manifests.defined.iter().find(|resource| resource.kind == *kind);
         shipped.or_else(|| self.inventory().catalog().resource(kind))
-    }
-
-    /// `clean` takes nothing but findings.
-    pub(super) fn clean_or_explain(&self, record: &Record) -> Cure {
-        if self.analysis.judgements.get(record).is_some() {
-            Cure::Clean
-        } else {
-            Cure::Explain(record.key.clone())
-        }
     }
 }

@@ -6,6 +6,7 @@ mod helm;
 mod install;
 mod namespaces;
 pub(crate) mod problem;
+mod release;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -46,7 +47,8 @@ impl Analysis<'_> {
         let blind_spots = spots.filter(|spot| could_hide_a_problem(spot, &install)).cloned().collect();
         InstallCheck {
             problems,
-            leaves: self.leaves(manifests, install.deployed_record()),
+            leaves: self
+                .leaves(manifests, release.and_then(|name| self.deployed_record(&manifests.namespace, name))),
             warnings: helm::warnings(&install),
             blind_spots,
         }

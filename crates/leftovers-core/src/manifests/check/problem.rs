@@ -33,13 +33,17 @@ pub enum Cure {
     },
     /// The fix of the rule `retired-version`.
     RetireVersion,
+    /// This workload is scaled to zero.
+    ScaleUp(ObjectKey),
+    /// This workload has no ready Pod, and only it can say why.
+    Describe(ObjectKey),
     CreateNamespace,
     /// See what the cluster serves of this API group.
     ListKinds,
 }
 
 impl Problem {
-    pub(super) fn new(record: &Record, message: String, cure: Cure) -> Self {
+    pub(crate) fn new(record: &Record, message: String, cure: Cure) -> Self {
         Self { object: record.into(), message, cure }
     }
 }

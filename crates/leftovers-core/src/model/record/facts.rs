@@ -21,6 +21,8 @@ use crate::model::key::ObjectKey;
 use crate::model::kinds::{CLUSTER_ROLE, GroupKind, POD, RBAC, ROLE, SERVICE_ACCOUNT};
 use crate::model::labels::Selector;
 
+pub(crate) const NETWORK_UNAVAILABLE: &str = "NetworkUnavailable";
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Facts {
     None,
@@ -30,6 +32,7 @@ pub(crate) enum Facts {
     Binding(Box<Binding>),
     Claim {
         made_by_kubernetes: bool,
+        size: Box<str>,
     },
     /// An IngressClass, a `GatewayClass`, a StorageClass or a CSIDriver, with the name of what implements it.
     Class {
@@ -63,9 +66,7 @@ pub(crate) enum Facts {
     },
     Policy(Box<Policy>),
     PolicyBinding(Box<PolicyBinding>),
-    ReleasedVolume {
-        claim: String,
-    },
+    Volume(Box<Volume>),
     Role(Box<Role>),
     Service {
         selector: Selector,
@@ -73,6 +74,13 @@ pub(crate) enum Facts {
         target_ports: Option<Box<TargetPorts>>,
     },
     Workload(Box<Workload>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Volume {
+    /// Its former claim, if it is `Released`.
+    pub(crate) released_from: Option<Box<str>>,
+    pub(crate) size: Box<str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -112,6 +120,8 @@ pub(crate) struct Node {
     pub(crate) pod_ranges: Box<[IpNet]>,
     /// Their keys.
     pub(crate) taints: Vec<CompactString>,
+    /// The reason of its condition `NetworkUnavailable`, while that holds.
+    pub(crate) network_down: Option<CompactString>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,15 +159,32 @@ impl Facts {
             ("", "Namespace") => Self::Namespace { obstacles: true_conditions(status) },
             ("", "Node") => Self::Node(Box::new(Node {
                 pod_ranges: parse_all(spec["podCIDRs"].items().iter()),
+                network_down: status["conditions"]
+                    .items()
+                    .iter()
+                    .find(|condition| {
+                        condition["type"] == NETWORK_UNAVAILABLE && condition["status"] == "True"
+                    })
+                    .map(|condition| condition["reason"].text().into()),
                 taints: spec["taints"].items().iter().map(|taint| taint["key"].text().into()).collect(),
             })),
-            ("", "PersistentVolume") if status["phase"] == "Released" => {
-                let claim = &spec["claimRef"];
-                Self::ReleasedVolume {
-                    claim: format!("{}/{}", claim["namespace"].text(), claim["name"].text()),
-                }
+            ("", "PersistentVolume") => {
+                let claim = || {
+                    format!("{}/{}", spec["claimRef"]["namespace"].text(), spec["claimRef"]["name"].text())
+                        .into()
+                };
+                Self::Volume(Box::new(Volume {
+                    released_from: (status["phase"] == "Released").then(claim),
+                    size: spec["capacity"]["storage"].text().into(),
+                }))
             }
-            ("", "PersistentVolumeClaim") => Self::Claim { made_by_kubernetes: made_by_kubernetes(object) },
+            ("", "PersistentVolumeClaim") => Self::Claim {
+                made_by_kubernetes: made_by_kubernetes(object),
+                size: status["capacity"]["storage"]
+                    .as_str()
+                    .unwrap_or(spec["resources"]["requests"]["storage"].text())
+                    .into(),
+            },
             ("", "Pod") => Self::Pod {
                 phase: PodPhase::read(status),
                 is_ready: has_condition(status, "Ready"),

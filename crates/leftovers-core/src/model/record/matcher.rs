@@ -63,6 +63,15 @@ impl Matcher {
         })
     }
 
+    /// Whether it could match a request in a Namespace with these labels.
+    pub(crate) fn reaches<'r>(&self, namespace: &Labels, served: impl Iterator<Item = &'r Resource>) -> bool {
+        let mut namespaced = served.filter(|resource| resource.namespaced);
+        let is_matched = |resource: &Resource| {
+            self.rules.iter().any(|rule| rule.scope != "Cluster" && rule.names(resource, None))
+        };
+        self.namespaces.matches(namespace) && (!self.has_rules() || namespaced.any(is_matched))
+    }
+
     pub(crate) fn has_rule_for(&self, operation: &str) -> bool {
         self.rules.iter().any(|rule| lists(&rule.operations, operation))
     }

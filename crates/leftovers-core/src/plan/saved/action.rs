@@ -124,6 +124,7 @@ impl SavedAction {
                 !all.entries.iter().any(|one| is_removed(&one.name))
             }
             (Verb::RemoveTaint, Facts::Node(node)) => !node.taints.iter().any(|key| is_removed(key)),
+            (Verb::RemoveCondition, Facts::Node(node)) => node.network_down.is_none(),
             (Verb::FailRelease, _) => record.labels.get("status") == Some(helm::FAILED),
             (Verb::Migrate, Facts::Crd(crd)) => {
                 crd.stored_version.is_some() && retired::migration(inventory, crd).is_none()

@@ -45,6 +45,22 @@ pub(crate) struct Draft {
 }
 
 impl WriteCommand {
+    /// Its name and its targets, for people.
+    pub fn title(&self) -> String {
+        match self {
+            Self::Clean(selection) if selection.unattended => "controller".to_owned(),
+            Self::Clean(_) => "clean".to_owned(),
+            Self::Prune(prune) => format!("prune {}", prune.names.join(" ")),
+            Self::Uninstall { name, .. } => format!("uninstall {name}"),
+            Self::Adopt { .. } => "adopt".to_owned(),
+            Self::Unstick { unstick, .. } => {
+                unstick.objects.iter().fold("unstick".to_owned(), |title, object| {
+                    format!("{title} {}", object.key().kubectl_name())
+                })
+            }
+        }
+    }
+
     /// Whether its objects are alive, rather than leftovers.
     pub(super) fn acts_on_objects_in_use(&self) -> bool {
         !matches!(self, Self::Clean(_))

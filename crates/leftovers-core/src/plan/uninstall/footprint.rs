@@ -35,27 +35,25 @@ pub struct Footprint {
 }
 
 pub fn plan_uninstall(analysis: &Analysis, uninstall: &Uninstall) -> Result<Footprint, Refusal> {
-    let target = match &uninstall.subject {
-        Subject::Object(key) if !is_uninstall_target(key) => {
-            return Err(RefusalCode::WrongKind
-                .saying(format!("{key} is not a workload, a Namespace or a ClusterServiceVersion")));
+    let keys = if let Subject::Objects(keys) = &uninstall.subject { &keys[..] } else { &[] };
+    if let Some(key) = keys.iter().find(|key| !is_uninstall_target(key)) {
+        return Err(RefusalCode::WrongKind
+            .saying(format!("{key} is not a workload, a Namespace or a ClusterServiceVersion")));
+    }
+    let targets: Vec<_> = keys.iter().filter_map(|key| analysis.inventory().get(key)).collect();
+    for target in &targets {
+        if let Some(exemption) = analysis.guards().protection(target) {
+            return Err(cannot_uninstall(target, Obstacle::Exempt(exemption).into()));
         }
-        Subject::Object(key) => analysis.inventory().get(key),
-        Subject::Matching(_) | Subject::Installation(_) | Subject::Unfinished => None,
-    };
-    if let Some(target) = target
-        && let Some(exemption) = analysis.guards().protection(target)
-    {
-        return Err(cannot_uninstall(target, Obstacle::Exempt(exemption).into()));
     }
     let focused = installations_around(analysis, uninstall);
     let (planner, schedule) =
         members_that_may_go(analysis, focused.as_ref().unwrap_or(&analysis.installations), uninstall);
     let kept = planner.kept();
     // The contents of a Namespace can go without it.
-    ensure_none_is_kept(target.filter(|target| !target.is(&NAMESPACE)), &kept)?;
-    if let Subject::Installation(name) = &uninstall.subject {
-        planner.check_that_nothing_runs_on(name, &kept)?;
+    ensure_none_is_kept(targets.iter().copied().filter(|target| !target.is(&NAMESPACE)), &kept)?;
+    if let Subject::Installations(_) = &uninstall.subject {
+        planner.check_that_nothing_runs_on(&kept)?;
     }
     if let Some((instance, workload)) = planner.pruned_by_a_finalizer() {
         return Err(RefusalCode::WouldPrune.saying(format!(
@@ -64,8 +62,9 @@ pub fn plan_uninstall(analysis: &Analysis, uninstall: &Uninstall) -> Result<Foot
         )));
     }
     // A Namespace that merely matches is data, which is kept as a matter of course.
-    let is_asked_for =
-        |record: &&Record| target.is_some() || (is_uninstall_target(&record.key) && !record.is(&NAMESPACE));
+    let is_asked_for = |record: &&Record| {
+        !targets.is_empty() || (is_uninstall_target(&record.key) && !record.is(&NAMESPACE))
+    };
     let likely =
         planner.likely().map(|(record, why)| LeftOut { object: record.into(), reason: why.to_owned() });
     Ok(Footprint {
@@ -162,9 +161,10 @@ fn members_that_may_go<'s, 'a>(
 
 impl UninstallPlanner<'_, '_> {
     /// A workload that stays would be left without its rights and its CRDs.
-    fn check_that_nothing_runs_on(&self, name: &str, kept: &[Refused]) -> Result<(), Refusal> {
+    fn check_that_nothing_runs_on(&self, kept: &[Refused]) -> Result<(), Refusal> {
         let graph = self.analysis.graph();
         for id in &self.whole {
+            let name = &self.installations.get(*id).name;
             let unread =
                 self.inventory().why_unknown(&WORKLOADS).filter(|_| !self.installations.get(*id).is_living());
             if let Some(unread) = unread {

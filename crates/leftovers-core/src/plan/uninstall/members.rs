@@ -18,8 +18,8 @@ impl<'a> UninstallPlanner<'_, 'a> {
     /// The named one, or each whose workloads the target holds.
     pub(super) fn add_installations(&mut self) {
         let all = self.installations;
-        self.whole = if let Subject::Installation(name) = &self.uninstall.subject {
-            all.named(name).into_iter().collect()
+        self.whole = if let Subject::Installations(names) = &self.uninstall.subject {
+            names.iter().filter_map(|name| all.named(name)).collect()
         } else {
             let running = all.held_whole(self.analysis.graph(), &self.records().collect::<Vec<_>>());
             let removed = all.ids().filter(|id| self.holds_remains_of(all.get(*id)));
@@ -40,11 +40,11 @@ impl<'a> UninstallPlanner<'_, 'a> {
     /// With no workload left, the target must cover those that it had, or else all that points at them.
     fn holds_remains_of(&self, installation: &Installation) -> bool {
         let covers = |anchor: &Anchor| match &self.uninstall.subject {
-            Subject::Object(key) => {
+            Subject::Objects(keys) => keys.iter().any(|key| {
                 *key == anchor.record.key || (key.kind == NAMESPACE && key.name == anchor.namespace)
-            }
+            }),
             Subject::Matching(scope) => scope.covers(anchor.record),
-            Subject::Installation(_) | Subject::Unfinished => false,
+            Subject::Installations(_) | Subject::Unfinished => false,
         };
         let had_workloads = installation.anchors.iter().any(|anchor| anchor.sign == Sign::FormerWorkload);
         let mut anchors = installation

@@ -105,7 +105,7 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
             let remaining = planner.remaining();
             let stays_unread = |spot: &&BlindSpot| !planner.ends_with_its_api(spot);
             planner.blind_spots = remaining.blind_spots().iter().filter(stays_unread).cloned().collect();
-            if matches!(uninstall.subject, Subject::Object(_) | Subject::Matching(_)) {
+            if matches!(uninstall.subject, Subject::Objects(_) | Subject::Matching(_)) {
                 planner.add_new_findings(&Analysis::new(&remaining, analysis.settings));
             }
             for record in uninstall.unfinished.iter().filter_map(|uid| analysis.inventory().by_uid(uid)) {
@@ -191,11 +191,11 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
     /// The target, or all that the selector matches.
     pub(super) fn subjects(&self) -> Vec<&'a Record> {
         match &self.uninstall.subject {
-            Subject::Object(key) => self.inventory().get(key).into_iter().collect(),
+            Subject::Objects(keys) => keys.iter().filter_map(|key| self.inventory().get(key)).collect(),
             Subject::Matching(scope) => {
                 self.inventory().records().iter().filter(|record| scope.covers(record)).collect()
             }
-            Subject::Installation(_) | Subject::Unfinished => Vec::new(),
+            Subject::Installations(_) | Subject::Unfinished => Vec::new(),
         }
     }
 
@@ -211,8 +211,9 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
             self.consider(record, membership);
         }
         // What a named Namespace holds goes even if the Namespace itself must stay.
-        if let Some(namespace) =
-            self.subjects().pop().filter(|record| record.is(&NAMESPACE) && self.uninstall.names(record))
+        let uninstall = self.uninstall;
+        for namespace in
+            self.subjects().into_iter().filter(|record| record.is(&NAMESPACE) && uninstall.names(record))
         {
             // OLM would make a copy of a CSV again for as long as its original and the Namespace exist.
             for content in self.inventory().contents(&namespace.key.name).filter(|held| !olm::is_copy(held)) {

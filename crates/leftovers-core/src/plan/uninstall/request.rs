@@ -22,16 +22,16 @@ pub struct Uninstall {
 
 impl Uninstall {
     pub(super) fn names(&self, record: &Record) -> bool {
-        matches!(&self.subject, Subject::Object(key) if *key == record.key)
+        matches!(&self.subject, Subject::Objects(keys) if keys.contains(&record.key))
     }
 }
 
 #[derive(Clone, Debug)]
 pub enum Subject {
-    Object(ObjectKey),
+    Objects(Vec<ObjectKey>),
     Matching(Scope),
-    /// By its exact name.
-    Installation(String),
+    /// By their exact names.
+    Installations(Vec<String>),
     /// Only what an earlier run did not get to.
     Unfinished,
 }

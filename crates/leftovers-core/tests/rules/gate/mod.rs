@@ -183,14 +183,20 @@ fn in_the_controller() {
 fn in_the_uninstall_of_a_workload() {
     holds_for(|model, fixture, choices| {
         let target = of_kind(model, "Deployment", choices.first)?;
-        uninstall(fixture, Subject::Object(key(&model.uid(target))), HashSet::new(), choices, Some(target))
+        uninstall(
+            fixture,
+            Subject::Objects(vec![key(&model.uid(target))]),
+            HashSet::new(),
+            choices,
+            Some(target),
+        )
     });
 }
 
 #[test]
 fn in_the_uninstall_of_a_namespace() {
     holds_for(|_, fixture, choices| {
-        uninstall(fixture, Subject::Object(key("Namespace//apps")), HashSet::new(), choices, None)
+        uninstall(fixture, Subject::Objects(vec![key("Namespace//apps")]), HashSet::new(), choices, None)
     });
 }
 
@@ -207,7 +213,7 @@ fn in_the_uninstall_of_an_installation() {
     holds_for(|_, fixture, choices| {
         let listed = Analysis::new(&fixture.inventory(), &Settings::default()).overview().installations;
         let name = (!listed.is_empty()).then(|| choices.first.get(&listed).name.clone())?;
-        uninstall(fixture, Subject::Installation(name), HashSet::new(), choices, None)
+        uninstall(fixture, Subject::Installations(vec![name]), HashSet::new(), choices, None)
     });
 }
 
@@ -218,7 +224,7 @@ fn in_an_uninstall_that_goes_on_from_any_earlier_run() {
             model.places().skip(choices.first.index(model.0.len())).map(|place| model.uid(place));
         uninstall(
             fixture,
-            Subject::Object(key("Deployment/apps/removed")),
+            Subject::Objects(vec![key("Deployment/apps/removed")]),
             unfinished.collect(),
             choices,
             None,
@@ -288,7 +294,7 @@ fn unstick(
 ) -> Option<Planned> {
     let inventory = with_finalizers(fixture, true, |uid| uid == model.uid(place)).inventory();
     let object = inventory.get(&key(&model.uid(place)))?.into();
-    let unstick = Unstick { object, drop_finalizers, delete_data: choices.delete_data };
+    let unstick = Unstick { objects: vec![object], drop_finalizers, delete_data: choices.delete_data };
     Some(Planned {
         plan: plan_unstick(&Analysis::new(&inventory, &settings()), &unstick).plan,
         named: Some(place),

@@ -35,7 +35,7 @@ fn a_likely_member_is_listed_and_goes_only_if_that_is_asked_for() {
         &operator("ops", "hatter", "", LABEL),
         &format!("- {{object: ConfigMap/ops/extra, age: 4000, {LABEL}}}"),
     ]);
-    let plain = footprint(&fixture, Subject::Installation("hatter".to_owned()), true).unwrap();
+    let plain = footprint(&fixture, Subject::Installations(vec!["hatter".to_owned()]), true).unwrap();
     assert!(!goes(&plain, "ConfigMap/ops/extra"));
     assert!(plain.likely.iter().any(|left| left.object.uid == "ConfigMap/ops/extra"));
     assert!(goes(&widest_footprint(&fixture, "hatter"), "ConfigMap/ops/extra"));
@@ -99,8 +99,8 @@ fn a_workload_does_not_widen_to_its_folder() {
     )]);
     let takes_all =
         |subject| goes(&footprint(&fixture, subject, false).unwrap(), "ConfigMap/kube-system/aws-auth");
-    assert!(!takes_all(Subject::Object(key("CronJob/ops/sweeper"))));
-    assert!(takes_all(Subject::Installation("infra".to_owned())));
+    assert!(!takes_all(Subject::Objects(vec![key("CronJob/ops/sweeper")])));
+    assert!(takes_all(Subject::Installations(vec!["infra".to_owned()])));
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn hats() -> String {
 }
 
 fn uninstall(parts: &[&str], name: &str, delete_data: bool) -> Footprint {
-    footprint(&cluster(parts), Subject::Installation(name.to_owned()), delete_data).unwrap()
+    footprint(&cluster(parts), Subject::Installations(vec![name.to_owned()]), delete_data).unwrap()
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn an_operators_own_api_that_fails_does_not_keep_it() {
     );
     let mut fixture = cluster(&[&olm(), &hats(), &api]);
     fixture.hidden.push(key("Report.reports.hats.example//").kind);
-    let footprint = footprint(&fixture, Subject::Installation("hats".to_owned()), true).unwrap();
+    let footprint = footprint(&fixture, Subject::Installations(vec!["hats".to_owned()]), true).unwrap();
     assert!(goes(&footprint, "ConfigMap/ops/hats-config"));
 }
 
@@ -135,7 +135,8 @@ fn the_operator_object_stays_while_a_crd_has_its_label() {
 #[test]
 fn a_copy_of_a_csv_has_no_step_of_its_own_in_a_namespace_that_goes() {
     let footprint =
-        footprint(&cluster(&[&olm(), &hats()]), Subject::Object(key("Namespace//shop")), true).unwrap();
+        footprint(&cluster(&[&olm(), &hats()]), Subject::Objects(vec![key("Namespace//shop")]), true)
+            .unwrap();
     let steps: Vec<_> =
         footprint.schedule.approval().objects().iter().map(|object| object.uid.as_str()).collect();
     assert_eq!(steps, ["Namespace//shop"]);

@@ -103,7 +103,7 @@ pub(super) fn made_by(manager: &str) -> String {
 /// With `--include likely` and `--delete-data`.
 pub(super) fn widest_footprint(fixture: &Fixture, name: &str) -> Footprint {
     let uninstall = Uninstall {
-        subject: Subject::Installation(name.to_owned()),
+        subject: Subject::Installations(vec![name.to_owned()]),
         unfinished: HashSet::new(),
         include_likely: true,
         delete_data: true,

@@ -13,7 +13,7 @@ fn hatter(namespace: &str, more: &str) -> String {
 }
 
 fn by_name(fixture: &Fixture, name: &str, delete_data: bool) -> Footprint {
-    footprint(fixture, Subject::Installation(name.to_owned()), delete_data).unwrap()
+    footprint(fixture, Subject::Installations(vec![name.to_owned()]), delete_data).unwrap()
 }
 
 fn why_kept(footprint: &Footprint, object: &str) -> String {
@@ -132,7 +132,7 @@ fn instances_that_stay_are_counted_with_their_finalizers() {
 #[test]
 fn a_target_widens_only_if_it_holds_every_workload() {
     let (labels, target) =
-        ("labels: {app.kubernetes.io/name: hats}", Subject::Object(key("Deployment/ops/hatter")));
+        ("labels: {app.kubernetes.io/name: hats}", Subject::Objects(vec![key("Deployment/ops/hatter")]));
     let alone = hatter("ops", labels) + &crd("Hat.wear.example", "");
     assert!(goes(&footprint(&cluster(&[&alone]), target.clone(), true).unwrap(), HATS));
     assert!(!goes(
@@ -174,13 +174,13 @@ fn a_webhook_goes_although_the_namespace_that_owns_it_stays() {
 #[test]
 fn nothing_goes_if_a_workload_has_to_stay() {
     let fixture = cluster(&[&hatter("ops", "annotations: {leftovers/keep: 'true'}")]);
-    assert!(footprint(&fixture, Subject::Installation("hatter".to_owned()), true).is_err());
+    assert!(footprint(&fixture, Subject::Installations(vec!["hatter".to_owned()]), true).is_err());
 }
 
 #[test]
 fn nothing_goes_if_a_workload_may_be_unseen() {
     let fixture = cluster(&[&hatter("ops", ""), &crd("Hat.wear.example", "")]).hiding(&DEPLOYMENT);
-    let refusal = footprint(&fixture, Subject::Installation("hatter".to_owned()), true).unwrap_err();
+    let refusal = footprint(&fixture, Subject::Installations(vec!["hatter".to_owned()]), true).unwrap_err();
     assert!(refusal.to_string().contains("may still run"), "{refusal}");
 }
 
@@ -189,7 +189,7 @@ fn a_namespace_widens_to_the_installation_that_was_removed_from_it() {
     let remains =
         rights("ops", "hatter", &may(&["wear.example:hats/status:update"])) + &crd("Hat.wear.example", "");
     let fixture = cluster(&[&remains, "- {object: Namespace//ops}\n- {object: Namespace//other}"]);
-    let of = |namespace| footprint(&fixture, Subject::Object(key(namespace)), true).unwrap();
+    let of = |namespace| footprint(&fixture, Subject::Objects(vec![key(namespace)]), true).unwrap();
     assert!(goes(&of("Namespace//ops"), HATS) && !goes(&of("Namespace//other"), HATS));
 }
 
@@ -217,7 +217,7 @@ fn nothing_goes_if_a_finalizer_would_prune_what_was_deployed() {
 - {object: Deployment/shop/web, annotations: {argocd.argoproj.io/tracking-id: 'shop:apps/Deployment:shop/web'}}",
     ]);
     let uninstall =
-        |delete_data| footprint(&fixture, Subject::Installation("argocd".to_owned()), delete_data);
+        |delete_data| footprint(&fixture, Subject::Installations(vec!["argocd".to_owned()]), delete_data);
     assert!(uninstall(true).unwrap_err().to_string().contains("such as Deployment shop/web"));
     assert!(uninstall(false).is_ok());
 }
