@@ -44,6 +44,7 @@ const LAYERS: [(&str, &[&str]); 3] = [
             "args",
             "input",
             "writing",
+            "rehearsing",
             "controller",
             "commands",
             "help",

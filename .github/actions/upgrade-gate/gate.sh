@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Snapshot, upgrade, diff and summary. action.yml describes the GATE_ variables.
+# A rehearsal, or else snapshot, upgrade and diff; then the summary. action.yml describes the GATE_ variables.
 set -euo pipefail
 
 fail() {
@@ -13,8 +13,27 @@ has_result() {
   "$@" || [[ $? == [13] ]]
 }
 
-[[ -n $GATE_UPGRADE ]] || fail "the input upgrade is empty"
 [[ $GATE_WAIT =~ ^[0-9]+$ ]] || fail "the input wait is no number of seconds"
+
+if [[ $GATE_MODE == rehearse ]]; then
+  report=$(mktemp -d "$RUNNER_TEMP/report.XXXXXX")/rehearsal.md
+  flags=(--install "$GATE_INSTALL" --uninstall "$GATE_UNINSTALL" --settle "${GATE_WAIT}s" --yes --output markdown)
+  flags+=(${GATE_FROM:+--from "$GATE_FROM"} ${GATE_UPGRADE:+--upgrade "$GATE_UPGRADE"} ${GATE_USE:+--use "$GATE_USE"})
+  flags+=(${GATE_BASELINE:+--baseline "$GATE_BASELINE"})
+  # The runner would obey a name from the cluster that looked like one of its commands.
+  token=rehearsal$RANDOM$RANDOM$RANDOM
+  echo "::stop-commands::$token"
+  status=0
+  kubectl-leftovers rehearse "${flags[@]}" > "$report" || status=$?
+  tee -a "$GITHUB_STEP_SUMMARY" < "$report"
+  echo "::$token::"
+  [[ $status != 2 ]] || fail "the rehearsal failed; see its log"
+  echo "report=$report" >> "$GITHUB_OUTPUT"
+  exit "$status"
+fi
+
+[[ $GATE_MODE == diff ]] || fail "the input mode is neither diff nor rehearse"
+[[ -n $GATE_UPGRADE ]] || fail "the input upgrade is empty"
 
 # A snapshot holds whole ConfigMaps, so it does not outlast this step.
 snapshots=$(mktemp -d "$RUNNER_TEMP/snapshots.XXXXXX")

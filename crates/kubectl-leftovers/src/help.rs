@@ -47,6 +47,13 @@ const GROUPS: [(&str, &[Entry]); 5] = [
         "For operator authors",
         &[
             ("lint", ["-f install.yaml", "-f new.yaml --from old.yaml"]),
+            (
+                "rehearse",
+                [
+                    "--install 'kubectl apply -f op.yaml' --uninstall 'kubectl delete -f op.yaml'",
+                    "--from ./old.sh --install ./new.sh --uninstall ./remove.sh --yes",
+                ],
+            ),
             ("check", ["-f install.yaml", "-f - --release my-operator -n apps"]),
             (
                 "hook",

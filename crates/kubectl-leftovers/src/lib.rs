@@ -9,6 +9,7 @@ mod controller;
 mod exit;
 mod help;
 mod input;
+mod rehearsing;
 mod render;
 mod signal;
 mod terminal;

@@ -10,7 +10,7 @@ mod read;
 
 pub use backup::{Backup, BackupError, Store};
 pub use client::{ApiError, Cluster, Connection, Reason};
-pub use execute::{DryRunAnswer, Outcome, PlannedRestore, Run, RunError, RunEvent, Status};
+pub use execute::{DryRunAnswer, Outcome, PlannedRestore, ReleaseTerms, Run, RunError, RunEvent, Status};
 pub use read::collect::Progress;
 pub use read::metadata_first::Purpose;
 pub use read::snapshot::SpooledObjects;

@@ -2,6 +2,7 @@
 
 mod connection;
 mod duration;
+mod locks;
 mod output;
 mod rules;
 mod scope;
@@ -10,6 +11,7 @@ pub(crate) mod target;
 
 pub(crate) use connection::ConnectionFlags;
 pub(crate) use duration::parse_duration;
+pub(crate) use locks::locks_named;
 pub(crate) use output::OutputFlags;
 pub(crate) use rules::{ConfigFlags, FailOn, RuleFlags, Threshold, parse_config};
 pub(crate) use scope::{FindingScopeFlags, NamespaceFlags, ScopeFlags};

@@ -15,6 +15,7 @@ mod hook;
 mod installations;
 mod lint;
 mod prune;
+mod rehearse;
 mod release;
 mod restore;
 mod rules;
@@ -59,6 +60,8 @@ pub(crate) enum Command {
     Diff(diff::DiffCommand),
     /// Predict from manifests alone what an operator will leave
     Lint(lint::LintCommand),
+    /// Run an operator's whole life, and say what it leaked
+    Rehearse(rehearse::Rehearse),
     /// Print a post-delete hook that releases an operator's locks
     Hook(hook::HookCommand),
     /// Say what on this cluster would make an install fail
@@ -105,7 +108,8 @@ impl Command {
             Self::Snapshot(snapshot) => snapshot.run(connection).await,
             Self::Diff(diff) => diff.run(connection).await,
             Self::Lint(lint) => lint.run(),
-            Self::Hook(hook) => hook.run(),
+            Self::Hook(hook) => hook.run(connection).await,
+            Self::Rehearse(rehearse) => Box::pin(rehearse.run(connection)).await,
             Self::Check(check) => check.run(connection).await,
             Self::Controller(controller) => controller.run(connection).await,
             Self::Rules(rules) => rules.run(),

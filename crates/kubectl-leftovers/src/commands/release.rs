@@ -6,18 +6,21 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use futures_util::future::join_all;
 use leftovers_cluster::{Cluster, Status};
+use leftovers_core::model::ObjectKey;
 use leftovers_core::model::kinds::known_resources;
-use leftovers_core::model::{ObjectKey, lock_named};
 use leftovers_core::report::did_you_mean;
 
+use crate::args::locks_named;
 use crate::args::target::with_slashes;
 use crate::args::{ConnectionFlags, parse_duration};
 use crate::exit::Exit;
 use crate::terminal::{self, OutcomeCounts};
+use leftovers_cluster::ReleaseTerms;
+use leftovers_core::model::kinds::{ENDPOINTS, SERVICE};
 
 #[derive(Args)]
 pub(crate) struct ReleaseCommand {
-    /// Leases, ConfigMaps or Endpoints with the leader annotation, or Endpoints or EndpointSlices that lead to a Pod
+    /// Leases, other leader locks, or the Endpoints, slices and Services by which a leader publishes itself; a name that ends in * is a prefix
     #[arg(value_name = "KIND/[NAMESPACE/]NAME", required = true)]
     targets: Vec<String>,
     /// The namespace of those that name none [default: the context's]
@@ -27,6 +30,12 @@ pub(crate) struct ReleaseCommand {
     /// that the holder is gone]
     #[arg(long, value_name = "POD|KIND/NAME", value_parser = NonEmptyStringValueParser::new())]
     holder: Option<String>,
+    /// Look for the holder's Pod only in this namespace [default: in all]
+    #[arg(long, value_name = "NAMESPACE", conflicts_with = "holder", value_parser = NonEmptyStringValueParser::new())]
+    holder_namespace: Option<String>,
+    /// Of the names with a prefix, only those with these labels
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
     /// How long to keep trying
     #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = parse_duration)]
     timeout: Duration,
@@ -34,16 +43,34 @@ pub(crate) struct ReleaseCommand {
 
 impl ReleaseCommand {
     pub(super) async fn run(self, connection: &ConnectionFlags) -> Result<Exit> {
-        let keys_in = |namespace: &str| {
-            let keys = with_slashes(&self.targets)
-                .into_iter()
-                .map(|target| lock_named(&target, namespace).map_err(anyhow::Error::msg));
-            keys.collect::<Result<BTreeSet<_>>>()
-        };
+        let keys_in =
+            |namespace: &str| locks_named(&with_slashes(&self.targets), namespace, self.selector.as_deref());
         // A mistake is reported even where there is no cluster.
         keys_in("")?;
         let cluster = connection.open().await?;
-        let keys = keys_in(self.namespace.as_deref().unwrap_or(cluster.default_namespace()))?;
+        let (given, selector) = keys_in(self.namespace.as_deref().unwrap_or(cluster.default_namespace()))?;
+        let mut keys = BTreeSet::new();
+        for key in given {
+            let Some(resource) =
+                known_resources().into_iter().find(|known| known.kind == key.kind && key.prefix().is_some())
+            else {
+                keys.insert(key);
+                continue;
+            };
+            let found = cluster
+                .expand(&resource, &key, &selector)
+                .await
+                .with_context(|| format!("cannot look for {key}"))?;
+            if found.is_empty() {
+                terminal::warn(&format!("nothing matches {key}"));
+            }
+            keys.extend(found);
+        }
+        // A Service takes its Endpoints along, and two releases of them would race.
+        let services: Vec<_> = keys.iter().filter(|key| key.kind == SERVICE).cloned().collect();
+        for service in services {
+            keys.remove(&ObjectKey { kind: ENDPOINTS.clone(), ..service });
+        }
 
         // Side by side, so that all share one timeout, and one that fails keeps no other.
         let mut exit = Exit::Done;
@@ -66,7 +93,15 @@ impl ReleaseCommand {
         let resource =
             known_resources().into_iter().find(|known| known.kind == key.kind).with_context(failure)?;
         let outcome = cluster
-            .release(&resource, key.clone(), self.holder.as_deref(), self.timeout)
+            .release(
+                &resource,
+                key.clone(),
+                ReleaseTerms {
+                    holder: self.holder.as_deref(),
+                    holder_namespace: self.holder_namespace.as_deref(),
+                    timeout: self.timeout,
+                },
+            )
             .await
             .with_context(failure)?;
         OutcomeCounts::default().add(&outcome);

@@ -5,6 +5,7 @@ use leftovers_core::manifests::{Lint, ManifestRef, Risk};
 use super::style::{BOLD, YELLOW};
 use super::table::{detail, expired};
 use super::text::{Line, count};
+use leftovers_core::report::Leak;
 
 pub(crate) struct Advisory<'a> {
     pub(super) check: &'static str,
@@ -13,15 +14,28 @@ pub(crate) struct Advisory<'a> {
     pub(super) remedy: &'a str,
     /// That a baseline's entry for it has run out.
     pub(super) lapse: Option<String>,
+    /// The heading that it stands under in a terminal, if there is one.
+    pub(super) group: Option<&'static str>,
 }
 
 impl<'a> Advisory<'a> {
     pub(crate) fn of_risk(Risk { check, object, message, remedy, acceptance_expired }: &'a Risk) -> Self {
-        Self { check: check.name(), object, message, remedy, lapse: acceptance_expired.map(expired) }
+        Self {
+            check: check.name(),
+            object,
+            message,
+            remedy,
+            lapse: acceptance_expired.map(expired),
+            group: None,
+        }
     }
 
     pub(crate) fn of_problem(object: &'a ManifestRef, message: &'a str, remedy: &'a str) -> Self {
-        Self { check: "problem", object, message, remedy, lapse: None }
+        Self { check: "problem", object, message, remedy, lapse: None, group: None }
+    }
+
+    pub(super) fn of_leak(Leak { phase, object, message, remedy, origin, .. }: &'a Leak) -> Self {
+        Self { check: phase.into(), object, message, remedy, lapse: None, group: Some(origin.title()) }
     }
 
     pub(super) fn lines(&self) -> impl Iterator<Item = Line> + use<> {

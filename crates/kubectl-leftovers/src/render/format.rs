@@ -123,8 +123,8 @@ impl Format {
 
 /// The document, whose main list also goes by kubectl's name for one. That of a fleet spans its clusters.
 fn with_items(data: &impl Serialize) -> Result<Value> {
-    const LISTS: [&str; 7] =
-        ["findings", "installations", "risks", "problems", "actions", "backups", "rules"];
+    const LISTS: [&str; 8] =
+        ["leaks", "findings", "installations", "risks", "problems", "actions", "backups", "rules"];
     let list = |document: &Value| LISTS.iter().find_map(|name| document[name].as_array().cloned());
     let of_member = |member: &Value| {
         let mut items = list(&member["report"]).unwrap_or_default();

@@ -70,7 +70,7 @@ fn case(finding: &Finding) -> TestCase {
     case
 }
 
-fn advisory_case(Advisory { check, object, message, remedy, lapse }: &Advisory) -> TestCase {
+fn advisory_case(Advisory { check, object, message, remedy, lapse, .. }: &Advisory) -> TestCase {
     let details: Vec<_> = lapse.iter().cloned().chain([format!("remedy: {}", visible(remedy))]).collect();
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
     status.set_type(*check).set_message(visible(message)).set_description(details.join("\n"));

@@ -19,7 +19,7 @@ pub(crate) fn markdown(page: &Page) -> String {
     // A title can hold an installation's name.
     let heading = |title: &str| if title.contains('(') { code(title) } else { title.to_owned() };
     blocks.extend(page.sections.iter().map(|(title, entries)| list(&heading(title), entries)));
-    for Advisory { check, object, message, remedy, lapse } in &page.advisories {
+    for Advisory { check, object, message, remedy, lapse, .. } in &page.advisories {
         let details = lapse.iter().cloned().chain([(*message).to_owned(), format!("remedy: {remedy}")]);
         blocks.push(list(&format!("{check}: {}", code(&object.to_string())), &details.collect::<Vec<_>>()));
     }

@@ -6,11 +6,13 @@ use leftovers_core::report::{Accepted, Diff, Finding, Overview, Report, SetAside
 
 use super::advice::with_blind_spots;
 use super::advisories::{self, Advisory, some_or_no};
+use super::style::BOLD;
 use super::summary::Summary;
 use super::table::{are_grouped, group_totals, lapse, set_aside, sort_by_harm, totals};
 use super::text::Line;
 use leftovers_core::installations::State;
 use leftovers_core::manifests::Leaf;
+use leftovers_core::report::Rehearsal;
 
 const LEAVES: &str = "The upgrade will leave these, which `prune -f` can remove afterwards";
 const UNMATCHED: &str = "Baseline entries that match nothing";
@@ -145,9 +147,30 @@ impl<'a> Page<'a> {
         }
     }
 
+    pub(crate) fn of_rehearsal(rehearsal: &'a Rehearsal) -> Self {
+        let accepted = Some(rehearsal.accepted.len())
+            .filter(|number| *number > 0)
+            .map(|number| format!("; {number} accepted by the baseline"));
+        let blind_spots = rehearsal.start.inventory.blind_spots();
+        Self {
+            title: "Rehearsal",
+            totals: some_or_no(rehearsal.leaks.len(), "leak")
+                + &accepted.unwrap_or_default()
+                + &with_blind_spots(blind_spots.len()),
+            advisories: rehearsal.leaks.iter().map(Advisory::of_leak).collect(),
+            blind_spots,
+            ..Self::default()
+        }
+    }
+
     /// Its advisories and their totals, for a terminal.
     pub(crate) fn advisory_lines(&self) -> Vec<Line> {
-        let listed = self.advisories.iter().flat_map(|advisory| advisory.lines().chain([Line::default()]));
+        let listed = self.advisories.chunk_by(|one, other| one.group == other.group).flat_map(|group| {
+            let heading = group.first().and_then(|first| first.group).map(|title| Line::styled(BOLD, title));
+            heading
+                .into_iter()
+                .chain(group.iter().flat_map(|advisory| advisory.lines().chain([Line::default()])))
+        });
         let basis = self.basis.map(|basis| format!(" {basis}")).unwrap_or_default();
         let leaves =
             self.sections.iter().filter(|(title, _)| title == LEAVES).flat_map(|(title, entries)| {

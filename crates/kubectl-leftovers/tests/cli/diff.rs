@@ -21,7 +21,7 @@ fn action() -> Value {
 }
 
 /// The action's last step, with its own variables and defaults.
-fn gate(cluster: &Cluster, inputs: &[(&str, &str)]) -> Run {
+pub(crate) fn gate(cluster: &Cluster, inputs: &[(&str, &str)]) -> Run {
     let action = action();
     let step = action["runs"]["steps"].as_array().unwrap().last().unwrap();
     let mut bash = cluster.bash();

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 use crate::release::annotated;
 use crate::support::manifests::{config_map, lease};
+use crate::support::manifests::{held_lease, labelled, object, service};
+use crate::support::operator_chart::stream;
 use crate::support::operator_chart::{operator, write_chart};
 use crate::support::{BINARY, Cluster, Run};
 
@@ -91,4 +93,67 @@ fn it_leaves_nothing_when_it_fails() {
     let (release, helm) = uninstall(&cluster, |_| {});
     release.exits(3).says("leftovers/keep");
     helm.exits(1);
+}
+
+#[test]
+fn prefixes_labels_and_services_are_released_with_the_hooks_own_rights() {
+    let cluster = Cluster::start();
+    let own = |name| labelled(lock(name), "app", "mill");
+    let address = json!({"ip": "192.0.2.1", "targetRef": {"kind": "Pod", "namespace": "apps", "name": "mill-5c9d8879fd-7xk2p"}});
+    cluster.apply(&[
+        &own("mill.00-of-02"),
+        &own("mill.01-of-02"),
+        &own("millet"),
+        &lock("mill.unlabelled"),
+        &object("v1", "Service", "bucket", json!({"spec": {"ports": [{"port": 80}]}})),
+        &object(
+            "v1",
+            "Endpoints",
+            "bucket",
+            json!({"subsets": [{"addresses": [address], "ports": [{"port": 80}]}]}),
+        ),
+        &service("selecting"),
+    ]);
+    cluster.run("hook lease/kube-system/* -n apps --image x").fails_with(&["give a prefix"]);
+    cluster.run("release service/apps/selecting").exits(3).says("has a selector");
+
+    let hook = cluster
+        .run("hook lease/kube-system/mill.* service/bucket -l app=mill -n apps --image example.com/x")
+        .exits(0)
+        .stdout;
+    assert!(!hook.contains("ClusterRole"), "{hook}");
+    cluster.0.apply(&hook).unwrap();
+    let pod = cluster.get("jobs").unwrap()["items"][0]["spec"]["template"]["spec"].clone();
+    let arguments =
+        pod["containers"][0]["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+    let kubeconfig = cluster.0.kubeconfig_of("apps", pod["serviceAccountName"].as_str().unwrap()).unwrap();
+    Run::of(cluster.0.command(BINARY).args(arguments).env("KUBECONFIG", kubeconfig))
+        .exits(0)
+        .says("removed Service apps/bucket");
+    let leases = cluster.kubectl("get leases -n kube-system -o name");
+    assert_eq!(
+        ["mill.00", "mill.01", "millet", "mill.unlabelled"].map(|name| leases.contains(name)),
+        [false, false, true, true]
+    );
+    assert!(
+        !cluster.has("service/bucket")
+            && !cluster.has("endpoints/bucket")
+            && cluster.has("service/selecting")
+    );
+}
+
+#[test]
+fn the_names_can_come_from_a_live_installation() {
+    let cluster = Cluster::start();
+    cluster.apply(&operator().iter().collect::<Vec<_>>());
+    let pod = || cluster.kubectl("get pods -n apps -o jsonpath={.items[*].metadata.name}");
+    wait_until("it has a Pod", || Ok(!pod().is_empty())).unwrap();
+    cluster.write(
+        "locks",
+        stream(&[held_lease("bucket-7", &pod(), 600), held_lease("strangers", "other-0", 600)]),
+    );
+    cluster.kubectl("create -f locks --field-manager operator");
+    let hook =
+        cluster.run("hook --from operator -n apps --image x").exits(0).says("lease/apps/bucket-7").stdout;
+    assert!(!hook.contains("strangers"), "{hook}");
 }

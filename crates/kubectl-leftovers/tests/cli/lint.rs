@@ -101,7 +101,7 @@ fn a_hook_for_argo_cd_has_no_marks_of_helm() {
             .iter()
             .all(|object| object["metadata"]["annotations"]["argocd.argoproj.io/hook"] == "PostDelete")
     );
-    assert!(objects.len() == 6 && !printed.contains("helm.sh"), "{printed}");
+    assert!(objects.len() == 4 && !printed.contains("helm.sh"), "{printed}");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod lint;
 mod manual;
 mod outages;
 mod pages;
+mod rehearse;
 mod release;
 mod restore;
 mod scan;

@@ -108,7 +108,7 @@ fn the_readmes_examples_run_through_the_real_kubectl_which_completes_them() {
     fs::write(&adapter, cluster.run("completion kubectl").exits(0).stdout).unwrap();
     fs::set_permissions(adapter, fs::Permissions::from_mode(0o755)).unwrap();
     let complete = |words: &[&str]| kubectl(&[&["__complete", "leftovers"], words].concat()).stdout;
-    assert_eq!(complete(&["re"]), "release\nrestore\n:4\n");
+    assert_eq!(complete(&["re"]), "restore\nrehearse\nrelease\n:4\n");
     assert_eq!(complete(&["scan", "--fail"]), "--fail-on\n:4\n");
     assert_eq!(complete(&["scan", "-o", "j"]), "json\njunit\njsonpath=\n:4\n");
 }

@@ -7,6 +7,7 @@ mod census;
 mod chart;
 mod hook;
 mod leader;
+mod rehearse;
 mod support;
 mod uninstall;
 mod widgets;
@@ -29,6 +30,8 @@ const SCENARIOS: &[(&str, Scenario)] = named![
     chart::cleans_through_changes_of_leader,
     hook::releases_the_lock_that_helm_uninstall_leaves,
     leader::hands_over_when_pods_are_deleted_and_killed,
+    rehearse::passes_once_its_hook_and_baseline_are_added,
+    rehearse::our_own_chart_leaks_nothing,
     uninstall::undoes_a_helm_install_and_restore_undoes_that,
     uninstall::undoes_a_kubectl_apply_and_restore_undoes_that,
 ];

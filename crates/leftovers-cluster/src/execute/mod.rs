@@ -25,5 +25,6 @@ mod wait;
 
 pub use dry_run::DryRunAnswer;
 pub use outcome::{Outcome, RunEvent, Status};
+pub use release::ReleaseTerms;
 pub use restore::PlannedRestore;
 pub use run::{Run, RunError};

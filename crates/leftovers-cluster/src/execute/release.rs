@@ -15,15 +15,30 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::outcome::{Outcome, Status};
 use crate::client::{ApiError, Call, Cluster, Collection, parse, server_time};
 use crate::read::list::Detail;
+use jiff::Timestamp;
+use leftovers_core::model::Selector;
+use leftovers_core::model::kinds::{ENDPOINT_SLICE, SERVICE};
+use leftovers_core::plan::release_service;
 
 const PAUSE: Duration = Duration::from_millis(250);
 /// For each list that serves only a warning.
 const SEARCH: Duration = Duration::from_secs(2);
 
+/// What the caller of a release vouches for, and how long it may take.
+#[derive(Clone, Copy)]
+pub struct ReleaseTerms<'a> {
+    /// This Pod or workload has stopped leading.
+    pub holder: Option<&'a str>,
+    /// The holder's Pod is in this namespace, if it is anywhere.
+    pub holder_namespace: Option<&'a str>,
+    pub timeout: Duration,
+}
+
 struct Releaser<'a> {
     cluster: &'a Cluster,
     location: Location,
     holder: Option<&'a str>,
+    holder_namespace: Option<&'a str>,
     release: LockRelease,
     started: Instant,
     /// Its Namespace, its Service and the Nodes, as far as the caller may read them. They are read once.
@@ -37,9 +52,111 @@ impl Cluster {
         &self,
         resource: &Resource,
         key: ObjectKey,
-        holder: Option<&str>,
-        timeout: Duration,
+        terms: ReleaseTerms<'_>,
     ) -> Result<Outcome, ApiError> {
+        match known(&ENDPOINTS).filter(|_| key.kind == SERVICE) {
+            Some(endpoints) => self.release_service(&endpoints, key, terms).await,
+            None => self.release_lock(resource, key, terms).await,
+        }
+    }
+
+    /// The objects that a prefix stands for, and that match `selector`.
+    pub async fn expand(
+        &self,
+        resource: &Resource,
+        prefix: &ObjectKey,
+        selector: &Selector,
+    ) -> Result<Vec<ObjectKey>, ApiError> {
+        let reduce = |version: &str, object, _: Option<&_>| {
+            let record = Record::new(&resource.kind, version, &object);
+            (prefix.stands_for(&record.key) && record.matches(selector)).then(|| record.key.clone())
+        };
+        Ok(self
+            .list(resource, &prefix.namespace, Detail::Metadata, reduce)
+            .await?
+            .items
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
+    /// Its Endpoints go first, with the usual proof, unless the Service itself has to stay.
+    async fn release_service(
+        &self,
+        endpoints: &Resource,
+        key: ObjectKey,
+        terms: ReleaseTerms<'_>,
+    ) -> Result<Outcome, ApiError> {
+        let ObjectKey { namespace, name, .. } = &key;
+        let location =
+            Location { api_version: "v1".to_owned(), plural: "services".to_owned(), key: key.clone() };
+        let mut has_released = false;
+        loop {
+            let Some(service) = self.fetch(location.clone()).await? else {
+                return Ok(Outcome::new(key, Status::Absent, "it does not exist"));
+            };
+            let slices = Collection::new("discovery.k8s.io/v1", "endpointslices", namespace);
+            let slices = self
+                .object(
+                    slices.list(&ListParams::default().labels(&format!("kubernetes.io/service-name={name}"))),
+                )
+                .await?;
+            let mut records: Vec<_> = slices["items"]
+                .items()
+                .iter()
+                .map(|slice| Record::new(&ENDPOINT_SLICE, "v1", slice))
+                .collect();
+            records.extend(
+                self.find(Collection::new("v1", "endpoints", namespace).get(name))
+                    .await?
+                    .iter()
+                    .map(Record::of),
+            );
+            records.extend(
+                self.find_if_allowed(Collection::namespaces().get(namespace))
+                    .await?
+                    .iter()
+                    .chain([&service.body])
+                    .map(Record::of),
+            );
+            match release_service(&key, &Inventory::new(Timestamp::now(), Catalog::default(), records)) {
+                ReleaseStep::Wait(_) if !has_released => {
+                    let outcome = self
+                        .release_lock(endpoints, ObjectKey::new(&ENDPOINTS, namespace, name), terms)
+                        .await?;
+                    if !outcome.status.is_done() {
+                        return Ok(outcome);
+                    }
+                    has_released = true;
+                }
+                ReleaseStep::Wait(why) | ReleaseStep::Refuse(why) => return Ok(Outcome::skipped(key, &why)),
+                ReleaseStep::Unchanged(note) => return Ok(Outcome::new(key, Status::Unchanged, note)),
+                ReleaseStep::Act(plan) => {
+                    for action in &plan.actions {
+                        self.apply(action, &service).await?;
+                    }
+                    let deadline = Instant::now() + terms.timeout;
+                    let is_gone = self
+                        .wait_until_gone(&service, |_: &[String]| Instant::now() < deadline)
+                        .await
+                        .is_ok();
+                    return Ok(Outcome::new(
+                        key,
+                        if is_gone { Status::Removed } else { Status::Terminating },
+                        "released",
+                    ));
+                }
+            }
+        }
+    }
+
+    async fn release_lock(
+        &self,
+        resource: &Resource,
+        key: ObjectKey,
+        terms: ReleaseTerms<'_>,
+    ) -> Result<Outcome, ApiError> {
+        let ReleaseTerms { holder, holder_namespace, timeout } = terms;
         let mut releaser = Releaser {
             cluster: self,
             location: Location {
@@ -48,6 +165,7 @@ impl Cluster {
                 key,
             },
             holder,
+            holder_namespace,
             release: LockRelease::new(holder.map(str::to_owned), timeout),
             started: Instant::now(),
             related: None,
@@ -158,7 +276,8 @@ impl Releaser<'_> {
             let list = |scope| {
                 Collection::new("v1", "pods", scope).list(&ListParams::default().fields(&field_selector))
             };
-            let found = match self.cluster.object(list(&namespace)).await {
+            let vouched = self.holder_namespace.filter(|_| namespace.is_empty());
+            let found = match self.cluster.object(list(vouched.unwrap_or(&namespace))).await {
                 // A holder that is seen to go from the lock's own namespace is gone all the same.
                 Err(error) if error.has_code(403) => {
                     access = error.as_access();

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use leftovers_core::analysis::Analysis;
 use leftovers_core::model::{ObjectKey, ObjectRef, Record};
-use leftovers_core::plan::{Approved, Plan, Unstick, confirm_unstick, plan_unstick};
+use leftovers_core::plan::{
+    Approved, Plan, Unstick, confirm_closing, confirm_unstick, plan_unstick, reopening,
+};
 use tokio::time::Instant;
 
 use super::fetch::locate;
-use super::outcome::Outcome;
-use super::outcome::RunEvent;
+use super::outcome::{Outcome, RunEvent};
 use super::run::{Run, RunError};
-use leftovers_core::plan::{confirm_closing, reopening};
 
 /// How long the object has to go before the cluster is read again.
 const ROUND: Duration = Duration::from_secs(20);

@@ -157,6 +157,11 @@ impl Manifests {
         self.all.get(*self.by_key.get(key)?)
     }
 
+    /// OLM runs no hooks, so none can be the remedy for a bundle.
+    pub(super) fn is_a_bundle(&self) -> bool {
+        self.iter().any(|manifest| manifest.origin == Origin::Bundle)
+    }
+
     pub fn ships(&self, key: &ObjectKey) -> bool {
         self.get(key).is_some()
     }

@@ -1,9 +1,9 @@
 //! Naming a lock on a command line, with no cluster to ask.
 
 use super::key::ObjectKey;
-use super::kinds::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, LEASE, known_resources};
+use super::kinds::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, LEASE, SERVICE, known_resources};
 
-/// Reads `KIND/NAMESPACE/NAME`, or `KIND/NAME` of `namespace`.
+/// Reads `KIND/NAMESPACE/NAME`, or `KIND/NAME` of `namespace`. A name that ends in `*` is a prefix.
 pub fn lock_named(text: &str, namespace: &str) -> Result<ObjectKey, String> {
     let (kind, namespace, name) = match text.split('/').collect::<Vec<_>>()[..] {
         [kind, name] if !kind.is_empty() && !name.is_empty() => (kind, namespace, name),
@@ -14,16 +14,28 @@ pub fn lock_named(text: &str, namespace: &str) -> Result<ObjectKey, String> {
             ));
         }
     };
-    let releasable = [&LEASE, &CONFIG_MAP, &ENDPOINTS, &ENDPOINT_SLICE];
+    let releasable = [&LEASE, &CONFIG_MAP, &ENDPOINTS, &ENDPOINT_SLICE, &SERVICE];
     let resource = known_resources()
         .into_iter()
         .find(|known| releasable.contains(&&known.kind) && known.answers_to(kind));
-    let resource = resource
-        .ok_or_else(|| format!("{kind} is not a Lease, a ConfigMap, Endpoints or an EndpointSlice"))?;
+    let resource = resource.ok_or_else(|| {
+        format!("{kind} is not a Lease, a ConfigMap, Endpoints, an EndpointSlice or a Service")
+    })?;
     Ok(ObjectKey::new(&resource.kind, namespace, name))
 }
 
 impl ObjectKey {
+    /// For a key of [`lock_named`] that stands for every name with some beginning.
+    pub fn prefix(&self) -> Option<&str> {
+        self.name.strip_suffix('*')
+    }
+
+    /// Whether it is `other`, or a prefix of its name.
+    pub fn stands_for(&self, other: &Self) -> bool {
+        (&self.kind, &self.namespace) == (&other.kind, &other.namespace)
+            && self.prefix().map_or(self.name == other.name, |prefix| other.name.starts_with(prefix))
+    }
+
     /// The reverse of [`lock_named`].
     pub fn lock_path(&self) -> String {
         format!("{}/{}/{}", self.kind.kind.to_lowercase(), self.namespace, self.name)

@@ -35,7 +35,7 @@ pub use migration::Migration;
 pub use order::Stage;
 pub use prune::{Prune, approve_prune, confirm_prune, plan_prune};
 pub use refusal::{LeftOut, Refusal, RefusalCause, RefusalCode, Refused, refusal_codes_table};
-pub use release::{LockRelease, ReleaseStep};
+pub use release::{LockRelease, ReleaseStep, release_service};
 pub use restore::{Found, Location, Restoration, RestoreStep, SavedObject, take_server_fields};
 pub use saved::action::SavedAction;
 pub use saved::command::WriteCommand;

@@ -17,10 +17,10 @@ use super::steps::Plan;
 use crate::analysis::{Analysis, Settings};
 use crate::graph::{Graph, Propagation};
 use crate::inventory::{Inventory, Lookup};
-use crate::model::Record;
 use crate::model::kinds::POD;
 use crate::model::record::facts::{Address, Facts};
 use crate::model::record::holder::is_named_like_a_pod;
+use crate::model::{ObjectKey, Record};
 
 /// Longer than the two seconds between client-go's renewals.
 const SHORTEST_SILENCE: Duration = Duration::from_secs(3);
@@ -199,4 +199,36 @@ fn silence_before(record: &Record, inventory: &Inventory) -> Duration {
 fn pod_ips(inventory: &Inventory) -> Vec<IpAddr> {
     let ips = |pod: &Record| if let Facts::Pod { ips, .. } = &pod.facts { ips.to_vec() } else { Vec::new() };
     inventory.of_kind(&POD).iter().flat_map(ips).collect()
+}
+
+/// The release of a Service that a leader made to publish itself. `inventory` has the Service, its Namespace, and what is
+/// left of its Endpoints and slices once those have been released.
+pub fn release_service(key: &ObjectKey, inventory: &Inventory) -> ReleaseStep {
+    let settings = Settings::default();
+    let analysis = Analysis::new(inventory, &settings);
+    let Some(service) = inventory.get(key) else {
+        return ReleaseStep::Unchanged("it does not exist".to_owned());
+    };
+    if !matches!(&service.facts, Facts::Service { selector, .. } if selector.is_empty())
+        || service.usage.is_some()
+    {
+        return ReleaseStep::Refuse(
+            RefusalCode::WrongKind
+                .saying("it has a selector or an external name, so no leader publishes itself through it"),
+        );
+    }
+
+    let request = GateRequest::new(service, Change::Delete(Propagation::Orphan), Consent::ReleasedLock);
+    let admission = Gate::new(&analysis, &|_| false).admit([request]);
+    let refusal = admission.refused().next().map(|(_, refusal)| ReleaseStep::Refuse(refusal));
+    let list = analysis.graph().hand_made_lists(key).iter().find(|list| list.carries_data());
+    let wait = list.map(|list| {
+        ReleaseStep::Wait(RefusalCode::LockHeld.saying(format!("{} still has an address", list.key)))
+    });
+    refusal.or(wait).unwrap_or_else(|| {
+        ReleaseStep::Act(Plan {
+            actions: admission.clearances().map(Action::from).collect(),
+            ..Plan::new(inventory)
+        })
+    })
 }

@@ -165,7 +165,7 @@ fn is_transient(analysis: &Analysis, record: &Record) -> bool {
 }
 
 /// Kind, namespace, and the name less any hash or version at its end.
-fn family(record: &Record) -> (&GroupKind, &str, &str) {
+pub(super) fn family(record: &Record) -> (&GroupKind, &str, &str) {
     let name = record.key.name.as_str();
     let is_mark_of_generation = |last: &str| {
         let is_version =

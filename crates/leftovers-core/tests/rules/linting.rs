@@ -157,8 +157,13 @@ fn a_config_map_is_a_lock_only_with_a_sign_of_an_election() {
 fn the_hook_for_a_lock_ends_its_risk_and_brings_none() {
     for tool in [HookTool::Helm, HookTool::ArgoCd] {
         let with_hook = |lock: &str| {
-            let hook =
-                Hook { locks: [lock_named(lock, "ops").unwrap()].into(), namespace: "ops", image: "i", tool };
+            let hook = Hook {
+                locks: [lock_named(lock, "ops").unwrap()].into(),
+                selector: None,
+                namespace: "ops",
+                image: "i",
+                tool,
+            };
             risks(
                 [operator("{args: [--election-id=leader]}", "ops", LEASES), hook.manifests().unwrap()]
                     .concat(),

@@ -112,6 +112,10 @@ impl Snapshot {
         move |kind, version, object| redact::object(kind, version, object, &conventions)
     }
 
+    pub fn objects(&self) -> serde_json::Result<Vec<Value>> {
+        self.objects.iter().map(|object| serde_json::from_str(object.get())).collect()
+    }
+
     pub fn inventory(&self, settings: &Settings) -> serde_json::Result<Inventory> {
         let mut records = Vec::new();
         for object in &self.objects {

@@ -7,6 +7,7 @@ use super::risk::{LintCheck, Risk};
 use crate::manifests::set::{Manifest, Manifests};
 use crate::model::kinds::{GroupKind, qualified};
 
+const REMEDY_FOR_A_BUNDLE: &str = "tell users to delete the instances before the ClusterServiceVersion, as `kubectl leftovers uninstall --delete-data` does";
 const REMEDY: &str = "delete the instances first and wait for them, from a pre-delete hook or with \
                       `kubectl leftovers uninstall NAME --delete-data`";
 
@@ -21,7 +22,13 @@ pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
             "it may finalize {}, and nothing removes those before it; they would stay in Terminating",
             finalized.join(", ")
         );
-        (!finalized.is_empty()).then(|| LintCheck::Finalizers.risk(&account.main.record, message, REMEDY))
+        (!finalized.is_empty()).then(|| {
+            LintCheck::Finalizers.risk(
+                &account.main.record,
+                message,
+                if manifests.is_a_bundle() { REMEDY_FOR_A_BUNDLE } else { REMEDY },
+            )
+        })
     };
     accounts.iter().filter_map(risk).collect()
 }

@@ -23,10 +23,13 @@ impl Manifests {
 
 pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
     let locks = accounts.iter().flat_map(|account| locks_of(account, manifests));
-    locks.filter(|lock| !is_released(&lock.key, manifests)).map(|lock| risk(&lock)).collect()
+    locks
+        .filter(|lock| !is_released(&lock.key, manifests))
+        .map(|lock| risk(&lock, manifests.is_a_bundle()))
+        .collect()
 }
 
-fn risk(PredictedLock { workload, key }: &PredictedLock) -> Risk {
+fn risk(PredictedLock { workload, key }: &PredictedLock, is_a_bundle: bool) -> Risk {
     let (home, kind) = (workload.key().namespace, &key.kind.kind);
     let fate = if key.namespace == home {
         "which an uninstall leaves until the namespace goes"
@@ -34,6 +37,9 @@ fn risk(PredictedLock { workload, key }: &PredictedLock) -> Risk {
         "outside its own namespace, where it stays for good"
     };
     let hook = |name: &str| {
+        if is_a_bundle {
+            return "give it the Deployment as its owner, in the same namespace, or delete it on shutdown, as leftovers-leader does".to_owned();
+        }
         let lock = ObjectKey::new(&key.kind, &key.namespace, name).lock_path();
         format!("release it from a post-delete hook: kubectl leftovers hook {lock} -n {home} --image IMAGE")
     };
@@ -144,7 +150,7 @@ fn is_released(lock: &ObjectKey, manifests: &Manifests) -> bool {
             let mut released = words
                 .skip_while(|word| *word != "release")
                 .filter_map(|word| lock_named(word, &job.record.key.namespace).ok());
-            released.any(|key| ObjectKey::new(&key.kind, &key.namespace, "") == *lock || key == *lock)
+            released.any(|key| ObjectKey::new(&key.kind, &key.namespace, "") == *lock || key.stands_for(lock))
         })
     })
 }
