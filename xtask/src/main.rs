@@ -25,7 +25,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   image            write the controller's image as an OCI archive
   image-test       run that image on a control plane; needs skopeo and root
   node-test [NAME] run that image, the hook and an operator under a kubelet; needs root
-  protobuf         write the table by which protobuf is decoded
+  protobuf DIR     write the table for decoding protobuf, from Kubernetes' staging/src/k8s.io
   release URL DIR  as dist, for the binaries in DIR/OS-ARCH
   static FILE      build the static binary
   worlds [SEEDS]   plan every command in 100,000 generated clusters, or in a range such as 70..71";
@@ -43,11 +43,12 @@ fn main() -> Result<()> {
         ["handovers"] => test("election", "never_have_two_leaders", &[("HANDOVERS", "100")]),
         ["image"] => dist::build_image().map(drop),
         ["image-test"] => {
+            test("cli", "mounted_by_itself", &[])?;
             test("cli", "image::", &[("LEFTOVERS_IMAGE", &dist::build_image()?.to_string_lossy())])
         }
         ["node-test", ..] => node::test(&arguments[1..]),
         ["release", base_url, folder] => dist::release(base_url, Path::new(folder)),
-        ["protobuf"] => protobuf::write(),
+        ["protobuf", sources] => protobuf::write(sources.as_ref()),
         ["static", file] => dist::build_binary(Path::new(file)),
         ["worlds"] => worlds("100000"),
         ["worlds", seeds] => worlds(seeds),

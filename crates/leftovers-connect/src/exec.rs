@@ -13,6 +13,7 @@ use tokio::process::Command;
 use crate::error::CredentialError;
 use crate::files;
 use crate::kubeconfig::{self, ClusterEntry, Exec, InteractiveMode, data_or_file, drop_empty_fields};
+use crate::kuberc;
 
 /// The `status` of an `ExecCredential`.
 #[derive(Deserialize)]
@@ -27,6 +28,7 @@ pub(crate) struct Status {
 pub(crate) async fn run(plugin: &Exec, cluster_info: Option<&Value>) -> Result<Status, CredentialError> {
     let name = plugin.command.display();
     let fault = |what: &str| CredentialError(format!("the kubeconfig's credential plugin {name} {what}"));
+    kuberc::check(&plugin.command).map_err(|refusal| fault(&refusal))?;
     let is_interactive = match (plugin.interactive_mode, io::stdin().is_terminal()) {
         (InteractiveMode::Always, false) => return Err(fault("needs a terminal; run this from one")),
         (InteractiveMode::Never, _) => false,

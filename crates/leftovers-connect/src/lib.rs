@@ -9,6 +9,7 @@ mod exec;
 mod files;
 mod identity;
 mod kubeconfig;
+mod kuberc;
 mod oidc;
 mod overrides;
 mod proxy;

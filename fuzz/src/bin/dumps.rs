@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             let _ = dump.add_at(&place, &document);
         }
     }
-    let now = dump.time(jiff::Timestamp::UNIX_EPOCH);
+    let now = dump.time().unwrap_or(jiff::Timestamp::UNIX_EPOCH);
     let inventory = dump.into_inventory(now);
     let analysis = Analysis::new(&inventory, &settings);
     analysis.report(&Scope::default());

@@ -10,14 +10,16 @@ use anyhow::{Context, Result};
 use http::Method;
 use jiff::Timestamp;
 use leftovers_core::model::Json;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::builds;
 use super::population::{object, orphan};
-use super::sample::{allowed_mib, median};
+use super::sample::allowed_mib;
 use super::server::Server;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-const CHANGES_A_SECOND: u32 = 20;
+/// How long the processor time of a busy controller is measured. That is several of its pauses.
+const BUSY_SECONDS: u32 = 90;
 const LEASES: u32 = 200;
 /// client-go's default. A kubelet renews every 10 seconds.
 const RENEWAL_PERIOD: Duration = Duration::from_secs(2);
@@ -32,8 +34,6 @@ pub(super) fn measure(server: &Server) -> Result<()> {
 }
 
 pub(super) fn measure_changes(server: &Server) -> Result<()> {
-    // For a minute after an install, whatever is made beside it may be a part of it, and so counts.
-    std::thread::sleep(Duration::from_secs(70));
     builds::all()
         .iter()
         .try_for_each(|build| with_controller(server, build, "--mode=report", observe_changes))
@@ -72,7 +72,7 @@ fn observe(server: &Server, process: &mut Child) -> Result<()> {
 
     let mut delays = Vec::new();
     // An object that an earlier build removed would count as having come back.
-    for name in (0..5).map(|number| format!("planted-{}-{number}", process.id())) {
+    for name in (0..2).map(|number| format!("planted-{}-{number}", process.id())) {
         let began = Instant::now();
         server.send_all(&Method::POST, &[orphan("default", &name)])?;
         await_log(&["found", &name])?;
@@ -83,7 +83,7 @@ fn observe(server: &Server, process: &mut Child) -> Result<()> {
     println!(
         "controller at {objects} objects: leads after {start_up:.0} s; {idle:.2}% of a core with {LEASES} Leases \
          renewing; a new finding after {:.2} s; {watching:.0} MiB watching and {:.0} MiB removing, of {:.0} allowed",
-        median(delays),
+        delays.into_iter().fold(0.0, f64::max),
         peak_mib(process)?,
         allowed_mib(objects)
     );
@@ -93,61 +93,79 @@ fn observe(server: &Server, process: &mut Child) -> Result<()> {
 fn observe_changes(server: &Server, process: &mut Child) -> Result<()> {
     let mut log = BufReader::new(process.stderr.take().context("no log")?).lines().map_while(Result::ok);
     log.find(|line| line.contains("finished the first sweep")).context("it stopped")?;
-    change(server, process.id(), 0..100)?;
-    let (began, used_before) = (Instant::now(), cpu_seconds(process)?);
-    change(server, process.id(), 100..1300)?;
-    let busy = 100.0 * (cpu_seconds(process)? - used_before) / began.elapsed().as_secs_f64();
-
-    let planted: Vec<_> = (0..5).map(|number| orphan("default", &format!("planted-{number}"))).collect();
-    let mut delays = Vec::new();
-    for (object, first) in planted.iter().zip((1300..).step_by(100)) {
-        let began = Instant::now();
-        server.send_all(&Method::POST, std::slice::from_ref(object))?;
-        let name = object["metadata"]["name"].text();
-        log.find(|line| line.contains("found") && line.contains(name)).context("it stopped")?;
-        delays.push(began.elapsed().as_secs_f64());
-        change(server, process.id(), first..first + 100)?;
-    }
-    server.send_all(&Method::DELETE, &planted)?;
+    let (process, stop) = (&*process, AtomicBool::new(false));
+    let mut longest_delay = |word: &str, planted: [Value; 2]| {
+        let mut longest = 0_f64;
+        for object in &planted {
+            let began = Instant::now();
+            server.send_all(&Method::POST, std::slice::from_ref(object))?;
+            let name = object["metadata"]["name"].text();
+            log.find(|line| line.contains(word) && line.contains(name)).context("it stopped")?;
+            longest = longest.max(began.elapsed().as_secs_f64());
+        }
+        server.send_all(&Method::DELETE, &planted).map(|()| longest)
+    };
+    let mut sample = || {
+        let (began, used_before) = (Instant::now(), cpu_seconds(process)?);
+        // The second of each is planted just after a judgement, and so waits longest.
+        let finding = longest_delay("found", ["planted-1", "planted-2"].map(|name| orphan("default", name)))?;
+        std::thread::sleep(Duration::from_secs(BUSY_SECONDS.into()).saturating_sub(began.elapsed()));
+        let busy = 100.0 * (cpu_seconds(process)? - used_before) / began.elapsed().as_secs_f64();
+        let outage = longest_delay("outage", ["planted-3", "planted-4"].map(dead_webhook))?;
+        anyhow::Ok(format!(
+            "{busy:.1}% of a core; an outage after {outage:.2} s and a finding after {finding:.1} s at most"
+        ))
+    };
+    let figures = std::thread::scope(|scope| {
+        let churning = scope.spawn(|| churn(server, process.id(), &stop));
+        let figures = sample();
+        stop.store(true, Ordering::Relaxed);
+        churning.join().ok().context("the changes stopped")?.and(figures)
+    })?;
     println!(
-        "controller at {} objects: {busy:.2}% of a core at {CHANGES_A_SECOND} changes a second; a new finding after {:.2} s",
-        server.objects()?,
-        median(delays)
+        "controller at {} objects, with a rollout, a scaling and a Job each second: {figures}",
+        server.objects()?
     );
     Ok(())
 }
 
-/// In turn: a ConfigMap's data, a Widget's spec, a Service's annotation, a new ConfigMap, and its deletion.
-fn change(server: &Server, run: u32, turns: std::ops::Range<u32>) -> Result<()> {
+/// Each second until `stop`: a rollout, a scaling, a new Job, and the deletion of an old one.
+fn churn(server: &Server, run: u32, stop: &AtomicBool) -> Result<()> {
     server.runtime.block_on(async {
-        let mut ticks = tokio::time::interval(Duration::from_secs(1) / CHANGES_A_SECOND);
-        for turn in turns {
+        let mut ticks = tokio::time::interval(Duration::from_secs(1));
+        for turn in (0..u32::MAX).take_while(|_| !stop.load(Ordering::Relaxed)) {
             ticks.tick().await;
-            let (home, value) = (format!("team-{}", turn / 5 % 100), format!("build-{run}-{turn}"));
-            let config = |name| object("v1", "ConfigMap", &home, name, json!({"data": {"build": value}}));
-            let (method, changed) = match turn % 5 {
-                0 => (Method::PATCH, config("app-0-dashboards")),
-                1 => (
-                    Method::PATCH,
-                    object("example.com/v1", "Widget", &home, "app-1", json!({"spec": {"build": value}})),
-                ),
-                2 => (
-                    Method::PATCH,
-                    object(
-                        "v1",
-                        "Service",
-                        &home,
-                        "app-2",
-                        json!({"metadata": {"annotations": {"build": value}}}),
-                    ),
-                ),
-                3 => (Method::POST, config("scratch")),
-                _ => (Method::DELETE, config("scratch")),
+            let deployment = |name, spec| object("apps/v1", "Deployment", &format!("team-{}", turn % 100), name, json!({"spec": spec}));
+            let job = |turn| {
+                let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "example.com/task:1"}]});
+                object("batch/v1", "Job", "team-0", &format!("task-{run}-{turn}"), json!({"spec": {"template": {"spec": pod}}}))
             };
-            server.send(method, &changed).await?;
+            let restart = json!({"template": {"metadata": {"annotations": {"build": format!("{run}-{turn}")}}}});
+            server.send(Method::PATCH, &deployment("app-1", restart)).await?;
+            server.send(Method::PATCH, &deployment("app-2", json!({"replicas": 5 - turn / 100 % 2}))).await?;
+            server.send(Method::POST, &job(turn)).await?;
+            if let Some(old) = turn.checked_sub(10) {
+                server.send(Method::DELETE, &job(old)).await?;
+            }
         }
         Ok(())
     })
+}
+
+/// It refuses a kind that nothing here writes.
+fn dead_webhook(name: &str) -> Value {
+    let webhook = json!({
+        "name": "planted.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": {"service": {"namespace": "gone", "name": "gone"}},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["limitranges"], "operations": ["CREATE"]}],
+    });
+    object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "",
+        name,
+        json!({"webhooks": [webhook]}),
+    )
 }
 
 /// Spread evenly, which costs the most wake-ups.

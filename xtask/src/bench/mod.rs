@@ -3,6 +3,7 @@
 mod builds;
 mod clean;
 mod controller;
+mod growth;
 mod link;
 mod population;
 mod realistic;
@@ -17,7 +18,8 @@ use crate::dist;
 use sample::binary;
 use server::Server;
 
-const PARTS: [&str; 7] = ["clean", "small", "link", "large", "controller", "realistic", "snapshots"];
+const PARTS: [&str; 8] =
+    ["clean", "small", "link", "large", "controller", "realistic", "growth", "snapshots"];
 
 pub(crate) fn run(parts: &[String]) -> Result<()> {
     ensure!(parts.iter().all(|part| PARTS.contains(&part.as_str())), "the parts are {}", PARTS.join(", "));
@@ -38,9 +40,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         if wants("link") {
             link::measure(&server)?;
         }
-        if wants("controller") {
-            controller::measure_changes(&server)?;
-        }
+
         if wants("large") {
             server.grow_to(1000)?;
             scan::measure(&server, 7)?;
@@ -54,6 +54,9 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
     }
     if wants("realistic") {
         realistic::measure(&Server::start()?)?;
+    }
+    if wants("growth") {
+        growth::measure()?;
     }
     if wants("snapshots") { snapshots::measure() } else { Ok(()) }
 }

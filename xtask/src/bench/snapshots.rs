@@ -36,13 +36,11 @@ fn shapes() -> [Shape; 5] {
     let child =
         object("v1", "ConfigMap", "chain", "child-THIS", json!({"metadata": {"ownerReferences": [owner]}}));
 
-    let mut nested = abandoned_lease("chain", "planted-THIS");
-    nested["metadata"]["ownerReferences"] = json!([{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "name": "planted-NEXT", "uid": "NEXT-0"}]);
     [
         Shape { name: "many namespaces", unit: apps("team-TEAM"), planted: 1 },
         Shape { name: "one namespace", unit: apps("team"), planted: 1 },
         Shape { name: "long chains", unit: vec![link, child], planted: 1 },
-        Shape { name: "findings that own each other", unit: vec![nested], planted: 1 },
+        Shape { name: "findings that own each other", unit: vec![nested_finding()], planted: 1 },
         Shape {
             name: "operators",
             unit: [operator("runningTHIS", true), operator("plantedTHIS", false)].concat(),
@@ -52,7 +50,7 @@ fn shapes() -> [Shape; 5] {
 }
 
 /// One with an API of its own, in a namespace that all share. Of one that is removed, four objects remain.
-fn operator(name: &str, runs: bool) -> Vec<Value> {
+pub(super) fn operator(name: &str, runs: bool) -> Vec<Value> {
     let (group, rbac) = (format!("{name}.example"), "rbac.authorization.k8s.io/v1");
     let role = |name: &str, resource, verb| {
         let rules = json!([{"apiGroups": [group], "resources": [resource], "verbs": [verb]}]);
@@ -92,7 +90,7 @@ pub(super) fn measure() -> Result<()> {
         let mut smaller = f64::NAN;
         for objects in [10_000, 100_000, 1_000_000] {
             let units = objects / u32::try_from(shape.unit.len())?;
-            write(&path, &shape, units)?;
+            write(&path, &shape.unit, units)?;
             let arguments = ["scan", "-o", "name", "-f", &path.to_string_lossy()];
             let scan = || {
                 let sample = Sample::of(Command::new(TIME).env_clear(), binary(), &arguments)?;
@@ -119,10 +117,10 @@ pub(super) fn measure() -> Result<()> {
     Ok(())
 }
 
-fn write(path: &Path, shape: &Shape, units: u32) -> Result<()> {
+pub(super) fn write(path: &Path, unit: &[Value], units: u32) -> Result<()> {
     let mut kinds = serde_json::to_value(known_resources())?;
     kinds.as_array_mut().into_iter().flatten().for_each(|kind| kind["access"] = "read".into());
-    let mut unit = shape.unit.clone();
+    let mut unit = unit.to_vec();
     for (index, object) in unit.iter_mut().enumerate() {
         object["metadata"]["uid"] = format!("THIS-{index}").into();
     }
@@ -146,4 +144,11 @@ fn write(path: &Path, shape: &Shape, units: u32) -> Result<()> {
     drop(text);
     ensure!(gzip.wait()?.success(), "gzip failed");
     Ok(())
+}
+
+/// It is owned by the next.
+pub(super) fn nested_finding() -> Value {
+    let mut nested = abandoned_lease("chain", "planted-THIS");
+    nested["metadata"]["ownerReferences"] = json!([{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "name": "planted-NEXT", "uid": "NEXT-0"}]);
+    nested
 }

@@ -103,6 +103,7 @@ impl ControllerCommand {
                 policy,
                 store: Store::in_namespace(cluster.clone(), backups.clone()),
                 backup_namespace: backups,
+                connection: connection.connection(),
                 namespace,
                 pod: flags.pod,
             })

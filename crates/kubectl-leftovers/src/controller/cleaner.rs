@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use leftovers_cluster::{BackupError, Run, RunEvent, Store};
 use leftovers_core::plan::{Action, CleanupScheduler, NextStep, Plan, WriteCommand, approve_clean};
-use tokio::sync::Mutex;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::removal::Removal;
 use super::{Cleaning, Controller};
@@ -17,36 +18,58 @@ use crate::render::advice;
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
 
 impl Controller {
-    /// Runs until it is dropped. It holds `acting` for as long as a removal takes.
-    pub(super) async fn clean(&self, cleaning: &Cleaning, acting: &Mutex<()>) {
+    /// Cleans during each term, until no more can come.
+    pub(super) async fn lead(&self, mut terms: UnboundedReceiver<CancellationToken>) {
+        let Some(cleaning) = &self.options.cleaning else { return };
+        while let Some(term) = terms.recv().await {
+            self.scheduler.replace(Some(cleaning.scheduler()));
+            self.shared.telemetry.leading(true);
+            tokio::select! {
+            // No further step may begin once the Lease is lost.
+            biased;
+            () = term.cancelled() => {}
+            () = Box::pin(self.clean(cleaning)) => {}
+            }
+            self.scheduler.take();
+            self.shared.telemetry.leading(false);
+        }
+    }
+
+    /// Runs until it is dropped, or asked to stop.
+    async fn clean(&self, cleaning: &Cleaning) {
         // A grace period must not be cut short by somebody setting the clock.
         let (start, stopwatch) = (Timestamp::now(), Instant::now());
         let now = || start.saturating_add(stopwatch.elapsed()).unwrap_or(Timestamp::MAX);
 
         self.read_history(&cleaning.store).await;
-        while !self.stop.is_cancelled() {
+        while !self.shared.stop.is_cancelled() {
             if self.with_scheduler(|scheduler| scheduler.is_tripped()) == Some(false) {
-                self.telemetry.not_tripped();
+                self.shared.telemetry.not_tripped();
             }
             match self.with_scheduler(|scheduler| scheduler.next(now())).unwrap_or(NextStep::Wait(None)) {
                 NextStep::ReportOnly(held) => {
                     let command = WriteCommand::Clean(cleaning.policy.selection.clone());
-                    self.telemetry.holding(&advice::worded(&held, &command));
+                    self.shared.telemetry.holding(&advice::worded(&held, &command));
                 }
-                NextStep::Warn(actions) => drop(self.stop.run_until_cancelled(self.warn(&actions)).await),
+                NextStep::Warn(actions) => {
+                    self.shared.stop.run_until_cancelled(self.warn(&actions)).await;
+                }
                 NextStep::Remove(plan) => {
-                    let guard = acting.lock().await;
+                    let guard = self.shared.acting.lock().await;
                     self.remove(plan, cleaning).await;
                     drop(guard);
                     self.read_history(&cleaning.store).await;
                 }
-                NextStep::StopAtLimit(total) => self.telemetry.tripped(total, &cleaning.reset_command()),
+                NextStep::StopAtLimit(total) => {
+                    self.shared.telemetry.tripped(total, &cleaning.reset_command());
+                }
                 NextStep::Discard(id) => match cleaning.store.discard(&id).await {
                     Ok(()) => tracing::info!(backup = id, "discarded an old backup"),
-                    Err(error) => self.telemetry.failed("cannot discard an old backup", error),
+                    Err(error) => self.shared.telemetry.failed("cannot discard an old backup", error),
                 },
                 NextStep::Wait(until) => {
-                    self.telemetry
+                    self.shared
+                        .telemetry
                         .pending(self.with_scheduler(|scheduler| scheduler.pending()).unwrap_or_default());
                     let pause = until.map(|time| time.duration_since(now()).try_into().unwrap_or_default());
                     let _ = timeout(pause.unwrap_or(Duration::MAX), self.reviewed.notified()).await;
@@ -63,7 +86,7 @@ impl Controller {
     /// the very object to remove.
     async fn warn(&self, actions: &[Action]) {
         let grace = self.options.grace;
-        self.telemetry.warned(actions, grace);
+        self.shared.telemetry.warned(actions, grace);
         let warnings = actions.iter().filter_map(|action| {
             let finding = action.finding.as_ref()?;
             let message = format!(
@@ -75,7 +98,7 @@ impl Controller {
             Some((&action.object, message))
         });
         for (object, error) in self.options.cluster.announce(warnings).await {
-            self.telemetry.failed(&format!("cannot record an Event on {object}"), error);
+            self.shared.telemetry.failed(&format!("cannot record an Event on {object}"), error);
         }
     }
 
@@ -91,10 +114,10 @@ impl Controller {
             }
             RunEvent::Outcome(outcome) => {
                 let Some(action) = actions.get(&outcome.object) else {
-                    return self.telemetry.noted(&outcome);
+                    return self.shared.telemetry.noted(&outcome);
                 };
                 let removal = Removal::new(action, outcome, backup.borrow().clone(), backup_namespace);
-                self.telemetry.acted(&removal);
+                self.shared.telemetry.acted(&removal);
                 if removal.took_effect() {
                     events.borrow_mut().push((&action.object, format!("leftovers: {removal}")));
                 }
@@ -110,19 +133,23 @@ impl Controller {
         let run = Run::new(&self.options.cluster, store, &self.options.settings, Duration::ZERO, &on_event);
         let known = self.with_scheduler(|scheduler| scheduler.records()).unwrap_or_default();
         let (command, approved) = (WriteCommand::Clean(policy.selection.clone()), approve_clean(&plan));
-        match Box::pin(run.unattended(&known).until(self.stop.clone()).carry_out(&command, &approved)).await {
-            Err(error) if !self.stop.is_cancelled() => self.telemetry.failed("nothing was removed", error),
+        match Box::pin(run.unattended(&known).until(self.shared.stop.clone()).carry_out(&command, &approved))
+            .await
+        {
+            Err(error) if !self.shared.stop.is_cancelled() => {
+                self.shared.telemetry.failed("nothing was removed", error);
+            }
             _ => {}
         }
         for (object, error) in self.options.cluster.record_removals(events.take()).await {
-            self.telemetry.failed(&format!("cannot record an Event on {object}"), error);
+            self.shared.telemetry.failed(&format!("cannot record an Event on {object}"), error);
         }
     }
 
     /// Only the backups tell what came back, and how much was removed recently, so nothing goes on without them.
     async fn read_history(&self, store: &Store) {
         while let Err(error) = self.read_new_backups(store).await {
-            self.telemetry.failed("cannot read the backups, so cleaning waits", error);
+            self.shared.telemetry.failed("cannot read the backups, so cleaning waits", error);
             sleep(RETRY_PAUSE).await;
         }
         self.review_wanted.notify_one();
@@ -135,7 +162,7 @@ impl Controller {
                 Ok(backup) => drop(self.with_scheduler(|scheduler| scheduler.remember(backup.summary()))),
                 Err(error) if error.is_transient() => return Err(error),
                 // A run that did not finish its backup changed nothing.
-                Err(error) => self.telemetry.failed("passing over a backup", error),
+                Err(error) => self.shared.telemetry.failed("passing over a backup", error),
             }
         }
         Ok(())

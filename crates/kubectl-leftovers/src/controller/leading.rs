@@ -3,13 +3,15 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use leftovers_cluster::Connection;
 use leftovers_core::model::ObjectKey;
 use leftovers_core::model::kinds;
 use leftovers_core::plan::{CleanupScheduler, RESET_BREAKER};
 use leftovers_leader::{Election, Error, workload_of};
-use tokio::sync::Mutex;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio_util::sync::CancellationToken;
 
-use super::{Cleaning, Controller};
+use super::{Cleaning, Shared};
 
 const LEASE: &str = "leftovers";
 /// An API server that has only just started refuses everything, until it has read the roles.
@@ -17,7 +19,7 @@ const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 const LASTING_REFUSAL: Duration = Duration::from_secs(15);
 
 impl Cleaning {
-    fn scheduler(&self) -> CleanupScheduler {
+    pub(super) fn scheduler(&self) -> CleanupScheduler {
         let lease = ObjectKey::new(&kinds::LEASE, &self.namespace, LEASE);
         CleanupScheduler::new(self.policy.clone()).with_lease(lease)
     }
@@ -30,58 +32,67 @@ impl Cleaning {
     }
 }
 
-impl Controller {
+/// One replica's bid for the Lease. The work of a leader is done by whoever receives the terms.
+pub(super) struct Candidate {
+    /// The Lease gets connections of its own, since another's make no progress while their thread judges.
+    pub(super) connection: Connection,
+    pub(super) namespace: String,
+    pub(super) pod: Option<String>,
+    /// Each is cancelled when it ends.
+    pub(super) terms: UnboundedSender<CancellationToken>,
+}
+
+impl Candidate {
     /// Returns once it is asked to stop, or if the server keeps refusing it the Lease.
-    pub(super) async fn campaign(&self, cleaning: &Cleaning) -> Result<()> {
+    pub(super) async fn campaign(&self, shared: &Shared) -> Result<()> {
+        let Shared { telemetry, stop, has_read, acting } = shared;
         // A replica that has not read the cluster yet must not keep the Lease from one that can.
         let preparing = async {
-            self.reviewed.notified().await;
-            self.election(cleaning).await
+            has_read.cancelled().await;
+            self.election().await
         };
-        let Some(election) = self.stop.run_until_cancelled(preparing).await.transpose()? else {
+        let Some(election) = stop.run_until_cancelled(preparing).await.transpose()? else {
             return Ok(());
         };
 
-        let (acting, mut refusals) = (Mutex::new(()), Vec::<Instant>::new());
-        while !self.stop.is_cancelled() {
-            // The election drops the work on shutdown, so it learns of that only between two steps.
+        let mut refusals = Vec::<Instant>::new();
+        while !stop.is_cancelled() {
+            // The election ends the term on shutdown, so it learns of that only between two steps.
             let shutdown = async {
-                self.stop.cancelled().await;
+                stop.cancelled().await;
                 drop(acting.lock().await);
             };
             let term = async |_| {
-                self.scheduler.replace(Some(cleaning.scheduler()));
-                self.telemetry.leading(true);
-                self.clean(cleaning, &acting).await;
+                let term = CancellationToken::new();
+                let _ends_it = term.clone().drop_guard();
+                if self.terms.send(term).is_ok() {
+                    self.terms.closed().await;
+                }
             };
-            let ending = Box::pin(election.clone().run(shutdown, term)).await;
-            if self.scheduler.take().is_some() {
-                self.telemetry.leading(false);
-            }
-            match ending {
+            match Box::pin(election.clone().run(shutdown, term)).await {
                 Ok(_) => {}
                 // It runs out by itself.
-                Err(error @ Error::Withdrawal { .. }) => {
-                    self.telemetry.failed("cannot release the Lease", error);
-                }
+                Err(error @ Error::Withdrawal { .. }) => telemetry.failed("cannot release the Lease", error),
                 Err(error) => {
                     refusals.retain(|time| time.elapsed() < 2 * LASTING_REFUSAL);
                     if refusals.iter().any(|time| time.elapsed() >= LASTING_REFUSAL) {
-                        let lease = format!("{}/{LEASE}", cleaning.namespace);
-                        return Err(error).context(format!("cannot take the Lease {lease}"));
+                        return Err(error)
+                            .context(format!("cannot take the Lease {}/{LEASE}", self.namespace));
                     }
                     refusals.push(Instant::now());
-                    self.telemetry.failed("cannot take the Lease", error);
-                    self.stop.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_REFUSAL)).await;
+                    telemetry.failed("cannot take the Lease", error);
+                    stop.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_REFUSAL)).await;
                 }
             }
         }
         Ok(())
     }
 
-    async fn election(&self, Cleaning { namespace, pod, .. }: &Cleaning) -> Result<Election> {
-        let client = self.options.cluster.client();
-        let Some(pod) = pod else { return Ok(Election::new(client, namespace, LEASE, "kubectl-leftovers")) };
+    async fn election(&self) -> Result<Election> {
+        let (client, namespace) = (self.connection.open().await?.client(), &self.namespace);
+        let Some(pod) = &self.pod else {
+            return Ok(Election::new(client, namespace, LEASE, "kubectl-leftovers"));
+        };
         let workload = workload_of(&client, namespace, pod).await;
         let workload =
             workload.with_context(|| format!("cannot find the workload of the Pod {namespace}/{pod}"))?;

@@ -2,6 +2,7 @@
 
 mod cleaner;
 mod leading;
+mod lifeline;
 mod metrics;
 mod notifier;
 mod removal;
@@ -13,15 +14,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use leftovers_cluster::{Cluster, Store, WatchCache};
+use leftovers_cluster::{Cluster, Connection, Store, WatchCache};
 use leftovers_core::analysis::{Scope, Settings};
 use leftovers_core::plan::{CleanupPolicy, CleanupScheduler};
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::input::cannot_read;
 use crate::render;
 use crate::signal;
+use leading::Candidate;
 use metrics::Census;
 pub(crate) use notifier::Webhook;
 use telemetry::Telemetry;
@@ -44,20 +46,30 @@ pub(crate) struct Cleaning {
     pub(crate) policy: CleanupPolicy,
     pub(crate) store: Store,
     pub(crate) backup_namespace: String,
+    pub(crate) connection: Connection,
     /// Of the Lease.
     pub(crate) namespace: String,
     pub(crate) pod: Option<String>,
 }
 
+/// What the two threads share.
+struct Shared {
+    telemetry: Arc<Telemetry>,
+    stop: CancellationToken,
+    /// Cancelled by the first judgement.
+    has_read: CancellationToken,
+    /// Held for as long as a removal takes.
+    acting: Mutex<()>,
+}
+
 /// What the observer and the cleaner share. Both run in one task.
 struct Controller {
     options: Options,
-    telemetry: Arc<Telemetry>,
+    shared: Arc<Shared>,
     /// Only while this replica leads.
     scheduler: RefCell<Option<CleanupScheduler>>,
     review_wanted: Notify,
     reviewed: Notify,
-    stop: CancellationToken,
 }
 
 /// Returns after SIGTERM or SIGINT.
@@ -65,30 +77,32 @@ pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()
     telemetry::start_logging();
     let mode = if options.cleaning.is_some() { "clean" } else { "report" };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), mode, server = options.cluster.server(), "starting");
-    let controller = Controller {
+    let shared = Arc::new(Shared {
         telemetry: Arc::new(Telemetry::new(webhook, mode, options.cleaning.is_none())),
+        stop: signal::token()?,
+        has_read: CancellationToken::new(),
+        acting: Mutex::new(()),
+    });
+    let (terms, won) = mpsc::unbounded_channel();
+    let candidate = options.cleaning.as_ref().map(|Cleaning { connection, namespace, pod, .. }| Candidate {
+        connection: connection.clone(),
+        namespace: namespace.clone(),
+        pod: pod.clone(),
+        terms,
+    });
+    let controller = Controller {
+        options,
+        shared: shared.clone(),
         scheduler: RefCell::new(None),
         review_wanted: Notify::new(),
         reviewed: Notify::new(),
-        stop: signal::token()?,
-        options,
     };
-    let Options { listen, serve_report, cleaning, .. } = &controller.options;
-    if let Some(address) = listen {
-        server::start(address, *serve_report, controller.telemetry.clone()).await?;
-    }
-    let act = async {
-        match cleaning {
-            Some(cleaning) => controller.campaign(cleaning).await?,
-            None => controller.stop.cancelled().await,
-        }
-        Ok(())
-    };
+    let lifeline = lifeline::run(&controller.options, candidate, shared.clone());
     let ending = tokio::select! {
-        ending = controller.observe() => ending,
-        ending = act => ending,
+    ending = controller.observe() => ending,
+    (ending, ()) = async { tokio::join!(lifeline, controller.lead(won)) } => ending,
     };
-    controller.telemetry.flush();
+    shared.telemetry.flush();
     ending
 }
 
@@ -103,7 +117,7 @@ impl Controller {
             cache
                 .evaluate(|analysis| {
                     self.scheduler.borrow_mut().iter_mut().for_each(|scheduler| scheduler.review(analysis));
-                    if self.telemetry.report().is_none() {
+                    if self.shared.telemetry.report().is_none() {
                         for mismatch in scope.mismatches(analysis) {
                             tracing::warn!("{mismatch}");
                         }
@@ -114,9 +128,14 @@ impl Controller {
                         analysis.add_links(&mut report.findings);
                         report.overviews.push(analysis.overview());
                     }
-                    self.telemetry.evaluated(report, &Census::of(analysis.inventory()), began.elapsed());
+                    self.shared.telemetry.evaluated(
+                        report,
+                        &Census::of(analysis.inventory()),
+                        began.elapsed(),
+                    );
                 })
                 .await;
+            self.shared.has_read.cancel();
             self.reviewed.notify_one();
             tokio::select! {
                 () = cache.changed() => {}

@@ -33,7 +33,7 @@ pub(super) async fn start(address: &str, serve_report: bool, telemetry: Arc<Tele
             get(async |telemetry: Shared| answer(OPEN_METRICS, telemetry.exposition().map_err(Into::into))),
         );
     if serve_report {
-        let json = |report: &Report| Ok(serde_json::to_string_pretty(report)?);
+        let json = |report: &Report| render::json(report);
         let html = |report: &Report| {
             let invocation = Invocation { is_whole: true, ..Invocation::default() };
             let summary = report

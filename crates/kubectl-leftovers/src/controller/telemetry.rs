@@ -16,14 +16,31 @@ use tracing_subscriber::util::SubscriberInitExt;
 use super::metrics::{Census, Metrics};
 use super::notifier::{Notifier, Webhook};
 use super::removal::{Removal, reason_of, rule_of};
+use crate::render;
 use leftovers_core::report::Outage;
+use std::io::{self, Write};
 
 /// One JSON object a line, on stderr.
 pub(super) fn start_logging() {
     let format = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
     // Only our own: kube logs the body of an answer that it cannot parse, which may be a Secret.
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
-    format.with_writer(std::io::stderr).finish().with(own).init();
+    format.with_writer(|| Log).finish().with(own).init();
+}
+
+/// Standard error. JSON lets some characters through that would steer a terminal, so those are escaped.
+struct Log;
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        io::stderr()
+            .write_all(render::visible_json(&String::from_utf8_lossy(line)).as_bytes())
+            .map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
 }
 
 pub(super) struct Telemetry {

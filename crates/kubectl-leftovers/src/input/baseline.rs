@@ -48,8 +48,7 @@ pub(crate) struct BaselineFile {
 
 #[derive(Deserialize)]
 struct Positions {
-    #[serde(default)]
-    accepted: Vec<Spanned<IgnoredAny>>,
+    accepted: Option<Vec<Spanned<IgnoredAny>>>,
 }
 
 /// An entry with the lines that it takes up.
@@ -68,7 +67,7 @@ impl BaselineFile {
 
     fn parse(text: String, settings: &Settings) -> Result<Self> {
         let baseline: Baseline = files::parse_one(&text)?;
-        let positions = files::parse_one::<Positions>(&text)?.accepted;
+        let positions = files::parse_one::<Positions>(&text)?.accepted.unwrap_or_default();
         for (entry, position) in baseline.entries().iter().zip(&positions) {
             if let Some(rule) = &entry.rule {
                 let line = position.referenced.line();

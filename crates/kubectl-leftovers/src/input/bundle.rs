@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
+
 use leftovers_cluster::files::{self, Archive, ArchivedFile, DocumentError, Seekable};
 use leftovers_core::formats::{Dump, Layout, Place};
 use serde_json::Value;
@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::paths::{files_under, with_slashes};
 use crate::render::count;
 use crate::terminal;
+use std::io::Read;
 
 /// So many broken files are named, and the rest counted.
 const MOST_NAMED: usize = 5;
@@ -22,16 +23,14 @@ pub(super) enum Bundle {
 
 /// A file whose text is read only if it is asked for.
 struct Member<'a> {
+    /// Less the `.gz` of one that is compressed.
     path: &'a str,
-    written: Option<Timestamp>,
     text: &'a mut dyn FnMut() -> Result<String, DocumentError>,
 }
 
 /// What reading a bundle came to.
 #[derive(Default)]
 pub(super) struct Tally {
-    /// The date of its newest file.
-    pub(super) written: Option<Timestamp>,
     read: usize,
     skipped: usize,
     of_unknown_kind: usize,
@@ -46,20 +45,22 @@ impl Bundle {
     fn each_file(&mut self, visit: &mut dyn FnMut(Member)) -> Result<()> {
         match self {
             Self::Folder(paths) => {
-                for path in paths {
-                    let written = path
-                        .metadata()
-                        .and_then(|file| file.modified())
-                        .ok()
-                        .and_then(|at| at.try_into().ok());
-                    let text = &mut || files::read_file(std::fs::File::open(&*path)?);
-                    visit(Member { path: &with_slashes(path), written, text });
+                for file in paths {
+                    let name = with_slashes(file);
+                    let (path, decode) = decoding(&name);
+                    let text = &mut || {
+                        let mut file = std::fs::File::open(&*file)?;
+                        files::check_size(&file)?;
+                        decode(&mut file)
+                    };
+                    visit(Member { path, text });
                 }
             }
             Self::Archive(archive, source) => archive.each_file(source, &mut |mut file: ArchivedFile| {
-                let (path, written) = (file.path.clone(), file.written);
-                if !is_hidden(&path) {
-                    visit(Member { path: &path, written, text: &mut || file.text() });
+                let name = file.path.clone();
+                let (path, decode) = decoding(&name);
+                if !is_hidden(path) {
+                    visit(Member { path, text: &mut || decode(file.content()?) });
                 }
             })?,
         }
@@ -86,7 +87,7 @@ impl Bundle {
         let mut found = None;
         archive.each_file(source, &mut |mut file| {
             if found.is_none() && !is_hidden(&file.path) {
-                found = Some(file.bytes());
+                found = Some(file.content().and_then(files::read_bytes));
             }
         })?;
         Ok(found.transpose()?)
@@ -108,9 +109,7 @@ impl Bundle {
                 )
             };
             match layout.place(file.path).map_or(Ok(Held::Nothing), add) {
-                Ok(Held::Objects) => {
-                    (tally.read, tally.written) = (tally.read + 1, tally.written.max(file.written));
-                }
+                Ok(Held::Objects) => tally.read += 1,
                 Ok(Held::Nothing) => tally.skipped += 1,
                 Ok(Held::UnknownKind) => tally.of_unknown_kind += 1,
                 Err(error) => tally.broken.push(format!("{}: {error:#}", file.path)),
@@ -124,6 +123,16 @@ impl Bundle {
         let cause = tally.broken.first().map(|first| format!(" ({first})")).unwrap_or_default();
         ensure!(tally.read > 0, "it holds no .yaml, .yml or .json file with objects{cause}");
         Ok(tally)
+    }
+}
+
+type Decode = fn(&mut dyn Read) -> Result<String, DocumentError>;
+
+/// The name of what a file holds, and the way to its text.
+fn decoding(path: &str) -> (&str, Decode) {
+    match path.strip_suffix(".gz") {
+        Some(inner) => (inner, |file| files::decompress(file)),
+        None => (path, |file| files::read_text(file)),
     }
 }
 

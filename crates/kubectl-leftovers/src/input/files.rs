@@ -24,13 +24,12 @@ const FOR_MANIFESTS: &str = "none has a uid. `kubectl leftovers lint -f` says wh
 struct Reader<'a> {
     settings: &'a Settings,
     dump: Dump<'a>,
-    /// The date of the newest file.
-    written: Option<Timestamp>,
+
     snapshot: Option<Inventory>,
 }
 
 pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inventory> {
-    let mut reader = Reader { settings, dump: Dump::new(settings), written: None, snapshot: None };
+    let mut reader = Reader { settings, dump: Dump::new(settings), snapshot: None };
     for path in paths {
         reader.add_path(path).with_context(|| path.display().to_string())?;
         if let Some(snapshot) = reader.snapshot.take() {
@@ -42,13 +41,13 @@ pub(crate) fn read_files(paths: &[PathBuf], settings: &Settings) -> Result<Inven
             return Ok(snapshot);
         }
     }
-    let Reader { dump, written, .. } = reader;
+    let dump = reader.dump;
     if dump.holds_only_manifests() {
         ensure!(!dump.holds_an_install(), "these are manifests, and no dump of a cluster: {FOR_MANIFESTS}");
         // A few objects may have been cut from a dump by hand.
         terminal::warn(&format!("these may be manifests, and no dump of a cluster: {FOR_MANIFESTS}"));
     }
-    let now = dump.time(written.unwrap_or_else(Timestamp::now));
+    let now = dump.time().unwrap_or_else(Timestamp::now);
     Ok(dump.into_inventory(now))
 }
 
@@ -62,9 +61,9 @@ impl Reader<'_> {
                 return self.add_path(only).with_context(|| only.display().to_string());
             }
             let (layout, _) = folder.layout()?;
-            return self.add_bundle(path, folder, &layout, None);
+            return self.add_bundle(path, folder, &layout);
         }
-        let (mut content, written) = open(path)?;
+        let mut content = open(path)?;
         for _ in 0..=MOST_WRAPPINGS {
             let Some(archive) = Archive::of(&mut content)? else { break };
             let mut bundle = Bundle::Archive(archive, content);
@@ -72,35 +71,29 @@ impl Reader<'_> {
                 (layout, 1) if !layout.is_a_bundle() => {
                     content = Box::new(Cursor::new(bundle.first_file()?.unwrap_or_default()));
                 }
-                (layout, _) => return self.add_bundle(path, bundle, &layout, Some(written)),
+                (layout, _) => return self.add_bundle(path, bundle, &layout),
             }
         }
-        self.written = self.written.max(Some(written));
+
         self.add_file(path, content)
     }
 
-    fn add_bundle(
-        &mut self,
-        path: &Path,
-        mut bundle: Bundle,
-        layout: &Layout,
-        written: Option<Timestamp>,
-    ) -> Result<()> {
-        let tally = bundle.add_to(&mut self.dump, layout)?;
-        tally.warn(path);
-        self.written = self.written.max(tally.written.or(written));
-        Ok(())
+    fn add_bundle(&mut self, path: &Path, mut bundle: Bundle, layout: &Layout) -> Result<()> {
+        bundle.add_to(&mut self.dump, layout).map(|tally| tally.warn(path))
     }
 
     /// It was named, so any fault in it is an error.
     fn add_file(&mut self, path: &Path, content: Box<dyn Seekable>) -> Result<()> {
         const NO_SNAPSHOT: &str = "cannot be read as a snapshot";
         let mut content = BufReader::new(content);
-        if content.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        let is_compressed = content.fill_buf()?.starts_with(&GZIP_MAGIC);
+        if is_compressed && Snapshot::begins(&files::start_of_compressed(content.fill_buf()?)) {
             self.snapshot = Some(read_snapshot(content, self.settings).context(NO_SNAPSHOT)?);
             return Ok(());
         }
-        let mut documents = files::parse_all(&files::read_text(content)?)?;
+        let text = if is_compressed { files::decompress(content)? } else { files::read_text(content)? };
+        let mut documents = files::parse_all(&text)?;
+        drop(text);
         // Browsers and artifact stores unpack what they download.
         if let [(_, only)] = &documents[..]
             && Snapshot::is_one(only)
@@ -115,11 +108,12 @@ impl Reader<'_> {
         }
         // One that is picked from a bundle holds no more than it does there.
         let (mut layout, name) = (Layout::default(), with_slashes(path));
-        layout.note_path(&name);
+        let name = name.trim_end_matches(".gz");
+        layout.note_path(name);
         if layout.is_a_bundle() {
             self.dump.note_bundle(&layout);
         }
-        let place = layout.place(&name).unwrap_or(Place::PLAIN);
+        let place = layout.place(name).unwrap_or(Place::PLAIN);
         for (line, document) in &documents {
             self.dump.add_at(&place, document).with_context(|| format!("line {line}"))?;
         }

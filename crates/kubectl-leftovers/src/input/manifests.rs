@@ -55,7 +55,7 @@ fn ensure_rendered(file: &Path) -> Result<()> {
 }
 
 fn add_file(path: &Path, documents: &mut Documents) -> Result<()> {
-    let text = files::read_text(open(path)?.0)?;
+    let text = files::read_text(open(path)?)?;
     let sources: Vec<_> =
         (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.strip_prefix(SOURCE)?))).collect();
     for (line, document) in files::parse_all(&text)?.into_iter().filter(|(_, document)| !document.is_null()) {

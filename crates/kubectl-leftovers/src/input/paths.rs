@@ -5,7 +5,7 @@ use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jiff::Timestamp;
+
 use leftovers_cluster::files::{self, Seekable};
 use walkdir::{DirEntry, WalkDir};
 
@@ -32,18 +32,17 @@ pub(super) fn with_slashes(path: &Path) -> String {
     absolute.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// With the time when it was written. A pipe is read into memory, so that it can be read twice.
-pub(super) fn open(path: &Path) -> Result<(Box<dyn Seekable>, Timestamp)> {
+/// A pipe is read into memory, so that it can be read twice.
+pub(super) fn open(path: &Path) -> Result<Box<dyn Seekable>> {
     let piped = if path == Path::new("-") {
         files::read_bytes(io::stdin().lock())?
     } else {
         let file = File::open(path)?;
         files::check_size(&file)?;
-        let metadata = file.metadata()?;
-        if metadata.is_file() {
-            return Ok((Box::new(file), metadata.modified()?.try_into()?));
+        if file.metadata()?.is_file() {
+            return Ok(Box::new(file));
         }
         files::read_bytes(file)?
     };
-    Ok((Box::new(Cursor::new(piped)), Timestamp::now()))
+    Ok(Box::new(Cursor::new(piped)))
 }

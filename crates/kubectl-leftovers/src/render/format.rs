@@ -13,6 +13,7 @@ use super::jsonpath::Template;
 use super::junit::junit;
 use super::markdown::markdown;
 use super::page::Page;
+use super::text::visible_json;
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Format {
@@ -144,7 +145,7 @@ fn with_items(data: &impl Serialize) -> Result<Value> {
 }
 
 pub(crate) fn json(data: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(data)? + "\n")
+    Ok(visible_json(&serde_json::to_string_pretty(data)?) + "\n")
 }
 
 /// A sentence stays on one line, so that a change to it is one line of a diff.

@@ -37,4 +37,4 @@ pub(crate) use names::{flag_args, target_args};
 pub(crate) use page::{Page, changes, what_was_touched};
 pub(crate) use remedies::{add_remedies, remedy};
 pub(crate) use style::{BOLD, DIM, GREEN, RED, YELLOW};
-pub(crate) use text::{Line, count, suggest, visible};
+pub(crate) use text::{Line, count, suggest, visible, visible_json};

@@ -81,10 +81,27 @@ impl fmt::Display for Line {
 pub(crate) fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if is_no_text(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
+}
+
+/// The same JSON, with those of them escaped that JSON allows as they are.
+pub(crate) fn visible_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && is_no_text(c) {
+            shown.extend(format!("\\u{:04x}", u32::from(c)).chars());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// It steers a terminal, reorders what follows it, or cannot be written in XML.
+fn is_no_text(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// One of our commands, to paste into a shell.

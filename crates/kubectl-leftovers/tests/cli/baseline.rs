@@ -97,6 +97,15 @@ fn an_update_keeps_comments_and_layout_and_pruning_adds_nothing() {
 }
 
 #[test]
+fn the_last_entry_can_be_pruned_and_others_added_after_that() {
+    let home = home_with("- {object: ConfigMap/apps/gone}\n");
+    home.run("baseline b.yaml --demo --prune").exits(0).says("1 dropped");
+    home.run("scan --demo --baseline b.yaml --fail-on likely").exits(1);
+    home.run("baseline b.yaml --demo").exits(0);
+    home.run("scan --demo --baseline b.yaml --fail-on likely").exits(0);
+}
+
+#[test]
 fn an_entry_that_the_reading_cannot_judge_is_not_pruned() {
     let home =
         home_with("- {object: ClusterRole//policy-manager, rule: stranded}\n- {object: Secret/apps/login}\n");

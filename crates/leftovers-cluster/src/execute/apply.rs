@@ -123,6 +123,8 @@ mod tests {
         let settings = Settings::default();
         let mut dump = Dump::new(&settings);
         dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList"})).unwrap();
+        dump.add(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}}))
+            .unwrap();
         let api = dead_api_service(&json!({"name": "v1.example.com", "uid": "1"}));
         dump.add(&api).unwrap();
         let selection = Selection {

@@ -3,15 +3,18 @@
 use std::io::{self, BufReader, Read, Seek};
 
 use flate2::read::MultiGzDecoder;
-use jiff::Timestamp;
+
 use lzma_rust2::XzReader;
 use zip::ZipArchive;
 
 use super::error::DocumentError;
-use super::text::{MOST_BYTES, read_bytes, read_text};
+use super::text::MOST_BYTES;
+use std::cell::Cell;
 
 const MOST_UNPACKED_BYTES: u64 = 16 << 30;
 const MOST_FILES: usize = 1_000_000;
+/// Of the names and attributes before one file of a tar, which are held in memory.
+const MOST_HEADER_BYTES: u64 = 1 << 20;
 /// Four times what `xz -9` takes.
 const MOST_XZ_KIB: u32 = 256 << 10;
 
@@ -30,19 +33,15 @@ pub enum Archive {
 pub struct ArchivedFile<'a> {
     /// With forward slashes.
     pub path: String,
-    /// Only tar gives it with a time zone.
-    pub written: Option<Timestamp>,
+
     size: u64,
     content: &'a mut dyn Read,
 }
 
 impl ArchivedFile<'_> {
-    pub fn text(&mut self) -> Result<String, DocumentError> {
-        if self.size > MOST_BYTES { Err(DocumentError::TooLarge) } else { read_text(&mut self.content) }
-    }
-
-    pub fn bytes(&mut self) -> Result<Vec<u8>, DocumentError> {
-        if self.size > MOST_BYTES { Err(DocumentError::TooLarge) } else { read_bytes(&mut self.content) }
+    /// One that is too large is refused unread.
+    pub fn content(&mut self) -> Result<&mut dyn Read, DocumentError> {
+        if self.size > MOST_BYTES { Err(DocumentError::TooLarge) } else { Ok(self.content) }
     }
 }
 
@@ -98,27 +97,47 @@ impl Archive {
                 within_limits(size)?;
                 if file.is_file() {
                     // One byte more lets the checksum be seen, and no more keeps a false size harmless.
-                    visit(ArchivedFile { path, written: None, size, content: &mut file.take(size + 1) });
+                    visit(ArchivedFile { path, size, content: &mut file.take(size + 1) });
                 }
             }
             return Ok(());
         }
-        let mut tar = tar::Archive::new(self.unpacked(source)?.take(2 * MOST_UNPACKED_BYTES));
+        let allowance = Cell::new(MOST_HEADER_BYTES);
+        let source = self.unpacked(source)?.take(2 * MOST_UNPACKED_BYTES);
+        let mut tar = tar::Archive::new(Rationed { source, allowance: &allowance });
         for file in tar.entries().map_err(damaged)? {
             let mut file = file.map_err(damaged)?;
             let (path, size) = (String::from_utf8_lossy(&file.path_bytes()).into_owned(), file.size());
             within_limits(size)?;
-            let written =
-                file.header().mtime().ok().and_then(|at| Timestamp::from_second(at.try_into().ok()?).ok());
+            // A sparse file is larger than what the archive stores of it.
+            let is_sparse = file.header().entry_type().is_gnu_sparse();
+            let stored = if is_sparse { file.header().entry_size().map_err(damaged)? } else { size };
+            allowance.set(stored.saturating_add(MOST_HEADER_BYTES));
             if file.header().entry_type().is_file() {
-                visit(ArchivedFile { path, written, size, content: &mut file });
+                visit(ArchivedFile { path, size, content: &mut file });
             }
         }
         // A whole archive ends in a second block of zeros, and only then comes the checksum of its compression.
-        match io::copy(&mut tar.into_inner(), &mut io::sink()).map_err(damaged)? {
+        match io::copy(&mut tar.into_inner().source, &mut io::sink()).map_err(damaged)? {
             0 => Err(damaged("it has no end mark")),
             _ => Ok(()),
         }
+    }
+}
+
+/// Reads no further than the end of the next file's headers may lie.
+struct Rationed<'a, R> {
+    source: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.source.read(buffer)?;
+        let left = self.allowance.get().checked_sub(read as u64);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::other("a file's name and attributes take more than 1 MiB"))?);
+        Ok(read)
     }
 }
 

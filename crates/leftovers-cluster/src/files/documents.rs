@@ -8,6 +8,9 @@ use serde_saphyr::Spanned;
 
 use super::error::DocumentError;
 
+/// How much text the aliases of a YAML file may add to it.
+const MOST_ALIASED_BYTES: usize = 64 << 20;
+
 /// Every document of a YAML stream, or every value of a JSON one, with the line on which it begins.
 pub fn parse_all(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
     let text = &*without_logs(text);
@@ -16,7 +19,7 @@ pub fn parse_all(text: &str) -> Result<Vec<(u64, Value)>, DocumentError> {
         Err(error) if !error.is_eof() => error,
         whole_or_cut_short => return Ok(whole_or_cut_short?),
     };
-    match serde_saphyr::from_str_multiple_with_options::<Spanned<Value>, Vec<_>>(text, options()) {
+    match serde_saphyr::from_str_multiple_with_options::<Spanned<Value>, Vec<_>>(text, options(text)) {
         Ok(documents) => {
             Ok(documents.into_iter().map(|found| (found.referenced.line(), found.value)).collect())
         }
@@ -58,14 +61,14 @@ fn without_logs(text: &str) -> Cow<'_, str> {
 
 /// The single document of a YAML file.
 pub fn parse_one<T: DeserializeOwned>(text: &str) -> Result<T, DocumentError> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| yaml_error(&error))
+    serde_saphyr::from_str_with_options(text, options(text)).map_err(|error| yaml_error(&error))
 }
 
 fn yaml_error(error: &serde_saphyr::Error) -> DocumentError {
     DocumentError::Yaml(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
 }
 
-fn options() -> serde_saphyr::Options {
+fn options(text: &str) -> serde_saphyr::Options {
     // The size of the file bounds these. The limits on aliases stay, since aliases multiply.
     let unbounded = usize::MAX;
     serde_saphyr::options! {
@@ -77,7 +80,7 @@ fn options() -> serde_saphyr::Options {
             max_documents: unbounded,
             max_events: unbounded,
             max_nodes: unbounded,
-            max_total_scalar_bytes: unbounded,
+            max_total_scalar_bytes: 2 * text.len() + MOST_ALIASED_BYTES,
         },
     }
 }

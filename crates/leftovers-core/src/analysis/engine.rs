@@ -36,7 +36,7 @@ const CLOCK_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
 ///
 /// let settings = Settings::default();
 /// let mut dump = Dump::new(&settings);
-/// dump.add(&json!({"apiVersion": "v1", "kind": "NamespaceList", "items": []}))?;
+/// dump.add(&json!({"apiVersion": "v1", "kind": "NamespaceList", "items": [{"metadata": {"name": "kube-system"}}]}))?;
 /// dump.add(&json!({"apiVersion": "v1", "kind": "ServiceList", "items": []}))?;
 /// dump.add(&json!({
 ///     "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService",

@@ -16,8 +16,7 @@ use crate::analysis::guards::baseline::{Baseline, BaselineEntry, ObjectPattern};
 struct BaselineFile {
     api_version: Format,
     kind: Kind,
-    #[serde(default)]
-    accepted: Vec<Entry>,
+    accepted: Option<Vec<Entry>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,7 +51,7 @@ impl<'de> Deserialize<'de> for Baseline {
             reason,
             until,
         };
-        Ok(Self::new(accepted.into_iter().map(entry).collect()))
+        Ok(Self::new(accepted.into_iter().flatten().map(entry).collect()))
     }
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::anchor::{Anchor, Sign};
 use super::history::Earlier;
+use super::name_index::NameIndex;
 use super::small_set::SmallSet;
 use crate::model::Record;
 use crate::model::record::managers::Manager;
@@ -77,6 +78,9 @@ pub(crate) struct Installation<'a> {
     pub(super) labels: SmallSet<(&'a str, &'a str)>,
     /// Of its workloads and accounts, and of the Services that are gone.
     pub(super) names: SmallSet<&'a str>,
+    /// Those names, and the values of its labels.
+    pub(super) known_by: NameIndex<'a>,
+    pub(super) anchor_names: NameIndex<'a>,
     /// When the first of its workloads, or of what it declares, was made.
     pub(super) began: Option<Seconds>,
     /// The field managers that made those.
@@ -137,11 +141,22 @@ impl<'a> Installation<'a> {
         if !matches!(anchor.sign, Sign::DeadLock | Sign::DeadBackend | Sign::IdleBackend) {
             self.note_installed(anchor.record);
         }
-        self.names.insert(anchor.name);
+        self.add_name(anchor.name);
+        self.anchor_names.insert(anchor.name);
         if self.anchors.is_empty() {
             self.anchors.reserve_exact(1);
         }
         self.anchors.push(anchor);
+    }
+
+    pub(super) fn add_name(&mut self, name: &'a str) {
+        self.names.insert(name);
+        self.known_by.insert(name);
+    }
+
+    pub(super) fn add_label(&mut self, (key, value): (&'a str, &'a str)) {
+        self.labels.insert((key, value));
+        self.known_by.insert(value);
     }
 
     pub(crate) fn is_living(&self) -> bool {

@@ -6,10 +6,14 @@ use super::installation::InstallationId;
 use super::labels::{self, IDENTIFYING};
 use super::members::Claimants;
 use crate::model::Record;
+use std::collections::BTreeSet;
+
+/// A label with more carriers than this, such as a platform's `part-of`, singles none of them out.
+pub(super) const CROWD: usize = 16;
 
 /// By namespace, key and value. The empty namespace stands for the whole cluster.
 #[derive(Default)]
-pub(super) struct LabelIndex<'a>(HashMap<(&'a str, &'a str, &'a str), Claimants>);
+pub(super) struct LabelIndex<'a>(HashMap<(&'a str, &'a str, &'a str), BTreeSet<InstallationId>>);
 
 impl<'a> LabelIndex<'a> {
     pub(super) fn insert(
@@ -18,22 +22,19 @@ impl<'a> LabelIndex<'a> {
         (key, value): (&'a str, &'a str),
         id: InstallationId,
     ) {
-        self.0.entry((namespace, key, value)).or_default().add(id);
+        self.0.entry((namespace, key, value)).or_default().insert(id);
     }
 
-    /// Those that carry a label of the object in `scope`, once for each label.
+    /// For each label of the object, those that carry it in `scope`.
     pub(super) fn carriers<'s>(
         &'s self,
         scope: &'s str,
         record: &'s Record,
-    ) -> impl Iterator<Item = InstallationId> {
+    ) -> impl Iterator<Item = &'s BTreeSet<InstallationId>> {
         let is_telling =
             |key: &str| !IDENTIFYING.contains(&key) || labels::identifying(record, key).is_some();
         let labels = record.labels.iter().filter(move |(key, _)| is_telling(key));
-        labels
-            .filter_map(move |(key, value)| self.0.get(&(scope, key, value)))
-            .flat_map(Claimants::all)
-            .copied()
+        labels.filter_map(move |(key, value)| self.0.get(&(scope, key, value)))
     }
 
     /// The installation with which the object has the most labels in common, if there is only one. Those of its own
@@ -44,13 +45,15 @@ impl<'a> LabelIndex<'a> {
         is_possible: impl Fn(InstallationId) -> bool,
     ) -> Option<InstallationId> {
         let in_scope = |scope| {
-            let votes = self.carriers(scope, record).filter(|id| is_possible(*id));
-            Some(votes.collect::<Vec<_>>()).filter(|votes| !votes.is_empty())
+            let labels: Vec<_> = self.carriers(scope, record).collect();
+            let telling = labels.iter().filter(|carriers| carriers.len() <= CROWD);
+            let candidates: BTreeSet<_> = telling.flat_map(|carriers| carriers.iter().copied()).collect();
+            let votes = |id| (id, labels.iter().filter(|carriers| carriers.contains(&id)).count());
+            let votes: Vec<_> = candidates.into_iter().filter(|id| is_possible(*id)).map(votes).collect();
+            (!votes.is_empty() || labels.iter().any(|carriers| carriers.len() > CROWD)).then_some(votes)
         };
-        let mut votes = in_scope(record.key.namespace.as_str()).or_else(|| in_scope(""))?;
-        votes.sort_unstable();
-        let most = votes.chunk_by(PartialEq::eq).map(<[_]>::len).max()?;
-        let leaders = votes.chunk_by(PartialEq::eq).filter(|same| same.len() == most).flatten();
-        leaders.copied().collect::<Claimants>().only()
+        let votes = in_scope(record.key.namespace.as_str()).or_else(|| in_scope(""))?;
+        let most = votes.iter().map(|(_, count)| count).max()?;
+        votes.iter().filter(|(_, count)| count == most).map(|(id, _)| *id).collect::<Claimants>().only()
     }
 }

@@ -19,6 +19,7 @@ mod label_index;
 mod labels;
 mod loose_ends;
 mod members;
+mod name_index;
 mod names;
 mod outside;
 mod resolve;

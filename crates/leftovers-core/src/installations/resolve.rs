@@ -124,6 +124,6 @@ fn learn_from<'a>(view: &mut View<'_, 'a>, id: InstallationId, record: &'a Recor
         view.get_mut(id).note_installed(record);
     }
     if record.is(&SERVICE_ACCOUNT) {
-        view.get_mut(id).names.insert(&record.key.name);
+        view.get_mut(id).add_name(&record.key.name);
     }
 }

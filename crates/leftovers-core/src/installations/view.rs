@@ -8,12 +8,13 @@ use super::anchor::{Anchor, Sign};
 use super::claim::{Evidence, Strength};
 use super::history::{History, Remembered};
 use super::installation::{Installation, InstallationId};
+use super::label_index::CROWD;
 use super::label_index::LabelIndex;
 use super::labels::{self, INSTANCE, NAME, PART_OF};
 use super::members::{Claimants, Members};
 use super::rights::Definitions;
 use super::times::Times;
-use super::words::{first_word, is_domain_of, is_named_after, project_of, start_alike};
+use super::words::{first_word, is_domain_of, is_named_after, project_of};
 use crate::graph::Graph;
 use crate::model::kinds::{BINDINGS, CRD, GroupKind, NAMESPACE, NODE, WORKLOADS};
 use crate::model::record::facts::{Binding, Facts, Role};
@@ -265,14 +266,16 @@ impl View<'_, '_> {
         index.best_match(record, |id| self.may_have_labelled(id, record))
     }
 
-    /// Every living installation that the object's labels could point at.
+    /// Every living installation that the object's labels could point at. Of a crowd, a few stand for all.
     pub(super) fn living_with_labels_of<'s>(
         &'s self,
         record: &'s Record,
     ) -> impl Iterator<Item = InstallationId> {
         let carriers =
             self.labels.carriers(&record.key.namespace, record).chain(self.labels.carriers("", record));
-        carriers.filter(|id| self.get(*id).is_living() && self.may_have_labelled(*id, record))
+        let living =
+            carriers.flat_map(|all| all.iter().copied().filter(|id| self.get(*id).is_living()).take(CROWD));
+        living.filter(|id| self.may_have_labelled(*id, record))
     }
 
     /// Some platforms give all that they install one `part-of`. What has a name of its own and came at another time is then
@@ -281,14 +284,8 @@ impl View<'_, '_> {
         let is_another_product = labels::identifying(record, NAME)
             .filter(|name| !record.is(&CRD) || *name != record.key.name)
             .is_some_and(|name| {
-                let mut own = self
-                    .get(id)
-                    .labels
-                    .iter()
-                    .map(|(_, value)| *value)
-                    .chain(self.get(id).names.iter().copied());
                 !self.carries(id, record, INSTANCE)
-                    && !own.any(|own| own == name || start_alike(own, name))
+                    && !self.get(id).known_by.has_one_like(name)
                     && !self.times.was_made_with(id, record)
             });
         !is_another_product && !self.is_labelled_as_another(id, record)
@@ -320,33 +317,30 @@ impl View<'_, '_> {
 
     /// As [`Self::has_its_name`], but not by the names of its accounts.
     pub(super) fn is_named_like_an_anchor(&self, id: InstallationId, record: &Record) -> bool {
-        let installation = self.get(id);
-        let declared = installation.release.iter().map(|release| release.name.as_str());
-        installation
-            .anchors
-            .iter()
-            .map(|anchor| anchor.name)
-            .chain(declared)
-            .any(|name| is_named_after(&record.key.name, name))
+        let (installation, name) = (self.get(id), &record.key.name);
+        installation.anchor_names.gave_its_name_to(name)
+            || installation.release.iter().any(|release| is_named_after(name, &release.name))
     }
 
     /// Whether an API group is named after the installation.
     pub(super) fn has_domain(&self, id: InstallationId, group: &str) -> bool {
-        self.all_names(id).any(|name| is_domain_of(group, name))
+        self.get(id).known_by.has_domain(group) || self.places(id).any(|name| is_domain_of(group, name))
     }
 
     /// Whether the group has the installation's very name, as a client's seldom does.
     pub(super) fn has_exact_domain(&self, id: InstallationId, group: &str) -> bool {
-        self.all_names(id).any(|name| name == project_of(group))
+        let project = project_of(group);
+        self.get(id).known_by.has(project) || self.places(id).any(|name| name == project)
     }
 
-    fn all_names(&self, id: InstallationId) -> impl Iterator<Item = &str> {
+    /// The names of its own namespaces and of its release.
+    fn places(&self, id: InstallationId) -> impl Iterator<Item = &str> {
         let installation = self.get(id);
-        let labelled = installation.labels.iter().map(|(_, value)| *value);
+
         let namespaces = installation.namespaces().into_iter();
         let own = namespaces.filter(move |namespace| self.sole_resident(namespace) == Some(id));
         let declared = installation.release.iter().map(|release| release.name.as_str());
-        installation.names.iter().copied().chain(labelled).chain(own).chain(declared)
+        own.chain(declared)
     }
 }
 

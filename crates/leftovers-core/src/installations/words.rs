@@ -40,9 +40,11 @@ const GENERIC: [&str; 36] = [
     "chart",
 ];
 
-const SEPARATORS: [char; 5] = ['-', '.', ':', '_', '/'];
+pub(super) const SEPARATORS: [char; 5] = ['-', '.', ':', '_', '/'];
+/// A shorter word occurs in too many others by chance.
+pub(super) const SHORTEST_STEM: usize = 4;
 
-fn is_telling(word: &str) -> bool {
+pub(super) fn is_telling(word: &str) -> bool {
     word.len() >= 2 && !GENERIC.contains(&word)
 }
 
@@ -88,7 +90,13 @@ pub(super) fn start_alike(one: &str, other: &str) -> bool {
 fn is_built_from(word: &str, stem: &str) -> bool {
     word == stem
         || word.strip_prefix("kube") == Some(stem)
-        || (stem.len() >= 4 && (word.starts_with(stem) || word.ends_with(stem)))
+        || (stem.len() >= SHORTEST_STEM && (word.starts_with(stem) || word.ends_with(stem)))
+}
+
+/// All that a word is built from.
+pub(super) fn stems(word: &str) -> impl Iterator<Item = &str> {
+    let parts = word.char_indices().flat_map(|(at, _)| <[_; 2]>::from(word.split_at(at)));
+    parts.filter(move |stem| is_built_from(word, stem))
 }
 
 fn has_word(text: &str, stem: &str) -> bool {

@@ -12,6 +12,7 @@ use crate::model::kinds::{BINDINGS, CRD, GroupKind, Resource, SERVICE_ACCOUNT, k
 use crate::model::{Json, NotAnObject, ObjectKey, ObjectRef, Record};
 use crate::tools::kubernetes::INSTANCE;
 use crate::tools::{argo, helm, olm};
+use foldhash::HashSet;
 use std::collections::HashMap;
 
 /// `helm template` calls a release this when it is given no name.
@@ -37,10 +38,14 @@ pub struct Manifests {
     all: Vec<Manifest>,
     /// The place in `all` of the first with each key.
     by_key: HashMap<ObjectKey, usize>,
+    /// The places in `all` of those of each kind.
+    by_kind: HashMap<GroupKind, Vec<usize>>,
     /// Where those go that name no namespace.
     pub(super) namespace: String,
     /// The kinds that their CRDs define.
     pub(super) defined: Vec<Resource>,
+    /// By API group, the plurals of those kinds.
+    pub(super) plurals: HashMap<String, HashSet<String>>,
 }
 
 pub(super) struct Manifest {
@@ -88,9 +93,9 @@ impl Documents {
     /// The namespace that they were rendered for. Charts often write it nowhere but in their bindings.
     pub fn likely_namespace(&self) -> Option<&str> {
         let bodies = || self.0.iter().map(|(body, _)| body);
-        let is_unplaced_account = |name: &Value| {
-            bodies().map(ObjectKey::of).any(|key| key == ObjectKey::new(&SERVICE_ACCOUNT, "", name.text()))
-        };
+        let keys: HashSet<_> = bodies().map(ObjectKey::of).collect();
+        let is_unplaced_account =
+            |name: &Value| keys.contains(&ObjectKey::new(&SERVICE_ACCOUNT, "", name.text()));
         let mut subjects = bodies()
             .filter(|body| BINDINGS.contains(&&ObjectKey::of(body).kind))
             .flat_map(|binding| binding["subjects"].items());
@@ -108,9 +113,13 @@ impl Documents {
         let definitions = self.0.iter().filter(|(body, _)| ObjectKey::of(body).kind == CRD);
         let defined: Vec<_> = definitions.map(|(crd, _)| Resource::defined_by(&crd["spec"])).collect();
         let known = known_resources();
+        let offline: HashMap<_, _> =
+            defined.iter().chain(&known).rev().map(|resource| (&resource.kind, resource)).collect();
         let is_namespaced = |kind: &GroupKind| {
-            let offline = || defined.iter().chain(&known).find(|resource| resource.kind == *kind);
-            catalog.resource(kind).or_else(offline).is_none_or(|resource| resource.namespaced)
+            catalog
+                .resource(kind)
+                .or_else(|| offline.get(kind).copied())
+                .is_none_or(|resource| resource.namespaced)
         };
         let place = |(mut body, origin): (Value, Origin)| {
             let home = written_namespace(&body).unwrap_or(namespace).to_owned();
@@ -132,7 +141,15 @@ impl Documents {
             .rev()
             .map(|(place, manifest)| (manifest.record.key.clone(), place))
             .collect();
-        Manifests { all, by_key, namespace: namespace.to_owned(), defined }
+        let mut by_kind = HashMap::<_, Vec<_>>::default();
+        for (place, manifest) in all.iter().enumerate() {
+            by_kind.entry(manifest.record.key.kind.clone()).or_default().push(place);
+        }
+        let mut plurals = HashMap::<_, HashSet<_>>::default();
+        for resource in &defined {
+            plurals.entry(resource.kind.group.to_string()).or_default().insert(resource.plural.clone());
+        }
+        Manifests { all, by_key, by_kind, plurals, namespace: namespace.to_owned(), defined }
     }
 }
 
@@ -150,7 +167,10 @@ impl Manifests {
         &'a self,
         kinds: &[&GroupKind],
     ) -> impl Iterator<Item = &'a Manifest> + use<'a> {
-        self.iter().filter(|manifest| manifest.record.is_any(kinds)).collect::<Vec<_>>().into_iter()
+        let mut places: Vec<_> =
+            kinds.iter().filter_map(|kind| self.by_kind.get(*kind)).flatten().copied().collect();
+        places.sort_unstable();
+        places.into_iter().filter_map(|place| self.all.get(place))
     }
 
     pub(super) fn get(&self, key: &ObjectKey) -> Option<&Manifest> {
@@ -160,6 +180,10 @@ impl Manifests {
     /// OLM runs no hooks, so none can be the remedy for a bundle.
     pub(super) fn is_a_bundle(&self) -> bool {
         self.iter().any(|manifest| manifest.origin == Origin::Bundle)
+    }
+
+    pub(super) fn ships_any(&self, kind: &GroupKind) -> bool {
+        self.by_kind.contains_key(kind)
     }
 
     pub fn ships(&self, key: &ObjectKey) -> bool {

@@ -3,7 +3,7 @@
 use super::record::Record;
 
 /// The control plane removes these itself, and is no workload.
-const BUILT_IN: [&str; 11] = [
+const BUILT_IN: [&str; 12] = [
     "batch.kubernetes.io/job-tracking",
     "customresourcecleanup.apiextensions.k8s.io",
     "foregroundDeletion",
@@ -14,6 +14,7 @@ const BUILT_IN: [&str; 11] = [
     "networking.k8s.io/service-cidr-finalizer",
     "orphan",
     "resource.kubernetes.io/delete-protection",
+    "scheduling.k8s.io/podgroup-protection",
     "service.kubernetes.io/load-balancer-cleanup",
 ];
 

@@ -8,6 +8,7 @@ use super::change::Change;
 use super::gate::Gate;
 use super::gate::causes::trace_causes;
 use super::gate::consent::Consent;
+use super::gate::nested::without_nested;
 use super::gate::request::GateRequest;
 use super::order;
 use super::refusal::RefusalCode;
@@ -117,6 +118,7 @@ pub(super) fn admit_findings<'a>(
 ) -> Plan {
     let mut plan = Plan { left_out, ..Plan::new(analysis.inventory()) };
     let requested: HashSet<_> = requests.iter().map(|request| request.record.position).collect();
+    let (requests, nested) = without_nested(analysis.inventory(), requests);
     let admission = Gate::new(analysis, is_named).admit(requests);
     plan.left_out.extend(admission.refused().map(|(record, refusal)| refusal.of(record)));
     let passed_over = |record: &Record| {
@@ -127,6 +129,10 @@ pub(super) fn admit_findings<'a>(
     };
     trace_causes(analysis, &mut plan.left_out, passed_over, "it is not a leftover");
 
+    let stays = RefusalCode::OwnerStays.saying("it can go only with a long chain of owners, and those stay");
+    plan.left_out.extend(
+        nested.into_iter().filter(|record| !admission.removes(record)).map(|record| stays.clone().of(record)),
+    );
     let actions = admission.clearances().map(|clearance| {
         let (judgement, action) = (judgements.get(clearance.record), Action::from(clearance));
         let cascade = action.dependents().cloned().collect();

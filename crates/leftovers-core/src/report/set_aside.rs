@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::civil::Date;
 use serde::Serialize;
 
+use crate::analysis::guards::baseline::KindNames;
 use crate::analysis::guards::baseline::{BaselineEntry, ObjectPattern};
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::Confidence;
@@ -73,11 +74,11 @@ impl Analysis<'_> {
     pub fn unmatched_entries(&self) -> BTreeSet<usize> {
         let (inventory, baseline) = (self.inventory(), &self.settings.baseline);
         let spots = inventory.blind_spots();
-        let may_be_hidden = |pattern: &ObjectPattern| {
-            let mut unread = inventory.catalog().resources().map(|resource| &resource.kind);
-            spots.iter().any(|spot| spot.kind.as_ref().is_none_or(|kind| pattern.covers(kind)))
-                || unread.any(|kind| pattern.covers(kind) && inventory.why_unknown(&[kind]).is_some())
-        };
+        let kinds = inventory.catalog().resources().map(|resource| &resource.kind);
+        let unread = kinds.filter(|kind| inventory.why_unknown(&[kind]).is_some());
+        let unread = KindNames::of(unread.chain(spots.iter().filter_map(|spot| spot.kind.as_ref())));
+        let may_hide_anything = spots.iter().any(|spot| spot.kind.is_none());
+        let may_be_hidden = |pattern: &ObjectPattern| may_hide_anything || pattern.covers_any(&unread);
         // Only `lint` can tell whether its own entries are needed.
         let is_for_lint = |entry: &BaselineEntry| entry.rule.as_deref().is_some_and(LintCheck::exists);
         let entries = baseline.entries().iter().enumerate().filter(|(_, entry)| !is_for_lint(entry));

@@ -116,6 +116,31 @@ fn an_expression_sees_its_documented_variables_but_no_secret() {
 }
 
 #[test]
+fn a_value_that_is_indexed_or_computed_can_be_used_as_any_other() {
+    let fixture = Fixture::parse(
+        "- {object: ConfigMap/apps/a, labels: {app: web-1}, annotations: {at: '2020-01-01T00:00:00Z'}, spec: {containers: [{image: 'web:1'}], most: 3, least: 1}}",
+    );
+    for expression in [
+        "object.metadata.labels['app'].startsWith('web')",
+        "object.spec.containers[0].image.endsWith(':1')",
+        "size(object.spec.containers[0]['image']) == 5",
+        "object.spec.containers.exists(c, c['image'].split(':')[1] == '1')",
+        "now - timestamp(object.metadata.annotations['at']) > duration('24h')",
+        "object.metadata.labels[?'team'].orValue('none').startsWith('no')",
+        "object.spec.most - object.spec.least > 1",
+        "-object.spec.most < 0",
+        "(object.metadata.name + object.metadata.namespace).startsWith('aapp')",
+    ] {
+        assert_eq!(fixture.verdicts(&configured(&own_rule(expression))).len(), 1, "{expression}");
+        assert_eq!(
+            fixture.verdicts(&configured(&own_rule(&format!("!({expression})")))).len(),
+            0,
+            "{expression}"
+        );
+    }
+}
+
+#[test]
 fn an_expired_object_goes_unattended_only_as_far_as_the_configuration_allows() {
     let fixture = Fixture::parse(
         "

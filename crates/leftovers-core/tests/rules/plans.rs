@@ -1,4 +1,4 @@
-use leftovers_core::analysis::{Analysis, Confidence, Scope};
+use leftovers_core::analysis::{Analysis, Confidence, Scope, Settings};
 use leftovers_core::graph::Propagation;
 use leftovers_core::model::kinds::CLAIM;
 use leftovers_core::plan::{Change, Plan, RefusalCode, Selection, approve_clean, confirm_clean, plan_clean};
@@ -167,4 +167,35 @@ fn a_second_reading_can_only_drop_actions() {
         let plan = confirmed(change);
         assert!(plan.actions.is_empty() && plan.left_out.len() == 1, "{change}");
     }
+}
+
+#[test]
+fn a_long_chain_of_findings_goes_whole_or_not_at_all_by_a_few_actions() {
+    let plan = |last: &str| {
+        let link = |n: usize| {
+            let owner =
+                if n == 0 { String::new() } else { format!("owners: [ConfigMap/apps/link-{}],", n - 1) };
+            let labels = if n == 29 { last } else { "" };
+            format!(
+                "- {{object: ConfigMap/apps/link-{n}, {owner} labels: {{{labels}}}, annotations: {{janitor/ttl: 1h}}}}\n"
+            )
+        };
+        let inventory = Fixture::parse(&(0..30).map(link).collect::<String>()).inventory();
+        let settings =
+            Settings { config: serde_saphyr::from_str("rules: {expired: true}").unwrap(), ..settings() };
+        plan_clean(
+            &Analysis::new(&inventory, &settings),
+            &Selection { at_least: Confidence::Likely, ..selection() },
+        )
+    };
+    let whole = plan("");
+    let removed: std::collections::BTreeSet<_> = whole
+        .actions
+        .iter()
+        .flat_map(leftovers_core::plan::Action::objects)
+        .map(|object| &object.name)
+        .collect();
+    assert_eq!((whole.actions.len(), removed.len(), whole.left_out.len()), (8, 30, 0));
+    let kept = plan("leftovers/keep: ''");
+    assert_eq!((kept.actions.len(), kept.left_out.len()), (0, 29));
 }

@@ -2,10 +2,10 @@ use serde_json::json;
 
 use super::mocks::Mock;
 use super::{OURS, Setup};
-use crate::support::Cluster;
+use crate::support::{BINARY, Cluster, Run};
 
-#[test]
-fn a_refresh_token_is_spent_only_if_the_next_is_saved_for_kubectl() {
+/// With an issuer that renews its token once, and the user's entry.
+fn set_up() -> (Setup, Mock, serde_json::Value) {
     let setup = Setup::on(Cluster::start());
     let cluster = &setup.cluster;
     cluster.kubectl("create serviceaccount person -n apps");
@@ -16,6 +16,32 @@ fn a_refresh_token_is_spent_only_if_the_next_is_saved_for_kubectl() {
     let user = json!({"auth-provider": {"name": "oidc", "config": config}});
     setup.configure(&json!({}), &user);
 
+    (setup, issuer, user)
+}
+
+#[test]
+#[ignore = "needs user namespaces; `cargo xtask image-test` runs it"]
+fn the_next_token_is_saved_in_a_kubeconfig_that_is_mounted_by_itself() {
+    let (setup, _issuer, _) = set_up();
+    setup.cluster.write("mounted", "");
+    let script = format!("mount --bind config mounted && KUBECONFIG=mounted exec \"$0\" {OURS}");
+    Run::of(setup.cluster.0.command("unshare").args([
+        "--user",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        &script,
+        BINARY,
+    ]))
+    .exits(0);
+    assert!(setup.cluster.read("config").contains("refresh-token: second"));
+}
+
+#[test]
+fn a_refresh_token_is_spent_only_if_the_next_is_saved_for_kubectl() {
+    let (setup, issuer, user) = set_up();
+    let cluster = &setup.cluster;
     cluster.write("config.lock", "");
     setup.ours(OURS, &[]).fails_with(&["could not be saved", "config.lock"]);
     assert!(issuer.take_seen().is_empty());

@@ -83,3 +83,34 @@ fn a_token_that_the_server_stops_taking_is_renewed_within_a_run() {
         "product"
     );
 }
+
+#[test]
+fn a_plugin_that_the_kuberc_denies_is_never_started() {
+    let setup = Setup::on(Cluster::start());
+    setup.configure(&json!({}), &json!({"exec": plugin(&json!({"token": setup.token}))}));
+    let run = |preferences: &str, kuberc| {
+        setup.cluster.write("starts", "");
+        setup.cluster.write(
+            "kuberc",
+            format!("apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n{preferences}"),
+        );
+        setup.ours(super::OURS, &[("KUBERC", kuberc), ("PATH", "/bin")])
+    };
+    let list =
+        |entry: &str| format!("credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist: [{entry}]");
+    for (preferences, cause) in [
+        ("credentialPluginPolicy: DenyAll", "is denied by"),
+        ("credentialPluginPolicy: denyall", "AllowAll, DenyAll or Allowlist"),
+        ("credentialPluginPolicy: [", "cannot be read"),
+        (&list("{command: /opt/sh}"), "is not in the credentialPluginAllowlist"),
+    ] {
+        run(preferences, "kuberc").fails_with(&[cause, "kuberc"]);
+        assert_eq!(setup.cluster.read("starts"), "");
+        run(preferences, "off").exits(0);
+    }
+    for preferences in
+        ["aliases: []", "credentialPluginPolicy: AllowAll", &list("{command: sh}"), &list("{name: /bin/sh}")]
+    {
+        run(preferences, "kuberc").exits(0);
+    }
+}

@@ -10,13 +10,13 @@ use crate::support::{Home, Run};
 
 const BEGAN: &str = "2024-05-01T10:00:00Z";
 
-fn served(mut object: Value) -> Value {
+pub(super) fn served(mut object: Value) -> Value {
     object["metadata"]["uid"] = format!("uid-{}", object["metadata"]["name"].as_str().unwrap()).into();
     object["metadata"]["creationTimestamp"] = "2024-01-01T00:00:00Z".into();
     object
 }
 
-fn cluster_scoped(object: Value) -> Value {
+pub(super) fn cluster_scoped(object: Value) -> Value {
     let mut object = served(object);
     object["metadata"].as_object_mut().unwrap().remove("namespace");
     object
@@ -27,12 +27,12 @@ fn untyped(mut object: Value) -> Value {
     object
 }
 
-fn list(api_version: &str, kind: &str, items: &Value) -> Value {
+pub(super) fn list(api_version: &str, kind: &str, items: &Value) -> Value {
     json!({"apiVersion": api_version, "kind": format!("{kind}List"), "metadata": {}, "items": items})
 }
 
 /// One was held when the gathering began, and the other had run out a month before.
-fn locks() -> [Value; 2] {
+pub(super) fn locks() -> [Value; 2] {
     [("living", BEGAN), ("stale", "2024-04-01T00:00:00Z")].map(|(name, renewed)| {
         let mut lock = served(lease(name, "operator-5d4b9c7f8d-x2x7z_1"));
         (lock["spec"]["renewTime"], lock["spec"]["leaseDurationSeconds"]) = (renewed.into(), 15.into());
@@ -55,14 +55,14 @@ fn api_services() -> Value {
     ))))
 }
 
-fn bundle(files: &[(&str, Value)]) -> Home {
+pub(super) fn bundle(files: &[(&str, Value)]) -> Home {
     let text = |content: &Value| content.as_str().map_or_else(|| content.to_string(), str::to_owned);
     let files: Vec<_> =
         files.iter().map(|(path, content)| (format!("bundle/{path}"), text(content))).collect();
     Home::with(&files.iter().map(|(path, text)| (path.as_str(), text.as_bytes())).collect::<Vec<_>>())
 }
 
-fn found(run: &Run) -> Vec<String> {
+pub(super) fn found(run: &Run) -> Vec<String> {
     run.verdicts().iter().map(|verdict| verdict.split(' ').next().unwrap().to_owned()).collect()
 }
 
@@ -237,6 +237,7 @@ fn a_broken_file_in_a_plain_folder_may_have_held_anything() {
     let home = bundle(&[
         ("apis.json", list("v1", "", &api_services())),
         ("services.json", list("v1", "Service", &json!([]))),
+        ("namespaces.json", cluster_scoped(object("v1", "Namespace", "kube-system", json!({})))),
         ("notes.json", json!({"ticket": 7})),
     ]);
     assert_eq!(
@@ -245,18 +246,4 @@ fn a_broken_file_in_a_plain_folder_may_have_held_anything() {
     );
     fs::write(home.0.path().join("bundle/more.json"), r#"{"items": [{"kind": "Service", "#).unwrap();
     assert!(home.run("scan -o json -f bundle").exits(3).warns("more.json").verdicts().is_empty());
-}
-
-#[test]
-fn a_later_copy_of_a_plain_dump_is_judged_by_the_api_servers_own_lease() {
-    let [living, stale] = locks();
-    let mut heartbeat = living.clone();
-    heartbeat["metadata"] = json!({
-        "name": "apiserver-a", "namespace": "kube-system", "labels": {"apiserver.kubernetes.io/identity": "kube-apiserver"},
-    });
-    let home = bundle(&[(
-        "leases.json",
-        list("v1", "", &json!([living, stale, heartbeat, list("v1", "Pod", &json!([]))])),
-    )]);
-    assert_eq!(found(&home.run("scan -o json -f bundle/leases.json")), ["lease/stale"]);
 }

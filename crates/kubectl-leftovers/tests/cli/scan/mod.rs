@@ -6,4 +6,5 @@ mod bundles;
 mod fleets;
 mod odd_clusters;
 mod offline;
+mod partial_dumps;
 mod reports;

@@ -68,7 +68,10 @@ fn a_snapshot_of_format_1_opens() {
 
 #[test]
 fn a_snapshot_of_a_later_format_is_named_as_such() {
-    let later = leftovers_cluster::files::compress(br#"{"format": 2, "objects": "elsewhere"}"#).unwrap();
+    let later = leftovers_cluster::files::compress(
+        br#"{"apiVersion": "leftovers/v1", "kind": "Snapshot", "format": 2, "objects": "elsewhere"}"#,
+    )
+    .unwrap();
     Home::with(&[("later.gz", &later)])
         .run("scan -f later.gz")
         .exits(2)
@@ -127,7 +130,7 @@ fn rules_describes_each_rule() {
 #[test]
 fn a_dump_reads_the_same_however_it_was_saved() {
     let mut objects =
-        [api_service("hats.example.com", "gone", "hats"), object("v1", "Service", "caf\u{e9}", json!({}))];
+        [api_service("hats.example.com", "apps", "hats"), object("v1", "Service", "caf\u{e9}", json!({}))];
     objects[0]["metadata"].as_object_mut().unwrap().remove("namespace");
     let yaml = format!("# saved by hand\n---\n{}", serde_saphyr::to_string_multiple(&objects).unwrap());
     let list =
@@ -234,14 +237,29 @@ fn a_must_gather_says_nothing_of_the_namespaces_that_it_left_out() {
 fn a_file_past_a_limit_is_refused() {
     let level = |n: u32| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", "));
     let aliases = (1..12).map(level).fold("l0: &l0 x\n".to_owned(), |text, level| text + &level);
+    let long_alias = format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a,".repeat(40_000));
+    let string = format!(
+        r#"{{"apiVersion": "leftovers/v1", "kind": "Snapshot", "format": 1, "objects": [{{"a": "{}"#,
+        r#"\",]"#.repeat(9 << 20)
+    );
+    let mut name = tar::Header::new_gnu();
+    name.set_entry_type(tar::EntryType::GNULongName);
+    name.set_size(4 << 30);
+    name.set_cksum();
     let home = Home::with(&[
         ("aliases", aliases.as_bytes()),
+        ("long-alias", long_alias.as_bytes()),
+        ("string.gz", &leftovers_cluster::files::compress(string.as_bytes()).unwrap()),
+        ("name.tar", &[&name.as_bytes()[..], &vec![b'a'; 2 << 20]].concat()),
         ("deep.yaml", "- ".repeat(500).as_bytes()),
         ("deep.json", r#"{"a": "#.repeat(100_000).as_bytes()),
     ]);
     fs::File::create(home.0.path().join("huge")).unwrap().set_len(3 << 30).unwrap();
     for (file, cause) in [
         ("aliases", "line"),
+        ("long-alias", "line 2"),
+        ("string.gz", "more than 32 MiB"),
+        ("name.tar", "more than 1 MiB"),
         ("deep.yaml", "line 1"),
         ("deep.json", "too complex"),
         ("huge", "larger than 2 GiB"),
@@ -291,4 +309,20 @@ fn a_common_mistake_gets_one_line_of_advice() {
     }
     let failed = home.run("scan --kubeconfig failing").exits(2).warns("login is over").warns("log in again");
     assert!(!failed.stderr.contains("hunter2"));
+}
+
+#[test]
+fn a_name_that_is_no_text_is_escaped_in_xml_and_json() {
+    let mut api = api_service("hats\u{fffe}\u{9b}\u{202e}.example.com", "apps", "hats");
+    api["metadata"]["namespace"].take();
+    let dump = format!("{api}{}", object("v1", "Service", "web", json!({})));
+    let home = Home::with(&[("dump.json", dump.as_bytes())]);
+    for format in ["junit", "json"] {
+        let printed = home.run(&format!("scan -f dump.json -o {format}")).says("fffe").stdout;
+        assert!(!printed.contains(['\u{fffe}', '\u{9b}', '\u{202e}']), "{printed}");
+    }
+    assert_eq!(
+        home.run("scan -f dump.json -o json").json()["findings"][0]["object"]["name"],
+        api["metadata"]["name"]
+    );
 }

@@ -20,8 +20,12 @@ fn hostile(format: &str) -> [String; 2] {
     let mut dangling = binding(HOSTILE, HOSTILE);
     dangling["metadata"]["namespace"].take();
     let before = json!({"apiVersion": "v1", "kind": "ServiceAccountList", "items": [object("v1", "ServiceAccount", "a", json!({}))]});
+    let before = format!(
+        "{before}{}",
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}})
+    );
     let after = format!("{before}\n{dangling}");
-    let home = Home::with(&[("before", before.to_string().as_bytes()), ("after", after.as_bytes())]);
+    let home = Home::with(&[("before", before.as_bytes()), ("after", after.as_bytes())]);
     ["scan -f after", "diff before after"]
         .map(|command| home.run(&format!("{command} -o {format}")).exits(3).stdout)
 }

@@ -8,6 +8,7 @@ use wildmatch::WildMatch;
 
 use crate::model::ObjectKey;
 use crate::model::kinds::GroupKind;
+use foldhash::HashSet;
 
 /// What a baseline file says. Deserialize it to read one.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,17 @@ pub(crate) struct ObjectPattern {
     kind: WildMatch,
     namespace: WildMatch,
     name: WildMatch,
+}
+
+/// Every way to write some kinds, in lower case.
+pub(crate) struct KindNames(HashSet<String>);
+
+impl KindNames {
+    pub(crate) fn of<'a>(kinds: impl Iterator<Item = &'a GroupKind>) -> Self {
+        let names = kinds
+            .flat_map(|kind| [Some(kind.to_string()), (!kind.is_custom()).then(|| kind.kind.to_string())]);
+        Self(names.flatten().map(|name| name.to_lowercase()).collect())
+    }
 }
 
 impl Baseline {
@@ -92,7 +104,16 @@ impl ObjectPattern {
     }
 
     /// Only a built-in kind answers without its group, so that a new CRD can never widen an entry.
-    pub(crate) fn covers(&self, kind: &GroupKind) -> bool {
+    pub(crate) fn covers_any(&self, KindNames(names): &KindNames) -> bool {
+        let written = self.written.kind.to_string().to_lowercase();
+        if written.contains(['*', '?']) {
+            names.iter().any(|name| self.kind.matches(name))
+        } else {
+            names.contains(&written)
+        }
+    }
+
+    fn covers(&self, kind: &GroupKind) -> bool {
         self.kind.matches(&kind.to_string()) || (!kind.is_custom() && self.kind.matches(&kind.kind))
     }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::coverage::Extent;
 use super::sonobuoy::Queries;
+use super::velero::{self, Backup};
 use crate::model::Json;
 use crate::model::kinds::{GroupKind, known_resources};
 
@@ -16,6 +17,7 @@ enum Gatherer {
     Troubleshoot,
     Sonobuoy,
     Insights,
+    Velero,
 }
 
 /// It is told every path first, and then asked about each. Paths have forward slashes, and any prefix.
@@ -25,6 +27,7 @@ pub struct Layout {
     has_namespace_folders: bool,
     pub(super) began: Option<Timestamp>,
     queries: Queries,
+    pub(super) backup: Backup,
 }
 
 /// What a file's path says about the objects in it.
@@ -37,13 +40,18 @@ pub struct Place {
 
 impl Place {
     /// That of what kubectl wrote.
-    pub const PLAIN: Self = Self { extent: Extent::Everything, kind: None };
+    pub const PLAIN: Self = Self { extent: Extent::Unstated, kind: None };
 }
 
 impl Layout {
     /// Returns whether the file describes the bundle, so that [`Layout::note_text`] should be given it.
     pub fn note_path(&mut self, path: &str) -> bool {
         let parts = parts(path);
+        if let Some(file) = velero::File::at(&parts) {
+            self.tools.insert(Gatherer::Velero);
+            self.backup.note(&file);
+            return false;
+        }
         self.has_namespace_folders |= matches!(after(&parts, "namespaces"), Some([_, _, ..]));
         self.tools.extend(match parts[..] {
             [.., "namespaces", _, "core" | "apps", _] => Some(Gatherer::MustGather),
@@ -121,6 +129,9 @@ impl Layout {
                 kind: kind_called(name),
             }),
             Gatherer::Insights => insights(&parts),
+            Gatherer::Velero => velero::File::at(&parts)
+                .filter(|file| !file.is_a_copy())
+                .map(|_| Place { extent: Extent::BackedUp, kind: None }),
         })
     }
 }

@@ -4,6 +4,7 @@ mod clock;
 mod coverage;
 mod layout;
 mod sonobuoy;
+mod velero;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +15,7 @@ pub use layout::{Layout, Place};
 
 use crate::analysis::Settings;
 use crate::inventory::{Catalog, Inventory};
-use crate::model::kinds::{CRD, GroupKind, NAMESPACE, Resource, known_resources, split_api_version};
+use crate::model::kinds::{CRD, GroupKind, Resource, known_resources, split_api_version};
 use crate::model::record::facts::Facts;
 use crate::model::{Json, NotAnObject, Record};
 use crate::tools::olm;
@@ -47,6 +48,7 @@ impl<'a> Dump<'a> {
     /// Says that some of the files come from this bundle.
     pub fn note_bundle(&mut self, layout: &Layout) {
         self.is_gathered = true;
+        self.coverage.backup.add(&layout.backup);
         self.clock.began = self.clock.began.into_iter().chain(layout.began).min();
         layout.found_empty().for_each(|(kind, extent)| self.coverage.note(&kind, &extent));
     }
@@ -66,7 +68,7 @@ impl<'a> Dump<'a> {
         let mut kinds = BTreeSet::new();
         let is_list = self.add_any(place.kind.clone().map(|kind| (kind, "v1")), document, &mut kinds)?;
         let is_complete = (is_list && document["metadata"]["continue"].text().is_empty())
-            || place.extent == Extent::Everything;
+            || matches!(place.extent, Extent::Unstated | Extent::BackedUp);
         for kind in &kinds {
             self.coverage.note(kind, if is_complete { &place.extent } else { &Extent::Sample });
         }
@@ -100,17 +102,23 @@ impl<'a> Dump<'a> {
             None if is_bare_list && (implied.is_some() || document.is_array()) => implied,
             _ => return Err(if stated(own).is_some() { NotAnObject("metadata.name") } else { missing }),
         };
+        let mut listed = BTreeSet::new();
         if let Some((kind, version)) = &of_items {
             self.has_typed_list = true;
             self.seen.insert(kind.clone(), (*version).to_owned());
-            kinds.insert(kind.clone());
+            listed.insert(kind.clone());
         }
-        items.iter().try_for_each(|item| self.add_any(of_items.clone(), item, kinds).map(drop))?;
+        items.iter().try_for_each(|item| self.add_any(of_items.clone(), item, &mut listed).map(drop))?;
+        for kind in &listed {
+            self.coverage.note_page(kind, &document["metadata"]);
+        }
+        kinds.append(&mut listed);
         Ok(true)
     }
 
     fn add_object(&mut self, kind: &GroupKind, version: &str, object: &Value) {
         self.clock.note(kind, object);
+        self.coverage.note_object(kind, &object["metadata"]);
         if kind.is_ephemeral() {
             return;
         }
@@ -121,13 +129,12 @@ impl<'a> Dump<'a> {
         self.seen.insert(kind.clone(), version.to_owned());
     }
 
-    /// When it was made. `written` is the date of its newest file, which counts only if the content tells nothing.
-    pub fn time(&self, written: Timestamp) -> Timestamp {
-        if self.is_gathered {
-            self.clock.of_bundle().unwrap_or(written)
-        } else {
-            self.clock.of_files(written)
-        }
+    /// When it was made, by its content alone. `None` if it holds no time at all.
+    pub fn time(&self) -> Option<Timestamp> {
+        let by_kubernetes =
+            if self.is_gathered { self.clock.start_of_bundle() } else { self.clock.newest_write };
+        by_kubernetes
+            .or_else(|| self.records.iter().filter_map(|record| Some(record.lock.as_ref()?.renewed)).max())
     }
 
     /// Whether it has objects, and no sign that they came from a server.
@@ -150,9 +157,7 @@ impl<'a> Dump<'a> {
 
     /// `now` is as a rule its [`Dump::time`].
     pub fn into_inventory(self, now: Timestamp) -> Inventory {
-        let namespaces = self.records.iter().filter(|record| record.is(&NAMESPACE));
-        let namespaces: BTreeSet<_> = namespaces.map(|record| record.key.name.to_string()).collect();
-        let access = |resource: &Resource| self.coverage.access(resource, &namespaces);
+        let access = self.coverage.access();
         let mut catalog = Catalog::default();
         for (kind, version) in self.seen.iter().filter(|(kind, _)| !kind.is_ephemeral()) {
             let sample = self.records.iter().find(|record| record.is(kind));

@@ -101,6 +101,11 @@ struct ServedKind {
 }
 
 impl Snapshot {
+    /// Whether a text that starts like this is one. Every format names itself first.
+    pub fn begins(start: &str) -> bool {
+        start.contains(r#""leftovers/"#) && start.contains(r#""Snapshot""#)
+    }
+
     pub fn is_one(document: &Value) -> bool {
         document["apiVersion"] == API_VERSION && document["kind"] == KIND
     }

@@ -95,7 +95,7 @@ fn add_label<'a>(view: &mut View<'_, 'a>, id: InstallationId, label: (&'a str, &
     if !view.get(id).is_dependent {
         view.labels.insert("", label, id);
     }
-    view.get_mut(id).labels.insert(label);
+    view.get_mut(id).add_label(label);
 }
 
 /// Notes what the releases with no workload declare. Such a release is also known by the instance label on those objects.

@@ -23,7 +23,7 @@ pub(in crate::installations) fn add(view: &mut View, is_controlled: impl Fn(&Rec
         claims.push(Claim::new(crd, id, Evidence::NoController));
         for label in own_labels() {
             index.insert("", label, id);
-            view.get_mut(id).labels.insert(label);
+            view.get_mut(id).add_label(label);
         }
     }
     place(view, &mut claims);

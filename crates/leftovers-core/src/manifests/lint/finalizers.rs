@@ -16,19 +16,14 @@ pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
     if events.any(|event| ["pre-delete", "PreDelete"].contains(&event)) {
         return Vec::new();
     }
+    let remedy = if manifests.is_a_bundle() { REMEDY_FOR_A_BUNDLE } else { REMEDY };
     let risk = |account: &Account| {
         let finalized: Vec<_> = finalized_by(account, manifests).into_iter().collect();
         let message = format!(
             "it may finalize {}, and nothing removes those before it; they would stay in Terminating",
             finalized.join(", ")
         );
-        (!finalized.is_empty()).then(|| {
-            LintCheck::Finalizers.risk(
-                &account.main.record,
-                message,
-                if manifests.is_a_bundle() { REMEDY_FOR_A_BUNDLE } else { REMEDY },
-            )
-        })
+        (!finalized.is_empty()).then(|| LintCheck::Finalizers.risk(&account.main.record, message, remedy))
     };
     accounts.iter().filter_map(risk).collect()
 }
@@ -37,8 +32,7 @@ pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
 fn finalized_by(account: &Account, manifests: &Manifests) -> BTreeSet<String> {
     // CRDs are often installed apart from their operator.
     let is_own = |group: &str, plural: &str| {
-        let mut in_group = manifests.defined.iter().filter(|resource| resource.kind.group == group);
-        in_group.any(|resource| plural == "*" || resource.plural == plural)
+        manifests.plurals.get(group).is_some_and(|plurals| plural == "*" || plurals.contains(plural))
             || (manifests.defined.is_empty() && GroupKind::new(group, "").is_custom())
     };
     let mut finalized = BTreeSet::new();

@@ -6,6 +6,7 @@ use super::risk::{LintCheck, Risk};
 use crate::manifests::set::{Manifest, ManifestRef, Manifests};
 use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, JOB, LEASE, POD};
 use crate::model::{Json, ObjectKey, is_object_name, lock_named};
+use foldhash::{HashMap, HashSet};
 
 /// A lock that a workload may make, and that is not among the manifests.
 #[derive(Clone, Debug)]
@@ -17,15 +18,20 @@ pub struct PredictedLock {
 
 impl Manifests {
     pub fn locks(&self) -> Vec<PredictedLock> {
-        rights::accounts(self).iter().flat_map(|account| locks_of(account, self)).collect()
+        predict(self, &rights::accounts(self))
     }
 }
 
 pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
-    let locks = accounts.iter().flat_map(|account| locks_of(account, manifests));
-    locks
-        .filter(|lock| !is_released(&lock.key, manifests))
-        .map(|lock| risk(&lock, manifests.is_a_bundle()))
+    let (released, is_a_bundle) = (released(manifests), manifests.is_a_bundle());
+    let is_released = |lock: &ObjectKey| {
+        let mut beside = released.get(&unnamed(lock)).into_iter().flatten();
+        beside.any(|key| lock.name.is_empty() || key.stands_for(lock))
+    };
+    predict(manifests, accounts)
+        .iter()
+        .filter(|lock| !is_released(&lock.key))
+        .map(|lock| risk(lock, is_a_bundle))
         .collect()
 }
 
@@ -72,8 +78,7 @@ fn locks_of(account: &Account, manifests: &Manifests) -> Vec<PredictedLock> {
     for (workload, election) in &electing {
         for kind in kinds_of_lock(account, election, says_so(election)) {
             let keys = keys_of_lock(account, workload, election, kind).into_iter();
-            let unshipped = keys.filter(|key| !is_shipped(key, manifests));
-            locks.extend(unshipped.map(|key| PredictedLock { workload: (&workload.record).into(), key }));
+            locks.extend(keys.map(|key| PredictedLock { workload: (&workload.record).into(), key }));
         }
     }
     locks
@@ -132,25 +137,32 @@ fn keys_of_lock(
     if keys.is_empty() { vec![key("", "")] } else { keys }
 }
 
-/// With no name to go by, any Lease of its namespace is taken for it.
-fn is_shipped(lock: &ObjectKey, manifests: &Manifests) -> bool {
-    let is_beside = |lease: &Manifest| lease.record.key.namespace == lock.namespace;
-    manifests.ships(lock)
-        || (lock.name.is_empty() && lock.kind == LEASE && manifests.of_kinds(&[&LEASE]).any(is_beside))
+/// Less those that are shipped. With no name to go by, any Lease of its namespace is taken for a lock.
+fn predict(manifests: &Manifests, accounts: &[Account]) -> Vec<PredictedLock> {
+    let with_a_lease: HashSet<_> =
+        manifests.of_kinds(&[&LEASE]).map(|lease| unnamed(&lease.record.key)).collect();
+    let locks = accounts.iter().flat_map(|account| locks_of(account, manifests));
+    locks.filter(|lock| !manifests.ships(&lock.key) && !with_a_lease.contains(&lock.key)).collect()
 }
 
-/// Whether a post-delete hook among the manifests runs our `release` on it.
-fn is_released(lock: &ObjectKey, manifests: &Manifests) -> bool {
+fn unnamed(key: &ObjectKey) -> ObjectKey {
+    ObjectKey::new(&key.kind, &key.namespace, "")
+}
+
+/// What the post-delete hooks among the manifests run our `release` on, by kind and namespace.
+fn released(manifests: &Manifests) -> HashMap<ObjectKey, Vec<ObjectKey>> {
     let is_post_delete =
         |job: &&Manifest| job.hook_events().any(|event| ["post-delete", "PostDelete"].contains(&event));
-    manifests.of_kinds(&[&JOB]).filter(is_post_delete).any(|job| {
-        job.pod_spec()["containers"].items().iter().any(|container| {
+    let mut released = HashMap::<_, Vec<_>>::default();
+    for job in manifests.of_kinds(&[&JOB]).filter(is_post_delete) {
+        for container in job.pod_spec()["containers"].items() {
             let words =
                 ["command", "args"].into_iter().flat_map(|field| container[field].items()).map(Json::text);
-            let mut released = words
-                .skip_while(|word| *word != "release")
-                .filter_map(|word| lock_named(word, &job.record.key.namespace).ok());
-            released.any(|key| ObjectKey::new(&key.kind, &key.namespace, "") == *lock || key.stands_for(lock))
-        })
-    })
+            let arguments = words.skip_while(|word| *word != "release");
+            for key in arguments.filter_map(|word| lock_named(word, &job.record.key.namespace).ok()) {
+                released.entry(unnamed(&key)).or_default().push(key);
+            }
+        }
+    }
+    released
 }

@@ -8,6 +8,7 @@ use crate::manifests::set::{Manifest, Manifests};
 use crate::model::kinds::{BINDINGS, CLUSTER_ROLE, GroupKind, SERVICE_ACCOUNT, WORKLOADS, known_resources};
 use crate::model::record::facts::{Binding, Facts};
 use crate::model::{Json, ObjectKey};
+use foldhash::HashMap;
 
 /// A ServiceAccount, and the workloads that run as it.
 pub(super) struct Account<'a> {
@@ -35,23 +36,29 @@ pub(super) fn accounts(manifests: &Manifests) -> Vec<Account<'_>> {
             by_account.entry(account).or_default().push(workload);
         }
     }
-    by_account.into_iter().filter_map(|(key, workloads)| Account::new(manifests, key, workloads)).collect()
+    let bindings = Bindings::of(manifests);
+    by_account
+        .into_iter()
+        .filter_map(|(key, workloads)| Account::new(manifests, &bindings, key, workloads))
+        .collect()
 }
 
 impl<'a> Account<'a> {
-    fn new(manifests: &'a Manifests, key: &ObjectKey, workloads: Vec<&'a Manifest>) -> Option<Self> {
+    fn new(
+        manifests: &'a Manifests,
+        bindings: &Bindings<'a>,
+        key: &ObjectKey,
+        workloads: Vec<&'a Manifest>,
+    ) -> Option<Self> {
         let (mut grants, mut is_admin) = (Vec::new(), false);
-        for manifest in manifests.of_kinds(&BINDINGS) {
-            let Facts::Binding(binding) = &manifest.record.facts else { continue };
-            if binds(binding, key) {
-                let (namespace, role) = (manifest.record.key.namespace.as_str(), binding.role.name.as_str());
-                is_admin |= namespace.is_empty() && role == "cluster-admin";
-                grants.extend(rules_of(manifests, &binding.role).map(|rule| ShippedGrant {
-                    namespace,
-                    role,
-                    rule,
-                }));
-            }
+        for (namespace, binding) in bindings.to(key) {
+            let role = binding.role.name.as_str();
+            is_admin |= namespace.is_empty() && role == "cluster-admin";
+            grants.extend(rules_of(manifests, &binding.role).map(|rule| ShippedGrant {
+                namespace,
+                role,
+                rule,
+            }));
         }
         let (unbounded, grants): (Vec<_>, Vec<_>) = grants
             .into_iter()
@@ -106,24 +113,47 @@ impl<'a> ShippedGrant<'a> {
     }
 }
 
-fn binds(binding: &Binding, account: &ObjectKey) -> bool {
-    let ObjectKey { namespace, name, .. } = account;
-    let aliases =
-        [format!("system:serviceaccount:{namespace}:{name}"), format!("system:serviceaccounts:{namespace}")];
-    binding.accounts.contains(account)
-        || binding
-            .users_and_groups
-            .iter()
-            .any(|subject| aliases.iter().any(|alias| alias == subject.as_str()))
+/// By the name that a subject has to the server: each binding with its namespace, by its place among the manifests.
+struct Bindings<'a>(HashMap<String, BTreeMap<usize, (&'a str, &'a Binding)>>);
+
+impl<'a> Bindings<'a> {
+    fn of(manifests: &'a Manifests) -> Self {
+        let mut by_subject = HashMap::<_, BTreeMap<_, _>>::default();
+        for (place, Manifest { record, .. }) in manifests.of_kinds(&BINDINGS).enumerate() {
+            let Facts::Binding(binding) = &record.facts else { continue };
+            let others = binding.users_and_groups.iter().map(ToString::to_string);
+            for subject in binding.accounts.iter().map(user_name).chain(others) {
+                by_subject
+                    .entry(subject)
+                    .or_default()
+                    .insert(place, (record.key.namespace.as_str(), &**binding));
+            }
+        }
+        Self(by_subject)
+    }
+
+    fn to(&self, account: &ObjectKey) -> impl Iterator<Item = (&'a str, &'a Binding)> {
+        let names = [user_name(account), format!("system:serviceaccounts:{}", account.namespace)];
+        let found = names.iter().filter_map(|name| self.0.get(name)).flatten();
+        found.map(|(place, binding)| (*place, *binding)).collect::<BTreeMap<_, _>>().into_values()
+    }
+}
+
+fn user_name(account: &ObjectKey) -> String {
+    format!("system:serviceaccount:{}:{}", account.namespace, account.name)
 }
 
 /// With those of the ClusterRoles that it aggregates.
 fn rules_of<'a>(manifests: &'a Manifests, role: &ObjectKey) -> impl Iterator<Item = &'a Value> + use<'a> {
     let role = manifests.get(role);
-    let is_aggregated = move |other: &&Manifest| {
-        matches!(role.map(|role| &role.record.facts), Some(Facts::Role(role))
-            if role.aggregates.iter().any(|selector| other.record.matches(selector)))
+    let selectors = match role.map(|role| &role.record.facts) {
+        Some(Facts::Role(role)) => &role.aggregates[..],
+        _ => &[],
     };
-    let roles = role.into_iter().chain(manifests.of_kinds(&[&CLUSTER_ROLE]).filter(is_aggregated));
+    let candidates =
+        (!selectors.is_empty()).then(|| manifests.of_kinds(&[&CLUSTER_ROLE])).into_iter().flatten();
+    let roles = role.into_iter().chain(
+        candidates.filter(move |other| selectors.iter().any(|selector| other.record.matches(selector))),
+    );
     roles.flat_map(|role| role.body["rules"].items())
 }

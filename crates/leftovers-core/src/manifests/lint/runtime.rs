@@ -8,12 +8,14 @@ use crate::model::kinds::{
     CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, GroupKind, MUTATING_WEBHOOKS, ROLE, ROLE_BINDING,
     VALIDATING_WEBHOOKS,
 };
+use foldhash::HashSet;
 
 const SHIP_IT: &str = "ship these, and allow only updating them by name; or give each an ownerReference to a cluster-scoped \
                        object that you ship. Do not make the Namespace the owner of a webhook, which can then block its deletion";
 
 pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
     let mut risks = Vec::new();
+    let domains: HashSet<_> = manifests.plurals.keys().map(|group| domain(group)).collect();
     for account in accounts {
         let workload = &account.main.record;
         if account.may_create_anything {
@@ -29,7 +31,7 @@ pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
         let cluster_scoped = |kinds: &[&GroupKind], is_needed: &dyn Fn(&GroupKind) -> bool| -> Vec<String> {
             kinds.iter().flat_map(|kind| unshipped(account, manifests, kind, is_needed(kind))).collect()
         };
-        let ships_none = |kind: &GroupKind| manifests.of_kinds(&[kind]).next().is_none();
+        let ships_none = |kind: &GroupKind| !manifests.ships_any(kind);
         let checks = [
             (
                 LintCheck::RuntimeWebhook,
@@ -45,7 +47,7 @@ pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
             (
                 LintCheck::RuntimeCrd,
                 cluster_scoped(&[&CRD], &|kind| {
-                    ships_none(kind) || writes_an_undefined_group(account, manifests)
+                    ships_none(kind) || writes_an_undefined_group(account, manifests, &domains)
                 }),
                 "they stay, with their instances",
             ),
@@ -82,12 +84,14 @@ fn rbac_elsewhere(account: &Account) -> Vec<String> {
 }
 
 /// Whether it may write an API group that stands beside its own, and for which it ships no CRD.
-fn writes_an_undefined_group(account: &Account, manifests: &Manifests) -> bool {
-    let defined = || manifests.defined.iter().map(|resource| resource.kind.group.as_str());
-    let domain = |group: &str| group.rsplit('.').take(2).map(str::to_owned).collect::<Vec<_>>();
+fn writes_an_undefined_group(account: &Account, manifests: &Manifests, domains: &HashSet<Vec<&str>>) -> bool {
     let writing = account.grants.iter().filter(|grant| grant.allows(&["create", "update", "patch"]));
     writing
         .flat_map(|grant| grant.all("apiGroups"))
         .filter(|group| !group.ends_with("k8s.io"))
-        .any(|group| defined().all(|own| own != group) && defined().any(|own| domain(own) == domain(group)))
+        .any(|group| !manifests.plurals.contains_key(group) && domains.contains(&domain(group)))
+}
+
+fn domain(group: &str) -> Vec<&str> {
+    group.rsplit('.').take(2).collect()
 }

@@ -3,18 +3,25 @@
 use super::rights::Account;
 use super::risk::{LintCheck, Risk};
 use crate::manifests::set::{Manifest, Manifests, Origin};
-use crate::model::kinds::{API_SERVICE, ENDPOINT_SLICE, ENDPOINTS};
+use crate::model::ObjectKey;
+use crate::model::kinds::{API_SERVICE, ENDPOINT_SLICE, ENDPOINTS, SERVICE};
 use crate::model::record::backends::Backends;
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix;
 use crate::tools::{helm, olm};
+use foldhash::{HashMap, HashSet};
 
 pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
     let is_a_bundle = manifests.iter().any(|manifest| olm::is_csv(&manifest.record.key));
+    let (addressed, fillers) = (with_addresses(manifests), fillers(accounts));
     let risk = |manifest: &Manifest| match &manifest.record.facts {
         Facts::Backends(backends) => backend(manifest, backends),
         Facts::Config { .. } if !is_a_bundle => hashed_config(manifest),
-        Facts::Service { selector, .. } if selector.is_empty() => endpoints(manifest, manifests, accounts),
+        Facts::Service { selector, .. }
+            if selector.is_empty() && !addressed.contains(&manifest.record.key) =>
+        {
+            endpoints(manifest, &fillers)
+        }
         _ => None,
     };
     manifests.iter().filter(|manifest| !manifest.record.has_owner_reference()).filter_map(risk).collect()
@@ -57,23 +64,38 @@ fn hashed_config(manifest: &Manifest) -> Option<Risk> {
     })
 }
 
-fn endpoints(service: &Manifest, manifests: &Manifests, accounts: &[Account]) -> Option<Risk> {
-    let (key, kinds) = (&service.record.key, [&ENDPOINTS, &ENDPOINT_SLICE]);
-    let has_addresses = |other: &Manifest| {
-        matches!(&other.record.facts, Facts::Endpoints(endpoints)
-            if other.record.key.namespace == key.namespace
-                && endpoints.service.as_ref() == Some(&key.name)
-                && !endpoints.addresses.is_empty())
+/// The Services whose addresses are shipped.
+fn with_addresses(manifests: &Manifests) -> HashSet<ObjectKey> {
+    let service = |Manifest { record, .. }: &Manifest| match &record.facts {
+        Facts::Endpoints(endpoints) if !endpoints.addresses.is_empty() => {
+            Some(ObjectKey::new(&SERVICE, &record.key.namespace, endpoints.service.as_ref()?))
+        }
+        _ => None,
     };
-    if service.body["spec"]["type"] == "ExternalName" || manifests.of_kinds(&kinds).any(has_addresses) {
-        return None;
+    manifests.iter().filter_map(service).collect()
+}
+
+/// By namespace, the first workload that may write addresses there. The empty namespace stands for all.
+fn fillers<'a>(accounts: &[Account<'a>]) -> HashMap<&'a str, &'a ObjectKey> {
+    let mut fillers = HashMap::default();
+    for account in accounts {
+        let grants = [&ENDPOINTS, &ENDPOINT_SLICE]
+            .into_iter()
+            .flat_map(|kind| account.grants_on(kind, &["create", "update", "patch"]));
+        for namespace in grants.map(|grant| grant.namespace).chain(account.may_create_anything.then_some(""))
+        {
+            fillers.entry(namespace).or_insert(&account.main.record.key);
+        }
     }
-    let may_fill = |account: &&Account| {
-        let mut grants =
-            kinds.iter().flat_map(|kind| account.grants_on(kind, &["create", "update", "patch"]));
-        account.may_create_anything || grants.any(|grant| grant.reaches(&key.namespace))
-    };
-    let workload = &accounts.iter().find(may_fill)?.main.record.key;
+    fillers
+}
+
+fn endpoints(service: &Manifest, fillers: &HashMap<&str, &ObjectKey>) -> Option<Risk> {
+    let key = &service.record.key;
+    let workload = fillers
+        .get(key.namespace.as_str())
+        .or_else(|| fillers.get(""))
+        .filter(|_| service.body["spec"]["type"] != "ExternalName")?;
     Some(LintCheck::Endpoints.risk(
         &service.record,
         format!("it has no selector, and {workload} may fill it; its addresses then outlive the Pod that wrote them"),

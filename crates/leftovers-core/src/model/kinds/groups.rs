@@ -28,7 +28,7 @@ pub(super) fn is_custom(group: &str) -> bool {
 }
 
 // The suffix alone does not tell: Gateway API and volume snapshots are custom resources under `k8s.io`.
-const BUILT_IN_GROUP_PREFIXES: [&str; 17] = [
+const BUILT_IN_GROUP_PREFIXES: [&str; 19] = [
     "admissionregistration",
     "apiextensions",
     "apiregistration",
@@ -40,10 +40,12 @@ const BUILT_IN_GROUP_PREFIXES: [&str; 17] = [
     "events",
     "flowcontrol.apiserver",
     "internal.apiserver",
+    "lifecycle",
     "networking",
     "node",
     "rbac.authorization",
     "resource",
     "scheduling",
     "storage",
+    "storagemigration",
 ];

@@ -56,6 +56,10 @@ impl<'g, 'a> Admission<'g, 'a> {
         self.all_refused().filter(|(record, _)| !self.removed.will.contains(&record.position))
     }
 
+    pub(crate) fn removes(&self, record: &Record) -> bool {
+        self.removed.will.contains(&record.position)
+    }
+
     pub(crate) fn all_refused(&self) -> impl Iterator<Item = (&'a Record, Refusal)> {
         self.refused.iter().map(|(position, obstacle)| {
             (self.gate.analysis.inventory().record(*position), obstacle.clone().into())

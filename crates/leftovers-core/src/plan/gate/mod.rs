@@ -9,6 +9,7 @@ pub(super) mod causes;
 mod checks;
 pub(super) mod consent;
 pub(super) mod data;
+pub(super) mod nested;
 pub(super) mod obstacle;
 pub(super) mod request;
 

@@ -1,6 +1,7 @@
 //! Users' own rules, in CEL.
 
 mod cost;
+mod dynamic;
 mod fields;
 mod inputs;
 mod syntax;
@@ -54,8 +55,9 @@ impl CustomRule {
             return Err("it names no kinds".to_owned());
         }
         cost::check_size(expression)?;
-        let environment = inputs::declare(Env::with_standard_library().with_all_extensions());
-        let checked = environment.compile(expression).map_err(|error| error.to_string())?;
+        let environment = || inputs::declare(Env::with_standard_library().with_all_extensions());
+        let checked =
+            dynamic::for_checking(environment()).compile(expression).map_err(|error| error.to_string())?;
         if let Some(other) =
             checked.result_type().filter(|sort| !matches!(sort, CelType::Bool | CelType::Dyn))
         {
@@ -68,7 +70,7 @@ impl CustomRule {
             summary: summary.unwrap_or_else(|| "a rule of your own matches it".to_owned()),
             cost: Cost::of(checked.expr())?,
             fields: Fields::of(checked.expr())?,
-            program: Arc::new(environment.program(&checked).map_err(|error| error.to_string())?),
+            program: Arc::new(environment().program(&checked).map_err(|error| error.to_string())?),
         })
     }
 

@@ -1,0 +1,30 @@
+//! The thread that answers probes and renews the Lease. It never judges, so a large cluster cannot hold it up.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::sync::oneshot;
+
+use super::leading::Candidate;
+use super::{Options, Shared, server};
+
+/// Returns once the thread has been asked to stop, and has given up the Lease.
+pub(super) async fn run(options: &Options, candidate: Option<Candidate>, shared: Arc<Shared>) -> Result<()> {
+    let (listen, serve_report) = (options.listen.clone(), options.serve_report);
+    let work = async move || {
+        if let Some(address) = listen {
+            server::start(&address, serve_report, shared.telemetry.clone()).await?;
+        }
+        match candidate {
+            Some(candidate) => candidate.campaign(&shared).await?,
+            None => shared.stop.cancelled().await,
+        }
+        Ok(())
+    };
+    let (ended, ending) = oneshot::channel();
+    std::thread::Builder::new().name("lifeline".to_owned()).spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        drop(ended.send(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(work()))));
+    })?;
+    ending.await.context("the thread that holds the Lease has stopped")?
+}
