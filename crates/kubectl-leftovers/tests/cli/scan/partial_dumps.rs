@@ -103,3 +103,18 @@ fn a_dump_is_judged_at_its_newest_write_whatever_holds_it() {
         assert_eq!(found(&home.run(&format!("scan -o json -f {path}"))), ["lease/stale"], "{path}");
     }
 }
+
+#[test]
+fn a_lock_that_was_read_minutes_before_the_last_file_does_not_look_stale() {
+    let [living, stale] = locks();
+    let mut heartbeat = living.clone();
+    heartbeat["metadata"] = json!({"name": "kube-scheduler", "namespace": "kube-system", "uid": "1"});
+    let mut pod = within("apps", "Pod", "newest");
+    pod["metadata"]["creationTimestamp"] = "2024-05-01T10:05:00Z".into();
+    let of = |items: Value| list("v1", "", &items);
+    for (leases, more) in [(json!([living, stale, heartbeat]), json!([])), (json!([living]), json!([stale]))]
+    {
+        let home = bundle(&[("a.json", of(leases)), ("b.json", of(more)), ("pods.json", of(json!([pod])))]);
+        assert_eq!(found(&home.run("scan -o json -f bundle")), ["lease/stale"]);
+    }
+}

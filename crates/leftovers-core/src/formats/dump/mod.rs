@@ -15,7 +15,7 @@ pub use layout::{Layout, Place};
 
 use crate::analysis::Settings;
 use crate::inventory::{Catalog, Inventory};
-use crate::model::kinds::{CRD, GroupKind, Resource, known_resources, split_api_version};
+use crate::model::kinds::{CRD, GroupKind, LEASE, Resource, known_resources, split_api_version};
 use crate::model::record::facts::Facts;
 use crate::model::{Json, NotAnObject, Record};
 use crate::tools::olm;
@@ -67,6 +67,7 @@ impl<'a> Dump<'a> {
     pub fn add_at(&mut self, place: &Place, document: &Value) -> Result<(), NotAnObject> {
         let mut kinds = BTreeSet::new();
         let is_list = self.add_any(place.kind.clone().map(|kind| (kind, "v1")), document, &mut kinds)?;
+        self.clock.lists_of_leases += usize::from(is_list && kinds.contains(&LEASE));
         let is_complete = (is_list && document["metadata"]["continue"].text().is_empty())
             || matches!(place.extent, Extent::Unstated | Extent::BackedUp);
         for kind in &kinds {
@@ -131,8 +132,7 @@ impl<'a> Dump<'a> {
 
     /// When it was made, by its content alone. `None` if it holds no time at all.
     pub fn time(&self) -> Option<Timestamp> {
-        let by_kubernetes =
-            if self.is_gathered { self.clock.start_of_bundle() } else { self.clock.newest_write };
+        let by_kubernetes = self.clock.time(self.is_gathered);
         by_kubernetes
             .or_else(|| self.records.iter().filter_map(|record| Some(record.lock.as_ref()?.renewed)).max())
     }
