@@ -1,12 +1,12 @@
 //! The controller's memory, its cost while Leases renew and while objects change, and how soon it sees a new finding.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use http::Method;
 use jiff::Timestamp;
 use leftovers_core::model::Json;
@@ -16,6 +16,7 @@ use super::builds;
 use super::population::{object, orphan};
 use super::sample::allowed_mib;
 use super::server::Server;
+use std::net::TcpStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How long the processor time of a busy controller is measured. That is several of its pauses.
@@ -47,7 +48,14 @@ fn with_controller(
 ) -> Result<()> {
     println!("{}:", build.display());
     let mut command = server.testbed.command(build);
-    command.args(["controller", "--min-age=0s", "--grace=0s", "--namespace=default", mode]);
+    command.args([
+        "controller",
+        "--min-age=0s",
+        "--grace=0s",
+        "--namespace=default",
+        "--listen=127.0.0.1:0",
+        mode,
+    ]);
     let mut process =
         command.env("KUBECONFIG", server.testbed.admin_kubeconfig()).stderr(Stdio::piped()).spawn()?;
     let measured = observe(server, &mut process);
@@ -61,6 +69,7 @@ fn observe(server: &Server, process: &mut Child) -> Result<()> {
     let mut await_log =
         |texts: &[&str]| log.find(|line| texts.iter().all(|text| line.contains(text))).context("it stopped");
     let began = Instant::now();
+    let listening: Value = serde_json::from_str(&await_log(&["listening"])?)?;
     await_log(&["became the leader"])?;
     let start_up = began.elapsed().as_secs_f64();
 
@@ -70,24 +79,42 @@ fn observe(server: &Server, process: &mut Child) -> Result<()> {
     let idle = 100.0 * (cpu_seconds(process)? - used_before) / began.elapsed().as_secs_f64();
     let watching = peak_mib(process)?;
 
-    let mut delays = Vec::new();
+    let (mut delay, stop) = (0_f64, AtomicBool::new(false));
     // An object that an earlier build removed would count as having come back.
-    for name in (0..2).map(|number| format!("planted-{}-{number}", process.id())) {
-        let began = Instant::now();
+    let mut plant = |number| {
+        let (name, began) = (format!("planted-{}-{number}", process.id()), Instant::now());
         server.send_all(&Method::POST, &[orphan("default", &name)])?;
         await_log(&["found", &name])?;
-        delays.push(began.elapsed().as_secs_f64());
-        await_log(&["removed", &name])?;
-    }
+        delay = delay.max(began.elapsed().as_secs_f64());
+        await_log(&["removed", &name]).map(drop)
+    };
+    let probe = std::thread::scope(|scope| {
+        let probing = scope.spawn(|| slowest_probe(listening["address"].text(), &stop));
+        let planted = (0..2).try_for_each(&mut plant);
+        stop.store(true, Ordering::Relaxed);
+        planted.and(probing.join().ok().context("the probes stopped")?)
+    })?;
     let objects = server.objects()?;
     println!(
         "controller at {objects} objects: leads after {start_up:.0} s; {idle:.2}% of a core with {LEASES} Leases \
-         renewing; a new finding after {:.2} s; {watching:.0} MiB watching and {:.0} MiB removing, of {:.0} allowed",
-        delays.into_iter().fold(0.0, f64::max),
+         renewing; a new finding after {delay:.2} s; /healthz within {probe:.3} s; {watching:.0} MiB watching and {:.0} MiB removing, of {:.0} allowed",
         peak_mib(process)?,
         allowed_mib(objects)
     );
     Ok(())
+}
+
+/// In seconds, of twenty a second until `stop`.
+fn slowest_probe(address: &str, stop: &AtomicBool) -> Result<f64> {
+    let mut slowest = 0_f64;
+    while !stop.load(Ordering::Relaxed) {
+        let (began, mut connection) = (Instant::now(), TcpStream::connect(address)?);
+        connection.write_all(b"GET /healthz HTTP/1.0\r\n\r\n")?;
+        ensure!(std::io::read_to_string(connection)?.ends_with("ok\n"), "a probe failed");
+        slowest = slowest.max(began.elapsed().as_secs_f64());
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(slowest)
 }
 
 fn observe_changes(server: &Server, process: &mut Child) -> Result<()> {

@@ -12,9 +12,12 @@ use serde_json::{Value, json};
 use super::network::{ADDRESS, NAME, POD_RANGE};
 use super::runtime;
 use crate::process::Server;
+use crate::process::wait_until;
 use crate::servers::isolated;
 use crate::testbed::Testbed;
 use crate::tools;
+
+const RUNTIME_SOCKET: &str = "/run/containerd/containerd.sock";
 
 /// The image of the container that holds a Pod's namespaces.
 pub(super) const PAUSE_IMAGE: &str = "example.com/pause:1";
@@ -43,6 +46,8 @@ impl Daemons {
             "kube-scheduler",
             "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false",
         )?;
+        // A kubelet that finds no runtime exits at once.
+        wait_until("containerd", || daemons.ensure_running().map(|()| Path::new(RUNTIME_SOCKET).exists()))?;
         daemons.spawn(&tools, "kubelet", &format!("{on_node} --config=kubelet.json --node-ip={ADDRESS}"))?;
         // Each zero stops kube-proxy from changing a setting that the sandbox may not change.
         let proxy = "--proxy-mode=nftables --oom-score-adj=0 --conntrack-max-per-core=0
@@ -124,7 +129,7 @@ fn kubelet_config() -> Value {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
-        "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
+        "containerRuntimeEndpoint": format!("unix://{RUNTIME_SOCKET}"),
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
         // Nothing answers at this address. Without one, the kubelet warns about every Pod.
         "clusterDNS": ["10.96.0.10"],
