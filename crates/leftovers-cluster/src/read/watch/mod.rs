@@ -29,6 +29,8 @@ const SWEEP_PERIOD: Duration = Duration::from_mins(10);
 const ROUTINE_PAUSE_FACTOR: u32 = 32;
 /// However large the cluster is, a finding is then reported within half a minute.
 const LONGEST_ROUTINE_PAUSE: Duration = Duration::from_secs(25);
+/// So much unused time for judging is saved up, which lets a few urgent changes in a row be judged with no pause.
+const BURST: Duration = Duration::from_secs(15);
 /// While no judgement is due, it sleeps for `IDLE_SLEEP` whenever no update has come for `IDLE_AFTER`.
 const IDLE_AFTER: Duration = Duration::from_millis(1);
 const IDLE_SLEEP: Duration = Duration::from_millis(200);
@@ -48,7 +50,7 @@ pub struct WatchCache {
     /// How far the server's clock is ahead of ours.
     skew: SignedDuration,
     next_recheck_time: Option<Timestamp>,
-    /// Judging may take a third of the time at most, however urgent the changes are.
+    /// Over time, judging may take a third of it at most, however urgent the changes are.
     earliest_evaluation: Instant,
     next_routine_evaluation: Instant,
     next_sweep: Instant,
@@ -127,7 +129,8 @@ impl WatchCache {
                 let judgement = judge(&analysis);
                 let routine_pause = LONGEST_ROUTINE_PAUSE.min(began.elapsed() * ROUTINE_PAUSE_FACTOR);
                 self.next_routine_evaluation = Instant::now() + routine_pause;
-                self.earliest_evaluation = Instant::now() + began.elapsed() * 2;
+                let saved_since = began.checked_sub(BURST).unwrap_or(began);
+                self.earliest_evaluation = self.earliest_evaluation.max(saved_since) + began.elapsed() * 3;
                 self.next_sweep = Instant::now() + SWEEP_PERIOD;
                 return judgement;
             }
