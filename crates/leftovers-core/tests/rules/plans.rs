@@ -171,20 +171,23 @@ fn a_second_reading_can_only_drop_actions() {
 
 #[test]
 fn a_long_chain_of_findings_goes_whole_or_not_at_all_by_a_few_actions() {
+    const STALE: &str = "{holderIdentity: gone-5ff5b59788-r9c5b_1, leaseDurationSeconds: 15, renewTime: '2024-01-01T00:00:00Z'}";
     let plan = |last: &str| {
         let link = |n: usize| {
-            let owner =
-                if n == 0 { String::new() } else { format!("owners: [ConfigMap/apps/link-{}],", n - 1) };
+            let owner = if n == 0 {
+                String::new()
+            } else {
+                format!("owners: [Lease.coordination.k8s.io/apps/link-{}],", n - 1)
+            };
             let labels = if n == 29 { last } else { "" };
             format!(
-                "- {{object: ConfigMap/apps/link-{n}, {owner} labels: {{{labels}}}, annotations: {{janitor/ttl: 1h}}}}\n"
+                "- {{object: Lease.coordination.k8s.io/apps/link-{n}, {owner} labels: {{{labels}}}, spec: {STALE}}}\n"
             )
         };
         let inventory = Fixture::parse(&(0..30).map(link).collect::<String>()).inventory();
-        let settings =
-            Settings { config: serde_saphyr::from_str("rules: {expired: true}").unwrap(), ..settings() };
+
         plan_clean(
-            &Analysis::new(&inventory, &settings),
+            &Analysis::new(&inventory, &settings()),
             &Selection { at_least: Confidence::Likely, ..selection() },
         )
     };

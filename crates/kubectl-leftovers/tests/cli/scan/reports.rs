@@ -100,7 +100,7 @@ fn html_filters_findings_in_a_browser() {
     }).join(' ')";
     assert_eq!(
         in_chromium(&demo, filters),
-        "9,6,8 2,2,2 1,1,0 0,0,0",
+        "10,5,7 3,3,3 1,1,0 0,0,0",
         "findings, groups and dead ends after each filter"
     );
 }
