@@ -1,4 +1,4 @@
-use leftovers_core::analysis::{Analysis, Confidence, Scope, Settings};
+use leftovers_core::analysis::{Analysis, Confidence, Scope};
 use leftovers_core::graph::Propagation;
 use leftovers_core::model::kinds::CLAIM;
 use leftovers_core::plan::{Change, Plan, RefusalCode, Selection, approve_clean, confirm_clean, plan_clean};
