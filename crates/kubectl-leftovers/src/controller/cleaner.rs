@@ -6,16 +6,34 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use leftovers_cluster::{BackupError, Run, RunEvent, Store};
-use leftovers_core::plan::{Action, CleanupScheduler, NextStep, Plan, WriteCommand, approve_clean};
+use leftovers_core::model::{ObjectKey, kinds};
+use leftovers_core::plan::{
+    Action, CleanupScheduler, NextStep, Plan, RESET_BREAKER, WriteCommand, approve_clean,
+};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::leading::LEASE;
 use super::removal::Removal;
 use super::{Cleaning, Controller};
 use crate::render::advice;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
+
+impl Cleaning {
+    fn scheduler(&self) -> CleanupScheduler {
+        let lease = ObjectKey::new(&kinds::LEASE, &self.namespace, LEASE);
+        CleanupScheduler::new(self.policy.clone()).with_lease(lease)
+    }
+
+    fn reset_command(&self) -> String {
+        format!(
+            "kubectl annotate lease {LEASE} -n {} --overwrite {RESET_BREAKER}=$(date +%s)",
+            self.namespace
+        )
+    }
+}
 
 impl Controller {
     /// Cleans during each term, until no more can come.

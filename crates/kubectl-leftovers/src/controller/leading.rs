@@ -4,33 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use leftovers_cluster::Connection;
-use leftovers_core::model::ObjectKey;
-use leftovers_core::model::kinds;
-use leftovers_core::plan::{CleanupScheduler, RESET_BREAKER};
 use leftovers_leader::{Election, Error, workload_of};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
-use super::{Cleaning, Shared};
+use super::shared::Shared;
 
-const LEASE: &str = "leftovers";
+pub(super) const LEASE: &str = "leftovers";
 /// An API server that has only just started refuses everything, until it has read the roles.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 const LASTING_REFUSAL: Duration = Duration::from_secs(15);
-
-impl Cleaning {
-    pub(super) fn scheduler(&self) -> CleanupScheduler {
-        let lease = ObjectKey::new(&kinds::LEASE, &self.namespace, LEASE);
-        CleanupScheduler::new(self.policy.clone()).with_lease(lease)
-    }
-
-    pub(super) fn reset_command(&self) -> String {
-        format!(
-            "kubectl annotate lease {LEASE} -n {} --overwrite {RESET_BREAKER}=$(date +%s)",
-            self.namespace
-        )
-    }
-}
 
 /// One replica's bid for the Lease. The work of a leader is done by whoever receives the terms.
 pub(super) struct Candidate {

@@ -6,11 +6,16 @@ use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 
 use super::leading::Candidate;
-use super::{Options, Shared, server};
+use super::server;
+use super::shared::Shared;
 
 /// Returns once the thread has been asked to stop, and has given up the Lease.
-pub(super) async fn run(options: &Options, candidate: Option<Candidate>, shared: Arc<Shared>) -> Result<()> {
-    let (listen, serve_report) = (options.listen.clone(), options.serve_report);
+pub(super) async fn run(
+    listen: Option<String>,
+    serve_report: bool,
+    candidate: Option<Candidate>,
+    shared: Arc<Shared>,
+) -> Result<()> {
     let work = async move || {
         if let Some(address) = listen {
             server::start(&address, serve_report, shared.telemetry.clone()).await?;

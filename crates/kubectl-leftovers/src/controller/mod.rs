@@ -7,6 +7,7 @@ mod metrics;
 mod notifier;
 mod removal;
 mod server;
+mod shared;
 mod telemetry;
 
 use std::cell::RefCell;
@@ -26,6 +27,7 @@ use crate::signal;
 use leading::Candidate;
 use metrics::Census;
 pub(crate) use notifier::Webhook;
+use shared::Shared;
 use telemetry::Telemetry;
 
 /// However short the grace period, a kind that offers no watch is listed no more often than this.
@@ -50,16 +52,6 @@ pub(crate) struct Cleaning {
     /// Of the Lease.
     pub(crate) namespace: String,
     pub(crate) pod: Option<String>,
-}
-
-/// What the two threads share.
-struct Shared {
-    telemetry: Arc<Telemetry>,
-    stop: CancellationToken,
-    /// Cancelled by the first judgement.
-    has_read: CancellationToken,
-    /// Held for as long as a removal takes.
-    acting: Mutex<()>,
 }
 
 /// What the observer and the cleaner share. Both run in one task.
@@ -97,7 +89,8 @@ pub(crate) async fn run(options: Options, webhook: Option<Webhook>) -> Result<()
         review_wanted: Notify::new(),
         reviewed: Notify::new(),
     };
-    let lifeline = lifeline::run(&controller.options, candidate, shared.clone());
+    let Options { listen, serve_report, .. } = &controller.options;
+    let lifeline = lifeline::run(listen.clone(), *serve_report, candidate, shared.clone());
     let ending = tokio::select! {
     ending = controller.observe() => ending,
     (ending, ()) = async { tokio::join!(lifeline, controller.lead(won)) } => ending,
