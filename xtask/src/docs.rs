@@ -65,8 +65,8 @@ fn flags_page() -> String {
         .term_width(110)
         .disable_help_subcommand(true);
     root.build();
-    let all = root.clone().help_template("{all-args}").render_help().to_string();
-    let connection = all.find("Connection:").and_then(|at| all.get(at..)).unwrap_or_default().trim_end();
+    let connection = kubectl_leftovers::connection_flags(root.clone());
+    let connection = connection.trim_end();
     let mut page = format!("{FLAGS_INTRODUCTION}{}\n```text\n{connection}\n```\n", section(&mut root));
     page.extend(root.get_subcommands_mut().filter(|command| !command.is_hide_set()).map(section));
     page

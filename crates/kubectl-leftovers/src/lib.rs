@@ -15,4 +15,5 @@ mod signal;
 mod terminal;
 mod writing;
 
+pub use args::connection_flags;
 pub use cli::{command, run};

@@ -196,3 +196,13 @@ impl ConnectionFlags {
         .concat()
     }
 }
+
+/// The help of all connection flags, with the rarer ones that `-h` leaves out.
+pub fn connection_flags(root: clap::Command) -> String {
+    let all = root
+        .mut_args(|flag| flag.hide_short_help(false))
+        .help_template("{all-args}")
+        .render_help()
+        .to_string();
+    all.find("Connection:").and_then(|at| all.get(at..)).unwrap_or_default().to_owned()
+}

@@ -10,6 +10,7 @@ mod store;
 pub(crate) mod target;
 
 pub(crate) use connection::ConnectionFlags;
+pub use connection::connection_flags;
 pub(crate) use duration::parse_duration;
 pub(crate) use locks::locks_named;
 pub(crate) use output::OutputFlags;

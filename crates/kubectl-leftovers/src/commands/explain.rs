@@ -110,7 +110,7 @@ impl Explain {
                 return show(&heading, &problems, outages);
             }
             Question::Object(Target { kind, name }) if kind.eq_ignore_ascii_case("helm") => {
-                let problems = analysis.diagnose_release(&name, &scope).unwrap_or_default();
+                let problems = analysis.diagnose_release(&name, &scope);
                 if problems.is_empty() {
                     return self.show_installation(
                         &analysis,

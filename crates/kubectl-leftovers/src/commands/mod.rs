@@ -29,6 +29,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::args::ConnectionFlags;
+use crate::args::connection_flags;
 use crate::exit::Exit;
 use crate::terminal;
 
@@ -115,14 +116,7 @@ impl Command {
             Self::Rules(rules) => rules.run(),
             Self::Completion(completion) => completion.run(definition()),
             Self::Options => {
-                let flags = definition()
-                    .mut_args(|flag| flag.hide_short_help(false))
-                    .help_template("{all-args}")
-                    .render_help()
-                    .to_string();
-                terminal::print_document(
-                    flags.find("Connection:").and_then(|at| flags.get(at..)).unwrap_or_default(),
-                )?;
+                terminal::print_document(&connection_flags(definition()))?;
                 Ok(Exit::Done)
             }
             Self::Version(version) => version.run(),

@@ -18,9 +18,8 @@ use crate::terminal;
 use clap::builder::PossibleValuesParser;
 use leftovers_core::analysis::ImpactKind;
 use std::cell::LazyCell;
+use strum::VariantNames;
 
-const IMPACTS: [&str; 5] =
-    ["blocks-requests", "blocks-deletion", "blocks-install", "blocks-scheduling", "grants-access"];
 const FORMAT_HELP: &str =
     "The format of the result; auto is a table, or a summary if that would not fit the terminal";
 
@@ -36,7 +35,7 @@ pub(crate) struct Scan {
     #[arg(long, value_enum, value_name = "CONFIDENCE")]
     confidence: Option<Threshold>,
     /// Only findings with this impact; repeatable
-    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(IMPACTS))]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(ImpactKind::VARIANTS))]
     impact: Vec<String>,
     /// Only what this operator left, by the name of its installation or group; repeatable
     #[arg(long, value_name = "NAME")]
@@ -142,12 +141,10 @@ impl Scan {
     }
 
     /// The table, unless a summary is asked for or the table would not fit.
-    fn lines(&self, report: &Report, connection: &ConnectionFlags) -> Vec<Line> {
+    fn lines(&self, report: &Report, summary: Option<&Summary>, connection: &ConnectionFlags) -> Vec<Line> {
         let table = LazyCell::new(|| self.table(report, connection));
         let wants_summary = self.output.format == Format::Summary || !render::fits_the_screen(|| table.len());
-        self.summary(report, connection)
-            .filter(|_| wants_summary)
-            .map_or_else(|| table.clone(), |summary| summary.lines())
+        summary.filter(|_| wants_summary).map_or_else(|| table.clone(), Summary::lines)
     }
 
     fn show(&self, report: &Report, connection: &ConnectionFlags) -> Result<Exit> {
@@ -162,7 +159,7 @@ impl Scan {
             None if self.output.wants_bare_rows() => {
                 terminal::print(align_whole(report.findings.iter().map(table::cells)))?;
             }
-            None => terminal::print(self.lines(report, connection))?,
+            None => terminal::print(self.lines(report, summary.as_ref(), connection))?,
         }
         Ok(self.exit(report))
     }
@@ -199,9 +196,13 @@ impl Scan {
                 terminal::print(align_whole(rows))?;
             }
             None => {
-                for (context, report) in fleet.reports() {
+                for (index, (context, report)) in fleet.reports().enumerate() {
                     terminal::print([Line::styled(BOLD, &format!("Context {context}"))])?;
-                    terminal::print(self.lines(report, &connection.in_context(context)))?;
+                    terminal::print(self.lines(
+                        report,
+                        summaries.get(index),
+                        &connection.in_context(context),
+                    ))?;
                     terminal::print([Line::default()])?;
                 }
                 terminal::print(fleet::findings(fleet.answers()))?;

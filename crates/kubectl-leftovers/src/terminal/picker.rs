@@ -49,14 +49,14 @@ pub(crate) fn pick(plan: &Plan, overview: &Overview) -> Result<HashSet<String>> 
             count(actions.len(), "finding"),
             state.unwrap_or_default()
         );
-        let mut answer = Answer::None;
-        for has_asked_why in [false].into_iter().chain(std::iter::repeat(true)) {
+        let mut has_asked_why = false;
+        let answer = loop {
             plans::to_pick_from(&actions, has_asked_why).iter().for_each(print_to_stderr);
-            answer = ask(&question)?;
-            if answer != Answer::Why {
-                break;
+            match ask(&question)? {
+                Answer::Why => has_asked_why = true,
+                answer => break answer,
             }
-        }
+        };
         for action in actions {
             if is_picked(action, answer)? {
                 picked.insert(action.object.uid.clone());

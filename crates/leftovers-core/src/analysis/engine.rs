@@ -23,6 +23,7 @@ use crate::model::kinds::{CONFIGS, KindPattern};
 use crate::model::{Id, Record};
 use crate::reasons::Reason;
 use crate::tools::helm;
+use std::mem::take;
 
 /// How often a custom rule that reads the clock is run again.
 const CLOCK_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
@@ -55,19 +56,19 @@ pub struct Analysis<'a> {
     pub(crate) installations: Installations<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) judgements: Judgements<'a>,
-    opt_in: OptInOutput<'a>,
+    notes: Notes<'a>,
 }
 
-/// What the opt-in rules have to say besides verdicts.
+/// What the rules have to say besides verdicts.
 #[derive(Default)]
-struct OptInOutput<'a> {
+struct Notes<'a> {
     /// Each with the object that it concerns, if there is one.
     warnings: Vec<(Option<&'a Record>, Warning)>,
     /// When one of them may next find something, though no object changes.
     next_change: Option<Timestamp>,
 }
 
-impl<'a> OptInOutput<'a> {
+impl<'a> Notes<'a> {
     fn warn(&mut self, rule: Rule, record: Option<&'a Record>, message: String) {
         self.warnings.push((record, Warning { rule, object: record.map(Into::into), message }));
     }
@@ -79,10 +80,10 @@ impl<'a> OptInOutput<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(inventory: &'a Inventory, settings: &'a Settings) -> Self {
-        let (judgements, opt_in) = Default::default();
+        let (judgements, notes) = Default::default();
         let graph = Graph::new(inventory, settings.conventions(), settings.min_age);
         let installations = Installations::find(&graph, &settings.history);
-        let mut analysis = Self { graph, installations, settings, judgements, opt_in };
+        let mut analysis = Self { graph, installations, settings, judgements, notes };
         analysis.run_direct_rules();
         analysis.run_derived_rules();
         analysis.run_opt_in_rules();
@@ -90,20 +91,35 @@ impl<'a> Analysis<'a> {
     }
 
     fn run_direct_rules(&mut self) {
+        let mut notes = take(&mut self.notes);
         let checkers = self.checkers(self.settings.running(Phase::Direct));
         let mut found = Judgements::default();
-        found
-            .extend(self.inventory().records().iter().filter_map(|record| self.strongest(&checkers, record)));
+        found.extend(
+            self.inventory()
+                .records()
+                .iter()
+                .filter_map(|record| self.strongest(&checkers, record, &mut notes)),
+        );
         drop(checkers);
-        self.judgements = found;
+        (self.judgements, self.notes) = (found, notes);
         let removals = self.judgements.iter_mut().filter(|judgement| judgement.verdict.removes_object());
         let verdicts = removals.map(|judgement| (judgement.record, &mut judgement.verdict));
         self.settings.guards(&self.graph, &self.installations).downgrade(verdicts);
     }
 
-    fn strongest(&self, checkers: &[(Rule, Checker)], record: &'a Record) -> Option<Judgement<'a>> {
-        let judge = |(rule, check): &(Rule, Checker)| {
-            Some(Judgement { record, rule: *rule, verdict: check(record).ok()? })
+    fn strongest(
+        &self,
+        checkers: &[(Rule, Checker)],
+        record: &'a Record,
+        notes: &mut Notes<'a>,
+    ) -> Option<Judgement<'a>> {
+        let judge = |(rule, check): &(Rule, Checker)| match check(record) {
+            Ok(verdict) => Some(Judgement { record, rule: *rule, verdict }),
+            Err(NoVerdict::Failed(why)) if self.settings.reports(*rule) => {
+                notes.warn(*rule, Some(record), why);
+                None
+            }
+            Err(_) => None,
         };
         let mut found = checkers.iter().filter_map(judge).peekable();
         // Few objects get a verdict, and only those are worth asking the guards about.
@@ -121,6 +137,7 @@ impl<'a> Analysis<'a> {
 
     /// Each sees the verdicts of all before it.
     fn run_derived_rules(&mut self) {
+        let mut notes = take(&mut self.notes);
         for rule in self.settings.running(Phase::Derived) {
             let checkers = self.checkers([rule]);
             // What an upgrade left can also be another rule's finding, which must not hide it from `--rule`.
@@ -132,7 +149,8 @@ impl<'a> Analysis<'a> {
                 .records()
                 .iter()
                 .filter(|record| self.judgements.get(record).is_none_or(is_open));
-            let mut found: Vec<_> = unjudged.filter_map(|record| self.strongest(&checkers, record)).collect();
+            let mut found: Vec<_> =
+                unjudged.filter_map(|record| self.strongest(&checkers, record, &mut notes)).collect();
             if rule.basis() == Basis::RemovedInstallation {
                 let spared = self.spared_by_settings(&found);
                 found.retain(|judgement| !spared.contains(&judgement.record.id));
@@ -143,6 +161,7 @@ impl<'a> Analysis<'a> {
             }
             self.judgements.extend(found);
         }
+        self.notes = notes;
     }
 
     /// What a rule that is turned off would find stays, and so does all that it uses.
@@ -189,7 +208,8 @@ impl<'a> Analysis<'a> {
         if rules.is_empty() {
             return;
         }
-        let mut output = self.check_custom_rules(&rules);
+        let mut notes = take(&mut self.notes);
+        self.check_custom_rules(&rules, &mut notes);
         let checkers = self.checkers(rules);
         let is_open = |record: &&Record| {
             self.judgements.get(record).is_none_or(|judgement| !self.settings.reports(judgement.rule))
@@ -197,15 +217,15 @@ impl<'a> Analysis<'a> {
         };
         let open = self.inventory().records().iter().filter(is_open);
         let found: Vec<_> =
-            open.filter_map(|record| self.first_opt_in(&checkers, record, &mut output)).collect();
+            open.filter_map(|record| self.first_opt_in(&checkers, record, &mut notes)).collect();
         drop(checkers);
         self.judgements.extend(found);
-        self.opt_in = output;
+        self.notes = notes;
     }
 
     /// What there is to say of the custom ones among `rules`, whatever the objects are.
-    fn check_custom_rules(&self, rules: &[Rule]) -> OptInOutput<'a> {
-        let (inventory, mut output) = (self.inventory(), OptInOutput::default());
+    fn check_custom_rules(&self, rules: &[Rule], notes: &mut Notes<'a>) {
+        let inventory = self.inventory();
         for custom in
             self.settings.config.custom_rules.iter().filter(|custom| rules.contains(&Rule(custom.name)))
         {
@@ -213,18 +233,16 @@ impl<'a> Analysis<'a> {
                 inventory.catalog().resources().any(|served| pattern.covers(&served.kind))
             };
             for kind in custom.kinds.iter().filter(|pattern| !is_served(pattern)) {
-                output.warn(
+                notes.warn(
                     Rule(custom.name),
                     None,
                     format!("no kind is named {kind}; write Kind or Kind.group"),
                 );
             }
             if custom.reads_the_clock() {
-                output
-                    .expect_change(inventory.now().saturating_add(CLOCK_INTERVAL).unwrap_or(Timestamp::MAX));
+                notes.expect_change(inventory.now().saturating_add(CLOCK_INTERVAL).unwrap_or(Timestamp::MAX));
             }
         }
-        output
     }
 
     /// A verdict that the controller may act on comes before all others.
@@ -232,14 +250,14 @@ impl<'a> Analysis<'a> {
         &self,
         checkers: &[(Rule, Checker)],
         record: &'a Record,
-        output: &mut OptInOutput<'a>,
+        notes: &mut Notes<'a>,
     ) -> Option<Judgement<'a>> {
         let mut found = Vec::new();
         for (rule, check) in checkers {
             match check(record) {
                 Ok(verdict) => found.push(Judgement { record, rule: *rule, verdict }),
-                Err(NoVerdict::Failed(why)) => output.warn(*rule, Some(record), why),
-                Err(NoVerdict::NotYet(time)) => output.expect_change(time),
+                Err(NoVerdict::Failed(why)) => notes.warn(*rule, Some(record), why),
+                Err(NoVerdict::NotYet(time)) => notes.expect_change(time),
                 Err(NoVerdict::NotApplicable | NoVerdict::Cleared(_)) => {}
             }
         }
@@ -291,22 +309,9 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn warnings(&self, scope: &Scope) -> Vec<Warning> {
-        let covered = self
-            .opt_in
-            .warnings
-            .iter()
-            .filter(|(record, _)| record.is_none_or(|record| scope.covers(record)));
-        let rule = Rule::RETIRED_VERSION;
-        let checkers = self.checkers(Some(rule).filter(|rule| self.settings.reports(*rule)));
-        let releases = self
-            .inventory()
-            .of_kinds(&CONFIGS)
-            .filter(|record| record.applied_list().is_some() && scope.covers(record));
-        let undecodable = releases.filter_map(|record| match checkers.first()?.1(record) {
-            Err(NoVerdict::Failed(message)) => Some(Warning { rule, object: Some(record.into()), message }),
-            _ => None,
-        });
-        covered.map(|(_, warning)| warning.clone()).chain(undecodable).collect()
+        let warnings = self.notes.warnings.iter();
+        let covered = warnings.filter(|(record, _)| record.is_none_or(|record| scope.covers(record)));
+        covered.map(|(_, warning)| warning.clone()).collect()
     }
 
     /// When a verdict may next change though no object does: by growing old enough, or by expiring.
@@ -335,7 +340,7 @@ impl<'a> Analysis<'a> {
             )
             .chain(self.settings.baseline.entries().iter().filter_map(BaselineEntry::expiry))
             .filter(|time| *time > inventory.now())
-            .chain(self.opt_in.next_change)
+            .chain(self.notes.next_change)
             .min()
     }
 }

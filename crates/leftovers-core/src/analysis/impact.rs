@@ -19,8 +19,11 @@ pub struct Impact {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[serde(into = "&str")]
+#[strum(serialize_all = "kebab-case")]
 pub enum ImpactKind {
     BlocksRequests,
     BlocksDeletion,
@@ -36,18 +39,6 @@ impl ImpactKind {
 
     fn because(self, message: impl Into<String>) -> Impact {
         Impact { kind: self, message: message.into() }
-    }
-}
-
-impl From<ImpactKind> for &'static str {
-    fn from(kind: ImpactKind) -> Self {
-        match kind {
-            ImpactKind::BlocksRequests => "blocks-requests",
-            ImpactKind::BlocksDeletion => "blocks-deletion",
-            ImpactKind::BlocksInstall => "blocks-install",
-            ImpactKind::BlocksScheduling => "blocks-scheduling",
-            ImpactKind::GrantsAccess => "grants-access",
-        }
     }
 }
 

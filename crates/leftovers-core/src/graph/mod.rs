@@ -102,6 +102,14 @@ impl<'a> Graph<'a> {
         })
     }
 
+    /// Whether a user gains from `record` without needing it. An aggregating role and a Service take whatever is there, and
+    /// an abandoned revision has never run.
+    pub(crate) fn is_a_beneficiary(&self, user: &User<'a>, record: &Record) -> bool {
+        user.via == Via::Aggregation
+            || are_of_one_service(record, user.record)
+            || self.is_abandoned_revision(user.record)
+    }
+
     /// The objects that it uses, in key order.
     pub(crate) fn used_by(&self, user: &Record) -> impl Iterator<Item = &'a Record> {
         let uses = self.uses.get_or_init(|| {

@@ -43,8 +43,11 @@ impl<'a> Graph<'a> {
     /// A Service with no selector stands for whatever is behind it.
     fn routed_to(&self, route: &Record) -> Vec<&'a Record> {
         let keys = &route.references.typed;
-        let has_no_selector = |service: &&Record| matches!(&service.facts, Facts::Service { selector, .. } if selector.is_empty());
-        self.behind(keys).into_iter().chain(self.services(keys).filter(has_no_selector)).collect()
+
+        self.behind(keys)
+            .into_iter()
+            .chain(self.services(keys).filter(|service| service.has_no_selector()))
+            .collect()
     }
 
     fn workloads_in(&self, namespace: &str) -> impl Iterator<Item = &'a Record> {

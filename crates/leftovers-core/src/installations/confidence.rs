@@ -2,7 +2,6 @@
 
 use super::claim::{Claim, Evidence, Proof};
 use super::installation::InstallationId;
-use super::rights::group_of;
 use super::times::Times;
 use super::view::{View, is_system_namespace};
 use crate::model::Record;
@@ -122,7 +121,7 @@ fn may_be_anothers(view: &View, times: &Times, id: InstallationId, record: &Reco
 /// Whether a guess says anything, once it is known that the object was made together with the installation.
 fn is_telling(view: &View, claim: &Claim, record: &Record) -> bool {
     match claim.evidence {
-        Evidence::MadeWithItsWildcardRights => view.has_domain(claim.installation, group_of(record)),
+        Evidence::MadeWithItsWildcardRights => view.has_domain(claim.installation, record.key.served_group()),
         // The control plane reads these through the API, as it does `aws-auth`.
         Evidence::UsedBy(_) if is_system_namespace(&record.key.namespace) => {
             view.has_its_name(claim.installation, record)

@@ -6,7 +6,7 @@ use super::anchor::{Anchor, Sign};
 use super::evidence::controls::{Control, is_an_operand, status_writers};
 use super::installation::{InstallationId, State};
 use super::outside::OutsideLocks;
-use super::rights::{Right, group_of, may_write_anything};
+use super::rights::{Right, may_write_anything};
 use super::times::LONGEST_PAUSE;
 use super::view::View;
 use super::words::{is_domain_of, is_generic, is_named_after};
@@ -59,7 +59,8 @@ pub(super) fn possible<'a>(
         found.extend(images.iter().filter_map(|image| by_image.get(image)).flatten());
 
         found.retain(|actor| {
-            !view.get(actor.installation).is_dependent || !is_an_operand(actor.anchor.record, group_of(crd))
+            !view.get(actor.installation).is_dependent
+                || !is_an_operand(actor.anchor.record, crd.key.served_group())
         });
         let mut records: Vec<_> = found.iter().map(|actor| actor.anchor.record).collect();
         records.extend(locks.get(&crd.position));
@@ -146,9 +147,9 @@ impl<'v, 'a> Grants<'v, 'a> {
                 grants.with_wildcards.extend(may_write_anything(role).then_some(actor));
                 for (crd, right) in &rights {
                     grants.named.entry(crd.position).or_default().push((actor, *right));
-                    grants
-                        .controlled_groups
-                        .extend((*right >= Right::Finalizers).then_some((actor.installation, group_of(crd))));
+                    grants.controlled_groups.extend(
+                        (*right >= Right::Finalizers).then_some((actor.installation, crd.key.served_group())),
+                    );
                 }
             }
         }
@@ -156,7 +157,8 @@ impl<'v, 'a> Grants<'v, 'a> {
     }
 
     fn with_authority_over(&self, view: &View, control: &Control, crd: &Record) -> Vec<Actor<'v, 'a>> {
-        let (group, writers) = (group_of(crd), status_writers(view, crd).collect::<HashSet<&Manager>>());
+        let (group, writers) =
+            (crd.key.served_group(), status_writers(view, crd).collect::<HashSet<&Manager>>());
         let has_a_namesake = view.members.of(crd).iter().any(|id| view.has_domain(*id, group));
         let is_its_operator = |actor: &Actor| {
             control.controllers_of(crd).contains(&actor.installation)

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::found::{Domains, Installations};
 use super::installation::{Installation, InstallationId};
-use super::rights::group_of;
 use super::words::{distinctive_words, is_generic};
 use crate::model::kinds::CRD;
 
@@ -25,7 +24,7 @@ impl<'a> Installations<'a> {
             }
         }
         for crd in self.inventory.of_kind(&CRD) {
-            domains.groups.entry(group_of(crd).to_owned()).or_default().extend(self.relying_on(crd));
+            domains.groups.entry(crd.key.served_group().to_owned()).or_default().extend(self.relying_on(crd));
         }
         domains
     }

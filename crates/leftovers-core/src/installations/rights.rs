@@ -24,11 +24,6 @@ pub(super) enum Right {
 /// The CRDs, by API group and then by plural.
 pub(super) struct Definitions<'a>(HashMap<&'a str, HashMap<&'a str, &'a Record>>);
 
-/// A CRD is named `PLURAL.GROUP`.
-pub(super) fn group_of(crd: &Record) -> &str {
-    crd.key.name.split_once('.').map_or("", |(_, group)| group)
-}
-
 impl<'a> Definitions<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
         let mut groups = HashMap::<_, HashMap<_, _>>::default();

@@ -7,7 +7,6 @@ use super::claim::Evidence;
 use super::installation::{Installation, InstallationId, ReleaseOwner, State};
 use super::members::Claimants;
 use super::outside::OutsideLocks;
-use super::rights::group_of;
 use super::signs::{orphaned_domains, sign_of_a_workload};
 use super::view::View;
 use super::words::first_word;
@@ -130,7 +129,7 @@ fn is_its_own(view: &View, id: InstallationId, crd: &Record) -> bool {
         view.role_of(binding).is_some_and(|role| !role.labels.has(DEFAULT_RBAC))
     };
     view.members.evidence(crd) != Some(Evidence::MadeWithItsWildcardRights)
-        || view.has_domain(id, group_of(crd))
+        || view.has_domain(id, crd.key.served_group())
         || view.get(id).anchors.iter().any(has_own_role)
 }
 

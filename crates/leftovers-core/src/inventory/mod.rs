@@ -125,6 +125,17 @@ impl Inventory {
         self.index.by_key(&self.records, key)
     }
 
+    /// The object that an entry of a deploy tool's list means. An entry may leave out the namespace `home`, and may give
+    /// one for a cluster-scoped kind.
+    pub(crate) fn get_listed(&self, key: &ObjectKey, home: &str) -> Option<&Record> {
+        let namespace = match (self.catalog.resource(&key.kind)?.namespaced, key.namespace.as_str()) {
+            (false, _) => "",
+            (true, "") => home,
+            (true, given) => given,
+        };
+        self.get(&ObjectKey::new(&key.kind, namespace, &key.name))
+    }
+
     pub(crate) fn record(&self, position: Position) -> &Record {
         &self.records[position.index()]
     }

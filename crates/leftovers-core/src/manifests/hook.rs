@@ -173,8 +173,8 @@ fn rules_for(lock: &ObjectKey) -> Vec<Value> {
 
 /// Whether `release` can remove an object that an operator has made as it ran.
 pub(crate) fn is_releasable(record: &Record) -> bool {
-    let is_published = matches!(&record.facts, Facts::Service { selector, load_balancer: false, .. } if selector.is_empty())
-        && record.usage.is_none();
+    let is_published = record.takes_hand_made_addresses()
+        && matches!(record.facts, Facts::Service { load_balancer: false, .. });
     !record.has_owner_reference()
         && !record.key.namespace.is_empty()
         && ((record.is_lock() && (record.is(&LEASE) || !record.carries_data()))

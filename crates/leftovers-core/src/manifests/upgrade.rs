@@ -94,12 +94,8 @@ impl Analysis<'_> {
         let (suspects, shipped) = (Suspects::new(self.graph(), &self.installations), manifests.shipped());
         let unmanaged = Comparison::new(&suspects, &shipped).signs().into_iter().map(|(record, _)| record);
         let entries = release.and_then(Record::applied_list).into_iter().flat_map(|list| &list.entries);
-        let listed = entries.filter_map(|entry| {
-            let namespaces = [&*entry.key.namespace, &manifests.namespace, ""];
-            namespaces.into_iter().find_map(|namespace| {
-                self.inventory().get(&ObjectKey::new(&entry.key.kind, namespace, &entry.key.name))
-            })
-        });
+        let listed =
+            entries.filter_map(|entry| self.inventory().get_listed(&entry.key, &manifests.namespace));
         let kept =
             listed.filter(|record| keep::foreign_mark(record).is_some() && !manifests.ships(&record.key));
         let mut seen = BTreeSet::new();

@@ -47,6 +47,11 @@ impl ObjectKey {
         }
     }
 
+    /// The API group in the name of a CRD, which is `PLURAL.GROUP`, or of an APIService, which is `VERSION.GROUP`.
+    pub(crate) fn served_group(&self) -> &str {
+        self.name.split_once('.').map_or("", |(_, group)| group)
+    }
+
     /// `kind.group/name`, as `kubectl get -o name` prints it.
     pub fn kubectl_name(&self) -> String {
         format!("{}/{}", qualified(&self.kind.kind.to_lowercase(), &self.kind.group), self.name)

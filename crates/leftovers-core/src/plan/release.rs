@@ -209,9 +209,7 @@ pub fn release_service(key: &ObjectKey, inventory: &Inventory) -> ReleaseStep {
     let Some(service) = inventory.get(key) else {
         return ReleaseStep::Unchanged("it does not exist".to_owned());
     };
-    if !matches!(&service.facts, Facts::Service { selector, .. } if selector.is_empty())
-        || service.usage.is_some()
-    {
+    if !service.takes_hand_made_addresses() {
         return ReleaseStep::Refuse(
             RefusalCode::WrongKind
                 .saying("it has a selector or an external name, so no leader publishes itself through it"),

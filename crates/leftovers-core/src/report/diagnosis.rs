@@ -117,11 +117,11 @@ impl<'a> Analysis<'a> {
         self.inventory().records().iter().filter(|record| has_webhook(record, |own| own == name)).collect()
     }
 
-    /// What is wrong with each Helm release of this name. `None` if there is no such release.
-    pub fn diagnose_release(&self, name: &str, scope: &Scope) -> Option<Vec<Problem>> {
-        let is_meant =
-            |release: Release| release.name == name && scope.covers_namespace(&release.record.key.namespace);
-        revisions(self.inventory()).any(is_meant).then(|| self.problems_of_releases(is_meant))
+    /// What is wrong with each Helm release of this name.
+    pub fn diagnose_release(&self, name: &str, scope: &Scope) -> Vec<Problem> {
+        self.problems_of_releases(|release| {
+            release.name == name && scope.covers_namespace(&release.record.key.namespace)
+        })
     }
 
     fn problems_of_releases(&self, is_meant: impl Fn(Release) -> bool) -> Vec<Problem> {

@@ -182,17 +182,16 @@ impl<'a> Analysis<'a> {
     }
 
     fn stuck_namespaces(&self, scope: &Scope) -> Vec<StuckNamespace> {
-        let inventory = self.inventory();
         let stuck = |namespace: &Record| {
-            let (name, since) = (namespace.key.name.to_string(), namespace.deleted?.time());
-            let is_covered = scope.covers_namespace(&name) && namespace.matches(&scope.selector);
-            (is_covered && !inventory.is_within(self.settings.min_age, since)).then(|| StuckNamespace {
-                name,
-                since,
-                command: String::new(),
-            })
+            let since = self.stuck_since(namespace, scope)?;
+            Some(StuckNamespace { name: namespace.key.name.to_string(), since, command: String::new() })
         };
-        inventory.of_kind(&NAMESPACE).iter().filter_map(stuck).collect()
+        self.inventory()
+            .of_kind(&NAMESPACE)
+            .iter()
+            .filter(|namespace| namespace.matches(&scope.selector))
+            .filter_map(stuck)
+            .collect()
     }
 
     /// Only a picture needs the links, so other reports are spared their time and memory.

@@ -12,6 +12,7 @@ use crate::model::record::facts::Facts;
 use crate::model::record::matcher::Matcher;
 use crate::model::record::workload::Activity;
 use crate::model::{ObjectKey, ObjectRef, Record};
+use jiff::Timestamp;
 
 /// Fields may be added here, but never changed or removed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,20 +99,18 @@ impl<'a> Analysis<'a> {
                 let (state, cure) = dead.or_else(|| self.why_unready(service))?;
                 refusing(format!("nothing converts its instances: {state}"), cure)
             }
-            Facts::Namespace { .. } if let Some(since) = record.deleted => {
-                let is_stuck = scope.covers_namespace(&record.key.name)
-                    && !inventory.is_within(self.settings.min_age, since.time());
-                is_stuck.then(|| {
-                    Outage::new(
-                        record,
-                        BlocksDeletion,
-                        format!("it has been Terminating since {}", since.time()),
-                        Cure::Unstick,
-                    )
-                })
+            Facts::Namespace { .. } if record.is_terminating() => {
+                let message = format!("it has been Terminating since {}", self.stuck_since(record, scope)?);
+                Some(Outage::new(record, BlocksDeletion, message, Cure::Unstick))
             }
             _ => self.outage_of_finding(record, scope),
         }
+    }
+
+    /// When a namespace of `scope` was deleted, if it has had time enough to end.
+    pub(super) fn stuck_since(&self, namespace: &Record, scope: &Scope) -> Option<Timestamp> {
+        let since = namespace.deleted.filter(|_| scope.covers_namespace(&namespace.key.name))?.time();
+        (!self.inventory().is_within(self.settings.min_age, since)).then_some(since)
     }
 
     /// What a terminating namespace holds is a part of that outage.

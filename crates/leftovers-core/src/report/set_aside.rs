@@ -73,6 +73,9 @@ impl Analysis<'_> {
     /// By index. One with no rule matches any object of its name, since it may be there to accept an addition.
     pub fn unmatched_entries(&self) -> BTreeSet<usize> {
         let (inventory, baseline) = (self.inventory(), &self.settings.baseline);
+        if baseline.entries().is_empty() {
+            return BTreeSet::new();
+        }
         let spots = inventory.blind_spots();
         let kinds = inventory.catalog().resources().map(|resource| &resource.kind);
         let unread = kinds.filter(|kind| inventory.why_unknown(&[kind]).is_some());
@@ -89,7 +92,7 @@ impl Analysis<'_> {
             let runs = |name: &String| name.parse().is_ok_and(|rule| self.settings.runs(rule));
             !spots.is_empty() || !self.settings.only.is_empty() || !entry.rule.iter().all(runs)
         };
-        for record in inventory.records().iter().take_while(|_| !baseline.entries().is_empty()) {
+        for record in inventory.records() {
             let rule = self.judgements.get(record).map(|judgement| judgement.rule.name());
             for (index, entry) in baseline.naming(&record.key) {
                 if entry.admits(rule) || may_be_missed(entry) {

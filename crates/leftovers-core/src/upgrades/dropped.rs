@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::suspects::{Sign, Suspects};
 use super::{ports, successors, unlisted, versions};
 use crate::graph::Propagation;
-use crate::graph::{User, Via, are_of_one_service};
+use crate::graph::User;
 use crate::model::kinds::CRD;
 use crate::model::kinds::ROLES;
 use crate::model::record::facts::Facts;
@@ -75,12 +75,7 @@ impl<'a> Dropped<'a> {
             !graph.inventory.ancestors(other).iter().any(|one| self.0.contains_key(&one.position))
         };
         let needs_it = |user: &User<'a>| {
-            // An aggregating role and a Service take whatever is there, and ask for nothing by name.
-            let takes_any = user.via == Via::Aggregation || are_of_one_service(record, user.record);
-            user.revisions_back.is_none()
-                && !graph.is_abandoned_revision(user.record)
-                && !takes_any
-                && stays(user.record)
+            user.revisions_back.is_none() && !graph.is_a_beneficiary(user, record) && stays(user.record)
         };
         let is_named_by_its_own_role = || {
             let own = suspects.installations.of(record).next();

@@ -69,14 +69,9 @@ impl<'a> Lists<'a> {
             }
         }
         for (owner, entries) in by_owner.into_iter().filter(|_| list.state == ListState::AtRest) {
-            let find = |Applied { key, .. }: &Applied| {
-                let namespaces = [&*key.namespace, &lister.key.namespace, ""];
-                namespaces
-                    .into_iter()
-                    .find_map(|namespace| inventory.get(&ObjectKey::new(&key.kind, namespace, &key.name)))
-            };
+            let find = |entry: &Applied| inventory.get_listed(&entry.key, &lister.key.namespace);
             let definitions = entries.iter().filter(|entry| entry.key.kind == CRD);
-            let groups = definitions.map(|entry| group_of(&entry.key)).collect();
+            let groups = definitions.map(|entry| entry.key.served_group()).collect();
             self.at_rest.insert(
                 owner,
                 RestingList { installer: installer_of(entries.into_iter().filter_map(find)), groups },
@@ -109,12 +104,7 @@ impl<'a> Lists<'a> {
         // Operators and people copy marks, but not the tool's field manager.
         let is_its_own =
             list.installer.is_none() || [record.creator, record.latest_manager].contains(&list.installer);
-        let ships_its_group = !record.is(&CRD) || list.groups.contains(group_of(&record.key));
+        let ships_its_group = !record.is(&CRD) || list.groups.contains(record.key.served_group());
         (would_list_it && is_its_own && ships_its_group).then_some(lister)
     }
-}
-
-/// The API group that a CRD's name gives.
-pub(super) fn group_of(crd: &ObjectKey) -> &str {
-    crd.name.split_once('.').map_or("", |(_, group)| group)
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::applies::{are_together, installer_of, is_well_after};
-use super::lists::group_of;
 use super::suspects::{Sign, Suspects};
 use crate::installations::InstallationId;
 use crate::model::kinds::{BINDINGS, CRD, JOB, SERVICE_ACCOUNT, WORKLOADS};
@@ -50,13 +49,13 @@ impl<'c, 'a> Comparison<'c, 'a> {
             present.iter().copied().filter(|record| all.of(record).any(|id| installations.contains(&id)));
         let moments: BTreeMap<_, _> = revisions.chain(own).map(|record| (record.created, record)).collect();
         let groups: BTreeSet<_> =
-            shipped.objects.iter().filter(|key| key.kind == CRD).map(group_of).collect();
+            shipped.objects.iter().filter(|key| key.kind == CRD).map(ObjectKey::served_group).collect();
         let made_with = |member: &'a Record| {
             // An account with nothing but a name has no field manager.
             let is_installed = member.latest_manager == installer
                 || (member.latest_manager.is_none() && member.is(&SERVICE_ACCOUNT));
             let is_lacking = !shipped.objects.contains(&member.key)
-                && (!member.is(&CRD) || groups.contains(group_of(&member.key)));
+                && (!member.is(&CRD) || groups.contains(member.key.served_group()));
             let nearest = moments
                 .range(..member.created)
                 .next_back()

@@ -117,8 +117,7 @@ fn replacing_slice<'a>(old: &Record, lists: &[&'a Record]) -> Option<&'a Record>
 }
 
 fn is_published_by_an_operator(service: &Record) -> bool {
-    matches!(&service.facts, Facts::Service { selector, .. } if selector.is_empty())
-        && service.usage.is_none()
+    service.takes_hand_made_addresses()
         && service
             .labels
             .get(MANAGED_BY)

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 use super::applies::installer_of;
 use super::applies::{are_together, is_well_after};
-use super::lists::group_of;
 use super::suspects::{Sign, Suspects};
 use crate::graph::Graph;
 use crate::model::kinds::NAMESPACE;
@@ -101,7 +100,7 @@ impl<'a> Family<'_, 'a> {
                 || self.calls_a_stale_service(stale));
         // Many projects ship the CRDs of a group apart, or let the operator install them.
         let ships_its_group = !stale.is(&CRD)
-            || later().any(|other| other.is(&CRD) && group_of(&other.key) == group_of(&stale.key));
+            || later().any(|other| other.is(&CRD) && other.key.served_group() == stale.key.served_group());
         let peer = later()
             .filter(|_| got_this_far && ships_its_group)
             .find(|peer| self.has_moved_on(peer, stale))?;

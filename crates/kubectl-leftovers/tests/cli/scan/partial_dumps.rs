@@ -107,13 +107,26 @@ fn a_dump_is_judged_at_its_newest_write_whatever_holds_it() {
 #[test]
 fn a_lock_that_was_read_minutes_before_the_last_file_does_not_look_stale() {
     let [living, stale] = locks();
-    let mut heartbeat = living.clone();
-    heartbeat["metadata"] = json!({"name": "kube-scheduler", "namespace": "kube-system", "uid": "1"});
+    let heartbeat = |name: &str, labels: Value| {
+        let mut lease = living.clone();
+        lease["metadata"] = json!({"name": name, "namespace": "kube-system", "uid": "1", "labels": labels});
+        lease
+    };
     let mut pod = within("apps", "Pod", "newest");
     pod["metadata"]["creationTimestamp"] = "2024-05-01T10:05:00Z".into();
     let of = |items: Value| list("v1", "", &items);
-    for (leases, more) in [(json!([living, stale, heartbeat]), json!([])), (json!([living]), json!([stale]))]
-    {
+    for (leases, more) in [
+        (json!([living, stale, heartbeat("kube-scheduler", json!({}))]), json!([])),
+        (
+            json!([
+                living,
+                stale,
+                heartbeat("apiserver-a", json!({"apiserver.kubernetes.io/identity": "kube-apiserver"}))
+            ]),
+            json!([]),
+        ),
+        (json!([living]), json!([stale])),
+    ] {
         let home = bundle(&[("a.json", of(leases)), ("b.json", of(more)), ("pods.json", of(json!([pod])))]);
         assert_eq!(found(&home.run("scan -o json -f bundle")), ["lease/stale"]);
     }

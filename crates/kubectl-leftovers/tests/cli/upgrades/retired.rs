@@ -126,7 +126,7 @@ fn a_release_with_a_retired_api_can_be_upgraded_again() {
 
         let before = cluster.contents(&["secret/sh.helm.release.v1.shop.v1"]);
         cluster.run(FIX).exits(0);
-        cluster.run("restore latest --yes");
+        cluster.run("restore latest --yes").exits(0);
         assert_eq!(cluster.contents(&["secret/sh.helm.release.v1.shop.v1"]), before);
         cluster.run(FIX).exits(0);
         cluster.shell(check).exits(0);

@@ -103,7 +103,6 @@ impl ObjectPattern {
         }
     }
 
-    /// Only a built-in kind answers without its group, so that a new CRD can never widen an entry.
     pub(crate) fn covers_any(&self, KindNames(names): &KindNames) -> bool {
         let written = self.written.kind.to_string().to_lowercase();
         if written.contains(['*', '?']) {
@@ -113,6 +112,7 @@ impl ObjectPattern {
         }
     }
 
+    /// Only a built-in kind answers without its group, so that a new CRD can never widen an entry.
     fn covers(&self, kind: &GroupKind) -> bool {
         self.kind.matches(&kind.to_string()) || (!kind.is_custom() && self.kind.matches(&kind.kind))
     }

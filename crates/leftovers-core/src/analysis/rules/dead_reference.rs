@@ -76,7 +76,7 @@ fn named_targets(context: Context, record: &Record) -> Checked {
 
 /// A leader may publish itself through a Service with no selector, and write the addresses by hand.
 fn hand_made_addresses(context: Context, record: &Record) -> Checked {
-    if !matches!(&record.facts, Facts::Service { selector, .. } if selector.is_empty()) {
+    if !record.has_no_selector() {
         return Err(NoVerdict::NotApplicable);
     }
     let ObjectKey { namespace, name, .. } = &record.key;

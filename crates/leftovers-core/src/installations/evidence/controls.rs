@@ -9,7 +9,7 @@ use crate::installations::anchor::Anchor;
 use crate::installations::claim::{Claim, Evidence};
 use crate::installations::installation::InstallationId;
 use crate::installations::members::Claimants;
-use crate::installations::rights::{Right, group_of, may_write_anything};
+use crate::installations::rights::{Right, may_write_anything};
 use crate::installations::view::View;
 use crate::model::kinds::CRD;
 use crate::model::record::facts::Facts;
@@ -118,11 +118,11 @@ impl<'a> Control<'a> {
                     let is_meant = || {
                         holders().all(|holder| holder == id)
                             || view.members.of(crd).contains(&id)
-                            || view.has_exact_domain(id, group_of(crd))
+                            || view.has_exact_domain(id, crd.key.served_group())
                     };
                     if right > Right::Uses
                         && !self.with_own_api.contains(&id)
-                        && view.has_domain(id, group_of(crd))
+                        && view.has_domain(id, crd.key.served_group())
                         && is_meant()
                     {
                         self.with_own_api.insert(id);
@@ -131,7 +131,7 @@ impl<'a> Control<'a> {
                     let is_together = view.times.was_made_with(id, crd)
                         || (!view.get(id).is_living() && view.times.was_made_ahead_of(id, crd));
                     if right > Right::Uses && is_together {
-                        self.made_with.insert((id, group_of(crd)));
+                        self.made_with.insert((id, crd.key.served_group()));
                     }
                 }
             }
@@ -154,11 +154,11 @@ impl<'a> Control<'a> {
         let is_younger =
             |id: &InstallationId| crd.created < view.get(*id).began && !view.times.was_made_with(*id, crd);
         if rights.keys().any(is_younger) {
-            let writers = rights
-                .iter()
-                .filter(|(id, right)| **right > Right::Uses && !self.is_guest(view, **id, group_of(crd)));
+            let writers = rights.iter().filter(|(id, right)| {
+                **right > Right::Uses && !self.is_guest(view, **id, crd.key.served_group())
+            });
             let has_its_name = |id: InstallationId| {
-                view.has_domain(id, group_of(crd))
+                view.has_domain(id, crd.key.served_group())
                     || view.times.was_made_only_with(id, crd)
                     || view.stale.get(&crd.position) == Some(&id)
             };
@@ -184,7 +184,7 @@ impl<'a> Control<'a> {
     }
 
     fn is_credible(&self, view: &View, id: InstallationId, right: Right, crd: &Record) -> bool {
-        let group = group_of(crd);
+        let group = crd.key.served_group();
         let is_made_with_it = self.made_with.contains(&(id, group));
         match right {
             _ if view.get(id).is_dependent
@@ -208,9 +208,9 @@ impl<'a> Control<'a> {
     }
 
     fn authority(&self, view: &View, id: InstallationId, right: Right, crd: &Record) -> Authority {
-        let has_its_domain = view.has_domain(id, group_of(crd));
+        let has_its_domain = view.has_domain(id, crd.key.served_group());
         Authority {
-            is_no_guest: !self.is_guest(view, id, group_of(crd)),
+            is_no_guest: !self.is_guest(view, id, crd.key.served_group()),
             right: match right {
                 Right::Status => Right::Finalizers,
                 Right::WholeGroup if has_its_domain => Right::Finalizers,
@@ -234,13 +234,14 @@ impl<'a> Control<'a> {
         };
         // `hatshop.io` looks like a domain of `hats`, but is rather that of a `hatshop` which came at the same time.
         let namesakes = view.times.near(crd.created).flat_map(Claimants::all);
-        let namesakes: Vec<_> = namesakes.filter(|id| view.has_exact_domain(**id, group_of(crd))).collect();
+        let namesakes: Vec<_> =
+            namesakes.filter(|id| view.has_exact_domain(**id, crd.key.served_group())).collect();
         let is_its_own = |id: &InstallationId| {
             view.times.was_made_with(*id, crd)
                 && (namesakes.is_empty() || namesakes.contains(&id))
                 && !view.has_foreign_label(*id, crd)
                 && (view.times.was_made_only_with(*id, crd)
-                    || view.has_domain(*id, group_of(crd))
+                    || view.has_domain(*id, crd.key.served_group())
                     || is_named_in_its_role(*id))
         };
         let only = self.with_wildcards.iter().copied().filter(is_its_own).collect::<Claimants>().only()?;

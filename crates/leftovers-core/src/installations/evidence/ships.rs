@@ -10,7 +10,7 @@ use crate::installations::claim::{Claim, Evidence};
 use crate::installations::installation::InstallationId;
 use crate::installations::labels;
 use crate::installations::members::Claimants;
-use crate::installations::rights::{Right, group_of};
+use crate::installations::rights::Right;
 use crate::installations::view::View;
 use crate::installations::words::project_of;
 use crate::model::Record;
@@ -36,12 +36,18 @@ pub(super) fn spare_crds(view: &View) -> Vec<Claim> {
     let (control, mut by_project) = (Control::find(view), HashMap::<_, BTreeMap<_, Vec<_>>>::default());
     for crd in view.graph.inventory.of_kind(&CRD) {
         for id in view.members.of(crd) {
-            by_project.entry(project_of(group_of(crd))).or_default().entry(*id).or_default().push(crd);
+            by_project
+                .entry(project_of(crd.key.served_group()))
+                .or_default()
+                .entry(*id)
+                .or_default()
+                .push(crd);
         }
     }
     let claims = |crd: &Record| {
-        let rivals =
-            by_project.get(project_of(group_of(crd))).filter(|_| control.controllers_of(crd).is_empty())?;
+        let rivals = by_project
+            .get(project_of(crd.key.served_group()))
+            .filter(|_| control.controllers_of(crd).is_empty())?;
         let ties: Vec<_> = rivals
             .iter()
             .filter_map(|(id, own)| Some((closeness(view, &control, *id, crd, own)?, *id)))
@@ -69,10 +75,10 @@ fn closeness(
     if view.has_foreign_label(id, crd) || (!is_labelled(crd) && own.iter().all(|crd| is_labelled(crd))) {
         return None;
     }
-    let (group, right) = (group_of(crd), control.right(id, crd));
+    let (group, right) = (crd.key.served_group(), control.right(id, crd));
     let roles = view.graph.rbac.roles_naming_definition(crd);
     let closeness = Closeness {
-        is_same_group: own.iter().any(|other| group_of(other) == group),
+        is_same_group: own.iter().any(|other| other.key.served_group() == group),
         is_named_by_its_roles: right.is_some()
             || roles.iter().any(|role| view.members.of(role).contains(&id)),
         was_made_only_with_it: view.times.was_made_only_with(id, crd),
@@ -146,7 +152,8 @@ fn offerers<'v>(
     };
     let holders = view.members.of(first);
     let is_theirs = |api: &&Record| {
-        view.members.of(api) == holders || (!view.members.has(api) && group_of(api) == group_of(first))
+        view.members.of(api) == holders
+            || (!view.members.has(api) && api.key.served_group() == first.key.served_group())
     };
     let evidence =
         if view.stale.contains_key(&record.position) { Evidence::StillOffers } else { Evidence::NamesItsCrd };

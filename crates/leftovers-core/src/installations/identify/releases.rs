@@ -252,20 +252,15 @@ fn listed_by<'a>(inventory: &'a Inventory, tool: Tool, lister: &'a Record) -> Ve
             .filter_map(|entry| {
                 let name = entry.csv.as_deref().map_or(&*lister.key.name, olm::package);
                 let release = (tool, lister.key.namespace.to_string(), name.to_string());
-                Some(Listing { release, record: find_listed(inventory, &entry.key, lister)?, lister })
+                Some(Listing {
+                    release,
+                    record: inventory.get_listed(&entry.key, &lister.key.namespace)?,
+                    lister,
+                })
             })
             .collect(),
         _ => Vec::new(),
     }
-}
-
-fn find_listed<'a>(inventory: &'a Inventory, key: &ObjectKey, lister: &Record) -> Option<&'a Record> {
-    let namespace = match (inventory.catalog().resource(&key.kind)?.namespaced, key.namespace.as_str()) {
-        (false, _) => "",
-        (true, "") => &lister.key.namespace,
-        (true, given) => given,
-    };
-    inventory.get(&ObjectKey::new(&key.kind, namespace, &key.name))
 }
 
 fn is_flux_helm_release(owner: &Owner) -> bool {

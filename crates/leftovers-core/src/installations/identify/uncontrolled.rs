@@ -7,7 +7,6 @@ use crate::installations::installation::Installation;
 use crate::installations::label_index::LabelIndex;
 use crate::installations::labels;
 use crate::installations::resolve::place;
-use crate::installations::rights::group_of;
 use crate::installations::view::View;
 use crate::model::Record;
 use crate::model::kinds::{CLUSTER_ROLE, CRD};
@@ -18,7 +17,7 @@ pub(in crate::installations) fn add(view: &mut View, is_controlled: impl Fn(&Rec
     for crd in view.open(&[&CRD]).filter(|crd| view.is_unplaced(crd)).collect::<Vec<_>>() {
         // The label of a CRD that someone installed for an operator is that operator's name.
         let own_labels = || labels::all_identifying(crd).filter(|_| !is_controlled(crd));
-        let name = own_labels().next().map_or(group_of(crd), |(_, value)| value);
+        let name = own_labels().next().map_or(crd.key.served_group(), |(_, value)| value);
         let id = *made.entry(name).or_insert_with(|| view.add(Installation::named(name)));
         claims.push(Claim::new(crd, id, Evidence::NoController));
         for label in own_labels() {

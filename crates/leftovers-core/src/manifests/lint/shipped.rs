@@ -2,9 +2,10 @@
 
 use super::rights::Account;
 use super::risk::{LintCheck, Risk};
+use crate::graph::service_of;
 use crate::manifests::set::{Manifest, Manifests, Origin};
 use crate::model::ObjectKey;
-use crate::model::kinds::{API_SERVICE, ENDPOINT_SLICE, ENDPOINTS, SERVICE};
+use crate::model::kinds::{API_SERVICE, ENDPOINT_SLICE, ENDPOINTS};
 use crate::model::record::backends::Backends;
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix;
@@ -66,13 +67,12 @@ fn hashed_config(manifest: &Manifest) -> Option<Risk> {
 
 /// The Services whose addresses are shipped.
 fn with_addresses(manifests: &Manifests) -> HashSet<ObjectKey> {
-    let service = |Manifest { record, .. }: &Manifest| match &record.facts {
-        Facts::Endpoints(endpoints) if !endpoints.addresses.is_empty() => {
-            Some(ObjectKey::new(&SERVICE, &record.key.namespace, endpoints.service.as_ref()?))
-        }
-        _ => None,
-    };
-    manifests.iter().filter_map(service).collect()
+    manifests
+        .iter()
+        .map(|manifest| &manifest.record)
+        .filter(|record| record.carries_data())
+        .filter_map(service_of)
+        .collect()
 }
 
 /// By namespace, the first workload that may write addresses there. The empty namespace stands for all.

@@ -266,6 +266,16 @@ impl Record {
             || matches!(&*self.key.kind.kind, "Gateway" | "ResourceClaim" | "ResourceClaimTemplate")
     }
 
+    /// Whether it is a Service that selects no Pods. Its addresses are written by hand, or it has an external name.
+    pub(crate) fn has_no_selector(&self) -> bool {
+        matches!(&self.facts, Facts::Service { selector, .. } if selector.is_empty())
+    }
+
+    /// Whether it is a Service that leads only to addresses which are written by hand, as a leader's own are.
+    pub(crate) fn takes_hand_made_addresses(&self) -> bool {
+        self.has_no_selector() && self.usage.is_none()
+    }
+
     pub(crate) fn is_volume_attachment(&self) -> bool {
         self.key.kind.kind == "VolumeAttachment" && self.key.kind.group == "storage.k8s.io"
     }

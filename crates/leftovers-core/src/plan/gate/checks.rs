@@ -5,7 +5,6 @@ use super::data::is_container;
 use super::obstacle::{Obstacle, Passed, refuse_if};
 use super::request::GateRequest;
 use super::{Gate, Removed};
-use crate::graph::are_of_one_service;
 use crate::graph::owners::Owner;
 use crate::graph::{User, Via};
 use crate::installations::Installation;
@@ -185,11 +184,6 @@ impl<'c, 'a> GateCheck<'c, 'a> {
                 && user.record.is_any(&[&NODE, &NAMESPACE, &CRD, &CLUSTER_ROLE, &CLUSTER_ROLE_BINDING])
         };
         let is_contained = record.position != request.record.position && is_container(request.record);
-        let is_a_beneficiary = |user: &User<'a>| {
-            graph.is_abandoned_revision(user.record)
-                || user.via == Via::Aggregation
-                || are_of_one_service(record, user.record)
-        };
         let removed = self.removed;
         let loses_its_apis = || {
             analysis
@@ -200,7 +194,7 @@ impl<'c, 'a> GateCheck<'c, 'a> {
             (user.via == Via::Aggregation && loses_its_apis())
                 || (is_passive(user) && (is_contained || request.waives(Waiver::PassiveUsers)))
                 || (is_incidental(user) && is_contained)
-                || (is_a_beneficiary(user) && request.waives(Waiver::Beneficiaries))
+                || (graph.is_a_beneficiary(user, record) && request.waives(Waiver::Beneficiaries))
                 || (user.revisions_back.is_some() && request.waives(Waiver::RollbackHistory))
         };
         // Every user is asked, so that those which go are ordered first even if one that stays is waived.
