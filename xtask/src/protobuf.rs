@@ -19,7 +19,11 @@ const META: &str = "apimachinery.pkg.apis.meta.v1";
 
 /// API group, package, and kinds. A claim is not among them: its `fieldsV1` are evidence, and are skipped.
 const KINDS: [(&str, &str, &[&str]); 7] = [
-    ("", "api.core.v1", &["ConfigMap", "Endpoints", "Namespace", "Node", "Pod", "Service", "ServiceAccount"]),
+    (
+        "",
+        "api.core.v1",
+        &["ConfigMap", "Endpoints", "Namespace", "Node", "Pod", "Secret", "Service", "ServiceAccount"],
+    ),
     (
         "apiextensions.k8s.io",
         "apiextensions_apiserver.pkg.apis.apiextensions.v1",
@@ -51,8 +55,7 @@ pub(crate) fn write(sources: &Path) -> Result<()> {
     let mut text = "//! Made by `cargo xtask protobuf`.\n\nuse super::message::Message;\n\
         use super::message::Shape::{Inline, List, Map, One, Skipped};\n\
         use super::message::Type::{Boolean, Bytes, Double, Flag, IntOrString, Integer, MicroTime, Object, Quantity, RawExtension, Text, Time};\n\n\
-        pub(super) static KINDS: &[(&str, &str, &Message)] = &[\n    \
-        (\"\", \"Secret\", &Message(&[(1, \"metadata\", One(Object(&OBJECT_META)))])),\n"
+        pub(super) static KINDS: &[(&str, &str, &Message)] = &[\n"
         .to_owned();
     for (group, package, kinds) in KINDS {
         for kind in kinds {

@@ -4,7 +4,6 @@ use anyhow::Result;
 use clap::Args;
 use leftovers_cluster::Purpose;
 use leftovers_core::analysis::Analysis;
-use leftovers_core::inventory::Inventory;
 use leftovers_core::report::{Finding, Report};
 
 use crate::args::{ConnectionFlags, FailOn, FindingScopeFlags, OutputFlags, RuleFlags, Threshold};
@@ -62,8 +61,9 @@ impl Scan {
         let contexts = self.source.fleet(connection, self.all_contexts)?;
         let is_fleet = contexts.is_some();
         settings.history = self.history.read(connection).await?;
-        let judge = |inventory: &Inventory, connection: &ConnectionFlags| {
-            let (analysis, scope) = (Analysis::new(inventory, &settings), scope.among(&[inventory]));
+        let judge = |analysis: Analysis, connection: &ConnectionFlags| {
+            let inventory = analysis.inventory();
+            let scope = scope.among(&[inventory]);
             for mismatch in scope.mismatches(&analysis) {
                 let cluster = is_fleet.then(|| format!("{}: ", inventory.cluster()));
                 terminal::warn(&(cluster.unwrap_or_default() + &mismatch));
@@ -88,19 +88,19 @@ impl Scan {
                 connection,
                 &settings,
                 self.scope.first_namespace(),
-                &judge,
+                &|inventory, connection| judge(Analysis::new(inventory, &settings), connection),
             )?;
             return self.show_fleet(&fleet, connection);
         }
         // The page also shows the members of every installation.
         let purpose =
             if self.output.format == Format::Html { Purpose::Everything } else { Purpose::Findings };
-        let inventory =
-            self.source.read(purpose, connection, self.scope.first_namespace(), &settings).await?.inventory;
-        self.history.snapshots.warn_if_unused(&settings.history, &inventory);
-        let report = judge(&inventory, connection);
-        // The process is about to end, which frees it much sooner.
-        std::mem::forget(inventory);
+        let judge = |analysis: Analysis| {
+            self.history.snapshots.warn_if_unused(&settings.history, analysis.inventory());
+            judge(analysis, connection)
+        };
+        let report =
+            self.source.judge(purpose, connection, self.scope.first_namespace(), &settings, judge).await?;
         self.show(&report, connection)
     }
 

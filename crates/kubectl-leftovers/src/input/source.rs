@@ -13,6 +13,7 @@ use super::files::read_files;
 use crate::args::ConnectionFlags;
 use crate::render::flag_args;
 use crate::terminal::{self, ProgressBar};
+use leftovers_core::analysis::Analysis;
 
 /// Made by `cargo xtask demo`.
 const DEMO: &str = include_str!("../../demo.json");
@@ -57,6 +58,38 @@ impl SourceFlags {
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
     }
 
+    /// Like [`Self::read`], for a command that needs one analysis and nothing after it. That spares a live reading its own.
+    pub(crate) async fn judge<T>(
+        &self,
+        purpose: Purpose<'_>,
+        connection: &ConnectionFlags,
+        namespace: Option<&str>,
+        settings: &Settings,
+        judge: impl FnOnce(Analysis) -> T,
+    ) -> Result<T> {
+        let (judged, inventory) = if self.is_live() {
+            let mut cluster = connection.open().await?;
+            cluster.prefer_namespace(namespace);
+            let bar = ProgressBar::start();
+            let reading = cluster.judge_for(
+                purpose,
+                settings,
+                |progress| bar.show(progress),
+                |analysis| {
+                    bar.clear();
+                    check(analysis.inventory(), settings).map(|()| judge(analysis))
+                },
+            );
+            reading.await.with_context(|| cannot_read(&cluster))?
+        } else {
+            let inventory = self.read(purpose, connection, namespace, settings).await?.inventory;
+            (Ok(judge(Analysis::new(&inventory, settings))), inventory)
+        };
+        // The process is about to end, which frees it much sooner.
+        std::mem::forget(inventory);
+        judged
+    }
+
     /// The contexts to read side by side, or `None` if one cluster is meant.
     pub(crate) fn fleet(
         &self,
@@ -98,9 +131,14 @@ pub(crate) async fn read_cluster(
     let inventory = cluster.read_for(purpose, settings, |progress| bar.show(progress)).await;
     drop(bar);
     let inventory = inventory.with_context(|| cannot_read(cluster))?;
-    settings.check_against(&inventory).map_err(anyhow::Error::msg)?;
-    terminal::warn_of_deep_objects(inventory.catalog());
+    check(&inventory, settings)?;
     Ok(inventory)
+}
+
+fn check(inventory: &Inventory, settings: &Settings) -> Result<()> {
+    settings.check_against(inventory).map_err(anyhow::Error::msg)?;
+    terminal::warn_of_deep_objects(inventory.catalog());
+    Ok(())
 }
 
 pub(crate) fn cannot_read(cluster: &Cluster) -> String {

@@ -33,6 +33,10 @@ impl ProgressBar {
         Self::new(&format!("{{spinner}} Read {{pos}} of {total} {things}"))
     }
 
+    pub(crate) fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+
     pub(crate) fn advance(&self) {
         self.0.inc(1);
     }

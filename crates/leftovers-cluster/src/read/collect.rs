@@ -1,7 +1,5 @@
 //! Reading every kind, cluster-wide and in pages, into an inventory.
 
-use std::collections::BTreeSet;
-
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use leftovers_core::analysis::Settings;
@@ -14,7 +12,7 @@ use leftovers_core::model::kinds::{
 use super::discovery::Served;
 use super::kind_list::KindList;
 use super::list::Detail;
-use super::wanted::Purpose;
+use super::wanted::Completion;
 use crate::client::{ApiError, CONCURRENCY, Cluster};
 
 /// As a rule the largest kinds. They start first, so that none of them runs alone at the end.
@@ -53,7 +51,7 @@ impl Cluster {
         };
         let (now, catalog, records) = self.list_all(settings, list, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
-        self.complete(&mut inventory, settings, Purpose::Everything, BTreeSet::new()).await;
+        self.complete(&mut inventory, settings, Completion::of_everything()).await;
         Ok(inventory)
     }
 

@@ -2,7 +2,7 @@
 
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
-use kube::api::ListParams;
+use kube::api::{ListParams, VersionMatch};
 use leftovers_core::analysis::Settings;
 use leftovers_core::model::Json;
 use leftovers_core::model::kinds::{GroupKind, Resource, SECRET, api_version};
@@ -35,13 +35,25 @@ pub(crate) enum Detail {
     EvidenceUnlessBulky,
     Metadata,
     Whole,
-    /// The Opaque Secrets alone, with their values.
-    OpaqueSecrets,
+    /// The Opaque Secrets alone, with their values. Given the resourceVersion of one, the server may answer from its cache,
+    /// once that has caught up with it.
+    OpaqueSecrets {
+        not_older_than: Option<u64>,
+    },
 }
 
 impl Detail {
     pub(crate) fn for_rules(settings: &Settings, kind: &GroupKind) -> Self {
         if settings.reads_whole(kind) { Self::Whole } else { Self::Evidence }
+    }
+
+    /// A cache can be at a revision that etcd has compacted, from which no second page can be had.
+    fn as_of_now(self) -> Self {
+        if let Self::OpaqueSecrets { .. } = self {
+            Self::OpaqueSecrets { not_older_than: None }
+        } else {
+            self
+        }
     }
 }
 
@@ -72,10 +84,10 @@ impl Cluster {
         let mut listed = Err(ApiError::Unexpected("a kind with a version"));
         for version in &resource.versions {
             let reduce = |object, previous: Option<&T>| reduce(version, object, previous);
-            let list = || self.list_version(resource, namespace, version, detail, reduce);
-            listed = match list().await {
+            let list = |detail| self.list_version(resource, namespace, version, detail, reduce);
+            listed = match list(detail).await {
                 // The page token expired. Going on from there could skip objects, so begin again.
-                Err(error) if error.has_code(410) => list().await,
+                Err(error) if error.has_code(410) => list(detail.as_of_now()).await,
                 listed => listed,
             };
             // With its conversion webhook dead, a kind can still be listed in the version that it is stored in.
@@ -96,14 +108,15 @@ impl Cluster {
     ) -> Result<Listed<T>, ApiError> {
         let collection =
             Collection::new(&api_version(&resource.kind.group, version), &resource.plural, namespace);
-        let is_metadata =
-            (resource.kind == SECRET && detail != Detail::OpaqueSecrets) || detail == Detail::Metadata;
-        let mut schema = wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence);
+        let has_values = matches!(detail, Detail::OpaqueSecrets { .. });
+        let is_metadata = (resource.kind == SECRET && !has_values) || detail == Detail::Metadata;
+        let mut schema =
+            wire::schema_of(&resource.kind, version).filter(|_| detail == Detail::Evidence || has_values);
         let mut is_sample = detail == Detail::EvidenceUnlessBulky;
         let first_size = match detail {
             Detail::EvidenceUnlessBulky => SAMPLE_SIZE,
             Detail::Metadata => METADATA_PAGE_SIZE,
-            Detail::Evidence | Detail::Whole | Detail::OpaqueSecrets => PAGE_SIZES[0],
+            Detail::Evidence | Detail::Whole | Detail::OpaqueSecrets { .. } => PAGE_SIZES[0],
         };
         let (mut params, mut reduced) = (page_of(first_size, detail), Vec::new());
         loop {
@@ -170,9 +183,16 @@ impl Cluster {
     }
 }
 
+/// kube leaves the resourceVersion out of any page but the first, as the server demands.
 fn page_of(objects: usize, detail: Detail) -> ListParams {
-    let field_selector = (detail == Detail::OpaqueSecrets).then(|| "type=Opaque".to_owned());
-    ListParams { field_selector, limit: objects.try_into().ok(), ..ListParams::default() }
+    let page = ListParams { limit: objects.try_into().ok(), ..ListParams::default() };
+    let Detail::OpaqueSecrets { not_older_than } = detail else { return page };
+    ListParams {
+        field_selector: Some("type=Opaque".to_owned()),
+        resource_version: not_older_than.map(|version| version.to_string()),
+        version_match: not_older_than.map(|_| VersionMatch::NotOlderThan),
+        ..page
+    }
 }
 
 #[cfg(test)]

@@ -11,8 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::collect::Progress;
 use super::list::Detail;
+use super::wanted::Completion;
 pub use super::wanted::Purpose;
 use crate::client::{ApiError, Cluster};
+use leftovers_core::analysis::Analysis;
 
 impl Cluster {
     /// Like [`Self::read`], but the inventory is good only for `purpose`.
@@ -22,6 +24,29 @@ impl Cluster {
         settings: &Settings,
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
+        let (mut inventory, completion) = self.list_for(purpose, settings, progress).await?;
+        self.complete(&mut inventory, settings, completion).await;
+        Ok(inventory)
+    }
+
+    /// Likewise, and judges it. A reading may need an analysis of its own, which then serves `judge` too.
+    pub async fn judge_for<T>(
+        &self,
+        purpose: Purpose<'_>,
+        settings: &Settings,
+        progress: impl Fn(Progress),
+        judge: impl FnOnce(Analysis) -> T,
+    ) -> Result<(T, Inventory), ApiError> {
+        let (mut inventory, completion) = self.list_for(purpose, settings, progress).await?;
+        Ok((self.complete_and_judge(&mut inventory, settings, completion, judge).await, inventory))
+    }
+
+    async fn list_for<'p>(
+        &self,
+        purpose: Purpose<'p>,
+        settings: &Settings,
+        progress: impl Fn(Progress),
+    ) -> Result<(Inventory, Completion<'p>), ApiError> {
         // ConfigMaps are listed first, and often show at once that the bodies are needed. That saves a list of metadata.
         let (bodies_wanted, deferred) = (CancellationToken::new(), Mutex::new(BTreeSet::new()));
         if matches!(purpose, Purpose::Everything) {
@@ -51,9 +76,8 @@ impl Cluster {
             list(Detail::for_rules(settings, kind)).await
         };
         let (now, catalog, records) = self.list_all(settings, list, progress).await?;
-        let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
+        let inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
         let deferred = deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
-        self.complete(&mut inventory, settings, purpose, deferred).await;
-        Ok(inventory)
+        Ok((inventory, Completion::new(purpose, deferred)))
     }
 }

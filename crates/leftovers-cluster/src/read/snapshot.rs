@@ -17,7 +17,7 @@ use tempfile::SpooledTempFile;
 
 use super::collect::Progress;
 use super::list::Detail;
-use super::wanted::Purpose;
+use super::wanted::Completion;
 use crate::client::{ApiError, Cluster};
 
 /// A small cluster needs no temporary file.
@@ -86,7 +86,7 @@ impl Cluster {
         (records, objects.places) = listed.into_iter().unzip();
 
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
-        self.complete(&mut inventory, settings, Purpose::Everything, BTreeSet::new()).await;
+        self.complete(&mut inventory, settings, Completion::of_everything()).await;
         let redacted = redacted.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok((Snapshot::new(&inventory, objects, &redacted), inventory))
     }

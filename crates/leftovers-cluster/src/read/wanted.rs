@@ -29,38 +29,86 @@ enum Fetched<'w> {
     Bodies(Resource, KindList<Record>),
 }
 
+/// What is left to find out about one reading.
+pub(super) struct Completion<'p> {
+    purpose: Purpose<'p>,
+    /// The kinds that have been listed as metadata.
+    deferred: BTreeSet<GroupKind>,
+    is_over: bool,
+}
+
+impl<'p> Completion<'p> {
+    pub(super) fn new(purpose: Purpose<'p>, deferred: BTreeSet<GroupKind>) -> Self {
+        Self { purpose, deferred, is_over: false }
+    }
+
+    pub(super) fn of_everything() -> Self {
+        Self::new(Purpose::Everything, BTreeSet::new())
+    }
+
+    /// Whether an analysis could ask for anything.
+    fn is_open(&self, inventory: &Inventory) -> bool {
+        !self.is_over && (!self.deferred.is_empty() || inventory.has_unread_parts())
+    }
+
+    /// What to read next. Only bodies make another round worth its time, since they decide what else is wanted.
+    fn next(&mut self, analysis: &Analysis) -> Vec<Wanted> {
+        let deferred = std::mem::take(&mut self.deferred);
+        let needs_bodies = !deferred.is_empty()
+            && match self.purpose {
+                Purpose::Everything => true,
+                Purpose::Findings => analysis.findings_need_bodies(&deferred),
+                Purpose::Other(needs_bodies) => needs_bodies(analysis, &deferred),
+            };
+        self.is_over = !needs_bodies;
+        if needs_bodies { deferred.iter().map(Wanted::bodies).collect() } else { analysis.wanted() }
+    }
+}
+
 impl Cluster {
-    /// Adds what an analysis of the inventory asks for. The `deferred` kinds have been listed as metadata.
+    /// Adds what an analysis of the inventory asks for.
     pub(super) async fn complete(
         &self,
         inventory: &mut Inventory,
         settings: &Settings,
-        purpose: Purpose<'_>,
-        mut deferred: BTreeSet<GroupKind>,
+        mut completion: Completion<'_>,
     ) {
-        self.fetch_wanted(inventory, settings, &Wanted::releases(inventory)).await;
-        // A plan may remove objects that are no findings.
-        if matches!(purpose, Purpose::Everything) {
-            self.fetch_wanted(inventory, settings, &Wanted::stored_versions(inventory)).await;
+        self.fetch_foreseen(inventory, settings, completion.purpose).await;
+        while completion.is_open(inventory) {
+            let wanted = completion.next(&Analysis::new(inventory, settings));
+            self.fetch_wanted(inventory, settings, &wanted).await;
         }
-        while !deferred.is_empty() || inventory.has_unread_parts() {
+    }
+
+    /// Likewise, and `judge` is given the first analysis that asks for nothing more. That is often the only one.
+    pub(super) async fn complete_and_judge<T>(
+        &self,
+        inventory: &mut Inventory,
+        settings: &Settings,
+        mut completion: Completion<'_>,
+        judge: impl FnOnce(Analysis) -> T,
+    ) -> T {
+        self.fetch_foreseen(inventory, settings, completion.purpose).await;
+        loop {
             let analysis = Analysis::new(inventory, settings);
-            let needs_bodies = !deferred.is_empty()
-                && match purpose {
-                    Purpose::Everything => true,
-                    Purpose::Findings => analysis.findings_need_bodies(&deferred),
-                    Purpose::Other(needs_bodies) => needs_bodies(&analysis, &deferred),
-                };
-            let wanted =
-                if needs_bodies { deferred.iter().map(Wanted::bodies).collect() } else { analysis.wanted() };
+            let wanted = if completion.is_open(inventory) { completion.next(&analysis) } else { Vec::new() };
+            if wanted.is_empty() {
+                return judge(analysis);
+            }
             drop(analysis);
             self.fetch_wanted(inventory, settings, &wanted).await;
-            // Only bodies make another analysis worth its time, since they decide what else is wanted.
-            if !needs_bodies {
-                break;
-            }
-            deferred.clear();
         }
+    }
+
+    /// Reads what an analysis is known to want, without making one.
+    async fn fetch_foreseen(&self, inventory: &mut Inventory, settings: &Settings, purpose: Purpose<'_>) {
+        let mut wanted = Wanted::releases(inventory);
+        wanted.extend(Wanted::searches_for_replaced_generations(inventory, settings));
+        // A plan may remove objects that are no findings.
+        if matches!(purpose, Purpose::Everything) {
+            wanted.extend(Wanted::stored_versions(inventory));
+        }
+        self.fetch_wanted(inventory, settings, &wanted).await;
     }
 
     /// What cannot be read stays unread, and the findings that turn on it stay at most likely. A kind whose bodies cannot
@@ -95,8 +143,9 @@ impl Cluster {
         &self,
         inventory: &Inventory,
         settings: &Settings,
-        Wanted { part, object, .. }: &'w Wanted,
+        wanted: &'w Wanted,
     ) -> Option<Fetched<'w>> {
+        let Wanted { part, object, .. } = wanted;
         let (kind, namespace) = (&object.kind, object.namespace.as_str());
         let resource = inventory.catalog().resource(kind)?;
         let reduce = |version: &str, object, _: Option<&_>| Record::new(kind, version, &object);
@@ -106,7 +155,9 @@ impl Cluster {
                 Some(Fetched::Content(Record::of(&secret.ok()?)))
             }
             WantedPart::NeighbouringValues => {
-                let found = self.list(resource, namespace, Detail::OpaqueSecrets, reduce).await.ok()?.items;
+                let detail = Detail::OpaqueSecrets { not_older_than: wanted.revision() };
+                let mut found = self.list(resource, namespace, detail, reduce).await.ok()?.items;
+                found.retain(Record::mentions_anything);
                 Some(Fetched::Search { kind, namespace: Some(namespace), found })
             }
             WantedPart::StoredVersions => {

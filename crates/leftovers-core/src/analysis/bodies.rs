@@ -39,7 +39,7 @@ pub fn are_generations(one: &Record, other: &Record) -> bool {
     one.is_any(&CONFIGS) && family(one) == family(other)
 }
 
-fn family(config: &Record) -> (&GroupKind, &str, &str) {
+pub(super) fn family(config: &Record) -> (&GroupKind, &str, &str) {
     let ObjectKey { kind, namespace, name } = &config.key;
     (kind, namespace, suffix::base(name).unwrap_or(name))
 }

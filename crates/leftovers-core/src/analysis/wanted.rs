@@ -2,14 +2,21 @@
 
 use compact_str::CompactString;
 
+use super::bodies::{are_generations, family};
 use super::engine::Analysis;
+use super::guards::has_keep_mark;
 use super::judgement::Judgement;
+use super::rules::Rule;
+use super::settings::Settings;
 use super::verdict::Confidence;
 use crate::graph::owners::helm::revisions;
 use crate::inventory::Inventory;
+use crate::model::kinds::{CONFIGS, POD};
 use crate::model::kinds::{GroupKind, SECRET};
 use crate::model::{ObjectKey, Record};
 use crate::tools::helm;
+use foldhash::HashSet;
+use std::collections::BTreeSet;
 
 /// Something to read. It names one version of one object, so that a watcher can tell whether it has tried before.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +30,8 @@ pub struct Wanted {
 pub enum WantedPart {
     /// The content of this Secret, to verify the hash in its name or to list a release's objects.
     Content,
-    /// The values of the Opaque Secrets in this one's namespace, to search them for generated names.
+    /// The values of the Opaque Secrets in this one's namespace, to search them for generated names. It is the last written
+    /// of those that are unsearched.
     NeighbouringValues,
     /// The instances of this one's kind, in the versions in which they are stored.
     StoredVersions,
@@ -34,6 +42,40 @@ pub enum WantedPart {
 impl Wanted {
     fn new(part: WantedPart, record: &Record) -> Self {
         Self { part, object: record.key.clone(), resource_version: record.resource_version.clone() }
+    }
+
+    /// The resourceVersion of the object, if that is a number.
+    pub fn revision(&self) -> Option<u64> {
+        self.resource_version.parse().ok()
+    }
+
+    fn search_of(inventory: &Inventory, namespace: &str) -> Option<Self> {
+        let searches = inventory
+            .unsearched_secrets(namespace)
+            .map(|secret| Self::new(WantedPart::NeighbouringValues, secret));
+        searches.max_by_key(Self::revision)
+    }
+
+    /// A search of each namespace whose Pods have moved on from one generation of a ConfigMap or Secret to another. The
+    /// analysis is all but sure to ask for these, and would have to be made again afterwards.
+    pub fn searches_for_replaced_generations(inventory: &Inventory, settings: &Settings) -> Vec<Self> {
+        let is_judged =
+            |config: &&Record| !settings.config.exclusions.cover(config) && !has_keep_mark(inventory, config);
+        let generated: Vec<_> =
+            inventory.of_kinds(&CONFIGS).filter(|config| config.has_generated_name()).collect();
+        let has_generations = generated.windows(2).any(|pair| are_generations(pair[0], pair[1]));
+        if !has_generations || !settings.runs(Rule::SUPERSEDED_CONFIG) {
+            return Vec::new();
+        }
+        let mounted: HashSet<_> =
+            inventory.of_kind(&POD).iter().flat_map(|pod| pod.references.typed.iter()).collect();
+        let (current, others): (Vec<_>, Vec<_>) =
+            generated.into_iter().partition(|config| mounted.contains(&config.key));
+        let families: HashSet<_> = current.into_iter().map(family).collect();
+        let replaced =
+            others.into_iter().filter(|config| families.contains(&family(config))).filter(is_judged);
+        let namespaces: BTreeSet<_> = replaced.map(|config| &config.key.namespace).collect();
+        namespaces.into_iter().filter_map(|namespace| Self::search_of(inventory, namespace)).collect()
     }
 
     /// For a kind that was left as metadata, once an analysis has found that it needs the bodies.
@@ -71,12 +113,8 @@ impl Analysis<'_> {
 
         let at_stake = self.at_stake(removals.iter().map(|judgement| judgement.record));
         let generated = at_stake.iter().filter(|record| record.has_generated_name());
-        let mut namespaces: Vec<_> = generated.map(|record| &record.key.namespace).collect();
-        namespaces.sort_unstable();
-        namespaces.dedup();
-        let unsearched =
-            namespaces.into_iter().filter_map(|namespace| inventory.unsearched_secret(namespace));
-        wanted.extend(unsearched.map(|secret| Wanted::new(WantedPart::NeighbouringValues, secret)));
+        let namespaces: BTreeSet<_> = generated.map(|record| &record.key.namespace).collect();
+        wanted.extend(namespaces.into_iter().filter_map(|namespace| Wanted::search_of(inventory, namespace)));
 
         if at_stake.iter().any(|record| record.is_usable_by_instances()) {
             wanted.extend(Wanted::stored_versions(inventory));

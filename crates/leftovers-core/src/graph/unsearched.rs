@@ -23,8 +23,9 @@ impl<'a> Unsearched<'a> {
         for instance in inventory.unsearched_instances().flatten() {
             instances.entry(instance.key.namespace.as_str()).or_insert(instance);
         }
-        let secrets =
-            namespaces.into_iter().filter_map(|name| Some((name, inventory.unsearched_secret(name)?)));
+        let secrets = namespaces
+            .into_iter()
+            .filter_map(|name| Some((name, inventory.unsearched_secrets(name).next()?)));
         Self { secrets: secrets.collect(), instances }
     }
 

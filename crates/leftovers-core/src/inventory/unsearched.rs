@@ -35,8 +35,8 @@ impl Inventory {
             .map(|kind| self.of_kind(kind).iter().filter(|instance| !instance.is_searched))
     }
 
-    /// A Secret of the namespace that may be Opaque, and whose values have not been searched.
-    pub(crate) fn unsearched_secret(&self, namespace: &str) -> Option<&Record> {
+    /// The Secrets of the namespace that may be Opaque, and whose values have not been searched.
+    pub(crate) fn unsearched_secrets(&self, namespace: &str) -> impl Iterator<Item = &Record> + use<'_> {
         let may_be_opaque = |secret: &Record| {
             !secret.is_helm_record()
                 && !secret.annotations.has(ACCOUNT_OF_TOKEN)
@@ -44,7 +44,7 @@ impl Inventory {
         };
         self.in_namespace(&SECRET, namespace)
             .iter()
-            .find(|secret| !secret.is_searched && may_be_opaque(secret))
+            .filter(move |secret| !secret.is_searched && may_be_opaque(secret))
     }
 
     /// Whether an analysis could want anything more read. It is much cheaper than the analysis.
@@ -55,7 +55,7 @@ impl Inventory {
             .collect();
         namespaces.dedup();
         self.of_kind(&SECRET).iter().any(Record::is_unchecked)
-            || namespaces.into_iter().any(|namespace| self.unsearched_secret(namespace).is_some())
+            || namespaces.into_iter().any(|namespace| self.unsearched_secrets(namespace).next().is_some())
             || self.unsearched_instances().flatten().next().is_some()
     }
 

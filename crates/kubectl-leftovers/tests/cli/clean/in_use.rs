@@ -6,6 +6,8 @@ use crate::support::manifests::{
     api_service, binding, config_map, dead_webhook, deployment, object, orphaned, secret,
 };
 use crate::support::{CLEAN, Cluster};
+use leftovers_testbed::wait_until;
+use std::collections::BTreeSet;
 
 /// kustomize gives `{version: "1"}` and `"2"` these suffixes.
 fn generations(base: &str) -> [Value; 2] {
@@ -54,6 +56,43 @@ fn a_generated_name_is_found_inside_a_secret_and_in_a_stored_version() {
 
     cluster.run(CLEAN).exits(0);
     assert_eq!(bases.map(|base| cluster.has(&format!("cm/{base}-55ct8mc2df"))), [true, true, false]);
+}
+
+#[test]
+fn secrets_are_read_to_the_last_page_and_only_beside_a_generation_that_could_go() {
+    let cluster = Cluster::start();
+    let [old, new] = generations("settings");
+    let web = deployment("web", &["settings-hhkmfcgk2k"]);
+    let within = |namespace: &str, object: &Value| {
+        let mut moved = object.clone();
+        moved["metadata"]["namespace"] = namespace.into();
+        moved
+    };
+    let other_namespaces = ["kept", "excluded", "single"];
+    for namespace in other_namespaces {
+        cluster.0.create_namespace(namespace).unwrap();
+        let earlier = (namespace != "single").then_some(&old);
+        let objects: Vec<_> = earlier
+            .into_iter()
+            .chain([&new, &web, &secret("login", "hunter2")])
+            .map(|object| within(namespace, object))
+            .collect();
+        cluster.apply(&objects.iter().collect::<Vec<_>>());
+    }
+    cluster.kubectl("label namespace kept leftovers/keep=");
+    cluster.write("config.yaml", "exclude: {namespaces: [excluded]}");
+    let many: Vec<_> = (0..501).map(|number| secret(&format!("login-{number}"), "hunter2")).collect();
+    cluster.apply(&[&old, &new, &web].into_iter().chain(&many).collect::<Vec<_>>());
+    wait_until("a Pod in each namespace", || Ok(cluster.kubectl("get pods -A -o name").lines().count() == 4))
+        .unwrap();
+    assert_eq!(cluster.scan("--config config.yaml").verdicts(), ["configmap/settings-55ct8mc2df certain"]);
+
+    cluster.apply(&[&secret("very-last", "--config=settings-55ct8mc2df")]);
+    assert_eq!(cluster.scan("--config config.yaml").verdicts(), [""; 0]);
+    let requests = cluster.0.requests().unwrap();
+    let searches = requests.iter().filter(|event| event["requestURI"].as_str().unwrap().contains("Opaque"));
+    let namespaces: BTreeSet<_> = searches.map(|event| event["objectRef"]["namespace"].as_str()).collect();
+    assert_eq!(namespaces, [Some("apps")].into());
 }
 
 #[test]

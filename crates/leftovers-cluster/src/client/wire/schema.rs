@@ -5,12 +5,12 @@ use super::message::Shape::{Inline, List, Map, One, Skipped};
 use super::message::Type::{Boolean, Bytes, Double, Flag, IntOrString, Integer, MicroTime, Object, Quantity, RawExtension, Text, Time};
 
 pub(super) static KINDS: &[(&str, &str, &Message)] = &[
-    ("", "Secret", &Message(&[(1, "metadata", One(Object(&OBJECT_META)))])),
     ("", "ConfigMap", &CONFIG_MAP),
     ("", "Endpoints", &ENDPOINTS),
     ("", "Namespace", &NAMESPACE),
     ("", "Node", &NODE),
     ("", "Pod", &POD),
+    ("", "Secret", &SECRET),
     ("", "Service", &SERVICE),
     ("", "ServiceAccount", &SERVICE_ACCOUNT),
     ("apiextensions.k8s.io", "CustomResourceDefinition", &CUSTOM_RESOURCE_DEFINITION),
@@ -249,6 +249,7 @@ pub(super) static RESOURCE_REQUIREMENTS: Message = Message(&[(1, "limits", Map(Q
 pub(super) static RESOURCE_STATUS: Message = Message(&[(1, "name", One(Text)), (2, "resources", List(Object(&RESOURCE_HEALTH)))]);
 pub(super) static SCALE_IO_VOLUME_SOURCE: Message = Message(&[(1, "gateway", One(Text)), (2, "system", One(Text)), (3, "secretRef", One(Object(&LOCAL_OBJECT_REFERENCE))), (4, "sslEnabled", One(Boolean)), (5, "protectionDomain", One(Text)), (6, "storagePool", One(Text)), (7, "storageMode", One(Text)), (8, "volumeName", One(Text)), (9, "fsType", One(Text)), (10, "readOnly", One(Boolean))]);
 pub(super) static SECCOMP_PROFILE: Message = Message(&[(1, "type", One(Text)), (2, "localhostProfile", One(Text))]);
+pub(super) static SECRET: Message = Message(&[(1, "metadata", One(Object(&OBJECT_META))), (2, "data", Map(Bytes)), (3, "type", One(Text)), (4, "stringData", Map(Text)), (5, "immutable", One(Boolean))]);
 pub(super) static SECRET_ENV_SOURCE: Message = Message(&[(1, "", Inline(&LOCAL_OBJECT_REFERENCE)), (2, "optional", One(Boolean))]);
 pub(super) static SECRET_KEY_SELECTOR: Message = Message(&[(1, "", Inline(&LOCAL_OBJECT_REFERENCE)), (2, "key", One(Text)), (3, "optional", One(Boolean))]);
 pub(super) static SECRET_PROJECTION: Message = Message(&[(1, "", Inline(&LOCAL_OBJECT_REFERENCE)), (2, "items", List(Object(&KEY_TO_PATH))), (4, "optional", One(Boolean))]);

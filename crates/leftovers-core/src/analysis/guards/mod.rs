@@ -11,6 +11,7 @@ use jiff::SignedDuration;
 
 use crate::graph::{Graph, User, Via};
 use crate::installations::Installations;
+use crate::inventory::Inventory;
 use crate::model::Record;
 use crate::tools::own::KEEP;
 use exclusions::Exclusions;
@@ -29,8 +30,7 @@ pub(crate) struct Guards<'g, 'a> {
 
 impl Guards<'_, '_> {
     pub(crate) fn exemption(&self, record: &Record) -> Option<Exemption> {
-        let namespace = self.graph.inventory.namespace(&record.key.namespace);
-        if namespace.into_iter().chain([record]).any(|marked| marked.mark(KEEP).is_some()) {
+        if has_keep_mark(self.graph.inventory, record) {
             Some(Exemption::Kept)
         } else if self.exclusions.cover(record) {
             Some(Exemption::Excluded)
@@ -57,4 +57,13 @@ impl Guards<'_, '_> {
         !is_idle_aggregator
             && user.revisions_back.zip(self.keep_revisions).is_none_or(|(back, kept)| back <= kept)
     }
+}
+
+/// Whether the object or its Namespace has `leftovers/keep`.
+pub(super) fn has_keep_mark(inventory: &Inventory, record: &Record) -> bool {
+    inventory
+        .namespace(&record.key.namespace)
+        .into_iter()
+        .chain([record])
+        .any(|marked| marked.mark(KEEP).is_some())
 }

@@ -119,12 +119,26 @@ impl Record {
         }
     }
 
-    /// Saves memory by sharing the contents of an equal record, if `known` has one. It is sorted by key.
+    /// Whether its text has any word that could name another object.
+    pub fn mentions_anything(&self) -> bool {
+        self.references.tokens.iter().len() > 0
+    }
+
+    /// Saves memory by sharing the contents of an equal record, if `known` has one. It is sorted by key. A Secret that has
+    /// not been written since keeps what was learnt of its values, which then need not be read again.
     #[must_use]
     pub fn or_equal_in(self, known: &[Self]) -> Self {
         let same_key =
             known.binary_search_by(|other| other.key.cmp(&self.key)).ok().and_then(|at| known.get(at));
-        same_key.filter(|other| other.contents == self.contents).cloned().unwrap_or(self)
+        let is_same_secret = |other: &Self| {
+            self.is(&SECRET)
+                && !self.resource_version.is_empty()
+                && (&other.uid, &other.resource_version) == (&self.uid, &self.resource_version)
+        };
+        same_key
+            .filter(|other| is_same_secret(other) || other.contents == self.contents)
+            .cloned()
+            .unwrap_or(self)
     }
 
     /// Saves memory by sharing what it has in common with the record before it: a workload's Pods are listed

@@ -49,6 +49,9 @@ impl References {
         let mut tokens = Vec::new();
         for (_, value) in secret["data"].fields() {
             let bytes = BASE64_STANDARD.decode(value.text()).unwrap_or_default();
+            if !suffix::may_occur_in(&bytes) {
+                continue;
+            }
             let text = String::from_utf8_lossy(&bytes);
             let generated = words(&text).filter(|word| suffix::is_hash(word) || suffix::base(word).is_some());
             tokens.extend(generated.map(Token::of));
