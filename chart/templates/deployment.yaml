@@ -64,8 +64,6 @@ spec:
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
-            {{- /* The allocator then returns freed memory at once, which lowers the peak by a tenth or more. */}}
-            - {name: MIMALLOC_PURGE_DELAY, value: "0"}
             {{- with .Values.notifications.secretName }}
             - name: LEFTOVERS_NOTIFY_URL
               valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}

@@ -1,9 +1,5 @@
 //! `kubectl leftovers`: find what Kubernetes operators leave behind, prove it, remove it, and put it back.
 
-// Decoding makes and drops a small tree for every object, so the allocator is much of a scan's time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 // On one thread an answer is read where it arrives. Handing each chunk to another costs more than it gains.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::process::ExitCode {

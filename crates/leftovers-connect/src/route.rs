@@ -24,6 +24,9 @@ use crate::proxy::{Dialer, Proxy, is_loopback};
 /// Go's, for connecting and for probing a connection that is idle.
 const TCP_PATIENCE: Duration = Duration::from_secs(30);
 
+/// A connection keeps its buffer, and the controller has a connection for each kind.
+const READ_BUFFER: usize = 64 << 10;
+
 pub(crate) type HttpClient = Client<HttpsConnector<Dialer>, Body>;
 
 #[derive(Clone)]
@@ -111,7 +114,10 @@ impl Route {
             to_server = to_server.with_server_name_resolver(FixedServerNameResolver::new(name));
         }
         let connector = to_server.enable_http1().wrap_connector(dialer);
-        Ok(Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector))
+        Ok(Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .http1_max_buf_size(READ_BUFFER)
+            .build(connector))
     }
 }
 

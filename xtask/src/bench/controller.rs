@@ -56,8 +56,6 @@ fn with_controller(
         "--listen=127.0.0.1:0",
         mode,
     ]);
-    // As the chart sets it.
-    command.env("MIMALLOC_PURGE_DELAY", "0");
     let mut process =
         command.env("KUBECONFIG", server.testbed.admin_kubeconfig()).stderr(Stdio::piped()).spawn()?;
     let measured = observe(server, &mut process);

@@ -98,6 +98,7 @@ impl From<GroupKind> for KindNames {
 }
 
 impl PartialEq for GroupKind {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             (Pointer::Shared(one), Pointer::Shared(other)) => one == other,

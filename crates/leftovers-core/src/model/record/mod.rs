@@ -98,7 +98,7 @@ pub struct Contents {
     pub(crate) body: Option<Arc<String>>,
 }
 
-// With its reference counts it fills a block of 320 bytes. The allocator's next size costs 61 MiB more a million objects.
+// Every object has one, so each further field costs some MiB on a large cluster. Box what few objects have.
 const _: () = assert!(size_of::<Contents>() <= 304);
 
 impl Record {
