@@ -8,6 +8,8 @@ use crate::support::manifests::{
     api_service, binding, cluster_role, config_map, deployment, labelled, lease, object, orphaned, service,
 };
 use crate::support::{Cluster, Run};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
 fn names(diff: &Run, list: &str) -> Vec<String> {
     let diff = diff.json();
@@ -88,6 +90,45 @@ fn a_secret_in_a_custom_resource_is_blanked_and_what_it_names_stays_in_use() {
     let text = files::decompress(file.as_slice()).unwrap();
     assert!(text.contains("stringData") && !text.contains("hunter"));
     assert_eq!(cluster.scan("-f cluster.gz").exits(0).json(), cluster.scan("").exits(0).json());
+}
+
+#[test]
+fn a_secret_is_blanked_in_a_config_map_in_a_script_and_in_base64() {
+    let cluster = Cluster::start();
+    cluster.0.define("example.com/v1", "Bundle").unwrap();
+    let manifest = "kind: Secret\nstringData: {password: hunter2, settings: needed}\n";
+    let encoded = [manifest.into(), files::compress(manifest.as_bytes()).unwrap()]
+        .map(|bytes: Vec<u8>| STANDARD.encode(bytes));
+    cluster.write("secret.yaml", manifest);
+    cluster.write(
+        "kustomization.yaml",
+        "{namespace: apps, configMapGenerator: [{name: addons, files: [secret.yaml]}]}",
+    );
+    cluster.kubectl("apply -k .");
+    let newer = object("v1", "ConfigMap", "addons-hhkmfcgk2k", json!({"data": {"version": "2"}}));
+    let mut web = deployment("web", &["addons-hhkmfcgk2k"]);
+    web["spec"]["template"]["spec"]["containers"][0]["args"] =
+        json!([format!("kubectl apply -f - <<END\n{manifest}END")]);
+    cluster.apply(&[
+        &newer,
+        &web,
+        &orphaned(config_map("needed")),
+        &object("v1", "ConfigMap", "packed", json!({"binaryData": {"all.gz": encoded[1]}})),
+        &object("example.com/v1", "Bundle", "login", json!({"spec": {"resources": encoded, "wrapped": format!("{}\n{}\n", &encoded[0][..64], &encoded[0][64..])}})),
+    ]);
+    cluster.wait("deployment/web -n apps --for=jsonpath={.status.replicas}=1");
+    cluster.run("snapshot cluster.gz").exits(0);
+
+    let text = cluster.shell("gzip -dc cluster.gz").exits(0).stdout;
+    for value in ["hunter2", &encoded[0][..64], &encoded[1]] {
+        assert!(!text.contains(value), "{value}");
+    }
+    let live = cluster.scan("").exits(0).verdicts();
+    assert!(
+        matches!(&live[..], [old, needed] if old.ends_with("certain") && needed == "configmap/needed likely"),
+        "{live:?}"
+    );
+    assert_eq!(cluster.scan("-f cluster.gz").exits(0).verdicts(), live);
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub struct Snapshot<Objects = Vec<Box<RawValue>>> {
     kinds: Vec<ServedKind>,
     /// `[group, version]` of each aggregated API that did not answer.
     unavailable: Vec<(String, String)>,
-    /// By UID, for the Secrets that were checked: whether the name's suffix is the hash of the content.
+    /// By UID, for the Secrets that were checked and the ConfigMaps that were redacted: whether the name's suffix is the hash of the content.
     generated_secrets: BTreeMap<String, bool>,
     /// By UID, for the objects whose values or stored versions were searched: the words by which each names other objects.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -142,11 +142,13 @@ impl<Objects> Snapshot<Objects> {
     /// `objects` must serialize as a list of the inventory's objects, after [`Snapshot::redactor`]. `redacted` has the
     /// UIDs of those in which it has blanked a Secret. The records themselves are made from the whole objects.
     pub fn new(inventory: &Inventory, objects: Objects, redacted: &BTreeSet<String>) -> Self {
-        let checked = inventory.of_kind(&SECRET).iter().filter_map(|secret| match secret.facts {
-            Facts::Config { suffix: Suffix::Verified, .. } => Some((secret.uid.clone(), true)),
-            Facts::Config { suffix: Suffix::Mismatch, .. } => Some((secret.uid.clone(), false)),
-            _ => None,
-        });
+        let is_incomplete = |config: &&Record| config.is(&SECRET) || redacted.contains(&config.uid);
+        let checked =
+            inventory.of_kinds(&CONFIGS).filter(is_incomplete).filter_map(|config| match config.facts {
+                Facts::Config { suffix: Suffix::Verified, .. } => Some((config.uid.clone(), true)),
+                Facts::Config { suffix: Suffix::Mismatch, .. } => Some((config.uid.clone(), false)),
+                _ => None,
+            });
         let names = OnceCell::new();
         let with_words = |user: &Record| {
             let named = names.get_or_init(|| UsableNames::new(inventory)).named_by(inventory, user);

@@ -6,6 +6,13 @@ use crate::inventory::redact;
 use crate::model::kinds::{CLAIM, GroupKind, SECRET};
 use crate::model::record::managers::writes_finalizers;
 use crate::tools::{Convention, registry};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::read::MultiGzDecoder;
+use std::io::Read;
+
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+const LARGEST_INFLATED: u64 = 32 << 20;
 
 /// Returns whether an embedded Secret was blanked, whose text may have named other objects.
 pub(super) fn object(
@@ -36,8 +43,7 @@ pub(super) fn object(
             .for_each(|entry| drop(entry.remove("fieldsV1")));
     }
     // The object itself is no Secret, though its own kind may have that name.
-    let fields = object.as_object_mut().filter(|_| kind.is_custom());
-    fields.is_some_and(|fields| blank_secrets_among(fields.values_mut()))
+    object.as_object_mut().is_some_and(|fields| blank_secrets_among(fields.values_mut()))
 }
 
 /// Empties each value of a map, or else the whole field. Returns whether there was such a field.
@@ -63,12 +69,28 @@ fn blank_secrets(value: &mut Value) -> bool {
         }
     }
     match value {
-        Value::String(text) if holds_secret_manifest(text) => found = blank(Some(value)),
+        Value::String(text) if holds_secret_manifest(text) || encodes_secret_manifest(text) => {
+            found = blank(Some(value));
+        }
         Value::Array(items) => found |= blank_secrets_among(items.iter_mut()),
         Value::Object(map) => found |= blank_secrets_among(map.values_mut()),
         _ => {}
     }
     found
+}
+
+/// As base64, with or without gzip. That is how Fleet's bundles and a ConfigMap's `binaryData` hold manifests.
+fn encodes_secret_manifest(text: &str) -> bool {
+    let Ok(mut bytes) = BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")) else { return false };
+    if bytes.starts_with(&GZIP_MAGIC) {
+        let mut inflated = Vec::new();
+        // What cannot be searched to its end may hold anything.
+        match MultiGzDecoder::new(&bytes[..]).take(LARGEST_INFLATED).read_to_end(&mut inflated) {
+            Ok(length) if (length as u64) < LARGEST_INFLATED => bytes = inflated,
+            _ => return true,
+        }
+    }
+    holds_secret_manifest(&String::from_utf8_lossy(&bytes))
 }
 
 /// Goes by words, because such text is often a template that no YAML parser accepts, or is quoted within other text.
