@@ -33,7 +33,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
         let mut server = Server::start()?;
         server.grow_to(100)?;
         if wants("small") {
-            scan::measure(&server, 11)?;
+            scan::measure(&server, 40)?;
             builds::compare_scans(&server, 11)?;
             scan::compare_with_peer(&server)?;
         }
@@ -43,7 +43,7 @@ pub(crate) fn run(parts: &[String]) -> Result<()> {
 
         if wants("large") {
             server.grow_to(1000)?;
-            scan::measure(&server, 7)?;
+            scan::measure(&server, 10)?;
             builds::compare_scans(&server, 7)?;
         }
         if wants("controller") {

@@ -7,14 +7,13 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::population::{app, generated, object};
-use super::sample::{Sample, binary, median};
+use super::sample::{Mean, Sample, binary, side_by_side};
 use super::scan::Floor;
 use super::server::Server;
 
 const TEAMS: u32 = 10;
 const GENERATIONS: u32 = 500;
-/// The server collects its garbage every few rounds, which slows one by a third.
-const ROUNDS: usize = 9;
+const ROUNDS: u32 = 12;
 
 pub(super) fn measure(server: &Server) -> Result<()> {
     server.testbed.define("example.com/v1", "Report")?;
@@ -32,12 +31,12 @@ pub(super) fn measure(server: &Server) -> Result<()> {
     let (floor, run) =
         (Floor::of(server)?, |line: &str| server.sample(&binary(), &line.split(' ').collect::<Vec<_>>()));
     let compare = |name: &str, command: &dyn Fn() -> Result<Sample>| {
-        let round = || Ok((floor.drain(server)?, command()?));
-        let samples: Vec<_> = std::iter::repeat_with(round).take(ROUNDS + 1).collect::<Result<_>>()?;
-        let floor = median(samples[1..].iter().map(|(floor, _)| floor.seconds));
-        let seconds = median(samples[1..].iter().map(|(_, ours)| ours.seconds));
-        let peak = samples.iter().map(|(_, ours)| ours.peak_mib).fold(0.0, f64::max);
-        println!("{name}: {seconds:.2} s, {:.2}× the floor of {floor:.2} s; {peak:.0} MiB", seconds / floor);
+        let [Mean { seconds: floor, .. }, Mean { seconds, peak_mib }] =
+            side_by_side(ROUNDS, [&|| floor.drain(server), command])?;
+        println!(
+            "{name}: {seconds:.2} s, {:.2}× the floor of {floor:.2} s; {peak_mib:.0} MiB",
+            seconds / floor
+        );
         anyhow::Ok(())
     };
     let scan = |planted| run("scan -o json --min-age 0s")?.finding(planted);

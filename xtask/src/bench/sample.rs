@@ -46,6 +46,35 @@ impl Sample {
     }
 }
 
+/// The mean time of some runs, and their highest peak.
+pub(super) struct Mean {
+    pub(super) seconds: f64,
+    pub(super) peak_mib: f64,
+}
+
+/// Runs each program `rounds` times. The server's garbage collection can double a run, and comes at a steady beat. In a fixed
+/// order it would fall on one program every time, and a median would count it wholly or not at all.
+pub(super) fn side_by_side<const N: usize>(
+    rounds: u32,
+    programs: [&dyn Fn() -> Result<Sample>; N],
+) -> Result<[Mean; N]> {
+    // The first rounds run while the built-in controllers are still at work.
+    for program in programs.iter().chain(&programs) {
+        program()?;
+    }
+    let mut means = programs.map(|_| Mean { seconds: 0.0, peak_mib: 0.0 });
+    for _ in 0..rounds {
+        let mut turns: Vec<_> = programs.iter().zip(&mut means).collect();
+        fastrand::shuffle(&mut turns);
+        for (program, mean) in turns {
+            let sample = program()?;
+            mean.seconds += sample.seconds / f64::from(rounds);
+            mean.peak_mib = mean.peak_mib.max(sample.peak_mib);
+        }
+    }
+    Ok(means)
+}
+
 pub(super) const TIME: &str = "/usr/bin/time";
 
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use leftovers_core::model::Json;
 
+use super::sample::side_by_side;
 use super::sample::{Sample, TIME, allowed_mib, median};
 use super::server::Server;
 
@@ -28,24 +29,28 @@ impl Floor {
     }
 }
 
-pub(super) fn measure(server: &Server, rounds: usize) -> Result<()> {
+pub(super) fn measure(server: &Server, rounds: u32) -> Result<()> {
     let floor = Floor::of(server)?;
-    let round = || Ok((floor.drain(server)?, server.scan(&[])?));
-    // The first rounds run while the built-in controllers are still at work.
-    let samples: Vec<_> = std::iter::repeat_with(round).take(rounds + 3).collect::<Result<_>>()?;
-    let samples = &samples[3..];
+    let [floor, scan, plain] = side_by_side(
+        rounds,
+        [&|| floor.drain(server), &|| server.scan(&[]), &|| server.scan_without_secrets()],
+    )?;
 
     let before = server.testbed.requests()?.len();
     server.scan(&["--kubeconfig", &server.testbed.kubeconfig().to_string_lossy()])?;
     let (requests, objects) = (server.testbed.requests()?.len() - before, server.objects()?);
-    let (floor, scan) =
-        (median(samples.iter().map(|s| s.0.seconds)), median(samples.iter().map(|s| s.1.seconds)));
-    let peak = samples.iter().map(|sample| sample.1.peak_mib).fold(0.0, f64::max);
     println!(
-        "scan of {objects} objects: {scan:.2} s, {:.2}× the floor of {floor:.2} s; {requests} requests; \
-         {peak:.0} MiB of {:.0} allowed",
-        scan / floor,
+        "scan of {objects} objects: {:.2} s, {:.2}× the floor of {:.2} s; {requests} requests; {:.0} MiB of {:.0} allowed",
+        scan.seconds,
+        scan.seconds / floor.seconds,
+        floor.seconds,
+        scan.peak_mib,
         allowed_mib(objects)
+    );
+    println!(
+        "  with no search of Secrets: {:.2} s, {:.2}× the floor",
+        plain.seconds,
+        plain.seconds / floor.seconds
     );
     Ok(())
 }

@@ -43,7 +43,8 @@ impl Server {
         let fills = stream::iter(self.namespaces..namespaces).map(fill).buffer_unordered(4);
         self.runtime.block_on(fills.try_collect::<()>())?;
         self.namespaces = namespaces;
-        self.await_pods(namespaces * PODS_A_NAMESPACE)
+        self.await_pods(namespaces * PODS_A_NAMESPACE)?;
+        wait_until("the newest planted Leases to run out", || Ok(self.scan_without_secrets().is_ok()))
     }
 
     pub(super) fn await_pods(&self, wanted: u32) -> Result<()> {
@@ -100,6 +101,12 @@ impl Server {
     pub(super) fn scan_with(&self, build: &Path, flags: &[&str]) -> Result<Sample> {
         let sample = self.sample(build, &[&["scan", "-o", "json", "--min-age", "0s"], flags].concat())?;
         sample.finding(self.namespaces * PLANTED_A_NAMESPACE)
+    }
+
+    /// A scan that downloads no more than the floor does. It finds only the Leases.
+    pub(super) fn scan_without_secrets(&self) -> Result<Sample> {
+        let arguments = ["scan", "-o", "json", "--min-age", "0s", "--skip-rule", "superseded-config"];
+        self.sample(&binary(), &arguments)?.finding(self.namespaces)
     }
 
     /// The administrator's.

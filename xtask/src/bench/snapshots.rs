@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 use super::population::{abandoned_lease, app, object, orphan};
 use super::sample::{Sample, TIME, allowed_mib, binary, median};
+use leftovers_core::model::Json;
+use std::collections::BTreeSet;
 
 /// A snapshot is many units. In a unit's text, `THIS` and `NEXT` stand for its number and the next one (the last's own), and
 /// `TEAM` for a number that eight units share.
@@ -95,9 +97,13 @@ pub(super) fn measure() -> Result<()> {
             let scan = || {
                 let sample = Sample::of(Command::new(TIME).env_clear(), binary(), &arguments)?;
                 let found = String::from_utf8_lossy(&sample.stdout);
+                let (count, stray) =
+                    (found.lines().count(), found.lines().find(|name| !name.contains("planted")));
+                ensure!(stray.is_none(), "{}: {stray:?} was not planted", shape.name);
                 ensure!(
-                    found.lines().count() == (units * shape.planted) as usize
-                        && found.lines().all(|name| name.contains("planted"))
+                    count == (units * shape.planted) as usize,
+                    "{}: {count} findings in {units} units",
+                    shape.name
                 );
                 Ok(sample)
             };
@@ -124,6 +130,15 @@ pub(super) fn write(path: &Path, unit: &[Value], units: u32) -> Result<()> {
     for (index, object) in unit.iter_mut().enumerate() {
         object["metadata"]["uid"] = format!("THIS-{index}").into();
     }
+    let homes: BTreeSet<_> = unit
+        .iter()
+        .map(|object| object["metadata"]["namespace"].text())
+        .filter(|name| !name.is_empty())
+        .collect();
+    let namespaces: BTreeSet<_> = homes
+        .iter()
+        .flat_map(|home| (0..units.div_ceil(8)).map(|team| home.replace("TEAM", &team.to_string())))
+        .collect();
     let unit = unit.iter().map(Value::to_string).collect::<Vec<_>>().join(",");
 
     let mut gzip =
@@ -134,6 +149,9 @@ pub(super) fn write(path: &Path, unit: &[Value], units: u32) -> Result<()> {
         r#"{{"apiVersion": "leftovers/v1", "kind": "Snapshot", "format": 1, "taken": "2026-01-01T00:00:00Z",
         "kinds": {kinds}, "unavailable": [], "generatedSecrets": {{}}, "objects": ["#
     )?;
+    for name in &namespaces {
+        write!(text, "{},", object("v1", "Namespace", "", name, json!({"metadata": {"uid": name}})))?;
+    }
     for number in 0..units {
         let numbers = [("THIS", number), ("NEXT", (number + 1).min(units - 1)), ("TEAM", number / 8)];
         let filled =
