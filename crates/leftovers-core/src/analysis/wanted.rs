@@ -6,7 +6,7 @@ use super::bodies::{are_generations, family};
 use super::engine::Analysis;
 use super::guards::has_keep_mark;
 use super::judgement::Judgement;
-use super::rules::Rule;
+use super::rules::definition::{Basis, Phase};
 use super::settings::Settings;
 use super::verdict::Confidence;
 use crate::graph::owners::helm::revisions;
@@ -64,7 +64,8 @@ impl Wanted {
         let generated: Vec<_> =
             inventory.of_kinds(&CONFIGS).filter(|config| config.has_generated_name()).collect();
         let has_generations = generated.windows(2).any(|pair| are_generations(pair[0], pair[1]));
-        if !has_generations || !settings.runs(Rule::SUPERSEDED_CONFIG) {
+        let is_sought = settings.running(Phase::Direct).iter().any(|rule| rule.basis() == Basis::Replacement);
+        if !has_generations || !is_sought {
             return Vec::new();
         }
         let mounted: HashSet<_> =

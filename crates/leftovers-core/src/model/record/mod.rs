@@ -312,3 +312,24 @@ impl Record {
         self.labels.get(key).or_else(|| self.annotations.get(key))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_counts_as_searched_only_until_it_is_written_or_made_again() {
+        let listed = |uid: &str, version: &str| {
+            Record::of(
+                &json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login", "uid": uid, "resourceVersion": version}}),
+            )
+        };
+        let mut known = [listed("a", "7")];
+        known[0].note_searched(&References::default());
+        let later = [("a", "7"), ("a", "8"), ("b", "7")]
+            .map(|(uid, version)| listed(uid, version).or_equal_in(&known));
+        assert_eq!(later.map(|secret| secret.is_searched), [true, false, false]);
+    }
+}
