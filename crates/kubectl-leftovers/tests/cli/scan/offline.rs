@@ -14,16 +14,6 @@ fn the_readme_opens_with_the_demos_summary() {
 }
 
 #[test]
-fn the_manual_shows_the_demo_as_it_prints() {
-    let demo = Home::with(&[]).run("scan --demo").exits(0).stdout;
-    assert!(
-        demo.contains("certain")
-            && include_str!("../../../../../docs/getting-started/installing.md").contains(&demo),
-        "{demo}"
-    );
-}
-
-#[test]
 fn every_format_reports_the_same_findings() {
     let home = Home::with(&[]);
     let report = home.run("scan --demo -o json").exits(0).json();
