@@ -91,10 +91,13 @@ impl<'a> Family<'_, 'a> {
     fn evidence(&self, stale: &'a Record, present: &[&'a Record]) -> Option<Evidence> {
         let is_later = |other: &&Record| is_well_after(other.applied, stale.applied);
         let later = || present.iter().copied().filter(is_later);
-        let got_this_far = self
-            .workloads
-            .iter()
-            .any(|workload| is_later(workload) && workload.latest_manager == stale.latest_manager)
+        // A rollback also writes a workload later, and says nothing of how far the apply after it has come.
+        let is_upgraded = |workload: &&'a Record| {
+            is_later(workload)
+                && workload.latest_manager == stale.latest_manager
+                && self.version(workload) != self.version(stale)
+        };
+        let got_this_far = self.workloads.iter().any(is_upgraded)
             && (place_in_apply(stale) <= 1
                 || later().any(|other| place_in_apply(other) >= place_in_apply(stale))
                 || self.calls_a_stale_service(stale));
@@ -150,13 +153,18 @@ impl<'a> Family<'_, 'a> {
                 |record: &'_ Record| record.workload().map(|workload| workload.repository().to_owned());
             is_well_after(other.created, stale.applied) && repository(other) == repository(stale)
         };
+        // A copy of the stale workload shares its account, but the present version does not ship the account for that copy.
+        let is_of_present_version = |workload: &Record| {
+            self.workloads.iter().any(|own| own.id == workload.id && self.version(own) != self.version(stale))
+        };
         let exists_only_for_it = |other: &&'a Record| {
             let users = self.graph.users(other).filter(|user| !user.via.is_textual()).map(|user| user.record);
-            let mut workloads = users
+            let workloads: Vec<_> = users
                 .chain(self.graph.served_by(other))
                 .filter(|user| user.is_any(&WORKLOADS) && !is_a_child(user))
-                .peekable();
-            workloads.peek().is_some() && workloads.all(|workload| workload.id == stale.id)
+                .collect();
+            workloads.iter().any(|workload| workload.id == stale.id)
+                && !workloads.into_iter().any(is_of_present_version)
         };
         self.workloads.iter().any(runs_old_version)
             || (stale.is_any(&WORKLOADS)

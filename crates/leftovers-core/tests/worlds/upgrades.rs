@@ -32,6 +32,9 @@ fn taken(plan: &Plan) -> BTreeSet<ObjectKey> {
         .collect()
 }
 
+/// Applies that were cut short after a rollback, or beside a copy of a workload.
+const RARE: [u64; 6] = [6093, 11352, 17056, 17886, 20755, 25631];
+
 /// Each way of asking, with what it would take and what must stay.
 fn outcomes(seed: u64) -> Vec<(&'static str, BTreeSet<ObjectKey>, History)> {
     let (history, settings, mut rng) = (History::draw(seed), Settings::default(), Rng::with_seed(!seed));
@@ -83,7 +86,7 @@ fn nothing_that_is_shipped_used_or_a_persons_is_taken() {
     let seeds = crate::seeds();
     let (mut counts, mut harm) = (BTreeMap::<_, usize>::new(), Vec::new());
     // A history is much smaller than a world.
-    for seed in seeds.start * 5..seeds.end * 5 {
+    for seed in (seeds.start * 5..seeds.end * 5).chain(RARE) {
         for (way, taken, history) in outcomes(seed) {
             *counts.entry(way).or_default() += taken.len();
             let wrong: Vec<_> = taken.intersection(&history.living()).map(ToString::to_string).collect();
