@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use heck::ToShoutySnakeCase;
 use leftovers_core::model::Json;
 use leftovers_testbed::output_of;
 use serde_json::Value;
 
 use crate::repository::in_repository;
-use heck::ToShoutySnakeCase;
 
 const META: &str = "apimachinery.pkg.apis.meta.v1";
 

@@ -5,7 +5,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::args::ConnectionFlags;
 use crate::commands::{Command, complete};
@@ -13,7 +13,6 @@ use crate::exit::Exit;
 use crate::help;
 use crate::render::Line;
 use crate::terminal::{self, Declined};
-use clap::FromArgMatches;
 
 /// Find what Kubernetes operators leave behind, prove it, remove it, and put it back.
 #[derive(Parser)]

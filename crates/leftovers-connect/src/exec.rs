@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::error::CredentialError;
-use crate::files;
 use crate::kubeconfig::{self, ClusterEntry, Exec, InteractiveMode, data_or_file, drop_empty_fields};
-use crate::kuberc;
+use crate::{files, kuberc};
 
 /// The `status` of an `ExecCredential`.
 #[derive(Deserialize)]

@@ -14,8 +14,7 @@ use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-use crate::error::ConnectError;
-use crate::error::ProxyError;
+use crate::error::{ConnectError, ProxyError};
 
 /// Opens a stream to a server, with or without a proxy.
 pub(crate) type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;

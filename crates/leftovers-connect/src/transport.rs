@@ -12,8 +12,7 @@ use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
 use crate::credentials::{Credentials, Login};
-use crate::error::ConnectError;
-use crate::error::CredentialError;
+use crate::error::{ConnectError, CredentialError};
 use crate::exec;
 use crate::identity::Identity;
 use crate::kubeconfig::User;

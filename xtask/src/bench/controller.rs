@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -16,8 +18,6 @@ use super::builds;
 use super::population::{object, orphan};
 use super::sample::allowed_mib;
 use super::server::Server;
-use std::net::TcpStream;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How long the processor time of a busy controller is measured. That is several of its pauses.
 const BUSY_SECONDS: u32 = 90;

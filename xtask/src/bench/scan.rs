@@ -3,8 +3,7 @@
 use anyhow::Result;
 use leftovers_core::model::Json;
 
-use super::sample::side_by_side;
-use super::sample::{Sample, TIME, allowed_mib, median};
+use super::sample::{Sample, TIME, allowed_mib, median, side_by_side};
 use super::server::Server;
 
 /// The path of `k8s-investigate`, to compare with.

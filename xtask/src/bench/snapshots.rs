@@ -1,18 +1,18 @@
 //! Whether the time of a scan grows in step with the objects, on made-up snapshots of five shapes.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use leftovers_core::model::Json;
 use leftovers_core::model::kinds::known_resources;
 use serde_json::{Value, json};
 
 use super::population::{abandoned_lease, app, object, orphan};
 use super::sample::{Sample, TIME, allowed_mib, binary, median};
-use leftovers_core::model::Json;
-use std::collections::BTreeSet;
 
 /// A snapshot is many units. In a unit's text, `THIS` and `NEXT` stand for its number and the next one (the last's own), and
 /// `TEAM` for a number that eight units share.

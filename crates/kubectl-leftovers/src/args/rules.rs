@@ -10,11 +10,10 @@ use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
 use leftovers_cluster::files;
 use leftovers_core::analysis::{Confidence, Config, DEFAULT_MIN_AGE, Rule, Settings};
-use leftovers_core::report::Finding;
+use leftovers_core::report::{Finding, Outage};
 
 use super::duration::parse_duration;
 use crate::render::flag_args;
-use leftovers_core::report::Outage;
 
 /// Offers the built-in rules, and lets the name of a user's own pass until the configuration is read.
 #[derive(Clone)]

@@ -1,14 +1,13 @@
 //! The flags that narrow what is reported or changed.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use leftovers_core::analysis::Scope;
 use leftovers_core::inventory::Inventory;
 use leftovers_core::model::Selector;
+use leftovers_core::model::kinds::NAMESPACE;
 
 use crate::render::flag_args;
-use anyhow::ensure;
-use leftovers_core::model::kinds::NAMESPACE;
 
 #[derive(Args)]
 #[command(next_help_heading = "Scope")]

@@ -6,7 +6,7 @@ use clap::builder::NonEmptyStringValueParser;
 use leftovers_cluster::Purpose;
 use leftovers_core::analysis::Analysis;
 use leftovers_core::inventory::BlindSpot;
-use leftovers_core::manifests::{InstallCheck, ManifestRef, Problem};
+use leftovers_core::manifests::{InstallCheck, Leaf, ManifestRef, Problem};
 use serde::Serialize;
 
 use crate::args::{ConfigFlags, ConnectionFlags, OutputFlags};
@@ -14,7 +14,6 @@ use crate::exit::Exit;
 use crate::input::{read_cluster, read_manifests};
 use crate::render::{Advisory, Page, remedy};
 use crate::terminal;
-use leftovers_core::manifests::Leaf;
 
 #[derive(Args)]
 pub(crate) struct Check {

@@ -1,27 +1,24 @@
+use std::io::{self, Read};
+
 use anyhow::{Context, Result};
 use clap::Args;
-use leftovers_cluster::Purpose;
+use leftovers_cluster::{Purpose, files};
 use leftovers_core::analysis::{Analysis, Scope, Settings};
 use leftovers_core::inventory::{BlindSpot, Inventory};
+use leftovers_core::manifests::Problem;
 use leftovers_core::model::{ObjectRef, Record};
-use leftovers_core::report::Explanation;
+use leftovers_core::report::{Diagnosis, Explanation, Outage};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::args::target::Target;
 use crate::args::{ConnectionFlags, NamespaceFlags, OutputFlags, RuleFlags};
 use crate::exit::Exit;
-use crate::input::Reading;
-use crate::input::{HistoryFlags, SourceFlags};
+use crate::input::{HistoryFlags, Reading, SourceFlags};
 use crate::render::advice::Invocation;
 use crate::render::summary::{self, Summary};
-use crate::render::{self, FormatParser, target_args};
-use crate::render::{Line, flag_args, table};
+use crate::render::{self, FormatParser, Line, flag_args, table, target_args};
 use crate::terminal;
-use leftovers_cluster::files;
-use leftovers_core::manifests::Problem;
-use leftovers_core::report::{Diagnosis, Outage};
-use serde_json::json;
-use std::io::{self, Read};
 
 #[derive(Args)]
 #[command(mut_arg("format", OutputFlags::taking(FormatParser::FOR_ONE_OBJECT)))]

@@ -12,8 +12,7 @@ use leftovers_core::model::kinds::NAMESPACE;
 
 use crate::args::{ConnectionFlags, locks_named};
 use crate::exit::Exit;
-use crate::input::read_cluster;
-use crate::input::read_manifests;
+use crate::input::{read_cluster, read_manifests};
 use crate::render::yaml;
 use crate::terminal;
 

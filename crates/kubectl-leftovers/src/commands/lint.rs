@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use leftovers_core::inventory::Catalog;
@@ -11,7 +11,6 @@ use crate::exit::Exit;
 use crate::input::{BaselineFlags, read_manifests};
 use crate::render::Page;
 use crate::terminal;
-use anyhow::Context;
 
 #[derive(Args)]
 pub(crate) struct LintCommand {

@@ -28,8 +28,7 @@ mod version;
 use anyhow::Result;
 use clap::Subcommand;
 
-use crate::args::ConnectionFlags;
-use crate::args::connection_flags;
+use crate::args::{ConnectionFlags, connection_flags};
 use crate::exit::Exit;
 use crate::terminal;
 

@@ -10,8 +10,7 @@ use leftovers_core::manifests::Hook;
 use leftovers_core::report::{Leak, Rehearsal};
 
 use super::hook::{Tool, as_yaml};
-use crate::args::parse_duration;
-use crate::args::{ConnectionFlags, OutputFlags, StoreFlags};
+use crate::args::{ConnectionFlags, OutputFlags, StoreFlags, parse_duration};
 use crate::exit::Exit;
 use crate::input::{BaselineFile, BaselineFlags, cannot_read};
 use crate::rehearsing::Stage;

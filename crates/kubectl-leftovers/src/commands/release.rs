@@ -5,18 +5,15 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use futures_util::future::join_all;
-use leftovers_cluster::{Cluster, Status};
+use leftovers_cluster::{Cluster, ReleaseTerms, Status};
 use leftovers_core::model::ObjectKey;
-use leftovers_core::model::kinds::known_resources;
+use leftovers_core::model::kinds::{ENDPOINTS, SERVICE, known_resources};
 use leftovers_core::report::did_you_mean;
 
-use crate::args::locks_named;
 use crate::args::target::with_slashes;
-use crate::args::{ConnectionFlags, parse_duration};
+use crate::args::{ConnectionFlags, locks_named, parse_duration};
 use crate::exit::Exit;
 use crate::terminal::{self, OutcomeCounts};
-use leftovers_cluster::ReleaseTerms;
-use leftovers_core::model::kinds::{ENDPOINTS, SERVICE};
 
 #[derive(Args)]
 pub(crate) struct ReleaseCommand {

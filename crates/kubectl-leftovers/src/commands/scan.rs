@@ -1,23 +1,23 @@
+use std::cell::LazyCell;
 use std::io;
 
 use anyhow::Result;
 use clap::Args;
+use clap::builder::PossibleValuesParser;
 use leftovers_cluster::Purpose;
-use leftovers_core::analysis::Analysis;
+use leftovers_core::analysis::{Analysis, ImpactKind};
 use leftovers_core::report::{Finding, Report};
+use strum::VariantNames;
 
 use crate::args::{ConnectionFlags, FailOn, FindingScopeFlags, OutputFlags, RuleFlags, Threshold};
 use crate::exit::Exit;
 use crate::input::{BaselineFlags, Fleet, HistoryFlags, SourceFlags};
 use crate::render::advice::{self, Invocation};
 use crate::render::summary::{self, Summary};
-use crate::render::{self, FormatParser};
-use crate::render::{BOLD, Format, Line, Page, align_whole, flag_args, fleet, suggest, table};
+use crate::render::{
+    self, BOLD, Format, FormatParser, Line, Page, align_whole, flag_args, fleet, suggest, table,
+};
 use crate::terminal;
-use clap::builder::PossibleValuesParser;
-use leftovers_core::analysis::ImpactKind;
-use std::cell::LazyCell;
-use strum::VariantNames;
 
 const FORMAT_HELP: &str =
     "The format of the result; auto is a table, or a summary if that would not fit the terminal";
@@ -99,8 +99,10 @@ impl Scan {
             self.history.snapshots.warn_if_unused(&settings.history, analysis.inventory());
             judge(analysis, connection)
         };
-        let report =
+        let (report, inventory) =
             self.source.judge(purpose, connection, self.scope.first_namespace(), &settings, judge).await?;
+        // The process is about to end, which frees the inventory much sooner.
+        std::mem::forget(inventory);
         self.show(&report, connection)
     }
 
@@ -196,12 +198,13 @@ impl Scan {
                 terminal::print(align_whole(rows))?;
             }
             None => {
-                for (index, (context, report)) in fleet.reports().enumerate() {
+                for (context, report) in fleet.reports() {
+                    let connection = connection.in_context(context);
                     terminal::print([Line::styled(BOLD, &format!("Context {context}"))])?;
                     terminal::print(self.lines(
                         report,
-                        summaries.get(index),
-                        &connection.in_context(context),
+                        self.summary(report, &connection).as_ref(),
+                        &connection,
                     ))?;
                     terminal::print([Line::default()])?;
                 }

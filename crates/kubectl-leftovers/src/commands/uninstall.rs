@@ -9,9 +9,8 @@ use leftovers_core::model::ObjectKey;
 use leftovers_core::plan::{Subject, Uninstall, WriteCommand, plan_uninstall};
 use leftovers_core::report::NoInstallation;
 
-use crate::args::Threshold;
 use crate::args::target::{self, Target};
-use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags};
+use crate::args::{ConnectionFlags, RuleFlags, ScopeFlags, Threshold};
 use crate::exit::Exit;
 use crate::input::SnapshotFlags;
 use crate::render::{advice, plans, target_args};

@@ -1,10 +1,11 @@
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use leftovers_cluster::Purpose;
 use leftovers_core::analysis::Analysis;
 use leftovers_core::inventory::Inventory;
+use leftovers_core::model::kinds::NAMESPACE;
 use leftovers_core::plan::{Unstick, WriteCommand, plan_unstick};
 
 use crate::args::target::Target;
@@ -13,8 +14,6 @@ use crate::exit::Exit;
 use crate::input::SnapshotFlags;
 use crate::render::plans;
 use crate::writing::{Proposal, RunFlags, Writer};
-use anyhow::bail;
-use leftovers_core::model::kinds::NAMESPACE;
 
 #[derive(Args)]
 pub(crate) struct UnstickCommand {

@@ -22,8 +22,7 @@ use tokio::sync::{Mutex, Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::input::cannot_read;
-use crate::render;
-use crate::signal;
+use crate::{render, signal};
 use leading::Candidate;
 use metrics::Census;
 pub(crate) use notifier::Webhook;

@@ -1,12 +1,13 @@
 //! All that the controller reports: its log, its metrics, its notifications and its current report.
 
 use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use leftovers_cluster::Outcome;
 use leftovers_core::plan::{Action, LeftOut};
-use leftovers_core::report::Report;
+use leftovers_core::report::{Outage, Report};
 use tracing::level_filters::LevelFilter;
 use tracing::{error, info, warn};
 use tracing_subscriber::filter::Targets;
@@ -17,8 +18,6 @@ use super::metrics::{Census, Metrics};
 use super::notifier::{Notifier, Webhook};
 use super::removal::{Removal, reason_of, rule_of};
 use crate::render;
-use leftovers_core::report::Outage;
-use std::io::{self, Write};
 
 /// One JSON object a line, on stderr.
 pub(super) fn start_logging() {

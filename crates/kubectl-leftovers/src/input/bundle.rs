@@ -1,9 +1,9 @@
 //! The files of a folder or an archive, added to a dump by what their layout says of each.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-
 use leftovers_cluster::files::{self, Archive, ArchivedFile, DocumentError, Seekable};
 use leftovers_core::formats::{Dump, Layout, Place};
 use serde_json::Value;
@@ -11,7 +11,6 @@ use serde_json::Value;
 use super::paths::{files_under, with_slashes};
 use crate::render::count;
 use crate::terminal;
-use std::io::Read;
 
 /// So many broken files are named, and the rest counted.
 const MOST_NAMED: usize = 5;

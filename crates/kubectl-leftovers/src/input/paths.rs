@@ -5,7 +5,6 @@ use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
 use leftovers_cluster::files::{self, Seekable};
 use walkdir::{DirEntry, WalkDir};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use leftovers_cluster::{Cluster, Purpose};
-use leftovers_core::analysis::Settings;
+use leftovers_core::analysis::{Analysis, Settings};
 use leftovers_core::formats::Snapshot;
 use leftovers_core::inventory::Inventory;
 
@@ -13,7 +13,6 @@ use super::files::read_files;
 use crate::args::ConnectionFlags;
 use crate::render::flag_args;
 use crate::terminal::{self, ProgressBar};
-use leftovers_core::analysis::Analysis;
 
 /// Made by `cargo xtask demo`.
 const DEMO: &str = include_str!("../../demo.json");
@@ -44,8 +43,7 @@ impl SourceFlags {
         settings: &Settings,
     ) -> Result<Reading> {
         if self.is_live() {
-            let mut cluster = connection.open().await?;
-            cluster.prefer_namespace(namespace);
+            let cluster = open(connection, namespace).await?;
             let inventory = read_cluster(&cluster, purpose, settings).await?;
             return Ok(Reading { inventory, default_namespace: cluster.default_namespace().to_owned() });
         }
@@ -58,36 +56,27 @@ impl SourceFlags {
         Ok(Reading { inventory, default_namespace: "default".to_owned() })
     }
 
-    /// Like [`Self::read`], for a command that needs one analysis and nothing after it. That spares a live reading its own.
+    /// Like [`Self::read`], for a command that needs one analysis. That spares a live reading its own.
     pub(crate) async fn judge<T>(
         &self,
         purpose: Purpose<'_>,
         connection: &ConnectionFlags,
         namespace: Option<&str>,
         settings: &Settings,
-        judge: impl FnOnce(Analysis) -> T,
-    ) -> Result<T> {
-        let (judged, inventory) = if self.is_live() {
-            let mut cluster = connection.open().await?;
-            cluster.prefer_namespace(namespace);
-            let bar = ProgressBar::start();
-            let reading = cluster.judge_for(
-                purpose,
-                settings,
-                |progress| bar.show(progress),
-                |analysis| {
-                    bar.clear();
-                    check(analysis.inventory(), settings).map(|()| judge(analysis))
-                },
-            );
-            reading.await.with_context(|| cannot_read(&cluster))?
-        } else {
+        judge: impl Fn(Analysis) -> T,
+    ) -> Result<(T, Inventory)> {
+        if !self.is_live() {
             let inventory = self.read(purpose, connection, namespace, settings).await?.inventory;
-            (Ok(judge(Analysis::new(&inventory, settings))), inventory)
+            return Ok((judge(Analysis::new(&inventory, settings)), inventory));
+        }
+        let (cluster, bar) = (open(connection, namespace).await?, ProgressBar::start());
+        let judge = |analysis: Analysis| {
+            bar.clear();
+            check(analysis.inventory(), settings).map(|()| judge(analysis))
         };
-        // The process is about to end, which frees it much sooner.
-        std::mem::forget(inventory);
-        judged
+        let reading = cluster.judge_for(purpose, settings, |progress| bar.show(progress), judge);
+        let (judged, inventory) = reading.await.with_context(|| cannot_read(&cluster))?;
+        Ok((judged?, inventory))
     }
 
     /// The contexts to read side by side, or `None` if one cluster is meant.
@@ -120,6 +109,12 @@ impl SourceFlags {
         let demo = self.demo.then(|| "--demo".to_owned());
         demo.into_iter().chain(flag_args("-f", self.filename.iter().map(|path| path.display()))).collect()
     }
+}
+
+async fn open(connection: &ConnectionFlags, namespace: Option<&str>) -> Result<Cluster> {
+    let mut cluster = connection.open().await?;
+    cluster.prefer_namespace(namespace);
+    Ok(cluster)
 }
 
 pub(crate) async fn read_cluster(

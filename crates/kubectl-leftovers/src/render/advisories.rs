@@ -1,11 +1,11 @@
 //! What `lint` and `check` report: an object, what is wrong, and what to do about it.
 
 use leftovers_core::manifests::{Lint, ManifestRef, Risk};
+use leftovers_core::report::Leak;
 
 use super::style::{BOLD, YELLOW};
 use super::table::{detail, expired};
 use super::text::{Line, count};
-use leftovers_core::report::Leak;
 
 pub(crate) struct Advisory<'a> {
     pub(super) check: &'static str,

@@ -1,13 +1,13 @@
 //! What `explain` prints.
 
 use leftovers_core::analysis::Confidence;
+use leftovers_core::manifests::Problem;
 use leftovers_core::report::{Explanation, Finding};
 
 use super::columns::room;
 use super::style::BOLD;
 use super::summary::OUTAGES;
 use super::text::{Line, suggest};
-use leftovers_core::manifests::Problem;
 
 /// `arguments` name the object to another command. Only a `live` cluster has anything to remove.
 pub(crate) fn explanation(explanation: &Explanation, arguments: &[Vec<String>], live: bool) -> Vec<Line> {

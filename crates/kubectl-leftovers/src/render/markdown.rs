@@ -2,12 +2,12 @@
 
 use leftovers_core::formats::SavedPlan;
 use leftovers_core::plan::SavedAction;
+use leftovers_core::report::Outage;
 
 use super::advisories::Advisory;
 use super::page::{Page, details};
 use super::summary::{OUTAGES, REMARKS, Summary, SummaryRow, WITH_FINDINGS};
 use super::text::{count, visible};
-use leftovers_core::report::Outage;
 
 pub(crate) fn markdown(page: &Page) -> String {
     let mut blocks = vec![format!("# {}", page.title), format!("{}.", page.totals)];

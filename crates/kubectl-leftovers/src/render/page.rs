@@ -1,8 +1,9 @@
 //! What a document shows, whatever its format.
 
+use leftovers_core::installations::State;
 use leftovers_core::inventory::BlindSpot;
-use leftovers_core::manifests::{AcceptedRisk, Lint};
-use leftovers_core::report::{Accepted, Diff, Finding, Overview, Report, SetAside};
+use leftovers_core::manifests::{AcceptedRisk, Leaf, Lint};
+use leftovers_core::report::{Accepted, Diff, Finding, Overview, Rehearsal, Report, SetAside};
 
 use super::advice::with_blind_spots;
 use super::advisories::{self, Advisory, some_or_no};
@@ -10,9 +11,6 @@ use super::style::BOLD;
 use super::summary::Summary;
 use super::table::{are_grouped, group_totals, lapse, set_aside, sort_by_harm, totals};
 use super::text::Line;
-use leftovers_core::installations::State;
-use leftovers_core::manifests::Leaf;
-use leftovers_core::report::Rehearsal;
 
 const LEAVES: &str = "The upgrade will leave these, which `prune -f` can remove afterwards";
 const UNMATCHED: &str = "Baseline entries that match nothing";

@@ -3,10 +3,10 @@
 use leftovers_core::analysis::Rule;
 use leftovers_core::manifests::Cure;
 use leftovers_core::model::ObjectKey;
+use leftovers_core::report::Outage;
 
 use super::names::{flag_args, target_args};
 use super::text::{command_line, suggest};
-use leftovers_core::report::Outage;
 
 pub(crate) fn add_remedies<'o>(
     outages: impl IntoIterator<Item = &'o mut Outage>,

@@ -1,7 +1,7 @@
 //! Findings as a table, grouped by the operator that left them, with those that block first.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::civil::Date;
 use leftovers_core::analysis::{Confidence, ImpactKind};
@@ -11,7 +11,6 @@ use super::columns::{fit, room};
 use super::names::short_name;
 use super::style::{BOLD, DIM, RED, YELLOW};
 use super::text::{Line, count};
-use std::collections::HashMap;
 
 /// A narrow table lists this much of a cascade.
 const CASCADE_SHOWN: usize = 5;

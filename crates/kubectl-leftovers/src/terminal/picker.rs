@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use leftovers_core::analysis::Confidence;
 use leftovers_core::plan::{Action, Plan};
+use leftovers_core::report::Overview;
 
 use super::prompt::confirm;
 use super::streams::print_to_stderr;
-use crate::render::table;
-use crate::render::{count, plans, visible};
-use leftovers_core::report::Overview;
+use crate::render::{count, plans, table, visible};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Answer {

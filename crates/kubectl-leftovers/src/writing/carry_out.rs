@@ -9,8 +9,7 @@ use leftovers_core::inventory::Inventory;
 use leftovers_core::model::ObjectRef;
 use leftovers_core::plan::{Approved, Plan, WriteCommand};
 
-use super::progress::Holding;
-use super::progress::RunProgress;
+use super::progress::{Holding, RunProgress};
 use super::writer::Writer;
 use crate::exit::Exit;
 use crate::render::{Line, count, plans, suggest};

@@ -6,10 +6,8 @@ use leftovers_testbed::wait_until;
 use serde_json::{Value, json};
 
 use crate::release::annotated;
-use crate::support::manifests::{config_map, lease};
-use crate::support::manifests::{held_lease, labelled, object, service};
-use crate::support::operator_chart::stream;
-use crate::support::operator_chart::{operator, write_chart};
+use crate::support::manifests::{config_map, held_lease, labelled, lease, object, service};
+use crate::support::operator_chart::{operator, stream, write_chart};
 use crate::support::{BINARY, Cluster, Run};
 
 const KINDS: &str = "jobs,pods,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings";

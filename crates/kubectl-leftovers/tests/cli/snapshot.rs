@@ -1,5 +1,7 @@
 //! Snapshots, and the difference between two.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use leftovers_cluster::files;
 use serde_json::json;
 
@@ -8,8 +10,6 @@ use crate::support::manifests::{
     api_service, binding, cluster_role, config_map, deployment, labelled, lease, object, orphaned, service,
 };
 use crate::support::{Cluster, Run};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 
 fn names(diff: &Run, list: &str) -> Vec<String> {
     let diff = diff.json();

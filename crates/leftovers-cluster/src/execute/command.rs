@@ -4,11 +4,10 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use leftovers_core::analysis::Analysis;
-use leftovers_core::plan::{Approved, Selection, WriteCommand, confirm_clean};
+use leftovers_core::plan::{Approved, Prune, Selection, WriteCommand, confirm_clean, confirm_prune};
 
 use super::outcome::{Outcome, RunEvent};
 use super::run::{Run, RunError};
-use leftovers_core::plan::{Prune, confirm_prune};
 
 impl Run<'_> {
     /// Plans `command` afresh, and does only what `approved` shows, whatever a later reading says.

@@ -3,22 +3,22 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use kube::api::ListParams;
 use leftovers_core::inventory::{Access, Catalog, Inventory};
 use leftovers_core::model::kinds::{
-    CONFIG_MAP, ENDPOINTS, GroupKind, LEASE, NODE, POD, Resource, api_version, known_resources,
+    CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, GroupKind, LEASE, NODE, POD, Resource, SERVICE, api_version,
+    known_resources,
 };
-use leftovers_core::model::{Json, ObjectKey, Record};
-use leftovers_core::plan::{Change, HeldLock, Location, LockRelease, PodQuery, ReleaseStep, SavedObject};
+use leftovers_core::model::{Json, ObjectKey, Record, Selector};
+use leftovers_core::plan::{
+    Change, HeldLock, Location, LockRelease, PodQuery, ReleaseStep, SavedObject, release_service,
+};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::outcome::{Outcome, Status};
 use crate::client::{ApiError, Call, Cluster, Collection, parse, server_time};
 use crate::read::list::Detail;
-use jiff::Timestamp;
-use leftovers_core::model::Selector;
-use leftovers_core::model::kinds::{ENDPOINT_SLICE, SERVICE};
-use leftovers_core::plan::release_service;
 
 const PAUSE: Duration = Duration::from_millis(250);
 /// For each list that serves only a warning.

@@ -1,15 +1,14 @@
 //! The files of a tar or zip archive, read as a stream. Nothing is unpacked to disk.
 
+use std::cell::Cell;
 use std::io::{self, BufReader, Read, Seek};
 
 use flate2::read::MultiGzDecoder;
-
 use lzma_rust2::XzReader;
 use zip::ZipArchive;
 
 use super::error::DocumentError;
 use super::text::MOST_BYTES;
-use std::cell::Cell;
 
 const MOST_UNPACKED_BYTES: u64 = 16 << 30;
 const MOST_FILES: usize = 1_000_000;

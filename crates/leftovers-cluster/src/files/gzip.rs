@@ -2,13 +2,13 @@
 
 use std::io::{self, Read, Write};
 
+use flate2::read::MultiGzDecoder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::bounded_items::BoundedItems;
 use super::error::DocumentError;
 use super::text::read_text;
-use flate2::read::MultiGzDecoder;
 
 /// A snapshot holds all kinds, but is never in memory.
 const MOST_SNAPSHOT_BYTES: u64 = 16 << 30;

@@ -51,7 +51,7 @@ impl Cluster {
         };
         let (now, catalog, records) = self.list_all(settings, list, progress).await?;
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
-        self.complete(&mut inventory, settings, Completion::of_everything()).await;
+        self.complete(&mut inventory, settings, Completion::of_everything(), |_| ()).await;
         Ok(inventory)
     }
 

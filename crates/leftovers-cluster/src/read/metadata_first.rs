@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use leftovers_core::analysis::{Settings, are_generations};
+use leftovers_core::analysis::{Analysis, Settings, are_generations};
 use leftovers_core::inventory::Inventory;
 use leftovers_core::model::Record;
 use leftovers_core::model::kinds::Resource;
@@ -14,7 +14,6 @@ use super::list::Detail;
 use super::wanted::Completion;
 pub use super::wanted::Purpose;
 use crate::client::{ApiError, Cluster};
-use leftovers_core::analysis::Analysis;
 
 impl Cluster {
     /// Like [`Self::read`], but the inventory is good only for `purpose`.
@@ -25,7 +24,7 @@ impl Cluster {
         progress: impl Fn(Progress),
     ) -> Result<Inventory, ApiError> {
         let (mut inventory, completion) = self.list_for(purpose, settings, progress).await?;
-        self.complete(&mut inventory, settings, completion).await;
+        self.complete(&mut inventory, settings, completion, |_| ()).await;
         Ok(inventory)
     }
 
@@ -35,10 +34,11 @@ impl Cluster {
         purpose: Purpose<'_>,
         settings: &Settings,
         progress: impl Fn(Progress),
-        judge: impl FnOnce(Analysis) -> T,
+        judge: impl Fn(Analysis) -> T,
     ) -> Result<(T, Inventory), ApiError> {
         let (mut inventory, completion) = self.list_for(purpose, settings, progress).await?;
-        Ok((self.complete_and_judge(&mut inventory, settings, completion, judge).await, inventory))
+        let judged = self.complete(&mut inventory, settings, completion, &judge).await;
+        Ok((judged.unwrap_or_else(|| judge(Analysis::new(&inventory, settings))), inventory))
     }
 
     async fn list_for<'p>(

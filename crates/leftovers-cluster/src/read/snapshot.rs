@@ -86,7 +86,7 @@ impl Cluster {
         (records, objects.places) = listed.into_iter().unzip();
 
         let mut inventory = Inventory::new(now, catalog, records).of_cluster(self.endpoint.clone());
-        self.complete(&mut inventory, settings, Completion::of_everything()).await;
+        self.complete(&mut inventory, settings, Completion::of_everything(), |_| ()).await;
         let redacted = redacted.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok((Snapshot::new(&inventory, objects, &redacted), inventory))
     }

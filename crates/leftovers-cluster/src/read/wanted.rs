@@ -66,38 +66,26 @@ impl<'p> Completion<'p> {
 }
 
 impl Cluster {
-    /// Adds what an analysis of the inventory asks for.
-    pub(super) async fn complete(
-        &self,
-        inventory: &mut Inventory,
-        settings: &Settings,
-        mut completion: Completion<'_>,
-    ) {
-        self.fetch_foreseen(inventory, settings, completion.purpose).await;
-        while completion.is_open(inventory) {
-            let wanted = completion.next(&Analysis::new(inventory, settings));
-            self.fetch_wanted(inventory, settings, &wanted).await;
-        }
-    }
-
-    /// Likewise, and `judge` is given the first analysis that asks for nothing more. That is often the only one.
-    pub(super) async fn complete_and_judge<T>(
+    /// Adds what an analysis of the inventory asks for. If the last analysis asks for nothing, it is of the inventory as
+    /// that stays, so `judge` is given it.
+    pub(super) async fn complete<T>(
         &self,
         inventory: &mut Inventory,
         settings: &Settings,
         mut completion: Completion<'_>,
         judge: impl FnOnce(Analysis) -> T,
-    ) -> T {
+    ) -> Option<T> {
         self.fetch_foreseen(inventory, settings, completion.purpose).await;
-        loop {
+        while completion.is_open(inventory) {
             let analysis = Analysis::new(inventory, settings);
-            let wanted = if completion.is_open(inventory) { completion.next(&analysis) } else { Vec::new() };
+            let wanted = completion.next(&analysis);
             if wanted.is_empty() {
-                return judge(analysis);
+                return Some(judge(analysis));
             }
             drop(analysis);
             self.fetch_wanted(inventory, settings, &wanted).await;
         }
+        None
     }
 
     /// Reads what an analysis is known to want, without making one.

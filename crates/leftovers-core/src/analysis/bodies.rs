@@ -14,11 +14,10 @@ use super::settings::Settings;
 use super::stuck::Remedy;
 use crate::graph::Propagation;
 use crate::installations::{Installation, Sign, State};
+use crate::model::Record;
 use crate::model::kinds::{CONFIGS, GroupKind, SERVICE_ACCOUNT};
 use crate::model::record::facts::Facts;
-use crate::model::record::suffix;
 use crate::model::record::usage::Usage;
-use crate::model::{ObjectKey, Record};
 use crate::tools::{olm, registry};
 
 impl Settings {
@@ -36,12 +35,7 @@ impl Settings {
 /// Whether two ConfigMaps or Secrets are generations of one. Their users decide which is current, so the findings are
 /// then sure to need the bodies.
 pub fn are_generations(one: &Record, other: &Record) -> bool {
-    one.is_any(&CONFIGS) && family(one) == family(other)
-}
-
-pub(super) fn family(config: &Record) -> (&GroupKind, &str, &str) {
-    let ObjectKey { kind, namespace, name } = &config.key;
-    (kind, namespace, suffix::base(name).unwrap_or(name))
+    one.is_any(&CONFIGS) && one.family() == other.family()
 }
 
 impl<'a> Analysis<'a> {
@@ -52,7 +46,7 @@ impl<'a> Analysis<'a> {
         // What is left of an installation includes what its own instances use.
         let has_remains = |installation: &Installation| installation.state == State::Removed;
         let mut families = HashSet::default();
-        !inventory.of_kinds(&CONFIGS).all(|config| families.insert(family(config)))
+        !inventory.of_kinds(&CONFIGS).all(|config| families.insert(config.family()))
             || (installations.ids().any(|id| has_remains(installations.get(id)))
                 && self.has_member_among(deferred))
             || self.has_idle_account()

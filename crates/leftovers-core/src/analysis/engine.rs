@@ -23,7 +23,6 @@ use crate::model::kinds::{CONFIGS, KindPattern};
 use crate::model::{Id, Record};
 use crate::reasons::Reason;
 use crate::tools::helm;
-use std::mem::take;
 
 /// How often a custom rule that reads the clock is run again.
 const CLOCK_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
@@ -84,24 +83,21 @@ impl<'a> Analysis<'a> {
         let graph = Graph::new(inventory, settings.conventions(), settings.min_age);
         let installations = Installations::find(&graph, &settings.history);
         let mut analysis = Self { graph, installations, settings, judgements, notes };
-        analysis.run_direct_rules();
-        analysis.run_derived_rules();
-        analysis.run_opt_in_rules();
-        analysis
+        let mut notes = Notes::default();
+        analysis.run_direct_rules(&mut notes);
+        analysis.run_derived_rules(&mut notes);
+        analysis.run_opt_in_rules(&mut notes);
+        Self { notes, ..analysis }
     }
 
-    fn run_direct_rules(&mut self) {
-        let mut notes = take(&mut self.notes);
+    fn run_direct_rules(&mut self, notes: &mut Notes<'a>) {
         let checkers = self.checkers(self.settings.running(Phase::Direct));
         let mut found = Judgements::default();
         found.extend(
-            self.inventory()
-                .records()
-                .iter()
-                .filter_map(|record| self.strongest(&checkers, record, &mut notes)),
+            self.inventory().records().iter().filter_map(|record| self.strongest(&checkers, record, notes)),
         );
         drop(checkers);
-        (self.judgements, self.notes) = (found, notes);
+        self.judgements = found;
         let removals = self.judgements.iter_mut().filter(|judgement| judgement.verdict.removes_object());
         let verdicts = removals.map(|judgement| (judgement.record, &mut judgement.verdict));
         self.settings.guards(&self.graph, &self.installations).downgrade(verdicts);
@@ -136,8 +132,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Each sees the verdicts of all before it.
-    fn run_derived_rules(&mut self) {
-        let mut notes = take(&mut self.notes);
+    fn run_derived_rules(&mut self, notes: &mut Notes<'a>) {
         for rule in self.settings.running(Phase::Derived) {
             let checkers = self.checkers([rule]);
             // What an upgrade left can also be another rule's finding, which must not hide it from `--rule`.
@@ -150,7 +145,7 @@ impl<'a> Analysis<'a> {
                 .iter()
                 .filter(|record| self.judgements.get(record).is_none_or(is_open));
             let mut found: Vec<_> =
-                unjudged.filter_map(|record| self.strongest(&checkers, record, &mut notes)).collect();
+                unjudged.filter_map(|record| self.strongest(&checkers, record, notes)).collect();
             if rule.basis() == Basis::RemovedInstallation {
                 let spared = self.spared_by_settings(&found);
                 found.retain(|judgement| !spared.contains(&judgement.record.id));
@@ -161,7 +156,6 @@ impl<'a> Analysis<'a> {
             }
             self.judgements.extend(found);
         }
-        self.notes = notes;
     }
 
     /// What a rule that is turned off would find stays, and so does all that it uses.
@@ -202,25 +196,23 @@ impl<'a> Analysis<'a> {
     }
 
     /// They judge the objects that have no verdict to report.
-    fn run_opt_in_rules(&mut self) {
+    fn run_opt_in_rules(&mut self, notes: &mut Notes<'a>) {
         let mut rules = self.settings.running(Phase::OptIn);
         rules.retain(|rule| self.settings.reports(*rule));
         if rules.is_empty() {
             return;
         }
-        let mut notes = take(&mut self.notes);
-        self.check_custom_rules(&rules, &mut notes);
+
+        self.check_custom_rules(&rules, notes);
         let checkers = self.checkers(rules);
         let is_open = |record: &&Record| {
             self.judgements.get(record).is_none_or(|judgement| !self.settings.reports(judgement.rule))
                 && self.guards().exemption(record).is_none()
         };
         let open = self.inventory().records().iter().filter(is_open);
-        let found: Vec<_> =
-            open.filter_map(|record| self.first_opt_in(&checkers, record, &mut notes)).collect();
+        let found: Vec<_> = open.filter_map(|record| self.first_opt_in(&checkers, record, notes)).collect();
         drop(checkers);
         self.judgements.extend(found);
-        self.notes = notes;
     }
 
     /// What there is to say of the custom ones among `rules`, whatever the objects are.

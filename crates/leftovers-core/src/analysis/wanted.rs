@@ -1,22 +1,22 @@
 //! The one way for an analysis to ask for more than the lists hold.
 
-use compact_str::CompactString;
+use std::collections::BTreeSet;
 
-use super::bodies::{are_generations, family};
+use compact_str::CompactString;
+use foldhash::HashSet;
+
 use super::engine::Analysis;
-use super::guards::has_keep_mark;
+use super::guards::user_protection;
 use super::judgement::Judgement;
-use super::rules::definition::{Basis, Phase};
+use super::rules::Rule;
+use super::rules::definition::Phase;
 use super::settings::Settings;
 use super::verdict::Confidence;
 use crate::graph::owners::helm::revisions;
 use crate::inventory::Inventory;
-use crate::model::kinds::{CONFIGS, POD};
-use crate::model::kinds::{GroupKind, SECRET};
+use crate::model::kinds::{CONFIGS, GroupKind, POD, SECRET};
 use crate::model::{ObjectKey, Record};
 use crate::tools::helm;
-use foldhash::HashSet;
-use std::collections::BTreeSet;
 
 /// Something to read. It names one version of one object, so that a watcher can tell whether it has tried before.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -56,26 +56,16 @@ impl Wanted {
         searches.max_by_key(Self::revision)
     }
 
-    /// A search of each namespace whose Pods have moved on from one generation of a ConfigMap or Secret to another. The
-    /// analysis is all but sure to ask for these, and would have to be made again afterwards.
+    /// A search of each namespace in which `superseded-config` is all but sure to find something. The analysis would ask for
+    /// these, and would have to be made again afterwards.
     pub fn searches_for_replaced_generations(inventory: &Inventory, settings: &Settings) -> Vec<Self> {
-        let is_judged =
-            |config: &&Record| !settings.config.exclusions.cover(config) && !has_keep_mark(inventory, config);
-        let generated: Vec<_> =
-            inventory.of_kinds(&CONFIGS).filter(|config| config.has_generated_name()).collect();
-        let has_generations = generated.windows(2).any(|pair| are_generations(pair[0], pair[1]));
-        let is_sought = settings.running(Phase::Direct).iter().any(|rule| rule.basis() == Basis::Replacement);
-        if !has_generations || !is_sought {
+        if !settings.running(Phase::Direct).contains(&Rule::SUPERSEDED_CONFIG) {
             return Vec::new();
         }
-        let mounted: HashSet<_> =
-            inventory.of_kind(&POD).iter().flat_map(|pod| pod.references.typed.iter()).collect();
-        let (current, others): (Vec<_>, Vec<_>) =
-            generated.into_iter().partition(|config| mounted.contains(&config.key));
-        let families: HashSet<_> = current.into_iter().map(family).collect();
-        let replaced =
-            others.into_iter().filter(|config| families.contains(&family(config))).filter(is_judged);
-        let namespaces: BTreeSet<_> = replaced.map(|config| &config.key.namespace).collect();
+        let namespaces: BTreeSet<_> = (replaced_generations(inventory).into_iter())
+            .filter(|config| user_protection(inventory, &settings.config.exclusions, config).is_none())
+            .map(|config| &config.key.namespace)
+            .collect();
         namespaces.into_iter().filter_map(|namespace| Self::search_of(inventory, namespace)).collect()
     }
 
@@ -98,6 +88,22 @@ impl Wanted {
         let first = inventory.unsearched_instances().filter_map(|mut instances| instances.next());
         first.map(|instance| Self::new(WantedPart::StoredVersions, instance)).collect()
     }
+}
+
+/// The generations from which Pods have moved on to another. Finding these needs no graph.
+fn replaced_generations(inventory: &Inventory) -> Vec<&Record> {
+    let generated: Vec<_> =
+        inventory.of_kinds(&CONFIGS).filter(|config| config.has_generated_name()).collect();
+    if !generated.windows(2).any(|pair| pair[0].family() == pair[1].family()) {
+        return Vec::new();
+    }
+    let mounted: HashSet<_> =
+        inventory.of_kind(&POD).iter().flat_map(|pod| pod.references.typed.iter()).collect();
+    let (current, mut others): (Vec<_>, Vec<_>) =
+        generated.into_iter().partition(|config| mounted.contains(&config.key));
+    let families: HashSet<_> = current.into_iter().map(Record::family).collect();
+    others.retain(|config| families.contains(&config.family()));
+    others
 }
 
 impl Analysis<'_> {

@@ -16,9 +16,8 @@ use crate::analysis::guards::exclusions::{Exclusions, NamePattern};
 use crate::analysis::rules::Rule;
 use crate::analysis::rules::custom::CustomRule;
 use crate::analysis::settings::UnattendedRule;
-use crate::model::Selector;
-use crate::model::is_object_name;
 use crate::model::kinds::{GroupKind, KindPattern};
+use crate::model::{Selector, is_object_name};
 
 /// The configuration of leftovers.
 #[derive(Default, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! The command of a saved plan. The comments on its fields become the JSON schema.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Not;
 
 use jiff::Timestamp;
@@ -19,7 +19,6 @@ use crate::plan::saved::command::WriteCommand;
 use crate::plan::uninstall::{Subject, Uninstall};
 use crate::plan::unstick::Unstick;
 use crate::upgrades::Shipped;
-use std::collections::BTreeSet;
 
 /// What was asked for. Each field is the flag or the argument of its name.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,8 +5,7 @@ use crate::model::Record;
 use crate::model::kinds::GroupKind;
 use crate::model::record::admission::{ParameterRef, Policy, PolicyBinding};
 use crate::model::record::facts::Facts;
-use crate::model::record::matcher::Matcher;
-use crate::model::record::matcher::Write;
+use crate::model::record::matcher::{Matcher, Write};
 use crate::reasons::{Evidence, EvidenceCode};
 
 /// A binding that denies all that it matches.

@@ -1,12 +1,13 @@
 //! Which installations carry each identifying label.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::installation::InstallationId;
 use super::labels::{self, IDENTIFYING};
 use super::members::Claimants;
 use crate::model::Record;
-use std::collections::BTreeSet;
 
 /// A label with more carriers than this, such as a platform's `part-of`, singles none of them out.
 pub(super) const CROWD: usize = 16;

@@ -12,8 +12,7 @@ use super::labels::{self, IDENTIFYING, INSTANCE};
 use super::view::{View, is_system_namespace};
 use super::words::{is_generic, is_named_after};
 use crate::inventory::Inventory;
-use crate::tools::Tool;
-use crate::tools::helm;
+use crate::tools::{Tool, helm};
 
 pub(super) fn name_all(view: &mut View, listed: &[InstallationId]) {
     let (inventory, mut counts) = (view.graph.inventory, HashMap::<_, usize>::default());

@@ -78,7 +78,7 @@ impl<'a> Installations<'a> {
         if !GroupKind::new(group, "").is_custom() || inventory.why_unknown(&[&CRD, &API_SERVICE]).is_some() {
             return None;
         }
-        let is_in_group = |api: &&Record| api.key.name.split_once('.').is_some_and(|(_, own)| own == group);
+        let is_in_group = |api: &&Record| api.key.served_group() == group;
         let crds: Vec<_> = match inventory.lookup(&ObjectKey::new(&CRD, "", &format!("{plural}.{group}"))) {
             _ if plural == "*" => inventory.of_kind(&CRD).iter().filter(is_in_group).collect(),
             Lookup::Present(crd) => vec![crd],

@@ -8,8 +8,7 @@ use super::anchor::{Anchor, Sign};
 use super::claim::{Evidence, Strength};
 use super::history::{History, Remembered};
 use super::installation::{Installation, InstallationId};
-use super::label_index::CROWD;
-use super::label_index::LabelIndex;
+use super::label_index::{CROWD, LabelIndex};
 use super::labels::{self, INSTANCE, NAME, PART_OF};
 use super::members::{Claimants, Members};
 use super::rights::Definitions;
@@ -19,8 +18,7 @@ use crate::graph::Graph;
 use crate::model::kinds::{BINDINGS, CRD, GroupKind, NAMESPACE, NODE, WORKLOADS};
 use crate::model::record::facts::{Binding, Facts, Role};
 use crate::model::{ObjectKey, Position, Record};
-use crate::tools::keep;
-use crate::tools::{Tool, olm};
+use crate::tools::{Tool, keep, olm};
 
 /// Worked out once, so that the passes over all records read only those that concern them.
 #[derive(Clone, Copy, PartialEq)]

@@ -14,7 +14,7 @@ impl Inventory {
     pub fn refine(&mut self, mut fuller: Record) {
         let Some(position) = self.get(&fuller.key).map(|listed| listed.position) else { return };
         let listed = &mut self.records[position.index()];
-        if (&listed.uid, &listed.resource_version) == (&fuller.uid, &fuller.resource_version) {
+        if listed.is_same_write(&fuller) {
             fuller.edit().body.clone_from(&listed.body);
             (fuller.id, fuller.position) = (listed.id, position);
             *listed = fuller;

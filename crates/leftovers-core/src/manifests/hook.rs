@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::analysis::Analysis;
-use crate::model::kinds::{ENDPOINT_SLICE, Resource, SERVICE};
-use crate::model::kinds::{ENDPOINTS, LEASE, RBAC, known_resources};
+use crate::model::kinds::{ENDPOINT_SLICE, ENDPOINTS, LEASE, RBAC, Resource, SERVICE, known_resources};
 use crate::model::record::facts::Facts;
 use crate::model::{ObjectKey, Record, is_object_name};
 use crate::tools::{argo, helm};

@@ -1,8 +1,9 @@
 //! Rendered manifests, as Helm, kustomize or an OLM bundle gives them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
+use foldhash::HashSet;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,8 +13,6 @@ use crate::model::kinds::{BINDINGS, CRD, GroupKind, Resource, SERVICE_ACCOUNT, k
 use crate::model::{Json, NotAnObject, ObjectKey, ObjectRef, Record};
 use crate::tools::kubernetes::INSTANCE;
 use crate::tools::{argo, helm, olm};
-use foldhash::HashSet;
-use std::collections::HashMap;
 
 /// `helm template` calls a release this when it is given no name.
 const UNNAMED_RELEASE: &str = "release-name";

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use crate::model::kinds::{ENDPOINTS, LEASE};
 use crate::model::record::facts::{Address, Facts};
 use crate::model::record::holder::{is_claimed_by, is_named_like_a_pod, possible_pod_names};
-use crate::model::record::lock::LEADER_ANNOTATION;
-use crate::model::record::lock::lock_fields;
+use crate::model::record::lock::{LEADER_ANNOTATION, lock_fields};
 use crate::model::{Json, ObjectKey, Record};
 use crate::tools::own::DECLARED;
 

@@ -1,16 +1,16 @@
 //! From the text of an error to the objects that it is about, and what is wrong with them.
 
+use std::collections::BTreeSet;
+
 use super::outages::Outage;
 use crate::analysis::{Analysis, Scope};
 use crate::graph::owners::helm::revisions;
 use crate::manifests::{Cure, Problem};
-use crate::model::ObjectKey;
-use crate::model::Record;
 use crate::model::kinds::{API_SERVICE, CRD};
 use crate::model::record::facts::Facts;
+use crate::model::{ObjectKey, Record};
 use crate::tools::helm::{self, Release};
 use crate::upgrades::retired;
-use std::collections::BTreeSet;
 
 #[derive(Debug)]
 pub struct Diagnosis {
@@ -160,8 +160,7 @@ fn policies(analysis: &Analysis, message: &Message) -> Vec<Problem> {
 
 /// Some of these errors name no API, and then any that fails may be meant.
 fn api_services(analysis: &Analysis, message: &Message) -> Vec<Problem> {
-    let is_named =
-        |record: &Record| record.key.name.split_once('.').is_some_and(|(_, group)| message.has(group));
+    let is_named = |record: &Record| message.has(record.key.served_group());
     let named = analysis.outages_among(|record| record.is(&API_SERVICE) && is_named(record));
     if named.is_empty() { analysis.outages_among(|record| record.is(&API_SERVICE)) } else { named }
 }

@@ -1,5 +1,6 @@
 //! What refuses requests, holds up a deletion or stops scheduling now, whether it is a leftover or merely broken.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::analysis::impact::ImpactKind::{self, BlocksDeletion, BlocksRequests, BlocksScheduling};
@@ -12,7 +13,6 @@ use crate::model::record::facts::Facts;
 use crate::model::record::matcher::Matcher;
 use crate::model::record::workload::Activity;
 use crate::model::{ObjectKey, ObjectRef, Record};
-use jiff::Timestamp;
 
 /// Fields may be added here, but never changed or removed.
 #[derive(Clone, Debug, PartialEq, Serialize)]

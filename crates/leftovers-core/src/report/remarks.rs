@@ -1,12 +1,11 @@
 //! What deserves a look, though it is no finding.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::{Analysis, Scope};
 use crate::installations::{Installation, State};
 use crate::model::kinds::CRD;
 use crate::model::record::workload::Workload;
-use std::collections::BTreeSet;
 
 impl Analysis<'_> {
     /// Operators that are installed twice, scaled to zero, or run without their deploy tool. Each is a sentence.

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use crate::analysis::guards::baseline::KindNames;
-use crate::analysis::guards::baseline::{BaselineEntry, ObjectPattern};
+use crate::analysis::guards::baseline::{BaselineEntry, KindNames, ObjectPattern};
 use crate::analysis::rules::Rule;
 use crate::analysis::verdict::Confidence;
 use crate::analysis::{Analysis, Scope};

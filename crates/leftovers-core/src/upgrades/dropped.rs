@@ -6,10 +6,8 @@ use foldhash::HashMap;
 
 use super::suspects::{Sign, Suspects};
 use super::{ports, successors, unlisted, versions};
-use crate::graph::Propagation;
-use crate::graph::User;
-use crate::model::kinds::CRD;
-use crate::model::kinds::ROLES;
+use crate::graph::{Propagation, User};
+use crate::model::kinds::{CRD, ROLES};
 use crate::model::record::facts::Facts;
 use crate::model::{Position, Record};
 use crate::reasons::Evidence;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
+
 use crate::graph::owners::helm::revisions;
 use crate::inventory::Inventory;
 use crate::model::kinds::{GroupKind, api_version};
@@ -10,7 +12,6 @@ use crate::model::record::facts::{Crd, Facts};
 use crate::model::{Patch, Record};
 use crate::reasons::{Evidence, EvidenceCode};
 use crate::tools::helm::Release;
-use compact_str::CompactString;
 
 /// The versions that an instance's `managedFields` name, and that its CRD does not serve.
 pub(crate) fn unserved_managed_versions<'r>(

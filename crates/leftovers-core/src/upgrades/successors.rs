@@ -7,8 +7,7 @@ use foldhash::HashSet;
 use super::applies::is_well_after;
 use super::suspects::{Sign, Suspects};
 use super::versions::version_labels;
-use crate::graph::service_of;
-use crate::graph::{Graph, Mentions};
+use crate::graph::{Graph, Mentions, service_of};
 use crate::model::Record;
 use crate::model::kinds::{
     ADMISSION, ENDPOINT_SLICE, ENDPOINTS, EXTENSION_POINTS, GroupKind, SERVICE, WORKLOADS,

@@ -4,13 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use super::applies::installer_of;
-use super::applies::{are_together, is_well_after};
+use super::applies::{are_together, installer_of, is_well_after};
 use super::suspects::{Sign, Suspects};
 use crate::graph::Graph;
-use crate::model::kinds::NAMESPACE;
-use crate::model::kinds::{ADMISSION, CRD, WORKLOADS};
-use crate::model::kinds::{RBAC, SERVICE};
+use crate::model::kinds::{ADMISSION, CRD, NAMESPACE, RBAC, SERVICE, WORKLOADS};
 use crate::model::{Labels, Record};
 use crate::reasons::{Evidence, EvidenceCode};
 use crate::tools::kubernetes::{APP, COMPONENT, INSTANCE, NAME, PART_OF};
@@ -154,7 +151,7 @@ impl<'a> Family<'_, 'a> {
             is_well_after(other.created, stale.applied) && repository(other) == repository(stale)
         };
         // A copy of the stale workload shares its account, but the present version does not ship the account for that copy.
-        let is_of_present_version = |workload: &Record| {
+        let is_of_another_version = |workload: &Record| {
             self.workloads.iter().any(|own| own.id == workload.id && self.version(own) != self.version(stale))
         };
         let exists_only_for_it = |other: &&'a Record| {
@@ -164,7 +161,7 @@ impl<'a> Family<'_, 'a> {
                 .filter(|user| user.is_any(&WORKLOADS) && !is_a_child(user))
                 .collect();
             workloads.iter().any(|workload| workload.id == stale.id)
-                && !workloads.into_iter().any(is_of_present_version)
+                && !workloads.into_iter().any(is_of_another_version)
         };
         self.workloads.iter().any(runs_old_version)
             || (stale.is_any(&WORKLOADS)

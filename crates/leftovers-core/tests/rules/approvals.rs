@@ -10,7 +10,6 @@ use leftovers_core::plan::{
     approve_clean, confirm_clean, confirm_uninstall, confirm_unstick, plan_clean, plan_uninstall,
     plan_unstick,
 };
-
 use serde_json::json;
 
 use crate::fixture::{Fixture, key, settings};

@@ -2,8 +2,7 @@
 
 use leftovers_core::analysis::{Analysis, Scope};
 use leftovers_core::model::{Json, ObjectKey, ObjectRef};
-use leftovers_core::plan::Unstick;
-use leftovers_core::plan::plan_unstick;
+use leftovers_core::plan::{Unstick, plan_unstick};
 use proptest::prelude::*;
 use proptest::sample::{Index, subsequence};
 use proptest::test_runner::TestRunner;

@@ -9,12 +9,11 @@ use leftovers_core::analysis::{Analysis, Confidence, Scope, Settings};
 use leftovers_core::formats::SavedPlan;
 use leftovers_core::plan::{
     Adoption, CleanupPolicy, CleanupScheduler, NextStep, Plan, Selection, Subject, Uninstall, Unstick,
-    WriteCommand, plan_clean, plan_uninstall, plan_unstick,
+    WriteCommand, plan_clean, plan_prune, plan_uninstall, plan_unstick,
 };
 
 use crate::tools::{FOLDER, Tool};
 use crate::world::{CLOSING, World, now, uid};
-use leftovers_core::plan::plan_prune;
 
 pub(crate) const VERBS: [&str; 7] =
     ["clean", "controller", "unstick", "adopt", "uninstall NAME", "uninstall KIND/NAME", "apply"];

@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 
 use super::network::{ADDRESS, NAME, POD_RANGE};
 use super::runtime;
-use crate::process::Server;
-use crate::process::wait_until;
+use crate::process::{Server, wait_until};
 use crate::servers::isolated;
 use crate::testbed::Testbed;
 use crate::tools;

@@ -1,10 +1,9 @@
 //! A full disk, Ctrl-C, two runs at once, and a caller with few rights.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::OnceLock;
-use std::thread;
+use std::{fs, thread};
 
 use leftovers_testbed::{Request, output_of, wait_until};
 use serde_json::json;

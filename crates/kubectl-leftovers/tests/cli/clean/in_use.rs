@@ -1,13 +1,14 @@
 //! Objects that look left behind, and that a plain `clean` or `unstick` must leave since they are in use.
 
+use std::collections::BTreeSet;
+
+use leftovers_testbed::wait_until;
 use serde_json::{Value, json};
 
 use crate::support::manifests::{
     api_service, binding, config_map, dead_webhook, deployment, object, orphaned, secret,
 };
 use crate::support::{CLEAN, Cluster};
-use leftovers_testbed::wait_until;
-use std::collections::BTreeSet;
 
 /// kustomize gives `{version: "1"}` and `"2"` these suffixes.
 fn generations(base: &str) -> [Value; 2] {

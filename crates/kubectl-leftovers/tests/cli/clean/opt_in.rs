@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use crate::controller::chart::Release;
 use crate::support::manifests::{config_map, deployment, object, orphaned};
-use crate::support::webhook;
-use crate::support::{CLEAN, Cluster};
+use crate::support::{CLEAN, Cluster, webhook};
 
 #[test]
 fn exactly_the_idle_objects_get_a_hint() {

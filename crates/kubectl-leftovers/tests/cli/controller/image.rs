@@ -15,8 +15,7 @@ use serde_json::Value;
 
 use crate::controller::chart::{Release, Replica};
 use crate::controller::lasting_orphan;
-use crate::support::webhook;
-use crate::support::{Cluster, signal};
+use crate::support::{Cluster, signal, webhook};
 
 const ACCOUNT: &str = "var/run/secrets/kubernetes.io/serviceaccount";
 const AUTHORITIES: &str = "etc/ssl/certs/ca-certificates.crt";

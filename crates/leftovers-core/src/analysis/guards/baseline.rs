@@ -1,6 +1,6 @@
 //! The findings that people have accepted, for now or for good.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -8,7 +8,6 @@ use wildmatch::WildMatch;
 
 use crate::model::ObjectKey;
 use crate::model::kinds::GroupKind;
-use foldhash::HashSet;
 
 /// What a baseline file says. Deserialize it to read one.
 #[derive(Clone, Debug, Default)]

@@ -30,13 +30,7 @@ pub(crate) struct Guards<'g, 'a> {
 
 impl Guards<'_, '_> {
     pub(crate) fn exemption(&self, record: &Record) -> Option<Exemption> {
-        if has_keep_mark(self.graph.inventory, record) {
-            Some(Exemption::Kept)
-        } else if self.exclusions.cover(record) {
-            Some(Exemption::Excluded)
-        } else {
-            inherent_exemption(self.graph, record)
-        }
+        self.user_protection(record).or_else(|| inherent_exemption(self.graph, record))
     }
 
     /// The exemption that forbids deleting an object. That Kubernetes is already removing it does not.
@@ -44,9 +38,8 @@ impl Guards<'_, '_> {
         self.exemption(record).filter(|found| *found != Exemption::BeingRemoved)
     }
 
-    /// The administrator's request to leave an object alone, if there is one.
     pub(crate) fn user_protection(&self, record: &Record) -> Option<Exemption> {
-        self.exemption(record).filter(|found| matches!(found, Exemption::Kept | Exemption::Excluded))
+        user_protection(self.graph.inventory, self.exclusions, record)
     }
 
     /// Whether `user` still needs the object `used`. Rollback history that is older than the user wants kept does not, and nor
@@ -59,11 +52,16 @@ impl Guards<'_, '_> {
     }
 }
 
-/// Whether the object or its Namespace has `leftovers/keep`.
-pub(super) fn has_keep_mark(inventory: &Inventory, record: &Record) -> bool {
-    inventory
-        .namespace(&record.key.namespace)
-        .into_iter()
-        .chain([record])
-        .any(|marked| marked.mark(KEEP).is_some())
+/// The administrator's request to leave an object alone: `leftovers/keep` on it or its Namespace, or an exclusion.
+pub(super) fn user_protection(
+    inventory: &Inventory,
+    exclusions: &Exclusions,
+    record: &Record,
+) -> Option<Exemption> {
+    let mut markable = inventory.namespace(&record.key.namespace).into_iter().chain([record]);
+    if markable.any(|marked| marked.mark(KEEP).is_some()) {
+        Some(Exemption::Kept)
+    } else {
+        exclusions.cover(record).then_some(Exemption::Excluded)
+    }
 }

@@ -3,8 +3,7 @@ use crate::analysis::context::Context;
 use crate::analysis::verdict::{Checked, Fix, NoVerdict, Origin, Verdict, cleared};
 use crate::installations::Finalizing;
 use crate::model::kinds::{DAEMON_SET, GroupKind, JOB, POD, REPLICA_SET};
-use crate::model::record::facts::Facts;
-use crate::model::record::facts::NETWORK_UNAVAILABLE;
+use crate::model::record::facts::{Facts, NETWORK_UNAVAILABLE};
 use crate::model::{Patch, Record, foreign_finalizers};
 use crate::reasons::EvidenceCode;
 

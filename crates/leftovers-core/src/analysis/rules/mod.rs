@@ -78,6 +78,7 @@ pub struct Rule(pub(crate) &'static str);
 
 impl Rule {
     pub(crate) const DROPPED: Self = Self(dropped::RULE.id);
+    pub(crate) const SUPERSEDED_CONFIG: Self = Self(superseded_config::RULE.id);
 
     pub const LOST_NAMESPACE: Self = Self(lost_namespace::RULE.id);
     pub const RETIRED_VERSION: Self = Self(retired_version::RULE.id);

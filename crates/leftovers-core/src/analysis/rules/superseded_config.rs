@@ -33,10 +33,7 @@ fn check(families: &Families, record: &Record) -> Checked {
     if let Some(user) = families.users.get(&record.id) {
         return cleared(format!("{} uses it", user.key));
     }
-    let family = families
-        .by_base
-        .get(&(&record.key.kind, &record.key.namespace, base))
-        .ok_or(NoVerdict::NotApplicable)?;
+    let family = families.by_base.get(&record.family()).ok_or(NoVerdict::NotApplicable)?;
     let (successor, doubt, origin) = match family.newest_in_use {
         Some((sibling, user)) => (
             EvidenceCode::SuccessorInUse.about(&sibling.key.name).with(&user.key),
@@ -81,16 +78,14 @@ impl<'a> Families<'a> {
         for member in
             CONFIGS.iter().flat_map(|kind| context.of_kind(kind)).filter(|member| member.deleted.is_none())
         {
-            let base = suffix::base(&member.key.name).unwrap_or(&member.key.name);
-            let family = by_base
-                .entry((&member.key.kind, member.key.namespace.as_str(), base))
-                .or_insert(Family { newest: member, newest_in_use: None });
+            let family =
+                by_base.entry(member.family()).or_insert(Family { newest: member, newest_in_use: None });
             if member.created > family.newest.created {
                 family.newest = member;
             }
             let is_newer = family.newest_in_use.is_none_or(|(known, _)| member.created > known.created);
             // A bare name is often a common word, so a mention of it shows nothing. Nor does a mere trace.
-            let user = if base == member.key.name {
+            let user = if suffix::base(&member.key.name).is_none() {
                 referrer(context, member)
             } else {
                 users

@@ -1,15 +1,16 @@
 //! Taking out of an object whatever could hold a Secret's value.
 
+use std::io::Read;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 
 use crate::inventory::redact;
 use crate::model::kinds::{CLAIM, GroupKind, SECRET};
 use crate::model::record::managers::writes_finalizers;
 use crate::tools::{Convention, registry};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use flate2::read::MultiGzDecoder;
-use std::io::Read;
 
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
 const LARGEST_INFLATED: u64 = 32 << 20;
@@ -81,6 +82,10 @@ fn blank_secrets(value: &mut Value) -> bool {
 
 /// As base64, with or without gzip. That is how Fleet's bundles and a ConfigMap's `binaryData` hold manifests.
 fn encodes_secret_manifest(text: &str) -> bool {
+    // Most text shows within a few bytes that it is no base64, and is then not copied.
+    if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(&byte)) {
+        return false;
+    }
     let Ok(mut bytes) = BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")) else { return false };
     if bytes.starts_with(&GZIP_MAGIC) {
         let mut inflated = Vec::new();

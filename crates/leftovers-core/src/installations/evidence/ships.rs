@@ -100,8 +100,8 @@ fn closeness(
 /// The roles that nothing binds, and that name only one installation's APIs or are aggregated into its roles.
 pub(in crate::installations) fn offered_roles(view: &View) -> Vec<Claim> {
     let aggregated_apis: HashMap<_, _> = (view.graph.inventory.of_kind(&API_SERVICE).iter())
-        .filter_map(|api| Some((api.key.name.split_once('.')?.1, api)))
-        .filter(|(_, api)| view.members.has(api))
+        .filter(|api| view.members.has(api))
+        .map(|api| (api.key.served_group(), api))
         .collect();
     let claims = |record: &Record| {
         let Facts::Role(role) = &record.facts else { return None };

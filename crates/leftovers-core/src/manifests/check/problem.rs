@@ -1,8 +1,7 @@
 //! One reason why an install would fail, and what to run about it.
 
 use crate::manifests::set::ManifestRef;
-use crate::model::ObjectKey;
-use crate::model::Record;
+use crate::model::{ObjectKey, Record};
 
 #[derive(Clone, Debug)]
 pub struct Problem {

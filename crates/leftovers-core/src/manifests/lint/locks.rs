@@ -1,12 +1,13 @@
 //! The leader locks that workloads will make, and that no uninstall knows of.
 
+use foldhash::{HashMap, HashSet};
+
 use super::options::Election;
 use super::rights::{self, Account};
 use super::risk::{LintCheck, Risk};
 use crate::manifests::set::{Manifest, ManifestRef, Manifests};
 use crate::model::kinds::{CONFIG_MAP, ENDPOINTS, GroupKind, JOB, LEASE, POD};
 use crate::model::{Json, ObjectKey, is_object_name, lock_named};
-use foldhash::{HashMap, HashSet};
 
 /// A lock that a workload may make, and that is not among the manifests.
 #[derive(Clone, Debug)]

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::manifests::set::{Manifest, Manifests};
 use crate::model::kinds::{BINDINGS, CLUSTER_ROLE, GroupKind, SERVICE_ACCOUNT, WORKLOADS, known_resources};
 use crate::model::record::facts::{Binding, Facts};
 use crate::model::{Json, ObjectKey};
-use foldhash::HashMap;
 
 /// A ServiceAccount, and the workloads that run as it.
 pub(super) struct Account<'a> {

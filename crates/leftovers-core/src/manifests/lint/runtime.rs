@@ -1,5 +1,7 @@
 //! The webhooks, RBAC and CRDs that workloads may make as they run.
 
+use foldhash::HashSet;
+
 use super::rights::Account;
 use super::risk::{LintCheck, Risk};
 use crate::manifests::set::Manifests;
@@ -8,7 +10,6 @@ use crate::model::kinds::{
     CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, GroupKind, MUTATING_WEBHOOKS, ROLE, ROLE_BINDING,
     VALIDATING_WEBHOOKS,
 };
-use foldhash::HashSet;
 
 const SHIP_IT: &str = "ship these, and allow only updating them by name; or give each an ownerReference to a cluster-scoped \
                        object that you ship. Do not make the Namespace the owner of a webhook, which can then block its deletion";

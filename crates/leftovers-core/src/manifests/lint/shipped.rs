@@ -1,5 +1,7 @@
 //! The risks that lie in a manifest itself: backends, generated configuration, and Services with no selector.
 
+use foldhash::{HashMap, HashSet};
+
 use super::rights::Account;
 use super::risk::{LintCheck, Risk};
 use crate::graph::service_of;
@@ -10,7 +12,6 @@ use crate::model::record::backends::Backends;
 use crate::model::record::facts::Facts;
 use crate::model::record::suffix;
 use crate::tools::{helm, olm};
-use foldhash::{HashMap, HashSet};
 
 pub(super) fn risks(manifests: &Manifests, accounts: &[Account]) -> Vec<Risk> {
     let is_a_bundle = manifests.iter().any(|manifest| olm::is_csv(&manifest.record.key));

@@ -1,15 +1,15 @@
 //! Where an APIService or a webhook configuration sends requests.
 
+use std::hash::BuildHasher;
+
 use compact_str::CompactString;
+use foldhash::quality::FixedState;
 use serde_json::Value;
 
-use super::matcher::Matcher;
-use super::matcher::Write;
+use super::matcher::{Matcher, Write};
 use crate::model::json::Json;
 use crate::model::key::ObjectKey;
 use crate::model::kinds::{ADMISSION, SERVICE};
-use foldhash::quality::FixedState;
-use std::hash::BuildHasher;
 
 const DEFAULT_PORT: i64 = 443;
 

@@ -130,15 +130,17 @@ impl Record {
     pub fn or_equal_in(self, known: &[Self]) -> Self {
         let same_key =
             known.binary_search_by(|other| other.key.cmp(&self.key)).ok().and_then(|at| known.get(at));
-        let is_same_secret = |other: &Self| {
-            self.is(&SECRET)
-                && !self.resource_version.is_empty()
-                && (&other.uid, &other.resource_version) == (&self.uid, &self.resource_version)
-        };
+        let is_same_secret =
+            |other: &Self| self.is(&SECRET) && !self.resource_version.is_empty() && self.is_same_write(other);
         same_key
             .filter(|other| is_same_secret(other) || other.contents == self.contents)
             .cloned()
             .unwrap_or(self)
+    }
+
+    /// Whether both are of one object, which was not written between their readings.
+    pub(crate) fn is_same_write(&self, other: &Self) -> bool {
+        (&self.uid, &self.resource_version) == (&other.uid, &other.resource_version)
     }
 
     /// Saves memory by sharing what it has in common with the record before it: a workload's Pods are listed
@@ -215,6 +217,12 @@ impl Record {
     /// Whether it is a ConfigMap or Secret whose name ends in a hash, as kustomize generates them.
     pub(crate) fn has_generated_name(&self) -> bool {
         matches!(self.facts, Facts::Config { suffix, .. } if suffix != suffix::Suffix::Absent)
+    }
+
+    /// What all generations of a ConfigMap or Secret have in common: the kind, the namespace, and the name less its hash.
+    pub(crate) fn family(&self) -> (&GroupKind, &str, &str) {
+        let ObjectKey { kind, namespace, name } = &self.key;
+        (kind, namespace, suffix::base(name).unwrap_or(name))
     }
 
     /// What it says that a deploy tool has applied.

@@ -117,10 +117,8 @@ impl<'s, 'a> UninstallPlanner<'s, 'a> {
 
     /// Discovery can go on listing the kinds of an aggregated API that no longer answers. If that API goes, they hide nothing.
     fn ends_with_its_api(&self, spot: &BlindSpot) -> bool {
-        let serves_it = |api: &&Record| {
-            let group = api.key.name.split_once('.').map(|(_, group)| group);
-            spot.kind.as_ref().is_some_and(|kind| Some(kind.group.as_str()) == group)
-        };
+        let serves_it =
+            |api: &&Record| spot.kind.as_ref().is_some_and(|kind| kind.group == api.key.served_group());
         let mut apis = self.inventory().of_kind(&API_SERVICE).iter().filter(serves_it).peekable();
         apis.peek().is_some() && apis.all(|api| self.will_delete(api) && !api.facts.uses().is_empty())
     }

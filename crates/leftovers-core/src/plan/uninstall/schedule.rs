@@ -170,8 +170,7 @@ impl Schedule {
             spot.kind.as_ref().map_or_else(|| split_api_version(&spot.resource).0, |kind| &kind.group);
         let served_it = |key: &&ObjectKey| {
             (key.kind == CRD && key.name == spot.resource)
-                || (key.kind == API_SERVICE
-                    && key.name.split_once('.').is_some_and(|(_, served)| served == group))
+                || (key.kind == API_SERVICE && key.served_group() == group)
         };
         self.approval.unread.contains(&spot.resource)
             || self.members.iter().filter(served_it).any(|key| inventory.get(key).is_none())
