@@ -9,17 +9,53 @@ use super::server::Server;
 /// The path of `k8s-investigate`, to compare with.
 const PEER: &str = "BENCH_PEER";
 
+const WHOLE: &str = "application/vnd.kubernetes.protobuf,application/json";
+const METADATA: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
 /// The arguments of curl.
 pub(super) struct Floor(Vec<String>);
 
 impl Floor {
     pub(super) fn of(server: &Server) -> Result<Self> {
-        floor_arguments(server, |plural| plural == "secrets").map(Self)
+        Self::new(server, lists(server, |plural| plural == "secrets")?)
     }
 
     /// The least that any reading of every kind costs.
     pub(super) fn of_metadata(server: &Server) -> Result<Self> {
-        floor_arguments(server, |_| true).map(Self)
+        Self::new(server, lists(server, |_| true)?)
+    }
+
+    /// With the Secrets that a scan must search. They come the cheapest way: in one list, from the server's cache.
+    fn with_secrets(server: &Server) -> Result<Self> {
+        let mut requests = lists(server, |plural| plural == "secrets")?;
+        let path = "api/v1/secrets?fieldSelector=type%3DOpaque&resourceVersion=0".to_owned();
+        requests.insert(0, Request { path, accept: WHOLE });
+        Self::new(server, requests)
+    }
+
+    fn new(server: &Server, requests: Vec<Request>) -> Result<Self> {
+        let config = server.kubeconfig()?;
+        let (cluster, token) =
+            (&config["clusters"][0]["cluster"], config["users"][0]["user"]["token"].text());
+        let mut arguments = vec!["--parallel".to_owned(), "--parallel-max".to_owned(), "4".to_owned()];
+        for Request { path, accept } in requests {
+            let request = [
+                "-sSf",
+                "-o",
+                "/dev/null",
+                "--cacert",
+                cluster["certificate-authority"].text(),
+                "-H",
+                &format!("Authorization: Bearer {token}"),
+                "-H",
+                &format!("Accept: {accept}"),
+                &format!("{}/{path}", cluster["server"].text()),
+                "--next",
+            ];
+            arguments.extend(request.map(str::to_owned));
+        }
+        arguments.pop();
+        Ok(Self(arguments))
     }
 
     pub(super) fn drain(&self, server: &Server) -> Result<Sample> {
@@ -29,10 +65,12 @@ impl Floor {
 }
 
 pub(super) fn measure(server: &Server, rounds: u32) -> Result<()> {
-    let floor = Floor::of(server)?;
-    let [floor, scan, plain] = side_by_side(
+    let (floor, fuller) = (Floor::of(server)?, Floor::with_secrets(server)?);
+    let [floor, fuller, scan, plain] = side_by_side(
         rounds,
-        [&|| floor.drain(server), &|| server.scan(&[]), &|| server.scan_without_secrets()],
+        [&|| floor.drain(server), &|| fuller.drain(server), &|| server.scan(&[]), &|| {
+            server.scan_without_secrets()
+        }],
     )?;
 
     let before = server.testbed.requests()?.len();
@@ -50,6 +88,11 @@ pub(super) fn measure(server: &Server, rounds: u32) -> Result<()> {
         "  with no search of Secrets: {:.2} s, {:.2}× the floor",
         plain.seconds,
         plain.seconds / floor.seconds
+    );
+    println!(
+        "  curl with those Secrets: {:.2} s, {:.2}× the floor",
+        fuller.seconds,
+        fuller.seconds / floor.seconds
     );
     Ok(())
 }
@@ -71,36 +114,25 @@ pub(super) fn compare_with_peer(server: &Server) -> Result<()> {
     Ok(())
 }
 
-fn floor_arguments(server: &Server, is_metadata: fn(&str) -> bool) -> Result<Vec<String>> {
-    let config = server.kubeconfig()?;
-    let (cluster, token) = (&config["clusters"][0]["cluster"], config["users"][0]["user"]["token"].text());
-    let mut arguments = vec!["--parallel".to_owned(), "--parallel-max".to_owned(), "4".to_owned()];
-    for row in server.testbed.kubectl("api-resources --verbs=list --no-headers")?.lines() {
-        let [plural, .., version, _, _] = row.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+/// What to download, and what to accept.
+struct Request {
+    path: String,
+    accept: &'static str,
+}
+
+/// A list of each kind.
+fn lists(server: &Server, is_metadata: fn(&str) -> bool) -> Result<Vec<Request>> {
+    let list = |row: &str| {
+        let [plural, .., version, _, _] = row.split_whitespace().collect::<Vec<_>>()[..] else { return None };
         let accept = match plural {
-            "events" | "componentstatuses" => continue,
-            _ if is_metadata(plural) => ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
-            _ => ",application/json",
+            "events" | "componentstatuses" => return None,
+            _ if is_metadata(plural) => METADATA,
+            _ => WHOLE,
         };
-        let request = [
-            "-sSf",
-            "-o",
-            "/dev/null",
-            "--cacert",
-            cluster["certificate-authority"].text(),
-            "-H",
-            &format!("Authorization: Bearer {token}"),
-            "-H",
-            &format!("Accept: application/vnd.kubernetes.protobuf{accept}"),
-            &format!(
-                "{}/{}/{version}/{plural}",
-                cluster["server"].text(),
-                if version == "v1" { "api" } else { "apis" }
-            ),
-            "--next",
-        ];
-        arguments.extend(request.map(str::to_owned));
-    }
-    arguments.pop();
-    Ok(arguments)
+        Some(Request {
+            path: format!("{}/{version}/{plural}", if version == "v1" { "api" } else { "apis" }),
+            accept,
+        })
+    };
+    Ok(server.testbed.kubectl("api-resources --verbs=list --no-headers")?.lines().filter_map(list).collect())
 }
