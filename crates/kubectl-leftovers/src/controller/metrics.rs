@@ -146,7 +146,7 @@ impl Metrics {
             let labels = [
                 ("rule", finding.rule.to_string()),
                 ("confidence", finding.confidence.to_string()),
-                ("namespace", finding.object.namespace.clone()),
+                ("namespace", finding.object.namespace.to_string()),
             ];
             self.findings.get_or_create(&labels).inc();
             let confidence = ("confidence", finding.confidence.to_string());

@@ -61,10 +61,10 @@ impl Cluster {
 fn reference_to(object: &ObjectRef) -> ObjectReference {
     let ObjectRef { api_version, kind, namespace, name, uid } = object.clone();
     ObjectReference {
-        api_version: Some(api_version),
-        kind: Some(kind),
-        namespace: Some(namespace).filter(|name| !name.is_empty()),
-        name: Some(name),
+        api_version: Some(api_version.into()),
+        kind: Some(kind.into()),
+        namespace: (!namespace.is_empty()).then(|| namespace.into()),
+        name: Some(name.into()),
         uid: Some(uid),
         ..ObjectReference::default()
     }

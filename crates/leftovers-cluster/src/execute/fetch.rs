@@ -9,7 +9,7 @@ use crate::client::{ApiError, Call, Cluster};
 pub(super) fn locate(catalog: &Catalog, object: &ObjectRef) -> Result<Location, ApiError> {
     let key = object.key();
     let resource = catalog.resource(&key.kind).ok_or(ApiError::Unexpected("of a kind that it serves"))?;
-    Ok(Location { key, api_version: object.api_version.clone(), plural: resource.plural.clone() })
+    Ok(Location { key, api_version: object.api_version.to_string(), plural: resource.plural.clone() })
 }
 
 impl Cluster {

@@ -70,7 +70,7 @@ impl Cluster {
             verb: Some("create".to_owned()),
             group: Some(object.key().kind.group.to_string()),
             resource: Some(plural.clone()),
-            namespace: Some(object.namespace.clone()),
+            namespace: Some(object.namespace.to_string()),
             ..ResourceAttributes::default()
         };
         let mut review = SelfSubjectAccessReview::default();

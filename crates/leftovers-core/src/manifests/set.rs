@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
+use compact_str::CompactString;
 use foldhash::HashSet;
 use serde::Serialize;
 use serde_json::Value;
@@ -57,11 +58,11 @@ pub(super) struct Manifest {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ManifestRef {
-    api_version: String,
-    kind: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    namespace: String,
-    name: String,
+    api_version: CompactString,
+    kind: CompactString,
+    #[serde(skip_serializing_if = "CompactString::is_empty")]
+    namespace: CompactString,
+    name: CompactString,
     #[serde(skip_serializing_if = "String::is_empty")]
     uid: String,
 }

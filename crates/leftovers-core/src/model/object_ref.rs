@@ -1,5 +1,6 @@
 //! How reports and plans name an object.
 
+use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +12,15 @@ use super::record::Record;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ObjectRef {
-    pub api_version: String,
-    pub kind: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub namespace: String,
-    pub name: String,
+    #[schemars(with = "String")]
+    pub api_version: CompactString,
+    #[schemars(with = "String")]
+    pub kind: CompactString,
+    #[serde(default, skip_serializing_if = "CompactString::is_empty")]
+    #[schemars(with = "String")]
+    pub namespace: CompactString,
+    #[schemars(with = "String")]
+    pub name: CompactString,
     pub uid: String,
 }
 
@@ -28,10 +33,10 @@ impl ObjectRef {
 impl From<&Record> for ObjectRef {
     fn from(record: &Record) -> Self {
         Self {
-            api_version: record.api_version(),
-            kind: record.key.kind.kind.to_string(),
-            namespace: record.key.namespace.to_string(),
-            name: record.key.name.to_string(),
+            api_version: record.api_version().as_str().into(),
+            kind: record.key.kind.kind.clone(),
+            namespace: record.key.namespace.clone(),
+            name: record.key.name.clone(),
             uid: record.uid.clone(),
         }
     }

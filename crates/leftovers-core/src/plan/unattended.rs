@@ -155,7 +155,7 @@ impl CleanupScheduler {
 
         self.plan.leave_out(|action| {
             let is_own_namespace = |object: &ObjectRef| {
-                object.key().kind == NAMESPACE && self.policy.homes.contains(&object.name)
+                object.key().kind == NAMESPACE && self.policy.homes.iter().any(|home| object.name == home)
             };
             action.objects_at_stake().any(is_own_namespace).then(|| {
                 RefusalCode::ControllerNamespace.saying("the controller keeps its Lease or its backups there")
