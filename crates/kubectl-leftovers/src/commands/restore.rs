@@ -57,7 +57,9 @@ impl Restore {
         )?;
 
         let mut counts = OutcomeCounts::default();
-        planned.execute(&signal::token()?, |outcome| counts.add(&outcome)).await;
+        let stop = signal::token()?;
+        let work = planned.execute(&stop, |outcome| counts.add(&outcome));
+        terminal::acknowledging_stop(&stop, || (), work).await;
         terminal::print_regardless(Line::plain(&counts.summary("Restored")));
         Ok(Exit::done_if(counts.not_done == 0))
     }

@@ -83,10 +83,12 @@ impl Writer<'_> {
         let (verb, counts) = proposal.tally();
         let progress = RefCell::new(RunProgress::new(counts));
         let on_event = |event| progress.borrow_mut().show(event, &self.store);
-        let run = Run::new(&self.cluster, &self.store, settings, self.flags.settle, &on_event)
-            .until(signal::token()?);
+        let stop = signal::token()?;
+        let run =
+            Run::new(&self.cluster, &self.store, settings, self.flags.settle, &on_event).until(stop.clone());
         let command = proposal.narrowed.as_ref().unwrap_or(&proposal.command);
-        let ending = Box::pin(run.carry_out(command, &proposal.approval)).await;
+        let work = Box::pin(run.carry_out(command, &proposal.approval));
+        let ending = terminal::acknowledging_stop(&stop, || progress.borrow_mut().clear(), work).await;
         progress.borrow_mut().clear();
         let RunProgress { backup, counts, holding, .. } = progress.into_inner();
 

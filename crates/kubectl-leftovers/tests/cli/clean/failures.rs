@@ -41,10 +41,12 @@ fn a_full_disk_changes_nothing() {
 fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
     let cluster = with_leftovers();
     let before = cluster.contents(&NAMES);
-    let process = OnceLock::new();
+    let (process, stderr) = (OnceLock::new(), cluster.0.folder().join("stderr"));
     let interrupt = |request: &Request| {
         if request.method == "DELETE" {
             signal(*process.wait(), "INT");
+            wait_until("the signal is taken", || Ok(fs::read_to_string(&stderr)?.contains("Stopping")))
+                .unwrap();
         }
         None
     };
@@ -54,7 +56,7 @@ fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
             .args(CLEAN.split(' '))
             .env("KUBECONFIG", kubeconfig)
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stderr(fs::File::create(&stderr).unwrap())
             .spawn()
             .unwrap();
         process.set(child.id()).unwrap();
