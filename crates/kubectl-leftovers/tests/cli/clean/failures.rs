@@ -37,13 +37,11 @@ fn a_full_disk_changes_nothing() {
     assert_eq!((cluster.writes().len(), backup_files(&cluster).len()), (0, 0));
 }
 
-#[test]
-fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
-    let cluster = with_leftovers();
-    let before = cluster.contents(&NAMES);
+/// Runs `command`, and presses Ctrl-C while the first request that `is_the_moment` accepts is under way.
+fn interrupt(cluster: &Cluster, command: &str, is_the_moment: fn(&Request) -> bool) -> Run {
     let (process, stderr) = (OnceLock::new(), cluster.0.folder().join("stderr"));
-    let interrupt = |request: &Request| {
-        if request.method == "DELETE" {
+    let press = |request: &Request| {
+        if is_the_moment(request) {
             signal(*process.wait(), "INT");
             wait_until("the signal is taken", || Ok(fs::read_to_string(&stderr)?.contains("Stopping")))
                 .unwrap();
@@ -53,7 +51,7 @@ fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
     let run = |kubeconfig: &_| {
         let mut binary = cluster.0.command(BINARY);
         let child = binary
-            .args(CLEAN.split(' '))
+            .args(command.split(' '))
             .env("KUBECONFIG", kubeconfig)
             .stdout(Stdio::piped())
             .stderr(fs::File::create(&stderr).unwrap())
@@ -62,11 +60,34 @@ fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
         process.set(child.id()).unwrap();
         Run::from(child.wait_with_output().unwrap())
     };
-    let interrupted = cluster.0.proxy(&cluster.0.kubeconfig()).unwrap().intercept(interrupt, run).unwrap();
-    interrupted
+    cluster.0.proxy(&cluster.0.kubeconfig()).unwrap().intercept(press, run).unwrap()
+}
+
+#[test]
+fn ctrl_c_ends_a_run_in_a_state_that_can_be_undone() {
+    let cluster = with_leftovers();
+    let before = cluster.contents(&NAMES);
+    interrupt(&cluster, CLEAN, |request| request.method == "DELETE")
         .exits(3)
         .says("removed APIService")
         .says("Removed 1 of 3. To undo: kubectl leftovers restore");
+
+    cluster.run("restore latest --yes").exits(0);
+    assert_eq!(cluster.contents(&NAMES), before);
+}
+
+#[test]
+fn ctrl_c_ends_a_restore_that_a_second_one_finishes() {
+    let cluster = with_leftovers();
+    let before = cluster.contents(&NAMES);
+    cluster.run(CLEAN).exits(0);
+    let creates_an_object =
+        |request: &Request| request.method == "POST" && !request.path.contains("selfsubject");
+    interrupt(&cluster, "restore latest --yes", creates_an_object)
+        .exits(3)
+        .says("Restored 1 of 3")
+        .says("restore again to go on");
+    assert_eq!(NAMES.iter().filter(|name| cluster.has(name)).count(), 1);
 
     cluster.run("restore latest --yes").exits(0);
     assert_eq!(cluster.contents(&NAMES), before);
