@@ -1,8 +1,6 @@
 //! A full disk, Ctrl-C, two runs at once, and a caller with few rights.
 
 use std::path::PathBuf;
-use std::process::Stdio;
-use std::sync::OnceLock;
 use std::{fs, thread};
 
 use leftovers_testbed::{Request, output_of, wait_until};
@@ -37,30 +35,20 @@ fn a_full_disk_changes_nothing() {
     assert_eq!((cluster.writes().len(), backup_files(&cluster).len()), (0, 0));
 }
 
-/// Runs `command`, and presses Ctrl-C while the first request that `is_the_moment` accepts is under way.
+/// Runs `command`, and presses Ctrl-C while a request that `is_the_moment` accepts is under way.
 fn interrupt(cluster: &Cluster, command: &str, is_the_moment: fn(&Request) -> bool) -> Run {
-    let (process, stderr) = (OnceLock::new(), cluster.0.folder().join("stderr"));
-    let press = |request: &Request| {
+    let stderr = cluster.0.folder().join("stderr");
+    let press = |request: &Request, process| {
         if is_the_moment(request) {
-            signal(*process.wait(), "INT");
+            signal(process, "INT");
             wait_until("the signal is taken", || Ok(fs::read_to_string(&stderr)?.contains("Stopping")))
                 .unwrap();
         }
         None
     };
-    let run = |kubeconfig: &_| {
-        let mut binary = cluster.0.command(BINARY);
-        let child = binary
-            .args(command.split(' '))
-            .env("KUBECONFIG", kubeconfig)
-            .stdout(Stdio::piped())
-            .stderr(fs::File::create(&stderr).unwrap())
-            .spawn()
-            .unwrap();
-        process.set(child.id()).unwrap();
-        Run::from(child.wait_with_output().unwrap())
-    };
-    cluster.0.proxy(&cluster.0.kubeconfig()).unwrap().intercept(press, run).unwrap()
+    let mut binary = cluster.0.command(BINARY);
+    binary.args(command.split(' ')).stderr(fs::File::create(&stderr).unwrap());
+    Run::intercepted(&mut binary, &cluster.0.proxy(&cluster.0.kubeconfig()).unwrap(), press)
 }
 
 #[test]

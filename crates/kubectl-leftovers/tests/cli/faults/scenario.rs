@@ -1,7 +1,6 @@
 //! A cluster for one writing command, and what must hold of it after a fault.
 
 use std::process::Stdio;
-use std::sync::OnceLock;
 
 use leftovers_testbed::{Fault, Proxy, Request, wait_until};
 use serde_json::{Value, json};
@@ -220,19 +219,14 @@ impl Scenario {
         command: &str,
         mut decide: impl FnMut(&Request, u32) -> Option<Fault> + Send,
     ) -> Run {
-        let (process, mut deleted) = (OnceLock::new(), Vec::new());
-        let decide = |request: &Request| {
+        let mut deleted = Vec::new();
+        let decide = |request: &Request, process| {
             deleted.extend((request.method == "DELETE").then(|| request.path.clone()));
-            decide(request, *process.wait())
+            decide(request, process)
         };
-        let run = |kubeconfig: &_| {
-            let mut binary = self.cluster.0.command(BINARY);
-            binary.args(command.split_whitespace()).env("KUBECONFIG", kubeconfig);
-            let child = binary.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-            process.set(child.id()).unwrap();
-            Run::from(child.wait_with_output().unwrap())
-        };
-        let run = self.proxy.intercept(decide, run).unwrap();
+        let mut binary = self.cluster.0.command(BINARY);
+        binary.args(command.split_whitespace()).stderr(Stdio::piped());
+        let run = Run::intercepted(&mut binary, &self.proxy, decide);
         super::note(&format!("$ {command}\n{}{}exit code {}", run.stdout, run.stderr, run.code));
         let may_go = [self.cast.doomed, self.cast.followers].join(" ");
         deleted.retain(|path| !may_go.split_whitespace().any(|object| path_of(object) == *path));

@@ -4,12 +4,13 @@ use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 
 pub(crate) mod manifests;
 pub(crate) mod operator_chart;
 pub(crate) mod webhook;
 
-use leftovers_testbed::{Fault, Request, Testbed, wait_until};
+use leftovers_testbed::{Fault, Proxy, Request, Testbed, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -41,6 +42,22 @@ impl Run {
 
     pub(crate) fn of(command: &mut Command) -> Self {
         command.output().unwrap().into()
+    }
+
+    /// Runs `command` through `proxy`. `decide` is given each request and the process that sent it.
+    /// The caller says where standard error goes, since a test may read it during the run.
+    pub(crate) fn intercepted(
+        command: &mut Command,
+        proxy: &Proxy,
+        mut decide: impl FnMut(&Request, u32) -> Option<Fault> + Send,
+    ) -> Self {
+        let process = OnceLock::new();
+        let run = |kubeconfig: &Path| {
+            let child = command.env("KUBECONFIG", kubeconfig).stdout(Stdio::piped()).spawn().unwrap();
+            process.set(child.id()).unwrap();
+            child.wait_with_output().unwrap().into()
+        };
+        proxy.intercept(|request| decide(request, *process.wait()), run).unwrap()
     }
 
     #[track_caller]
